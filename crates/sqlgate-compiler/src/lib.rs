@@ -1,0 +1,1 @@
+//! Parses, binds, authorizes and renders untrusted SQL for six database engines.

@@ -1,0 +1,1 @@
+//! The query and write paths of sqlgate, free of any transport.

@@ -1,0 +1,1 @@
+//! An MCP server that lets AI agents use a real database without trusting their SQL.
