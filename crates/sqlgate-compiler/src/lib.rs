@@ -1,1 +1,21 @@
-//! Parses, binds, authorizes and renders untrusted SQL for six database engines.
+//! A compiler for SQL that cannot be trusted. It parses a statement, binds it to a schema snapshot as one key sees
+//! it, and renders it anew for PostgreSQL, MySQL, SQLite, SQL Server, Oracle or Firebird. It does no I/O.
+
+pub mod authorize;
+pub mod budget;
+mod compile;
+pub mod diagnostic;
+pub mod dialect;
+mod render;
+pub mod schema;
+pub mod tree;
+pub mod types;
+
+pub use authorize::{Grant, GrantRules, Mask};
+pub use budget::Budgets;
+pub use compile::{Argument, Options, Plan, compile, referenced_tables};
+pub use diagnostic::{Diagnostic, Position, Span};
+pub use dialect::Dialect;
+pub use render::Command;
+pub use schema::Snapshot;
+pub use types::{Family, Parameter, Type, Value};

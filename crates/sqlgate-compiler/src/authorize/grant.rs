@@ -1,0 +1,167 @@
+//! A key's grant: the rules as an administrator wrote them, and the same made ready for matching.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::schema::{Server, Snapshot, Table, TableName};
+
+/// The fields of a key that decide what its statements may touch.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GrantRules {
+    pub tables: Vec<String>,
+    pub write_tables: Vec<String>,
+    pub deny_columns: Vec<String>,
+    pub mask_columns: BTreeMap<String, Mask>,
+    pub row_filters: BTreeMap<String, String>,
+    pub allow_functions: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mask {
+    Redact,
+    Null,
+    Email,
+    Last4,
+}
+
+#[derive(Clone, Debug)]
+pub struct Grant {
+    rules: GrantRules,
+    readable: Vec<Pattern>,
+    writable: Vec<Pattern>,
+    functions: Vec<(Option<String>, String)>,
+}
+
+#[derive(Clone, Debug)]
+enum Pattern {
+    Everything,
+    Schema(String),
+    Table(Option<String>, String),
+}
+
+impl Grant {
+    pub fn new(rules: GrantRules) -> Result<Grant> {
+        if !(rules.deny_columns.is_empty() && rules.mask_columns.is_empty() && rules.row_filters.is_empty()) {
+            return Err(Diagnostic::new("policy.invalid_rule", "Column and row rules are not available yet"));
+        }
+        let patterns = |texts: &[String]| texts.iter().map(|text| Pattern::parse(text)).collect::<Result<Vec<_>>>();
+        let function = |text: &String| match split_name(text)?.as_slice() {
+            [name] => Ok((None, name.clone())),
+            [schema, name] => Ok((Some(schema.clone()), name.clone())),
+            _ => Err(invalid(text, "Write function or schema.function.")),
+        };
+        Ok(Grant {
+            readable: patterns(&rules.tables)?,
+            writable: patterns(&rules.write_tables)?,
+            functions: rules.allow_functions.iter().map(function).collect::<Result<_>>()?,
+            rules,
+        })
+    }
+
+    /// Reads every table outside the system schemas, and writes none.
+    pub fn read_all() -> Grant {
+        let rules = GrantRules { tables: vec!["*".into()], ..GrantRules::default() };
+        Grant { rules, readable: vec![Pattern::Everything], writable: Vec::new(), functions: Vec::new() }
+    }
+
+    pub fn rules(&self) -> &GrantRules {
+        &self.rules
+    }
+
+    /// Whether the key sees `table`. `snapshot` must hold the tables whose names differ from it only by letter case.
+    pub fn may_read(&self, table: &Table, snapshot: &Snapshot) -> bool {
+        !table.system && covers(&self.readable, &table.id, snapshot)
+    }
+
+    pub fn may_write(&self, table: &Table, snapshot: &Snapshot) -> bool {
+        self.may_read(table, snapshot) && covers(&self.writable, &table.id, snapshot)
+    }
+
+    /// Whether the key may read a table of this name, when nothing else is known of it.
+    pub(crate) fn may_read_name(&self, schema: Option<&str>, name: &str, server: &Server) -> bool {
+        let id = TableName::new(schema.unwrap_or(&server.default_schema), name);
+        self.readable.iter().any(|pattern| pattern.matches(&id, server, same_ignoring_case))
+    }
+
+    /// The entry of `allow_functions` that a call names, as the administrator spelled it.
+    pub(crate) fn function(&self, schema: Option<&str>, name: &str) -> Option<(Option<&str>, &str)> {
+        let entries = self.functions.iter().map(|(schema, name)| (schema.as_deref(), name.as_str()));
+        entries.into_iter().find(|(granted_schema, granted)| {
+            same_ignoring_case(granted, name)
+                && schema.is_none_or(|schema| granted_schema.is_some_and(|granted| same_ignoring_case(granted, schema)))
+        })
+    }
+}
+
+fn covers(patterns: &[Pattern], id: &TableName, snapshot: &Snapshot) -> bool {
+    let server = &snapshot.server;
+    patterns.iter().any(|pattern| {
+        pattern.matches(id, server, |a, b| a == b)
+            || pattern.matches(id, server, same_ignoring_case)
+                && !snapshot.named(&id.name).iter().any(|twin| pattern.tells_apart(id, &twin.table.id))
+    })
+}
+
+impl Pattern {
+    fn parse(text: &str) -> Result<Pattern> {
+        Ok(match split_name(text)?.as_slice() {
+            [star] if star == "*" => Pattern::Everything,
+            [schema, star] if star == "*" && schema != "*" => Pattern::Schema(schema.clone()),
+            [name] if !name.contains('*') => Pattern::Table(None, name.clone()),
+            [schema, name] if !text.contains('*') => Pattern::Table(Some(schema.clone()), name.clone()),
+            _ => return Err(invalid(text, "Write table, schema.table, schema.* or *.")),
+        })
+    }
+
+    fn matches(&self, id: &TableName, server: &Server, same: fn(&str, &str) -> bool) -> bool {
+        match self {
+            Pattern::Everything => !server.schemas_are_databases || id.schema == server.default_schema,
+            Pattern::Schema(schema) => same(schema, &id.schema),
+            Pattern::Table(Some(schema), name) => same(name, &id.name) && same(schema, &id.schema),
+            Pattern::Table(None, name) => same(name, &id.name) && id.schema == server.default_schema,
+        }
+    }
+
+    /// Whether `twin` differs from `id` only by the letter case of a part that this pattern spells.
+    fn tells_apart(&self, id: &TableName, twin: &TableName) -> bool {
+        let twin_schema = twin.schema != id.schema && same_ignoring_case(&twin.schema, &id.schema);
+        match self {
+            Pattern::Everything => false,
+            Pattern::Schema(_) => twin_schema,
+            Pattern::Table(schema, _) => {
+                twin.schema == id.schema && twin.name != id.name || schema.is_some() && twin_schema
+            }
+        }
+    }
+}
+
+pub(crate) fn same_ignoring_case(a: &str, b: &str) -> bool {
+    a.eq_ignore_ascii_case(b) || !(a.is_ascii() && b.is_ascii()) && a.to_lowercase() == b.to_lowercase()
+}
+
+/// Splits a rule's name at the dots that are not inside double quotes.
+fn split_name(text: &str) -> Result<Vec<String>> {
+    let (mut parts, mut part, mut quoted) = (Vec::new(), String::new(), false);
+    let mut characters = text.trim().chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            '"' if quoted && characters.next_if_eq(&'"').is_some() => part.push('"'),
+            '"' => quoted = !quoted,
+            '.' if !quoted => parts.push(std::mem::take(&mut part)),
+            _ => part.push(character),
+        }
+    }
+    parts.push(part);
+    if quoted || parts.iter().any(String::is_empty) {
+        return Err(invalid(text, "A part of the name is empty, or a quote is not closed."));
+    }
+    Ok(parts)
+}
+
+fn invalid(rule: &str, hint: &str) -> Diagnostic {
+    Diagnostic::new("policy.invalid_rule", format!("{rule:?} is not a valid name in a rule")).hint(hint)
+}

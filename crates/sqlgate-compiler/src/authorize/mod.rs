@@ -1,0 +1,6 @@
+//! What a key may touch. The binder asks it for each table, so a hidden table is simply not found.
+
+mod grant;
+
+pub(crate) use grant::same_ignoring_case;
+pub use grant::{Grant, GrantRules, Mask};

@@ -1,0 +1,60 @@
+//! One table for each dialect. No code outside this folder tests an engine's name, and no table has a default.
+
+mod firebird;
+mod function;
+mod mysql;
+mod operator;
+mod oracle;
+mod postgres;
+mod sqlite;
+mod sqlserver;
+mod version;
+
+use std::fmt;
+
+pub use firebird::DIALECT as FIREBIRD;
+pub use function::{Function, FunctionKind, Functions, Returns, Volatility};
+pub use mysql::DIALECT as MYSQL;
+pub use operator::{Fixity, Op, Operator};
+pub use oracle::DIALECT as ORACLE;
+pub use postgres::DIALECT as POSTGRES;
+pub use sqlite::DIALECT as SQLITE;
+pub use sqlserver::DIALECT as SQLSERVER;
+pub use version::{Profile, Since, Version};
+
+/// All that the compiler knows of one engine's SQL.
+pub struct Dialect {
+    /// The name in configuration and in the `dialect` argument.
+    pub name: &'static str,
+    /// The name in messages.
+    pub title: &'static str,
+    pub operators: &'static [Operator],
+    pub functions: &'static Functions,
+}
+
+/// Every dialect.
+pub static ALL: [&Dialect; 6] = [&POSTGRES, &MYSQL, &SQLITE, &FIREBIRD, &SQLSERVER, &ORACLE];
+
+impl Dialect {
+    /// The dialect of this name, whatever the letter case.
+    pub fn named(name: &str) -> Option<&'static Dialect> {
+        ALL.into_iter().find(|dialect| dialect.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The preferred spelling of `op`, if the dialect has one.
+    pub fn operator(&self, op: Op) -> Option<&'static Operator> {
+        self.operators.iter().find(|operator| operator.op == op)
+    }
+}
+
+impl PartialEq for Dialect {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl fmt::Debug for Dialect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}

@@ -1,0 +1,5 @@
+//! The operators of Oracle and their precedence.
+
+use crate::dialect::Operator;
+
+pub static OPERATORS: &[Operator] = &[];

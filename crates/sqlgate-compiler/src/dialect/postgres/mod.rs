@@ -1,0 +1,13 @@
+//! PostgreSQL.
+
+mod functions;
+mod operators;
+
+use super::Dialect;
+
+pub static DIALECT: Dialect = Dialect {
+    name: "postgres",
+    title: "PostgreSQL",
+    operators: operators::OPERATORS,
+    functions: &functions::FUNCTIONS,
+};

@@ -1,0 +1,9 @@
+//! SQLite.
+
+mod functions;
+mod operators;
+
+use super::Dialect;
+
+pub static DIALECT: Dialect =
+    Dialect { name: "sqlite", title: "SQLite", operators: operators::OPERATORS, functions: &functions::FUNCTIONS };

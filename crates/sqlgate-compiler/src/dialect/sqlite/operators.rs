@@ -1,0 +1,5 @@
+//! The operators of SQLite and their precedence.
+
+use crate::dialect::Operator;
+
+pub static OPERATORS: &[Operator] = &[];

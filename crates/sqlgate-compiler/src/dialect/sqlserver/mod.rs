@@ -1,0 +1,13 @@
+//! SQL Server.
+
+mod functions;
+mod operators;
+
+use super::Dialect;
+
+pub static DIALECT: Dialect = Dialect {
+    name: "sqlserver",
+    title: "SQL Server",
+    operators: operators::OPERATORS,
+    functions: &functions::FUNCTIONS,
+};

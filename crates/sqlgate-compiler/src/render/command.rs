@@ -1,0 +1,35 @@
+//! The only kind of statement that a driver runs for an agent.
+
+use crate::dialect::Dialect;
+use crate::types::Parameter;
+
+/// One rendered statement. Only the renderer can make one, so text that skipped a stage cannot reach an engine.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Command {
+    pub(super) dialect: &'static Dialect,
+    pub(super) sql: String,
+    pub(super) parameters: Vec<Parameter>,
+    pub(super) labels: Vec<Option<String>>,
+}
+
+impl Command {
+    pub fn dialect(&self) -> &'static Dialect {
+        self.dialect
+    }
+
+    pub fn sql(&self) -> &str {
+        &self.sql
+    }
+
+    /// One value for each placeholder, in order. Placeholders are `$1` on PostgreSQL, `@P1` on SQL Server,
+    /// `:1` on Oracle and `?` elsewhere.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
+    }
+
+    /// The name that the original statement gives the result column at `index`, where the engine gives the
+    /// rendered statement another.
+    pub fn label(&self, index: usize) -> Option<&str> {
+        self.labels.get(index)?.as_deref()
+    }
+}

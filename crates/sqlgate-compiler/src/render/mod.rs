@@ -1,0 +1,5 @@
+//! Writes a bound tree as the target's SQL.
+
+mod command;
+
+pub use command::Command;

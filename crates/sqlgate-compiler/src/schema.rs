@@ -1,0 +1,267 @@
+//! The immutable schema snapshot that statements are bound against, and its digest.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::dialect::{Profile, Version};
+use crate::types::Type;
+
+/// What a server says about itself and about the login's session.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Server {
+    pub profile: Profile,
+    /// Unknown means the newest.
+    pub version: Option<Version>,
+    /// The version as the server prints it.
+    pub version_text: String,
+    /// The database's name, where it may stand before a schema's.
+    pub database: String,
+    /// Empty on an engine with no schemas.
+    pub default_schema: String,
+    /// Further schemas in which a bare table name is looked for, in order.
+    pub search_path: Vec<String>,
+    /// Each schema is a database of its own, so that a grant of `*` covers only the default one.
+    pub schemas_are_databases: bool,
+    /// Where a setting decides: whether table names that differ by letter case are different.
+    pub case_sensitive_tables: bool,
+    /// The same for column names.
+    pub case_sensitive_columns: bool,
+    /// Built-in function names that extensions overload on the search path, and nothing else does. They are
+    /// rendered unqualified, so that `max(citext)` keeps its meaning.
+    pub extended_functions: Vec<String>,
+    /// Operators that a user has defined on the search path over built-in types. They are refused.
+    pub shadowed_operators: Vec<String>,
+}
+
+/// A table's name, spelled as the catalog spells it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TableName {
+    /// Empty on an engine with no schemas.
+    pub schema: String,
+    pub name: String,
+}
+
+impl TableName {
+    pub fn new(schema: impl Into<String>, name: impl Into<String>) -> Self {
+        Self { schema: schema.into(), name: name.into() }
+    }
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.schema.is_empty() { f.write_str(&self.name) } else { write!(f, "{}.{}", self.schema, self.name) }
+    }
+}
+
+/// A table as a statement names it. Loading it means loading every table that matches whatever the letter
+/// case: in `schema`, or without one in the default schema and on the search path.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TableLookup {
+    pub schema: Option<String>,
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TableKind {
+    #[default]
+    Table,
+    PartitionedTable,
+    /// One part of a partitioned table. It can be queried, but discovery lists only the whole.
+    Partition,
+    ForeignTable,
+    View,
+    MaterializedView,
+    /// Another name for [`Table::synonym_of`].
+    Synonym,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Table {
+    #[serde(flatten)]
+    pub id: TableName,
+    pub kind: TableKind,
+    /// A system catalog or an extension's internals: hidden from every key.
+    pub system: bool,
+    pub comment: Option<String>,
+    pub columns: Vec<Column>,
+    pub primary_key: Vec<String>,
+    /// Unique keys over plain columns that hold for all rows.
+    pub unique_keys: Vec<Vec<String>>,
+    pub foreign_keys: Vec<ForeignKey>,
+    /// The foreign keys of any table that point here.
+    pub referenced_by: Vec<ForeignKey>,
+    pub triggers: Vec<Trigger>,
+    /// Why a write here could not be evidenced or undone, completing "It cannot be written because ...".
+    pub unwritable: Option<String>,
+    /// The tables whose rows can be read through this one, transitively: a view's sources, a partition's or a
+    /// child's ancestors, a parent's descendants, a full-text index's content.
+    pub exposes: Vec<TableName>,
+    /// The local table that a synonym ends at. A snapshot that holds the synonym holds that table too.
+    pub synonym_of: Option<TableName>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Column {
+    pub name: String,
+    /// The type as the engine prints it.
+    pub type_name: String,
+    #[serde(flatten)]
+    pub ty: Type,
+    /// The enum, domain or extension type of the column or its elements, which casts may then name.
+    pub user_type: Option<TableName>,
+    pub nullable: bool,
+    /// The default's expression, for display only.
+    pub default: Option<String>,
+    /// Computed from other columns; it cannot be assigned.
+    pub generated: bool,
+    /// Numbered by the engine when left out of an insert.
+    pub identity: bool,
+    /// Set by the engine whenever the row is updated.
+    pub auto_updated: bool,
+    /// Left out of `*`, though it can be named.
+    pub implicit: bool,
+    /// What the dialect's row-id names (`rowid`, `_rowid`) stand for.
+    pub row_id: bool,
+    pub comment: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ForeignKey {
+    pub table: TableName,
+    pub columns: Vec<String>,
+    pub referenced_table: TableName,
+    pub referenced_columns: Vec<String>,
+    pub on_delete: ReferentialAction,
+    pub on_update: ReferentialAction,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReferentialAction {
+    /// `NO ACTION` or `RESTRICT`: the referring rows never change.
+    #[default]
+    None,
+    Cascade,
+    SetNull,
+    SetDefault,
+}
+
+/// An enabled trigger.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Trigger {
+    pub name: String,
+    pub on_insert: bool,
+    pub on_update: bool,
+    pub on_delete: bool,
+    /// Any text that changes when the trigger's body does, so that the change makes an approval stale.
+    pub definition: String,
+}
+
+/// A table with its digest, computed once.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub table: Arc<Table>,
+    pub digest: [u8; 32],
+}
+
+/// A server's facts and some or all of its tables. Cheap to extend: tables are shared.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "SnapshotFile", into = "SnapshotFile")]
+pub struct Snapshot {
+    pub server: Server,
+    by_name: HashMap<String, Vec<Entry>>,
+}
+
+impl Snapshot {
+    pub fn new(server: Server, tables: impl IntoIterator<Item = Table>) -> Self {
+        Self { server, by_name: HashMap::default() }.with(tables)
+    }
+
+    /// This snapshot with `tables` added, replacing those of the same name.
+    #[must_use]
+    pub fn with(mut self, tables: impl IntoIterator<Item = Table>) -> Self {
+        for table in tables {
+            let entries = self.by_name.entry(table.id.name.to_lowercase()).or_default();
+            entries.retain(|entry| entry.table.id != table.id);
+            entries.push(Entry { digest: table.digest(), table: Arc::new(table) });
+        }
+        self
+    }
+
+    /// The tables of any schema called `name`, whatever the letter case.
+    pub fn named(&self, name: &str) -> &[Entry] {
+        let plain = name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+        let found = if plain { self.by_name.get(name) } else { self.by_name.get(&name.to_lowercase()) };
+        found.map_or(&[], Vec::as_slice)
+    }
+
+    pub fn get(&self, id: &TableName) -> Option<&Entry> {
+        self.named(&id.name).iter().find(|entry| entry.table.id == *id)
+    }
+
+    /// Every table, in no order.
+    pub fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
+        self.by_name.values().flatten().map(|entry| &entry.table)
+    }
+}
+
+impl Table {
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+
+    /// A digest of all that can change a statement's meaning, which leaves out comments.
+    fn digest(&self) -> [u8; 32] {
+        let mut bare = Table { comment: None, ..self.clone() };
+        bare.columns.iter_mut().for_each(|column| column.comment = None);
+        let mut hasher = DigestHasher::default();
+        bare.hash(&mut hasher);
+        hasher.0.finalize().into()
+    }
+}
+
+/// Feeds a derived `Hash` into SHA-256.
+#[derive(Default)]
+pub(crate) struct DigestHasher(pub Sha256);
+
+impl Hasher for DigestHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.clone().finalize().iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct SnapshotFile {
+    #[serde(default)]
+    server: Server,
+    tables: Vec<Table>,
+}
+
+impl From<SnapshotFile> for Snapshot {
+    fn from(file: SnapshotFile) -> Self {
+        Snapshot::new(file.server, file.tables)
+    }
+}
+
+impl From<Snapshot> for SnapshotFile {
+    fn from(snapshot: Snapshot) -> Self {
+        let mut tables: Vec<Table> = snapshot.tables().map(|table| Table::clone(table)).collect();
+        tables.sort_by(|a, b| a.id.cmp(&b.id));
+        SnapshotFile { server: snapshot.server, tables }
+    }
+}
