@@ -1,0 +1,195 @@
+//! Runs a blocking driver's connection on a thread of its own, behind the asynchronous [`Connection`].
+
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sqlgate_compiler::Command;
+use sqlgate_compiler::schema::{Server, Table, TableLookup};
+use tokio::sync::oneshot;
+
+use crate::driver::{Begin, Connection, Finding, Outcome, TableColumns};
+use crate::error::{Class, Error, Result};
+use crate::rows::Rows;
+
+/// Engines recurse over a statement's tree on the caller's stack. Only the pages in use cost memory.
+const STACK_BYTES: usize = 16 << 20;
+
+/// An interrupt that arrives before its statement starts is lost, so it is repeated.
+const INTERRUPT_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Stops the running statement from another thread. It may block, and may be called at any time and repeatedly.
+pub(crate) type Interrupt = Arc<dyn Fn() + Send + Sync>;
+
+/// The blocking twin of [`Connection`], which documents each method. It need not be `Send`. Dropping it closes it.
+pub(crate) trait BlockingConnection: 'static {
+    fn server(&mut self) -> Result<Server>;
+    fn schemas(&mut self) -> Result<Vec<String>>;
+    fn tables(&mut self) -> Result<Vec<Table>>;
+    fn column_names(&mut self) -> Result<Vec<TableColumns>>;
+    fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>>;
+    fn findings(&mut self) -> Result<Vec<Finding>>;
+    fn read(&mut self, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()>;
+    fn begin(&mut self, begin: &Begin) -> Result<()>;
+    fn query(&mut self, command: &Command, rows: &mut Rows) -> Result<()>;
+    fn execute(&mut self, command: &Command, rows: &mut Rows) -> Result<u64>;
+    fn commit(&mut self) -> Result<()>;
+    fn rollback(&mut self) -> Result<()>;
+
+    fn transaction_id(&mut self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    fn outcome(&mut self, _transaction_id: &str) -> Result<Outcome> {
+        Ok(Outcome::Unknown)
+    }
+
+    fn is_reusable(&self) -> bool;
+
+    /// Called once, right after opening.
+    fn interrupt(&self) -> Interrupt;
+}
+
+/// Starts a thread, opens a connection on it, and returns the handle that the pool uses.
+pub(crate) async fn spawn<C: BlockingConnection>(
+    open: impl FnOnce() -> Result<C> + Send + 'static,
+) -> Result<Box<dyn Connection>> {
+    let (jobs, inbox) = mpsc::channel::<Job<C>>();
+    let (opened, opening) = oneshot::channel();
+    let (alive, ended) = oneshot::channel::<()>();
+    let serve = move || {
+        let _alive = alive;
+        match open() {
+            Ok(mut connection) => {
+                let _ = opened.send(Ok(connection.interrupt()));
+                inbox.into_iter().for_each(|job| job(&mut connection));
+            }
+            Err(error) => drop(opened.send(Err(error))),
+        }
+    };
+    std::thread::Builder::new().name("sqlgate-connection".into()).stack_size(STACK_BYTES).spawn(serve)?;
+    let interrupt = opening.await.map_err(|_| crashed())??;
+    Ok(Box::new(Handle { jobs, interrupt, ended, reusable: true }))
+}
+
+type Job<C> = Box<dyn FnOnce(&mut C) + Send>;
+
+struct Handle<C> {
+    jobs: mpsc::Sender<Job<C>>,
+    interrupt: Interrupt,
+    /// Resolves once the thread has dropped its connection.
+    ended: oneshot::Receiver<()>,
+    reusable: bool,
+}
+
+impl<C: BlockingConnection> Handle<C> {
+    async fn call<T: Send + 'static>(&mut self, job: impl FnOnce(&mut C) -> Result<T> + Send + 'static) -> Result<T> {
+        let (answer, answered) = oneshot::channel();
+        self.reusable = false;
+        let job = move |connection: &mut C| drop(answer.send((job(connection), connection.is_reusable())));
+        self.jobs.send(Box::new(job)).map_err(|_| crashed())?;
+        let (result, reusable) = answered.await.map_err(|_| crashed())?;
+        self.reusable = reusable;
+        result
+    }
+
+    /// Lends `rows` to the thread for one statement.
+    async fn fill<T: Send + 'static>(
+        &mut self,
+        command: &Command,
+        rows: &mut Rows,
+        job: impl FnOnce(&mut C, &Command, &mut Rows) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (command, mut lent) = (command.clone(), rows.take());
+        let (value, filled) = self.call(move |c| Ok((job(c, &command, &mut lent)?, lent))).await?;
+        *rows = filled;
+        Ok(value)
+    }
+}
+
+fn crashed() -> Error {
+    Error::new(Class::Unavailable, "The driver's thread ended unexpectedly")
+}
+
+#[async_trait]
+impl<C: BlockingConnection> Connection for Handle<C> {
+    async fn server(&mut self) -> Result<Server> {
+        self.call(C::server).await
+    }
+
+    async fn schemas(&mut self) -> Result<Vec<String>> {
+        self.call(C::schemas).await
+    }
+
+    async fn tables(&mut self) -> Result<Vec<Table>> {
+        self.call(C::tables).await
+    }
+
+    async fn column_names(&mut self) -> Result<Vec<TableColumns>> {
+        self.call(C::column_names).await
+    }
+
+    async fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+        let lookups = lookups.to_vec();
+        self.call(move |c| c.describe(&lookups)).await
+    }
+
+    async fn findings(&mut self) -> Result<Vec<Finding>> {
+        self.call(C::findings).await
+    }
+
+    async fn read(&mut self, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()> {
+        self.fill(command, rows, move |c, command, rows| c.read(command, timeout, rows)).await
+    }
+
+    async fn begin(&mut self, begin: &Begin) -> Result<()> {
+        let begin = begin.clone();
+        self.call(move |c| c.begin(&begin)).await
+    }
+
+    async fn query(&mut self, command: &Command, rows: &mut Rows) -> Result<()> {
+        self.fill(command, rows, C::query).await
+    }
+
+    async fn execute(&mut self, command: &Command, rows: &mut Rows) -> Result<u64> {
+        self.fill(command, rows, C::execute).await
+    }
+
+    async fn commit(&mut self) -> Result<()> {
+        self.call(C::commit).await
+    }
+
+    async fn rollback(&mut self) -> Result<()> {
+        self.call(C::rollback).await
+    }
+
+    async fn transaction_id(&mut self) -> Result<Option<String>> {
+        self.call(C::transaction_id).await
+    }
+
+    async fn outcome(&mut self, transaction_id: &str) -> Result<Outcome> {
+        let id = transaction_id.to_owned();
+        self.call(move |c| c.outcome(&id)).await
+    }
+
+    fn is_reusable(&self) -> bool {
+        self.reusable
+    }
+
+    async fn abort(self: Box<Self>) {
+        let Self { jobs, interrupt, mut ended, .. } = *self;
+        drop(jobs);
+        loop {
+            let interrupt = interrupt.clone();
+            let _ = tokio::task::spawn_blocking(move || interrupt()).await;
+            if tokio::time::timeout(INTERRUPT_INTERVAL, &mut ended).await.is_ok() {
+                return;
+            }
+        }
+    }
+
+    async fn close(self: Box<Self>) {
+        drop(self.jobs);
+        let _ = self.ended.await;
+    }
+}

@@ -1,0 +1,189 @@
+//! One database: its catalog, reads and transactions.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use sqlgate_compiler::schema::{Server, Table, TableLookup};
+use sqlgate_compiler::{Command, Dialect};
+
+use crate::driver::{Access, Begin, Connection, Driver, Finding, Outcome, TableColumns};
+use crate::endpoint::Target;
+use crate::error::{Error, Result};
+use crate::pool::{Deadline, Pool, PoolStatistics};
+use crate::rows::{Caps, JsonRows, Rows, ValueRows};
+use crate::settings::Settings;
+use crate::transaction::{Preview, Session, Transaction, WriteOptions};
+
+const CATALOG_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_POOL_SIZE: usize = 10_000;
+
+/// A handle on one database, cheap to clone. It connects on first use and again whenever it must.
+///
+/// Dropping the future of any call stops its statement in the engine.
+#[derive(Clone)]
+pub struct Database {
+    dialect: &'static Dialect,
+    reads: Arc<Pool>,
+    writes: Arc<Pool>,
+    separate_writer: bool,
+}
+
+impl Database {
+    /// Checks the settings and reads the CA file. It makes no connection, so it succeeds while the database is down.
+    pub fn new(settings: &Settings) -> Result<Self> {
+        if !(1..=MAX_POOL_SIZE).contains(&settings.pool_size) {
+            return Err(Error::settings(format!("pool_size must be from 1 to {MAX_POOL_SIZE}")));
+        }
+        let reader = Target {
+            url: settings.url.trim(),
+            password: settings.password.as_deref(),
+            ca_file: settings.ca_file.as_deref(),
+            base_dir: &settings.base_dir,
+        };
+        let writer = match (&settings.write_url, settings.write_password.as_deref()) {
+            (Some(url), password) => Target { url: url.trim(), password, ..reader },
+            (None, None) => reader,
+            (None, Some(_)) => return Err(Error::settings("write_password is set without write_url")),
+        };
+        let driver = Driver::for_url(reader.url)?;
+        let pool = |target, access| (driver.connector)(target, access).map(|made| Pool::new(made, settings.pool_size));
+        let reads = pool(reader, Access::Read)?;
+        let in_write_url = |error: Error| Error { message: format!("write_url: {error}"), ..error };
+        if Driver::for_url(writer.url).map_err(in_write_url)?.dialect != driver.dialect {
+            return Err(Error::settings("url and write_url name different engines"));
+        }
+        let writes = pool(writer, Access::Write).map_err(in_write_url)?;
+        Ok(Self { dialect: driver.dialect, reads, writes, separate_writer: settings.write_url.is_some() })
+    }
+
+    pub fn dialect(&self) -> &'static Dialect {
+        self.dialect
+    }
+
+    /// Where reads go, such as `db.example.com:5432/shop`. It holds no login.
+    pub fn address(&self) -> String {
+        self.reads.address()
+    }
+
+    /// The server's facts. This is also the test of a connection.
+    pub async fn server(&self) -> Result<Server> {
+        catalog(&self.reads, (), |c, ()| c.server()).await
+    }
+
+    /// The schemas that the login can use, less the system's, in order. Empty on an engine with no schemas.
+    pub async fn schemas(&self) -> Result<Vec<String>> {
+        catalog(&self.reads, (), |c, ()| c.schemas()).await
+    }
+
+    /// Every table that the login can read, in order, with `id`, `kind`, `system`, `comment`, `exposes` and
+    /// `synonym_of` only.
+    pub async fn tables(&self) -> Result<Vec<Table>> {
+        let mut tables = catalog(&self.reads, (), |c, ()| c.tables()).await?;
+        tables.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(tables)
+    }
+
+    /// The column names of every table that the login can read.
+    pub async fn column_names(&self) -> Result<Vec<TableColumns>> {
+        catalog(&self.reads, (), |c, ()| c.column_names()).await
+    }
+
+    /// Every table that matches a lookup, in full. A lookup that matches nothing is no error.
+    pub async fn describe(&self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+        if lookups.is_empty() {
+            return Ok(Vec::new());
+        }
+        catalog(&self.reads, lookups, |c, lookups| c.describe(lookups)).await
+    }
+
+    /// What is unwise about the logins. It connects to `write_url` too, if there is one.
+    pub async fn findings(&self) -> Result<Vec<Finding>> {
+        let mut findings = catalog(&self.reads, (), |c, ()| c.findings()).await?;
+        if self.separate_writer {
+            let of_writer = catalog(&self.writes, (), |c, ()| c.findings()).await;
+            let of_writer = of_writer.map_err(|error| Error { message: format!("write_url: {error}"), ..error })?;
+            findings
+                .extend(of_writer.into_iter().map(|f| Finding { message: format!("write_url: {}", f.message), ..f }));
+        }
+        Ok(findings)
+    }
+
+    /// Runs a query read-only and encodes its result. `timeout` includes any wait for a connection.
+    pub async fn query(&self, command: &Command, caps: Caps, timeout: Duration) -> Result<JsonRows> {
+        self.read(command, Rows::json(caps), timeout).await?.into_json()
+    }
+
+    /// Runs a query read-only and keeps its exact values.
+    pub async fn query_values(&self, command: &Command, caps: Caps, timeout: Duration) -> Result<ValueRows> {
+        self.read(command, Rows::values(caps), timeout).await?.into_values()
+    }
+
+    /// Opens a read-only snapshot where writes go, so that a lagging replica cannot mislead an approver.
+    /// `timeout` covers all of its queries together.
+    pub async fn preview(&self, timeout: Duration) -> Result<Preview> {
+        let begin = Begin { access: Access::Read, timeout, lock_timeout: timeout, tables: Vec::new() };
+        Session::begin(&self.writes, self.dialect, begin).await.map(Preview)
+    }
+
+    /// Opens a transaction for writes.
+    pub async fn begin(&self, options: WriteOptions) -> Result<Transaction> {
+        let WriteOptions { timeout, lock_timeout, tables } = options;
+        let begin = Begin { access: Access::Write, timeout, lock_timeout, tables };
+        Session::begin(&self.writes, self.dialect, begin).await.map(Transaction)
+    }
+
+    /// What became of the transaction that had this [`Transaction::id`].
+    pub async fn outcome(&self, transaction_id: &str) -> Result<Outcome> {
+        catalog(&self.writes, transaction_id, |c, id| c.outcome(id)).await
+    }
+
+    /// The pool for reads.
+    pub fn statistics(&self) -> PoolStatistics {
+        self.reads.statistics()
+    }
+
+    /// The pool for previews and writes.
+    pub fn write_statistics(&self) -> PoolStatistics {
+        self.writes.statistics()
+    }
+
+    /// Refuses further calls through any clone, closes the connections, and waits briefly for those still in use.
+    pub async fn close(&self) {
+        tokio::join!(self.reads.close(), self.writes.close());
+    }
+
+    async fn read(&self, command: &Command, rows: Rows, timeout: Duration) -> Result<Rows> {
+        check_dialect(command, self.dialect)?;
+        let mut with = (command, rows);
+        let call = self.reads.start(Deadline::after(timeout), false, &mut with, |c, (command, rows)| {
+            rows.clear();
+            c.read(command, timeout, rows)
+        });
+        call.await?;
+        Ok(with.1)
+    }
+}
+
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at {}", self.dialect.title, self.address())
+    }
+}
+
+async fn catalog<W: Send, T>(
+    pool: &Arc<Pool>,
+    mut with: W,
+    call: impl for<'c> Fn(&'c mut dyn Connection, &'c mut W) -> BoxFuture<'c, Result<T>>,
+) -> Result<T> {
+    Ok(pool.start(Deadline::after(CATALOG_TIMEOUT), false, &mut with, call).await?.1)
+}
+
+/// Literals are escaped for one engine only, so a command must never reach another.
+pub(crate) fn check_dialect(command: &Command, dialect: &'static Dialect) -> Result<()> {
+    if command.dialect() == dialect {
+        return Ok(());
+    }
+    Err(Error::other(format!("A command for {} cannot run on {}", command.dialect().title, dialect.title)))
+}

@@ -1,0 +1,186 @@
+//! What an engine must supply, and the list of engines.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::Serialize;
+use sqlgate_compiler::schema::{Server, Table, TableLookup, TableName};
+use sqlgate_compiler::{Command, Dialect};
+
+use crate::endpoint::Target;
+use crate::error::{Error, Result};
+use crate::rows::Rows;
+
+/// Every engine.
+static DRIVERS: &[&Driver] = &[];
+
+/// One engine.
+pub(crate) struct Driver {
+    /// Its URL schemes, the usual one first.
+    pub schemes: &'static [&'static str],
+    pub dialect: &'static Dialect,
+    /// Checks a URL, without connecting.
+    pub connector: fn(Target<'_>, Access) -> Result<Box<dyn Connector>>,
+}
+
+impl Driver {
+    pub fn for_url(url: &str) -> Result<&'static Driver> {
+        let scheme = url.split_once(':').map_or("", |(scheme, _)| scheme);
+        let found = DRIVERS.iter().find(|driver| driver.schemes.iter().any(|s| s.eq_ignore_ascii_case(scheme)));
+        found.copied().ok_or_else(|| {
+            let schemes: Vec<_> = DRIVERS.iter().filter_map(|driver| driver.schemes.first().copied()).collect();
+            Error::settings("The database URL does not start with a known scheme").hint(format!(
+                "Start it with one of {}, as in postgres://user@host/db or sqlite:file.db.",
+                schemes.join(", ")
+            ))
+        })
+    }
+}
+
+/// What a connection is for. One made for reads is never asked to begin a transaction, so it can be read-only for life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+/// Makes connections to one database.
+#[async_trait]
+pub(crate) trait Connector: Send + Sync {
+    /// Where it connects, with no login in it.
+    fn address(&self) -> String;
+
+    /// Connects, logs in and pins the session's modes. The pool supplies the deadline.
+    async fn connect(&self) -> Result<Box<dyn Connection>>;
+}
+
+/// How a transaction starts.
+#[derive(Clone, Debug)]
+pub(crate) struct Begin {
+    /// `Read` is a preview: one snapshot in which the engine refuses writes.
+    pub access: Access,
+    /// A limit on each statement, for engines that can enforce one by themselves.
+    pub timeout: Duration,
+    pub lock_timeout: Duration,
+    /// The tables that will be written, for an engine that must lock out schema changes before its snapshot.
+    pub tables: Vec<TableName>,
+}
+
+/// One session with an engine.
+///
+/// The pool may drop any future below unfinished. It then calls [`abort`](Self::abort) and nothing else, so no method
+/// needs a timer or has to be cancel-safe. An error of class `Unavailable` discards the connection.
+#[async_trait]
+pub(crate) trait Connection: Send {
+    async fn server(&mut self) -> Result<Server>;
+
+    /// The schemas that the login can use, less the system's, in order.
+    async fn schemas(&mut self) -> Result<Vec<String>>;
+
+    /// Every table that the login can read, with `id`, `kind`, `system`, `comment`, `exposes` and `synonym_of` only.
+    /// The engine's own catalogs may be left out.
+    async fn tables(&mut self) -> Result<Vec<Table>>;
+
+    /// The column names of those tables.
+    async fn column_names(&mut self) -> Result<Vec<TableColumns>>;
+
+    /// Every table that matches a lookup, once and in full. It is also called inside a transaction.
+    async fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>>;
+
+    /// What is unwise about the login or the connection.
+    async fn findings(&mut self) -> Result<Vec<Finding>>;
+
+    /// Runs one query by itself, read-only, and leaves no transaction open. It stops fetching when `rows` is full.
+    /// `timeout` is for engines that can enforce one by themselves, should this process die.
+    async fn read(&mut self, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()>;
+
+    async fn begin(&mut self, begin: &Begin) -> Result<()>;
+
+    /// Runs a query in the transaction, which stays usable even if `rows` fills up.
+    async fn query(&mut self, command: &Command, rows: &mut Rows) -> Result<()>;
+
+    /// Runs a write to its end, even if `rows` fills up. Returns the rows that it matched, less those of triggers.
+    async fn execute(&mut self, command: &Command, rows: &mut Rows) -> Result<u64>;
+
+    /// An error of class `Unavailable` or `Timeout` means that the outcome is unknown; any other, that nothing was committed.
+    async fn commit(&mut self) -> Result<()>;
+
+    /// Also called after a failed `begin` or `commit`, when no transaction may be open.
+    async fn rollback(&mut self) -> Result<()>;
+
+    /// A name for the open transaction that [`outcome`](Self::outcome) understands, if the engine has one.
+    async fn transaction_id(&mut self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    async fn outcome(&mut self, _transaction_id: &str) -> Result<Outcome> {
+        Ok(Outcome::Unknown)
+    }
+
+    /// Whether it can serve another call, after one that ran to its end. If not, it is aborted.
+    fn is_reusable(&self) -> bool;
+
+    /// Stops in the engine whatever is running, and closes.
+    async fn abort(self: Box<Self>);
+
+    /// Says goodbye on an idle connection.
+    async fn close(self: Box<Self>) {}
+}
+
+/// A table's column names, for search.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TableColumns {
+    pub table: TableName,
+    pub columns: Vec<String>,
+}
+
+impl TableColumns {
+    /// Groups pairs of table and column in which each table's are adjacent.
+    pub(crate) fn group(pairs: impl IntoIterator<Item = (TableName, String)>) -> Vec<Self> {
+        let mut tables: Vec<Self> = Vec::new();
+        for (table, column) in pairs {
+            match tables.last_mut() {
+                Some(last) if last.table == table => last.columns.push(column),
+                _ => tables.push(Self { table, columns: vec![column] }),
+            }
+        }
+        tables
+    }
+}
+
+/// Something about a login that an administrator should know.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    pub severity: Severity,
+    pub message: String,
+    /// How to put it right.
+    pub advice: String,
+}
+
+impl Finding {
+    pub(crate) fn warning(message: impl Into<String>, advice: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, message: message.into(), advice: advice.into() }
+    }
+
+    pub(crate) fn note(message: impl Into<String>, advice: impl Into<String>) -> Self {
+        Self { severity: Severity::Note, ..Self::warning(message, advice) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Note,
+    Warning,
+}
+
+/// What became of a transaction whose commit was not acknowledged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Committed,
+    RolledBack,
+    /// It has not ended yet; ask again.
+    InProgress,
+    /// The engine cannot tell.
+    Unknown,
+}

@@ -1,0 +1,275 @@
+//! A pool of connections, and the lease that cleans up after whatever its holder was doing.
+
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Once, Weak};
+use std::time::Duration;
+
+use futures_util::future::{BoxFuture, join_all};
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::driver::{Connection, Connector};
+use crate::error::{Class, Error, Result};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a rollback, an abort or a goodbye may take before the socket is simply dropped.
+const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(10);
+/// Shorter than the idle limits of common firewalls, which drop a connection without a word.
+const MAX_IDLE: Duration = Duration::from_secs(180);
+/// So that a failover or a changed role setting reaches even a pool that is never idle.
+const MAX_AGE: Duration = Duration::from_secs(1800);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
+/// A connection that died while idle fails at once. One that fails later may have been ended on purpose, and its
+/// statement must not be run again.
+const RETRY_WINDOW: Duration = Duration::from_secs(1);
+
+/// The state of a database's connections.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PoolStatistics {
+    /// The most connections that may be open.
+    pub size: usize,
+    pub idle: usize,
+    /// Connections that are serving a call, being opened or being cleaned up.
+    pub in_use: usize,
+    /// Calls that wait for a connection.
+    pub waiting: usize,
+    /// Connections opened since the start.
+    pub opened: u64,
+}
+
+/// When a call must be over, and the limit that this came from.
+#[derive(Clone, Copy)]
+pub(crate) struct Deadline {
+    at: Instant,
+    limit: Duration,
+}
+
+impl Deadline {
+    pub fn after(limit: Duration) -> Self {
+        const YEAR: Duration = Duration::from_secs(365 * 86_400);
+        Self { at: Instant::now() + limit.min(YEAR), limit }
+    }
+
+    pub fn renewed(self) -> Self {
+        Self::after(self.limit)
+    }
+}
+
+pub(crate) struct Pool {
+    connector: Box<dyn Connector>,
+    size: usize,
+    places: Arc<Semaphore>,
+    /// The most recently used last, so that a few connections stay warm and the rest expire.
+    idle: Mutex<Vec<Idle>>,
+    waiting: AtomicUsize,
+    opened: AtomicU64,
+    sweeper: Once,
+}
+
+struct Idle {
+    connection: Box<dyn Connection>,
+    opened: Instant,
+    since: Instant,
+}
+
+impl Pool {
+    pub fn new(connector: Box<dyn Connector>, size: usize) -> Arc<Self> {
+        Arc::new(Self {
+            connector,
+            size,
+            places: Arc::new(Semaphore::new(size)),
+            idle: Mutex::default(),
+            waiting: AtomicUsize::new(0),
+            opened: AtomicU64::new(0),
+            sweeper: Once::new(),
+        })
+    }
+
+    pub fn address(&self) -> String {
+        self.connector.address()
+    }
+
+    pub fn statistics(&self) -> PoolStatistics {
+        PoolStatistics {
+            size: self.size,
+            idle: self.idle.lock().len(),
+            in_use: self.size - self.places.available_permits(),
+            waiting: self.waiting.load(Relaxed),
+            opened: self.opened.load(Relaxed),
+        }
+    }
+
+    /// Leases a connection and makes the first call on it, which must be safe to repeat: if the connection turns out
+    /// to have died while idle, the call is made once more on a new one. `with` carries what the call borrows.
+    pub async fn start<W: Send, T>(
+        self: &Arc<Self>,
+        deadline: Deadline,
+        in_transaction: bool,
+        with: &mut W,
+        call: impl for<'c> Fn(&'c mut dyn Connection, &'c mut W) -> BoxFuture<'c, Result<T>>,
+    ) -> Result<(Lease, T)> {
+        let mut may_reuse = true;
+        loop {
+            let (mut lease, reused) = self.lease(deadline, may_reuse).await?;
+            lease.in_transaction = in_transaction;
+            let started = Instant::now();
+            match lease.call(deadline, with, &call).await {
+                Err(error) if reused && error.class == Class::Unavailable && started.elapsed() < RETRY_WINDOW => {
+                    may_reuse = false;
+                }
+                result => return result.map(|value| (lease, value)),
+            }
+        }
+    }
+
+    /// Refuses new calls, closes the idle connections, and gives the others a moment to finish or be aborted.
+    pub async fn close(&self) {
+        self.places.close();
+        let idle = std::mem::take(&mut *self.idle.lock());
+        close_all(idle).await;
+        let patience = Instant::now() + CLEAN_UP_TIMEOUT;
+        while self.places.available_permits() < self.size && Instant::now() < patience {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    }
+
+    async fn lease(self: &Arc<Self>, deadline: Deadline, may_reuse: bool) -> Result<(Lease, bool)> {
+        let place = match self.places.clone().try_acquire_owned() {
+            Ok(place) => place,
+            Err(_) => self.wait(deadline).await?,
+        };
+        // Even when it may not be reused, an idle connection gives way, so that the pool never outgrows its size.
+        let idle = self.idle.lock().pop().filter(|_| may_reuse);
+        let reused = idle.is_some();
+        let (connection, opened) = match idle {
+            Some(idle) => (idle.connection, idle.opened),
+            None => (Box::pin(self.connect(deadline)).await?, Instant::now()),
+        };
+        let held = Some(Held { connection, opened, pool: self.clone(), _place: place });
+        Ok((Lease { held, unfinished: false, in_transaction: false }, reused))
+    }
+
+    async fn wait(&self, deadline: Deadline) -> Result<OwnedSemaphorePermit> {
+        struct Waiting<'a>(&'a AtomicUsize);
+        impl Drop for Waiting<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_sub(1, Relaxed);
+            }
+        }
+        self.waiting.fetch_add(1, Relaxed);
+        let _waiting = Waiting(&self.waiting);
+        match timeout_at(deadline.at, self.places.clone().acquire_owned()).await {
+            Ok(place) => place.map_err(|_| Error::unavailable("The database has been closed")),
+            Err(_) => Err(Error::new(Class::Busy, format!("All {} connections to the database are busy", self.size))),
+        }
+    }
+
+    async fn connect(self: &Arc<Self>, deadline: Deadline) -> Result<Box<dyn Connection>> {
+        self.sweeper.call_once(|| drop(tokio::spawn(sweep(Arc::downgrade(self)))));
+        let connection = timeout_at(deadline.at.min(Instant::now() + CONNECT_TIMEOUT), self.connector.connect())
+            .await
+            .map_err(|_| {
+                Error::unavailable("The database did not answer in time")
+                    .hint("Check the host and port, and any firewall on the way.")
+            })?
+            .map_err(|error| Error { class: Class::Unavailable, ..error })?;
+        self.opened.fetch_add(1, Relaxed);
+        Ok(connection)
+    }
+}
+
+/// Closes connections that have been idle too long, for as long as the pool lives.
+async fn sweep(pool: Weak<Pool>) {
+    loop {
+        tokio::time::sleep(SWEEP_INTERVAL).await;
+        let Some(pool) = pool.upgrade() else { return };
+        let expired = pool.idle.lock().extract_if(.., |idle| idle.since.elapsed() > MAX_IDLE).collect();
+        close_all(expired).await;
+    }
+}
+
+async fn close_all(idle: Vec<Idle>) {
+    let _ = timeout(CLEAN_UP_TIMEOUT, join_all(idle.into_iter().map(|idle| idle.connection.close()))).await;
+}
+
+/// A connection in use. Dropping it at any moment is safe: a running statement is stopped in the engine and an open
+/// transaction is rolled back, in the background, before its place in the pool comes free.
+pub(crate) struct Lease {
+    held: Option<Held>,
+    /// A call was dropped halfway or lost the connection.
+    unfinished: bool,
+    in_transaction: bool,
+}
+
+struct Held {
+    connection: Box<dyn Connection>,
+    opened: Instant,
+    pool: Arc<Pool>,
+    _place: OwnedSemaphorePermit,
+}
+
+impl Lease {
+    /// Makes one call under the deadline. `with` carries what the call borrows.
+    pub async fn call<W: Send, T>(
+        &mut self,
+        deadline: Deadline,
+        with: &mut W,
+        call: impl for<'c> FnOnce(&'c mut dyn Connection, &'c mut W) -> BoxFuture<'c, Result<T>>,
+    ) -> Result<T> {
+        let Some(held) = self.held.as_mut().filter(|_| !self.unfinished) else {
+            return Err(Error::unavailable("The transaction's connection has been given up"));
+        };
+        self.unfinished = true;
+        let Ok(result) = timeout_at(deadline.at, call(&mut *held.connection, with)).await else {
+            self.release();
+            return Err(Error::timeout(deadline.limit));
+        };
+        self.unfinished = matches!(&result, Err(error) if error.class == Class::Unavailable);
+        result
+    }
+
+    /// Rolls back now, so that the locks are gone when this returns. If that fails, the connection is aborted.
+    pub async fn rollback(mut self) {
+        let rolled_back = self.call(Deadline::after(CLEAN_UP_TIMEOUT), &mut (), |c, ()| c.rollback()).await;
+        self.unfinished |= rolled_back.is_err();
+        self.in_transaction = false;
+    }
+
+    /// Returns the connection after its transaction was committed.
+    pub fn committed(mut self) {
+        self.in_transaction = false;
+    }
+
+    fn release(&mut self) {
+        let Some(held) = self.held.take() else { return };
+        let sound = !self.unfinished && held.connection.is_reusable();
+        let now = Instant::now();
+        if sound && !self.in_transaction && now - held.opened < MAX_AGE {
+            let mut idle = held.pool.idle.lock();
+            if !held.pool.places.is_closed() {
+                return idle.push(Idle { connection: held.connection, opened: held.opened, since: now });
+            }
+        }
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        if sound && self.in_transaction {
+            // A runtime that is shutting down drops the task at once. It holds no lease yet, or it would spawn again.
+            runtime.spawn(async move {
+                Lease { held: Some(held), unfinished: false, in_transaction: false }.rollback().await
+            });
+            return;
+        }
+        runtime.spawn(async move {
+            let Held { connection, _place, .. } = held;
+            let _ = timeout(CLEAN_UP_TIMEOUT, if sound { connection.close() } else { connection.abort() }).await;
+        });
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
