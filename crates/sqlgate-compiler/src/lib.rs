@@ -10,6 +10,7 @@ mod render;
 pub mod schema;
 pub mod tree;
 pub mod types;
+pub mod typing;
 
 pub use authorize::{Grant, GrantRules, Mask};
 pub use budget::Budgets;

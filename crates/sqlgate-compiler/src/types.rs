@@ -31,6 +31,21 @@ pub enum Family {
     Other,
 }
 
+impl Family {
+    pub fn is_number(self) -> bool {
+        matches!(self, Family::Integer | Family::Decimal | Family::Float)
+    }
+
+    pub fn is_text(self) -> bool {
+        matches!(self, Family::Text | Family::Char)
+    }
+
+    /// Whether it is a date, with or without a time of day.
+    pub fn is_moment(self) -> bool {
+        matches!(self, Family::Date | Family::Timestamp | Family::TimestampTz)
+    }
+}
+
 /// A family, with the sizes that matter to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Type {
@@ -38,7 +53,7 @@ pub struct Type {
     /// Digits of a decimal, characters of text, bytes of an integer or a float.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub size: Option<u16>,
-    /// Digits after a decimal's point.
+    /// Digits after a decimal's point. An interval of whole days has 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scale: Option<u8>,
 }

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 
 use super::Since;
+use crate::tree::expr::{Call, Kind, Literal, Phase};
 use crate::types::Family;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +20,36 @@ pub struct Function {
     /// Of a table function: the columns that it names itself. Without any it gives one, named after its alias.
     pub columns: &'static [(&'static str, Family)],
     pub since: Since,
+    pub overload: Overload,
+}
+
+/// How a function's kind or volatility depends on the call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overload {
+    None,
+    /// An aggregate of one argument and a scalar function of more, like SQLite's `max`.
+    ScalarOfSeveral,
+    /// Reads the clock when it has fewer arguments than this, or when one of them is `'now'`.
+    ClockBelow(u8),
+}
+
+impl Function {
+    /// What this call of the function is.
+    pub fn kind_of<P: Phase>(&self, call: &Call<'_, P>) -> FunctionKind {
+        match self.overload {
+            Overload::ScalarOfSeveral if call.values().nth(1).is_some() => FunctionKind::Scalar,
+            _ => self.kind,
+        }
+    }
+
+    /// What this call's result depends on.
+    pub fn volatility_of<P: Phase>(&self, call: &Call<'_, P>) -> Volatility {
+        let Overload::ClockBelow(needed) = self.overload else { return self.volatility };
+        let now = call.values().any(
+            |value| matches!(value.kind, Kind::Literal(Literal::String(text)) if text.eq_ignore_ascii_case("now")),
+        );
+        if now || call.values().count() < usize::from(needed) { Volatility::Clock } else { self.volatility }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,17 +80,101 @@ pub enum Returns {
     Argument(u8),
     /// The common family of all arguments.
     Common,
+    /// The common family of the arguments from this place on.
+    CommonFrom(u8),
+    /// The type named among the arguments, or else this family.
+    Stated(Family),
+    /// Text of text and binary of binary. Of anything else, such as a range, it is unknown.
+    Textual,
+    /// What the dialect's `sum` gives.
+    Sum,
+    /// What the dialect's `avg` gives.
+    Average,
+    /// A decimal if an argument is one and none is a float; otherwise a float.
+    Inexact,
+    /// The first argument's, with the scale that the second states.
+    Rounded,
+    /// That of the argument at this place, where a date becomes a timestamp.
+    Moment(u8),
+    /// That of the first argument plus the second.
+    Shifted,
+}
+
+/// Functions that differ only by name: one line of a dialect's table.
+#[derive(Clone, Debug)]
+pub struct Group(Function);
+
+/// Scalar functions. `names` are separated by white space.
+pub const fn scalar(returns: Returns, names: &'static str) -> Group {
+    Group::new(FunctionKind::Scalar, returns, names)
+}
+
+/// Aggregates.
+pub const fn aggregate(returns: Returns, names: &'static str) -> Group {
+    Group::new(FunctionKind::Aggregate, returns, names)
+}
+
+/// Window functions. Some also aggregate, with `WITHIN GROUP`.
+pub const fn window(returns: Returns, names: &'static str) -> Group {
+    Group::new(FunctionKind::Window, returns, names)
+}
+
+/// Functions that give rows.
+pub const fn table(returns: Returns, names: &'static str) -> Group {
+    Group::new(FunctionKind::Table, returns, names)
+}
+
+impl Group {
+    const fn new(kind: FunctionKind, returns: Returns, name: &'static str) -> Self {
+        let (volatility, since, overload) = (Volatility::Stable, Since::ALWAYS, Overload::None);
+        Self(Function { name, kind, volatility, returns, keyword: false, columns: &[], since, overload })
+    }
+
+    pub const fn keyword(self) -> Self {
+        Self(Function { keyword: true, ..self.0 })
+    }
+
+    pub const fn clock(self) -> Self {
+        Self(Function { volatility: Volatility::Clock, ..self.0 })
+    }
+
+    pub const fn volatile(self) -> Self {
+        Self(Function { volatility: Volatility::Volatile, ..self.0 })
+    }
+
+    pub const fn overload(self, overload: Overload) -> Self {
+        Self(Function { overload, ..self.0 })
+    }
+
+    pub const fn columns(self, columns: &'static [(&'static str, Family)]) -> Self {
+        Self(Function { columns, ..self.0 })
+    }
+
+    /// From this version on. MariaDB lacks them, unless [`Group::mariadb`] follows.
+    pub const fn since(self, major: u16, minor: u16, patch: u16) -> Self {
+        Self(Function { since: Since::version(major, minor, patch), ..self.0 })
+    }
+
+    /// And from this version of MariaDB on.
+    pub const fn mariadb(self, major: u16, minor: u16, patch: u16) -> Self {
+        Self(Function { since: self.0.since.mariadb(major, minor, patch), ..self.0 })
+    }
+
+    /// Only on MariaDB, from this version on.
+    pub const fn only_mariadb(self, major: u16, minor: u16, patch: u16) -> Self {
+        Self(Function { since: Since::NEVER.mariadb(major, minor, patch), ..self.0 })
+    }
 }
 
 /// A dialect's functions, indexed on first use.
 pub struct Functions {
-    rows: fn() -> Vec<Function>,
+    groups: &'static [Group],
     index: OnceLock<HashMap<&'static str, Function>>,
 }
 
 impl Functions {
-    pub const fn new(rows: fn() -> Vec<Function>) -> Self {
-        Self { rows, index: OnceLock::new() }
+    pub const fn new(groups: &'static [Group]) -> Self {
+        Self { groups, index: OnceLock::new() }
     }
 
     /// The function of this lower-case name.
@@ -72,7 +187,39 @@ impl Functions {
         self.index().values()
     }
 
+    fn rows(&self) -> impl Iterator<Item = Function> {
+        self.groups.iter().flat_map(|Group(row)| row.name.split_whitespace().map(|name| Function { name, ..*row }))
+    }
+
     fn index(&self) -> &HashMap<&'static str, Function> {
-        self.index.get_or_init(|| (self.rows)().into_iter().map(|function| (function.name, function)).collect())
+        self.index.get_or_init(|| self.rows().map(|function| (function.name, function)).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::dialect::ALL;
+
+    #[test]
+    fn each_name_is_listed_once_in_lower_case() {
+        for dialect in ALL {
+            for row in dialect.functions.rows() {
+                assert_eq!(row.name, row.name.to_lowercase());
+                assert_eq!(dialect.functions.get(row.name), Some(&row), "{dialect:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn functions_that_reach_outside_the_query_are_absent() {
+        let denied = "pg_sleep pg_read_file set_config current_setting nextval setval currval lo_import ts_stat \
+            ts_rewrite query_to_xml table_to_xml pg_advisory_lock to_regclass version current_user sleep benchmark \
+            load_file get_lock last_insert_id load_extension fts3_tokenizer pragma_table_info gen_id \
+            rdb$set_context rdb$get_context openrowset openquery object_id sys_context userenv bfilename xmltype";
+        for dialect in ALL {
+            for name in denied.split_whitespace() {
+                assert_eq!(dialect.functions.get(name), None, "{dialect:?}");
+            }
+        }
     }
 }

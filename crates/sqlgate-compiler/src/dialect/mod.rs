@@ -8,18 +8,20 @@ mod oracle;
 mod postgres;
 mod sqlite;
 mod sqlserver;
+mod typing;
 mod version;
 
 use std::fmt;
 
 pub use firebird::DIALECT as FIREBIRD;
-pub use function::{Function, FunctionKind, Functions, Returns, Volatility};
+pub use function::{Function, FunctionKind, Functions, Overload, Returns, Volatility};
 pub use mysql::DIALECT as MYSQL;
 pub use operator::{Fixity, Op, Operator};
 pub use oracle::DIALECT as ORACLE;
 pub use postgres::DIALECT as POSTGRES;
 pub use sqlite::DIALECT as SQLITE;
 pub use sqlserver::DIALECT as SQLSERVER;
+pub use typing::{MixedText, Typing};
 pub use version::{Profile, Since, Version};
 
 /// All that the compiler knows of one engine's SQL.
@@ -30,6 +32,7 @@ pub struct Dialect {
     pub title: &'static str,
     pub operators: &'static [Operator],
     pub functions: &'static Functions,
+    pub typing: &'static Typing,
 }
 
 /// Every dialect.

@@ -2,8 +2,14 @@
 
 mod functions;
 mod operators;
+mod typing;
 
 use super::Dialect;
 
-pub static DIALECT: Dialect =
-    Dialect { name: "oracle", title: "Oracle", operators: operators::OPERATORS, functions: &functions::FUNCTIONS };
+pub static DIALECT: Dialect = Dialect {
+    name: "oracle",
+    title: "Oracle",
+    operators: operators::OPERATORS,
+    functions: &functions::FUNCTIONS,
+    typing: &typing::TYPING,
+};

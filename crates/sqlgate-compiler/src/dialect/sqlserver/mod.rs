@@ -2,6 +2,7 @@
 
 mod functions;
 mod operators;
+mod typing;
 
 use super::Dialect;
 
@@ -10,4 +11,5 @@ pub static DIALECT: Dialect = Dialect {
     title: "SQL Server",
     operators: operators::OPERATORS,
     functions: &functions::FUNCTIONS,
+    typing: &typing::TYPING,
 };

@@ -1,0 +1,18 @@
+//! How SQLite types expressions.
+
+use crate::dialect::{MixedText, Typing};
+use crate::types::Family::*;
+
+pub static TYPING: Typing = Typing {
+    integer_quotient: Integer,
+    fraction_literal: Float,
+    exponent_literal: Float,
+    integer_sum: Some(Integer),
+    integer_average: Float,
+    integer_rounded: Integer,
+    date_difference: Unknown,
+    timestamp_difference: Unknown,
+    days_keep_dates: false,
+    plus_concatenates: false,
+    mixed_text: MixedText::Stays,
+};

@@ -1,0 +1,73 @@
+//! The types of functions' results.
+
+use super::{common_of, decimal, integer, operator};
+use crate::dialect::{Dialect, Op, Returns};
+use crate::tree::bound::{Bound, Callee};
+use crate::tree::expr::{Arg, Call, Kind, Literal};
+use crate::types::Family::{Binary, Boolean, Date, Decimal, Float, Integer, Interval, Null, Text, Timestamp};
+use crate::types::Type;
+
+pub fn result(dialect: &'static Dialect, call: &Call<'_, Bound>) -> Type {
+    let Callee::Builtin(function) = call.function else { return Type::UNKNOWN };
+    let rules = dialect.typing;
+    let types = || call.values().map(|value| value.ty);
+    let argument = |place: u8| types().nth(place.into()).unwrap_or_default();
+    let first = argument(0);
+    match function.returns {
+        Returns::Fixed(Integer) if function.name == "count" => integer(8),
+        Returns::Fixed(family) => Type::of(family),
+        Returns::Argument(place) => argument(place),
+        Returns::Common => common_of(dialect, types()),
+        Returns::CommonFrom(place) => common_of(dialect, types().skip(place.into())),
+        Returns::Stated(family) => {
+            let stated = call.args.iter().find_map(|arg| if let Arg::Type(name) = arg { Some(name.ty) } else { None });
+            stated.unwrap_or(Type::of(family))
+        }
+        Returns::Textual => match first.family {
+            family if family.is_text() || family == Null => Type::of(Text),
+            Binary => Type::of(Binary),
+            _ => Type::UNKNOWN,
+        },
+        Returns::Sum => match (first.family, rules.integer_sum) {
+            (Integer, None) if first.size == Some(8) => decimal(Some(0)),
+            (Integer | Boolean, Some(Decimal)) => decimal(Some(0)),
+            (Integer | Boolean, _) => integer(8),
+            (Decimal, _) => decimal(first.scale),
+            (Float | Interval, _) => Type::of(first.family),
+            _ => Type::UNKNOWN,
+        },
+        Returns::Average => match first.family {
+            Integer | Boolean => Type::of(rules.integer_average),
+            Decimal | Float | Interval => Type::of(first.family),
+            _ => Type::UNKNOWN,
+        },
+        Returns::Inexact => match common_of(dialect, types()).family {
+            Integer if rules.integer_rounded == Integer => decimal(None),
+            Decimal => decimal(None),
+            Integer | Float | Null => Type::of(Float),
+            _ => Type::UNKNOWN,
+        },
+        Returns::Rounded => rounded(dialect, call, first),
+        Returns::Moment(place) => match argument(place) {
+            Type { family: Date, .. } => Type::of(Timestamp),
+            Type { family: Text, .. } => Type::UNKNOWN,
+            ty => ty,
+        },
+        Returns::Shifted if argument(1).family == Integer => first,
+        Returns::Shifted => operator::arithmetic(dialect, Op::Add, first, argument(1)),
+    }
+}
+
+fn rounded(dialect: &Dialect, call: &Call<'_, Bound>, operand: Type) -> Type {
+    let places = call.values().nth(1).map(|places| match places.kind {
+        Kind::Literal(Literal::Number(digits)) => digits.parse().ok(),
+        _ => None,
+    });
+    match (operand.family, places) {
+        (Integer | Boolean, _) if dialect.typing.integer_rounded == Integer => Type::of(Integer),
+        (Integer, None) => Type::of(dialect.typing.integer_rounded),
+        (Integer | Decimal, places) => decimal(places.unwrap_or(Some(0))),
+        (family, _) if family.is_text() => Type::UNKNOWN,
+        (family, _) => Type::of(family),
+    }
+}
