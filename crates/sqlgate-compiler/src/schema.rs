@@ -104,6 +104,8 @@ pub struct Table {
     /// The tables whose rows can be read through this one, transitively: a view's sources, a partition's or a
     /// child's ancestors, a parent's descendants, a full-text index's content.
     pub exposes: Vec<TableName>,
+    /// The login may not learn all that this one reads, so it must be taken to expose every table.
+    pub exposes_unknown: bool,
     /// The local table that a synonym ends at. A snapshot that holds the synonym holds that table too.
     pub synonym_of: Option<TableName>,
 }
