@@ -1,1 +1,24 @@
-//! The query and write paths of sqlgate, free of any transport.
+//! The query and write paths of sqlgate. MCP, the command line and the console all call tools through a
+//! [`Gateway`], which knows no transport.
+
+mod arguments;
+mod call;
+mod discovery;
+pub mod elicitation;
+mod error;
+mod gateway;
+mod limits;
+mod query;
+mod record;
+mod registry;
+pub mod settings;
+mod source;
+pub mod tools;
+
+pub use call::{Call, Channel, Reply, UNKNOWN_TOOL};
+pub use error::ToolError;
+pub use gateway::{Caller, Credential, Gateway, StartError};
+pub use limits::{Limiter, Place};
+pub use query::Query;
+pub use registry::{Key, Registry};
+pub use source::Source;

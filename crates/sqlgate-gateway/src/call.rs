@@ -1,0 +1,129 @@
+//! The one entry point of tool calls: admit, check the tool and its arguments, run, record.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::arguments::Arguments;
+use crate::elicitation::Elicitation;
+use crate::record::{Facts, Record};
+use crate::tools::{BUILTINS, Builtin};
+use crate::{Caller, Gateway, StartError, ToolError, discovery, query};
+
+/// The code for a tool that does not exist, which MCP reports as a protocol error.
+pub const UNKNOWN_TOOL: &str = "request.unknown_tool";
+
+/// One call of a tool.
+pub struct Call<'a> {
+    /// The tool's name.
+    pub tool: &'a str,
+    /// As the client sent them.
+    pub arguments: Map<String, Value>,
+    /// How the call arrived.
+    pub channel: Channel,
+    /// The name that an MCP client gives itself.
+    pub client: Option<&'a str>,
+    /// How the client's user can be asked for an approval.
+    pub elicitation: Elicitation<'a>,
+}
+
+/// How a call arrived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Channel {
+    /// MCP over HTTP.
+    Http,
+    /// MCP over stdio.
+    Stdio,
+    /// `sqlgate query`.
+    Cli,
+    /// The console or the Admin API.
+    Console,
+}
+
+/// What a tool answers, when that is more than a bare [`ToolError`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reply {
+    /// A result, as compact JSON.
+    Done(String),
+    /// A result that is also an error, such as a rejected write.
+    Failed {
+        /// Compact JSON that includes the error.
+        text: String,
+        /// The error on its own.
+        error: ToolError,
+    },
+    /// A question for a client whose elicitation is [`Elicitation::RoundTrip`].
+    Ask {
+        /// What its user is shown.
+        message: String,
+        /// What it must send back with the answer.
+        state: String,
+    },
+}
+
+impl<'a> Call<'a> {
+    /// A call with string arguments, from a client that cannot be asked anything.
+    pub fn new(tool: &'a str, arguments: &[(&str, &str)], channel: Channel) -> Self {
+        let arguments = arguments.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        Self { tool, arguments, channel, client: None, elicitation: Elicitation::Unavailable }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Handler {
+    Schemas,
+    Tables,
+    Columns,
+    Query,
+    Write,
+}
+
+const HANDLERS: [(&str, Handler); 5] = [
+    ("get_schemas", Handler::Schemas),
+    ("get_tables", Handler::Tables),
+    ("get_columns", Handler::Columns),
+    ("execute_query_sql", Handler::Query),
+    ("execute_dml_sql", Handler::Write),
+];
+
+/// Fails unless the handlers are exactly the listed tools.
+pub(crate) fn check_handlers() -> Result<(), StartError> {
+    let mut names = HANDLERS.iter().map(|(name, _)| *name).chain(BUILTINS.iter().map(|tool| tool.name));
+    names.find(|name| find(name).is_none()).map_or(Ok(()), |name| Err(StartError(name)))
+}
+
+fn find(name: &str) -> Option<(&'static Builtin, Handler)> {
+    let (_, handler) = HANDLERS.iter().find(|(handled, _)| *handled == name)?;
+    Some((BUILTINS.iter().find(|tool| tool.name == name)?, *handler))
+}
+
+impl Gateway {
+    /// Runs a tool as `caller`. Dropping the future cancels what the call has running in the database.
+    pub async fn call(&self, caller: &Caller, call: &Call<'_>) -> Result<Reply, ToolError> {
+        let mut record = Record::open(caller, call);
+        let outcome = self.run(caller, call, &mut record.facts).await;
+        record.close(&outcome);
+        outcome
+    }
+
+    async fn run(&self, caller: &Caller, call: &Call<'_>, facts: &mut Facts) -> Result<Reply, ToolError> {
+        let key = &caller.key;
+        let _place = key.limiter.admit().await?;
+        let Some((tool, handler)) = find(call.tool) else {
+            return Err(ToolError::new(UNKNOWN_TOOL, format!("There is no tool {:?}", call.tool)));
+        };
+        if !key.may_call(tool.name) {
+            return Err(ToolError::new("policy.tool", format!("This key may not call {}", tool.name)));
+        }
+        let arguments = Arguments::check(tool, &call.arguments)?;
+        // Only the query's future is inline: the others would make every call's larger.
+        match handler {
+            Handler::Query => query::execute(caller, arguments, facts).await.map(Reply::Done),
+            Handler::Schemas => Box::pin(key.in_time(discovery::schemas(key, arguments))).await.map(Reply::Done),
+            Handler::Tables => Box::pin(key.in_time(discovery::tables(key, arguments))).await.map(Reply::Done),
+            Handler::Columns => Box::pin(key.in_time(discovery::columns(key, arguments, facts))).await.map(Reply::Done),
+            Handler::Write => Err(ToolError::new("capability.writes", "This server cannot run writes")
+                .hint("Use execute_query_sql to read.")),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! `get_columns`.
+
+use std::time::Instant;
+
+use serde_json::{Value, json};
+use sqlgate_compiler::schema::{Column, ForeignKey, Table, TableLookup};
+
+use super::page::{self, excerpt};
+use super::suggest::with_suggestion;
+use super::{View, pick};
+use crate::arguments::Arguments;
+use crate::query::could_exist;
+use crate::record::Facts;
+use crate::{Key, ToolError};
+
+const COMMENT_CHARS: usize = 500;
+const DEFAULT_CHARS: usize = 100;
+
+pub(crate) async fn columns(key: &Key, arguments: Arguments<'_>, facts: &mut Facts) -> Result<String, ToolError> {
+    let (name, offset) = (arguments.required("tableName"), page::offset(arguments)?);
+    let mut readings = readings(name, arguments.get("schemaName"));
+    let (schema, now) = (&key.source.schema, Instant::now());
+    let loaded = schema.load(&readings).await?;
+    let view = View { grant: &key.grant, snapshot: &loaded.snapshot };
+    let Some((table, holder)) = readings.iter().find_map(|reading| resolve(view, reading)) else {
+        let error = ToolError::new("binding.unknown_table", format!("There is no table {name}"));
+        return Err(with_suggestion(key, error, readings.pop().as_ref()).await);
+    };
+    facts.tables = vec![table.id.clone()];
+
+    let targets = holder.foreign_keys.iter().map(|key| &key.referenced_table);
+    let targets = targets
+        .map(|id| TableLookup { schema: Some(id.schema.clone()).filter(|s| !s.is_empty()), name: id.name.clone() });
+    let targets = schema.covering(&targets.collect::<Vec<_>>(), now).await?;
+    let targets = View { snapshot: &targets.snapshot, ..view };
+    let sees_all = |columns: &&Vec<String>| columns.iter().all(|column| view.sees_column(holder, column));
+    let foreign_keys = holder.foreign_keys.iter().filter(|key| sees_all(&&key.columns));
+    let mut result = json!({ "schema": table.id.schema, "table": table.id.name, "kind": table.kind, "columns": [] });
+    if offset == 0 {
+        result["comment"] = excerpt(holder.comment.as_ref(), COMMENT_CHARS).into();
+        result["primaryKey"] = json!(Some(&holder.primary_key).filter(sees_all));
+        result["uniqueKeys"] = json!(holder.unique_keys.iter().filter(sees_all).collect::<Vec<_>>());
+        result["foreignKeys"] = foreign_keys.filter_map(|key| foreign_key(targets, key, table)).collect();
+        result["writable"] = (key.grant.may_write(holder, view.snapshot) && holder.unwritable.is_none()).into();
+    }
+    let seen = holder.columns.iter().filter(|column| !column.implicit && view.sees_column(holder, &column.name));
+    page::fill(result, "columns", seen.skip(offset).map(column), offset, key.policy.max_result_bytes)
+}
+
+/// What the arguments may mean: the name as it stands, or else as it would be written in SQL.
+fn readings(name: &str, schema: Option<&str>) -> Vec<TableLookup> {
+    let unquote = |part: &str| part.trim().trim_matches(['"', '`', '[', ']']).to_owned();
+    let literal = TableLookup { schema: schema.map(String::from), name: name.into() };
+    let written = match name.split_once('.') {
+        Some((schema, name)) => TableLookup { schema: Some(unquote(schema)), name: unquote(name) },
+        None => TableLookup { schema: schema.map(unquote), name: unquote(name) },
+    };
+    [literal, written].into_iter().filter(could_exist).collect()
+}
+
+/// The visible table that `lookup` names, and the one that holds its rows.
+fn resolve<'v>(view: View<'v>, lookup: &TableLookup) -> Option<(&'v Table, &'v Table)> {
+    let server = &view.snapshot.server;
+    let seen = || view.snapshot.named(&lookup.name).iter().map(|entry| &*entry.table).filter(|table| view.sees(table));
+    let within =
+        |schema: &str| pick(&lookup.name, seen().filter(|table| table.id.schema == schema), |table| &table.id.name);
+    let table = match &lookup.schema {
+        Some(schema) => within(schema).or_else(|| within(&pick(schema, seen(), |table| &table.id.schema)?.id.schema)),
+        None => [&server.default_schema].into_iter().chain(&server.search_path).find_map(|schema| within(schema)),
+    }?;
+    Some((table, view.rows_of(table)?))
+}
+
+fn column(column: &Column) -> Value {
+    // A generated column's expression may name columns that the key does not see.
+    let default = column.default.as_ref().filter(|_| !column.generated && !column.identity);
+    json!({
+        "name": column.name,
+        "type": column.type_name,
+        "nullable": column.nullable,
+        "default": excerpt(default, DEFAULT_CHARS),
+        "filledBy": if column.generated { "expression" } else if column.identity { "sequence" } else { "" },
+        "comment": excerpt(column.comment.as_ref(), COMMENT_CHARS),
+    })
+}
+
+/// The key, if all that it points to is visible.
+fn foreign_key(view: View<'_>, key: &ForeignKey, from: &Table) -> Option<Value> {
+    let target = &view.snapshot.get(&key.referenced_table)?.table;
+    if !view.sees(target) || !key.referenced_columns.iter().all(|column| view.sees_column(target, column)) {
+        return None;
+    }
+    let mut shown = json!({
+        "columns": key.columns,
+        "referencedTable": target.id.name,
+        "referencedColumns": key.referenced_columns,
+    });
+    if target.id.schema != from.id.schema {
+        shown["referencedSchema"] = target.id.schema.as_str().into();
+    }
+    Some(shown)
+}

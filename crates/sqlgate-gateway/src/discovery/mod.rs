@@ -1,0 +1,61 @@
+//! The discovery tools, sized for a model's context and limited to what the key may see.
+
+mod columns;
+mod page;
+mod search;
+mod suggest;
+mod tables;
+
+use sqlgate_compiler::schema::{Table, TableKind};
+use sqlgate_compiler::{Grant, Snapshot};
+
+pub(crate) use columns::columns;
+pub(crate) use suggest::suggest_table;
+pub(crate) use tables::{schemas, tables};
+
+use crate::source::Listing;
+
+/// A snapshot as one key sees it. All of discovery asks here.
+#[derive(Clone, Copy)]
+struct View<'v> {
+    grant: &'v Grant,
+    snapshot: &'v Snapshot,
+}
+
+impl<'v> View<'v> {
+    /// The table that holds the rows of `table`, if the key sees both: itself, unless it is a synonym.
+    fn rows_of(self, table: &'v Table) -> Option<&'v Table> {
+        let holder = match &table.synonym_of {
+            Some(target) => &self.snapshot.get(target)?.table,
+            None => table,
+        };
+        let may_read = |table| self.grant.may_read(table, self.snapshot);
+        (may_read(table) && (table.synonym_of.is_none() || may_read(holder))).then_some(holder)
+    }
+
+    fn sees(self, table: &'v Table) -> bool {
+        self.rows_of(table).is_some()
+    }
+
+    /// `table` may come from a listing, where it has no columns.
+    fn sees_column(self, table: &'v Table, _column: &str) -> bool {
+        self.sees(table)
+    }
+
+    /// The tables to list. A partition is left out where the whole table stands for it.
+    fn listed(self, listing: &'v Listing) -> impl Iterator<Item = &'v Table> {
+        let whole_is_seen = move |part: &Table| {
+            let mut relatives = part.exposes.iter().filter_map(|id| self.snapshot.get(id));
+            relatives.any(|entry| entry.table.kind == TableKind::PartitionedTable && self.sees(&entry.table))
+        };
+        let tables = listing.tables.iter().map(|table| &**table);
+        tables.filter(move |table| self.sees(table) && !(table.kind == TableKind::Partition && whole_is_seen(table)))
+    }
+}
+
+/// The one of `candidates` called `wanted`: exactly, or else whatever the letter case if that leaves no doubt.
+fn pick<T: Copy>(wanted: &str, candidates: impl Iterator<Item = T>, name: impl Fn(&T) -> &str) -> Option<T> {
+    let lower = wanted.to_lowercase();
+    let alike: Vec<T> = candidates.filter(|candidate| name(candidate).to_lowercase() == lower).collect();
+    alike.iter().find(|candidate| name(candidate) == wanted).or(alike.first().filter(|_| alike.len() == 1)).copied()
+}

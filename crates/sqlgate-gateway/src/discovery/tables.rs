@@ -1,0 +1,74 @@
+//! `get_schemas` and `get_tables`.
+
+use serde_json::json;
+use sqlgate_compiler::schema::Table;
+
+use super::page::{self, excerpt};
+use super::search::{Hit, search};
+use super::{View, pick};
+use crate::arguments::Arguments;
+use crate::settings::did_you_mean;
+use crate::{Key, ToolError};
+
+/// A page of tables is about 6,000 tokens, however large a query's result may be.
+const PAGE_BYTES: usize = 20 << 10;
+const COMMENT_CHARS: usize = 160;
+const OTHER_SCHEMAS: usize = 20;
+
+pub(crate) async fn schemas(key: &Key, arguments: Arguments<'_>) -> Result<String, ToolError> {
+    let (listing, offset) = (key.source.listing().await?, page::offset(arguments)?);
+    let (view, server) = (View { grant: &key.grant, snapshot: &listing.snapshot }, &listing.snapshot.server);
+    let result = json!({
+        "engine": key.source.dialect().name,
+        "version": server.version_text,
+        "defaultSchema": server.default_schema,
+    });
+    let names = schemas_of(view.listed(&listing)).into_iter().skip(offset).map(Into::into);
+    page::fill(result, "schemas", names, offset, key.policy.max_result_bytes.min(PAGE_BYTES))
+}
+
+pub(crate) async fn tables(key: &Key, arguments: Arguments<'_>) -> Result<String, ToolError> {
+    let (listing, offset) = (key.source.listing().await?, page::offset(arguments)?);
+    let view = View { grant: &key.grant, snapshot: &listing.snapshot };
+    let mut tables: Vec<_> = view.listed(&listing).collect();
+    let (mut others, default) = (schemas_of(tables.iter().copied()), listing.snapshot.server.default_schema.as_str());
+    let named = arguments.get("schemaName").map(|name| find_schema(name, &others, default)).transpose()?;
+    let (schema, words) = (named.unwrap_or(default), arguments.get("search").filter(|words| !words.trim().is_empty()));
+    if named.is_some() || words.is_none() {
+        tables.retain(|table| table.id.schema == schema);
+    }
+    // Tells an agent that only asked for the default schema where else to look.
+    others.retain(|other| *other != schema && named.is_none() && words.is_none() && offset == 0);
+    others.truncate(OTHER_SCHEMAS);
+
+    let hits = match words {
+        Some(words) => search(view, tables, words, &*key.source.column_names().await?),
+        None => tables.into_iter().map(|table| Hit { table, columns: Vec::new() }).collect(),
+    };
+    let result = json!({ "schema": schema, "tables": [], "tableCount": hits.len(), "otherSchemas": others });
+    let items = hits.into_iter().skip(offset).map(|Hit { table, columns }| {
+        json!({
+            "name": table.id.name,
+            "schema": (table.id.schema != schema).then_some(&table.id.schema),
+            "kind": table.kind,
+            "comment": excerpt(table.comment.as_ref(), COMMENT_CHARS),
+            "matchingColumns": columns,
+        })
+    });
+    page::fill(result, "tables", items, offset, key.policy.max_result_bytes.min(PAGE_BYTES))
+}
+
+/// The schemas of `tables`, which are in order. A schema in which the key sees nothing stays unnamed.
+fn schemas_of<'t>(tables: impl Iterator<Item = &'t Table>) -> Vec<&'t str> {
+    let mut names: Vec<_> = tables.map(|table| table.id.schema.as_str()).filter(|name| !name.is_empty()).collect();
+    names.dedup();
+    names
+}
+
+fn find_schema<'s>(wanted: &str, seen: &[&'s str], default: &'s str) -> Result<&'s str, ToolError> {
+    let known = || seen.iter().copied().filter(|name| *name != default).chain([default]);
+    pick(wanted, known(), |name| name).ok_or_else(|| {
+        let hint = format!("{} get_schemas lists the schemas that you may read.", did_you_mean(wanted, known()));
+        ToolError::new("binding.unknown_schema", format!("There is no schema {wanted}")).hint(hint.trim_start())
+    })
+}

@@ -1,0 +1,92 @@
+//! Admission: each key's rate and concurrency limits. An admitted call takes no lock.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use crate::ToolError;
+use crate::settings::Policy;
+
+const MINUTE_NANOS: u64 = 60_000_000_000;
+
+/// How long a call waits for a place before it is refused.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// One of a key's places for concurrent calls, held until it is dropped.
+pub type Place<'l> = SemaphorePermit<'l>;
+
+/// The limits of one key.
+#[derive(Debug)]
+pub struct Limiter {
+    per_minute: u32,
+    max_concurrent: usize,
+    epoch: Instant,
+    /// The time, in nanoseconds after `epoch`, by which the calls so far are paid for at the steady rate.
+    paid_until: AtomicU64,
+    places: Semaphore,
+}
+
+impl Limiter {
+    pub(crate) fn new(policy: &Policy) -> Self {
+        Self {
+            per_minute: policy.requests_per_minute,
+            max_concurrent: policy.max_concurrent,
+            epoch: Instant::now(),
+            paid_until: AtomicU64::new(0),
+            places: Semaphore::new(policy.max_concurrent),
+        }
+    }
+
+    /// Whether this limiter can go on serving a key whose policy is now `policy`.
+    pub(crate) fn enforces(&self, policy: &Policy) -> bool {
+        (self.per_minute, self.max_concurrent) == (policy.requests_per_minute, policy.max_concurrent)
+    }
+
+    /// Counts a call against the rate, and takes a place for it.
+    pub async fn admit(&self) -> Result<Place<'_>, ToolError> {
+        if self.per_minute > 0 {
+            self.count(u64::try_from(self.epoch.elapsed().as_nanos()).unwrap_or(u64::MAX))?;
+        }
+        self.place().await
+    }
+
+    /// Takes a place without counting a call, as when a write goes on after its approval.
+    pub async fn place(&self) -> Result<Place<'_>, ToolError> {
+        if let Ok(place) = self.places.try_acquire() {
+            return Ok(place);
+        }
+        tokio::time::timeout(PATIENCE, self.places.acquire()).await.ok().and_then(Result::ok).ok_or_else(|| {
+            ToolError::new("limit.busy", format!("This key already has {} calls running", self.max_concurrent))
+                .hint("Wait for one to finish, then try again.")
+                .retryable()
+        })
+    }
+
+    /// A whole minute's calls may come at once; after that they are admitted at the steady rate.
+    fn count(&self, now: u64) -> Result<(), ToolError> {
+        let cost = MINUTE_NANOS / u64::from(self.per_minute);
+        let debt = |paid_until: u64| paid_until.saturating_sub(now) + cost;
+        let charge = |paid_until| (debt(paid_until) <= MINUTE_NANOS).then(|| now.saturating_add(debt(paid_until)));
+        self.paid_until.try_update(Ordering::Relaxed, Ordering::Relaxed, charge).map(drop).map_err(|paid_until| {
+            let seconds = (debt(paid_until) - MINUTE_NANOS).div_ceil(1_000_000_000);
+            ToolError::new("limit.rate", format!("This key may make {} calls a minute", self.per_minute))
+                .hint(format!("Try again in {seconds} s."))
+                .retryable()
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_burst_is_followed_by_the_steady_rate() {
+        let limiter = Limiter::new(&Policy { requests_per_minute: 3, ..Policy::default() });
+        let second = MINUTE_NANOS / 60;
+        let admitted = [0, 0, 0, 0, 19, 20, 20, 600, 600, 600, 600].map(|at| limiter.count(at * second).is_ok());
+        assert_eq!(admitted, [true, true, true, false, false, true, false, true, true, true, false]);
+        assert_eq!(limiter.count(605 * second).unwrap_err().hint.unwrap(), "Try again in 15 s.");
+    }
+}

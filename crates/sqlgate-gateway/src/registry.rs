@@ -1,0 +1,132 @@
+//! The keys and databases of one moment, ready to serve. A change builds a new registry, so calls take no lock.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use jiff::Timestamp;
+use sqlgate_compiler::Grant;
+
+use crate::settings::{InvalidSetting, KeyRecord, KeySettings, Policy, SecretHash, Settings, did_you_mean};
+use crate::{Credential, Limiter, Source, ToolError};
+
+/// A key that can be used.
+pub struct Key {
+    /// Never changes.
+    pub id: String,
+    /// What people call it.
+    pub name: String,
+    /// As an administrator wrote them.
+    pub settings: KeySettings,
+    /// The default policy with the key's overrides.
+    pub policy: Policy,
+    /// What its statements may touch.
+    pub grant: Grant,
+    /// Its database.
+    pub source: Arc<Source>,
+    /// Its rate and concurrency limits.
+    pub limiter: Arc<Limiter>,
+}
+
+impl Key {
+    /// Whether its `tools` setting lets it call this tool.
+    pub fn may_call(&self, tool: &str) -> bool {
+        self.settings.tools.as_ref().is_none_or(|tools| tools.iter().any(|name| name == tool))
+    }
+
+    /// Gives `work`, which reads the catalog, no longer than a statement may take.
+    pub(crate) async fn in_time<T>(&self, work: impl Future<Output = Result<T, ToolError>>) -> Result<T, ToolError> {
+        tokio::time::timeout(self.policy.timeout(), work).await.unwrap_or_else(|_| {
+            let message = format!("The database's schema could not be read in {} s", self.policy.timeout_seconds);
+            Err(ToolError::new("limit.timeout", message).retryable())
+        })
+    }
+}
+
+/// Everything that a gateway serves.
+#[derive(Default)]
+pub struct Registry {
+    settings: Settings,
+    sources: BTreeMap<String, Result<Arc<Source>, InvalidSetting>>,
+    /// In the order of `settings.keys`.
+    keys: Vec<Result<Arc<Key>, InvalidSetting>>,
+    by_id: HashMap<String, usize>,
+    /// With the end of the secret's grace period.
+    by_secret: HashMap<SecretHash, (usize, Option<Timestamp>)>,
+}
+
+impl Registry {
+    pub(crate) fn build(settings: Settings, previous: &Registry) -> Registry {
+        let mut registry = Registry::default();
+        for (name, database) in &settings.databases {
+            let kept = previous.source(name).filter(|source| source.settings() == database).cloned();
+            registry.sources.insert(name.clone(), kept.map_or_else(|| Source::open(name, database).map(Arc::new), Ok));
+        }
+        for (index, record) in settings.keys.iter().enumerate() {
+            registry.keys.push(registry.open_key(record, &settings, previous));
+            registry.by_id.insert(record.id.clone(), index);
+            registry.by_secret.extend(record.secrets.iter().map(|secret| (secret.hash, (index, secret.until))));
+        }
+        Registry { settings, ..registry }
+    }
+
+    fn open_key(&self, record: &KeyRecord, all: &Settings, previous: &Registry) -> Result<Arc<Key>, InvalidSetting> {
+        let KeyRecord { id, name, settings, .. } = record.clone();
+        let (grant, policy) = settings.check(all)?;
+        let source = self.source(&settings.database).cloned();
+        let source = source.ok_or_else(|| InvalidSetting::new("database", "its settings cannot be used"))?;
+        let before = previous.by_id.get(&id).and_then(|index| previous.keys[*index].as_ref().ok());
+        let kept = before.map(|key| &key.limiter).filter(|limiter| limiter.enforces(&policy)).cloned();
+        let limiter = kept.unwrap_or_else(|| Arc::new(Limiter::new(&policy)));
+        Ok(Arc::new(Key { id, name, settings, policy, grant, source, limiter }))
+    }
+
+    /// What it was built from.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The database of this name, if its settings can be used.
+    pub fn source(&self, name: &str) -> Option<&Arc<Source>> {
+        self.sources.get(name)?.as_ref().ok()
+    }
+
+    /// Every database whose settings can be used, by name.
+    pub fn sources(&self) -> impl Iterator<Item = &Arc<Source>> {
+        self.sources.values().flatten()
+    }
+
+    /// Each entry that cannot be used, named as `databases.NAME` or `keys.NAME`.
+    pub fn faults(&self) -> impl Iterator<Item = (String, &InvalidSetting)> {
+        let sources = self.sources.iter().map(|(name, source)| ("databases", name, source.as_ref().err()));
+        let keys =
+            self.settings.keys.iter().zip(&self.keys).map(|(key, open)| ("keys", &key.name, open.as_ref().err()));
+        sources.chain(keys).filter_map(|(kind, name, fault)| fault.map(|fault| (format!("{kind}.{name}"), fault)))
+    }
+
+    pub(crate) fn key(&self, credential: &Credential) -> Result<Arc<Key>, ToolError> {
+        let past = |end: Option<Timestamp>| end.is_some_and(|end| end <= Timestamp::now());
+        let index = match credential {
+            Credential::Secret(hash) => match self.by_secret.get(hash) {
+                Some(&(index, until)) if !past(until) => index,
+                _ => return Err(ToolError::new("policy.invalid_key", "The key is unknown or has been revoked")),
+            },
+            Credential::Named(name) => self.named(name)?,
+        };
+        let key = self.keys[index].as_ref().map_err(|_| {
+            ToolError::new("policy.closed_key", "The key is closed because of a fault in its settings")
+                .hint("An administrator can see the fault with sqlgate doctor.")
+        })?;
+        if past(key.settings.expires_at) {
+            return Err(ToolError::new("policy.expired_key", "The key has expired"));
+        }
+        Ok(Arc::clone(key))
+    }
+
+    fn named(&self, name: &str) -> Result<usize, ToolError> {
+        let names = || self.settings.keys.iter().map(|key| key.name.as_str());
+        self.by_id.get(name).copied().or_else(|| names().position(|known| known == name)).ok_or_else(|| {
+            ToolError::new("policy.invalid_key", format!("There is no key {name:?}.{}", did_you_mean(name, names())))
+        })
+    }
+}

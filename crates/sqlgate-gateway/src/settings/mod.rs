@@ -1,0 +1,51 @@
+//! The settings that the configuration file, the admin store and the Admin API share.
+
+mod database;
+mod key;
+mod policy;
+mod secret;
+
+use std::collections::BTreeMap;
+
+pub use database::{DatabaseSettings, DatabaseUrl};
+pub use key::{Approval, KeyRecord, KeySecret, KeySettings, MIN_SECRET_CHARS};
+pub use policy::{Policy, PolicyOverrides};
+pub use secret::{Secret, SecretHash};
+
+/// All that a gateway serves. A change is made by handing it a whole new value.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    /// The defaults of every key.
+    pub policy: Policy,
+    /// By name.
+    pub databases: BTreeMap<String, DatabaseSettings>,
+    /// Names and ids are unique.
+    pub keys: Vec<KeyRecord>,
+}
+
+/// A setting that cannot be used. The message never holds a secret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{field}: {message}")]
+pub struct InvalidSetting {
+    /// The setting's name within its database, key or policy.
+    pub field: &'static str,
+    /// What is wrong and how to fix it.
+    pub message: String,
+}
+
+impl InvalidSetting {
+    /// A fault in the setting called `field`.
+    pub fn new(field: &'static str, message: impl Into<String>) -> Self {
+        Self { field, message: message.into() }
+    }
+
+    fn explained(field: &'static str, message: &str, hint: Option<&str>) -> Self {
+        Self::new(field, hint.map_or_else(|| message.into(), |hint| format!("{message}. {hint}")))
+    }
+}
+
+/// " Did you mean x?" if one of `names` is close to `wanted`, and otherwise nothing.
+pub fn did_you_mean<'n>(wanted: &str, names: impl IntoIterator<Item = &'n str>) -> String {
+    let nearest = sqlgate_compiler::diagnostic::nearest(wanted, names);
+    nearest.map(|name| format!(" Did you mean {name}?")).unwrap_or_default()
+}

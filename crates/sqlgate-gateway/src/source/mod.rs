@@ -1,0 +1,56 @@
+//! One database as the gateway uses it: its connections, and what is known of its schema.
+
+mod listing;
+mod schema;
+
+use sqlgate_compiler::Dialect;
+use sqlgate_engines::Database;
+
+pub(crate) use listing::{Cached, ColumnNames, Listing};
+pub(crate) use schema::{Loaded, SchemaCache};
+
+use crate::settings::{DatabaseSettings, InvalidSetting};
+
+/// A configured database.
+pub struct Source {
+    name: String,
+    settings: DatabaseSettings,
+    database: Database,
+    pub(crate) schema: std::sync::Arc<SchemaCache>,
+    listing: Cached<Listing>,
+    column_names: Cached<ColumnNames>,
+}
+
+impl Source {
+    pub(crate) fn open(name: &str, settings: &DatabaseSettings) -> Result<Source, InvalidSetting> {
+        let database = settings.open()?;
+        Ok(Source {
+            name: name.into(),
+            settings: settings.clone(),
+            schema: SchemaCache::new(database.clone()).into(),
+            database,
+            listing: Cached::default(),
+            column_names: Cached::default(),
+        })
+    }
+
+    /// Its name in the settings.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What it was opened with.
+    pub fn settings(&self) -> &DatabaseSettings {
+        &self.settings
+    }
+
+    /// Its connections.
+    pub fn database(&self) -> &Database {
+        &self.database
+    }
+
+    /// Its engine's dialect.
+    pub fn dialect(&self) -> &'static Dialect {
+        self.database.dialect()
+    }
+}

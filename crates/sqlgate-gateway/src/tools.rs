@@ -1,0 +1,164 @@
+//! The one list of built-in tools, which key validation, `tools/list`, the Admin API and the console all read.
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use sqlgate_compiler::{Dialect, dialect};
+use utoipa::ToSchema;
+
+/// Whether a tool reads or writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolKind {
+    /// It changes nothing.
+    Query,
+    /// It changes rows, once a person approves.
+    Dml,
+}
+
+/// What granting a tool exposes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Risk {
+    /// Names and types.
+    Low,
+    /// Rows.
+    Medium,
+    /// Changes to rows.
+    High,
+}
+
+/// A built-in tool.
+#[derive(Debug)]
+pub struct Builtin {
+    /// The name that clients call it by.
+    pub name: &'static str,
+    /// The name that people see.
+    pub title: &'static str,
+    /// Whether it reads or writes.
+    pub kind: ToolKind,
+    /// What granting it exposes.
+    pub risk: Risk,
+    /// `{engine}` stands for the title of the database's engine.
+    description: &'static str,
+    /// Every argument is a string.
+    pub(crate) parameters: &'static [Parameter],
+}
+
+#[derive(Debug)]
+pub(crate) struct Parameter {
+    pub name: &'static str,
+    pub required: bool,
+    description: &'static str,
+}
+
+const fn required(name: &'static str, description: &'static str) -> Parameter {
+    Parameter { name, required: true, description }
+}
+
+const fn optional(name: &'static str, description: &'static str) -> Parameter {
+    Parameter { name, required: false, description }
+}
+
+const SCHEMA_NAME: Parameter = optional("schemaName", "Leave out for the default schema.");
+const CURSOR: Parameter = optional("cursor", "The nextCursor of the previous page.");
+const DIALECT: Parameter =
+    optional("dialect", "Only if sql is in another engine's dialect: it is translated exactly, or refused.");
+
+/// The five built-in tools.
+pub static BUILTINS: [Builtin; 5] = [
+    Builtin {
+        name: "get_schemas",
+        title: "List schemas",
+        kind: ToolKind::Query,
+        risk: Risk::Low,
+        description: "The {engine} database's version, its default schema and the schemas that you may read.",
+        parameters: &[CURSOR],
+    },
+    Builtin {
+        name: "get_tables",
+        title: "List tables",
+        kind: ToolKind::Query,
+        risk: Risk::Low,
+        description: "The tables and views that you may read, with their comments. Start here.",
+        parameters: &[
+            optional("schemaName", "Leave out for the default schema, or to search every schema."),
+            optional("search", "Words to find in table names, column names and table comments."),
+            CURSOR,
+        ],
+    },
+    Builtin {
+        name: "get_columns",
+        title: "Describe a table",
+        kind: ToolKind::Query,
+        risk: Risk::Low,
+        description: "The columns, types, primary key and foreign keys of one table or view.",
+        parameters: &[required("tableName", "As get_tables lists it."), SCHEMA_NAME, CURSOR],
+    },
+    Builtin {
+        name: "execute_query_sql",
+        title: "Run a query",
+        kind: ToolKind::Query,
+        risk: Risk::Medium,
+        description: "Runs one read-only SELECT, written in {engine} SQL. Rows come back as arrays; decimals and \
+                      very large integers are exact strings. Long results are cut and marked truncated, so filter \
+                      and aggregate in SQL. System catalogs are hidden: use get_tables and get_columns.",
+        parameters: &[required("sql", "One {engine} query."), DIALECT],
+    },
+    Builtin {
+        name: "execute_dml_sql",
+        title: "Change rows",
+        kind: ToolKind::Dml,
+        risk: Risk::High,
+        description: "Runs INSERT ... VALUES, UPDATE and DELETE statements, written in {engine} SQL, in one \
+                      transaction, after a person approves a preview. If status is pending, tell the user, and \
+                      later send the same sql with its requestId to learn the outcome; it never runs twice.",
+        parameters: &[
+            required("sql", "One or more statements, separated by semicolons."),
+            DIALECT,
+            optional("requestId", "From an earlier result, to ask how that request ended."),
+        ],
+    },
+];
+
+/// A tool as one key is shown it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolListing {
+    /// The name that clients call it by.
+    pub name: String,
+    /// The name that people see.
+    pub title: String,
+    /// What the model is told.
+    pub description: String,
+    /// Whether it reads or writes.
+    pub kind: ToolKind,
+    /// A flat JSON Schema with one type for each property, since several clients reject unions and references.
+    pub input_schema: Map<String, Value>,
+}
+
+impl Builtin {
+    /// The tool as it is shown for a database of this dialect.
+    pub fn listing(&self, engine: &Dialect) -> ToolListing {
+        let describe = |text: &str| text.replace("{engine}", engine.title);
+        let mut properties = Map::new();
+        for parameter in self.parameters {
+            let mut schema = json!({ "type": "string", "description": describe(parameter.description) });
+            if parameter.name == DIALECT.name {
+                schema["enum"] = dialect::ALL.iter().map(|dialect| dialect.name).collect();
+            }
+            properties.insert(parameter.name.into(), schema);
+        }
+        let mut input_schema =
+            Map::from_iter([("type".into(), "object".into()), ("properties".into(), properties.into())]);
+        let required: Vec<_> = self.parameters.iter().filter(|p| p.required).map(|p| p.name).collect();
+        if !required.is_empty() {
+            input_schema.insert("required".into(), required.into());
+        }
+        ToolListing {
+            name: self.name.into(),
+            title: self.title.into(),
+            description: describe(self.description),
+            kind: self.kind,
+            input_schema,
+        }
+    }
+}
