@@ -6,6 +6,8 @@ pub mod budget;
 mod compile;
 pub mod diagnostic;
 pub mod dialect;
+mod lex;
+mod parse;
 mod render;
 pub mod schema;
 pub mod tree;

@@ -1,18 +1,23 @@
 //! One table for each dialect. No code outside this folder tests an engine's name, and no table has a default.
 
+mod feature;
 mod firebird;
 mod function;
 mod mysql;
 mod operator;
 mod oracle;
+pub(crate) mod pattern;
 mod postgres;
 mod sqlite;
 mod sqlserver;
+pub mod syntax;
 mod typing;
 mod version;
+pub(crate) mod vocabulary;
 
 use std::fmt;
 
+pub use feature::Feature;
 pub use firebird::DIALECT as FIREBIRD;
 pub use function::{Function, FunctionKind, Functions, Overload, Returns, Volatility};
 pub use mysql::DIALECT as MYSQL;
@@ -30,6 +35,7 @@ pub struct Dialect {
     pub name: &'static str,
     /// The name in messages.
     pub title: &'static str,
+    pub syntax: &'static syntax::Syntax,
     pub operators: &'static [Operator],
     pub functions: &'static Functions,
     pub typing: &'static Typing,

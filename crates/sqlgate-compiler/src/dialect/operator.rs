@@ -95,3 +95,21 @@ impl Op {
         matches!(self, Op::Or | Op::Xor | Op::And | Op::Not)
     }
 }
+
+impl Operator {
+    pub(super) const fn prefix(level: u8, text: &'static str, op: Op) -> Self {
+        Self { text, op, fixity: Fixity::Prefix, level, since: Since::ALWAYS }
+    }
+
+    pub(super) const fn infix(level: u8, text: &'static str, op: Op) -> Self {
+        Self { fixity: Fixity::Infix, ..Self::prefix(level, text, op) }
+    }
+
+    pub(super) const fn postfix(level: u8, text: &'static str, op: Op) -> Self {
+        Self { fixity: Fixity::Postfix, ..Self::prefix(level, text, op) }
+    }
+
+    pub(super) const fn since(self, since: Since) -> Self {
+        Self { since, ..self }
+    }
+}

@@ -1,5 +1,53 @@
 //! The operators of Oracle and their precedence.
+//!
+//! <https://docs.oracle.com/en/database/oracle/oracle-database/19/sqlrf/About-SQL-Operators.html>
 
-use crate::dialect::Operator;
+use crate::dialect::{Op, Operator, Since};
 
-pub static OPERATORS: &[Operator] = &[];
+pub static OPERATORS: &[Operator] = &[
+    Operator::infix(1, "OR", Op::Or),
+    Operator::infix(2, "AND", Op::And),
+    Operator::prefix(3, "NOT", Op::Not),
+    Operator::infix(4, "=", Op::Eq),
+    Operator::infix(4, "<>", Op::NotEq),
+    Operator::infix(4, "!=", Op::NotEq),
+    Operator::infix(4, "<", Op::Lt),
+    Operator::infix(4, "<=", Op::LtEq),
+    Operator::infix(4, ">", Op::Gt),
+    Operator::infix(4, ">=", Op::GtEq),
+    Operator::infix(4, "^=", Op::NotEq),
+    Operator::infix(4, "~=", Op::NotEq),
+    Operator::postfix(4, "IS NULL", Op::IsNull),
+    Operator::postfix(4, "IS NOT NULL", Op::IsNotNull),
+    Operator::postfix(4, "IS TRUE", Op::IsTrue).since(Since::version(23, 0, 0)),
+    Operator::postfix(4, "IS NOT TRUE", Op::IsNotTrue).since(Since::version(23, 0, 0)),
+    Operator::postfix(4, "IS FALSE", Op::IsFalse).since(Since::version(23, 0, 0)),
+    Operator::postfix(4, "IS NOT FALSE", Op::IsNotFalse).since(Since::version(23, 0, 0)),
+    Operator::infix(4, "IN", Op::In),
+    Operator::infix(4, "NOT IN", Op::NotIn),
+    Operator::infix(4, "BETWEEN", Op::Between),
+    Operator::infix(4, "NOT BETWEEN", Op::NotBetween),
+    Operator::infix(4, "LIKE", Op::Like),
+    Operator::infix(4, "NOT LIKE", Op::NotLike),
+    Operator::infix(4, "LIKEC", Op::OtherTest),
+    Operator::infix(4, "NOT LIKEC", Op::OtherTest),
+    Operator::postfix(4, "IS NAN", Op::OtherTest),
+    Operator::postfix(4, "IS NOT NAN", Op::OtherTest),
+    Operator::postfix(4, "IS INFINITE", Op::OtherTest),
+    Operator::postfix(4, "IS NOT INFINITE", Op::OtherTest),
+    Operator::postfix(4, "IS JSON", Op::OtherTest),
+    Operator::postfix(4, "IS NOT JSON", Op::OtherTest),
+    Operator::infix(5, "+", Op::Add),
+    Operator::infix(5, "-", Op::Subtract),
+    Operator::infix(5, "||", Op::Concat),
+    Operator::infix(6, "*", Op::Multiply),
+    Operator::infix(6, "/", Op::Divide),
+    Operator::prefix(7, "-", Op::Negate),
+    Operator::prefix(7, "+", Op::Plus),
+    Operator::prefix(7, "PRIOR", Op::Other),
+    Operator::prefix(7, "CONNECT_BY_ROOT", Op::Other),
+    Operator::infix(8, "AT TIME ZONE", Op::AtTimeZone),
+    Operator::postfix(8, "AT LOCAL", Op::Other),
+    Operator::postfix(8, "COLLATE", Op::Other),
+    Operator::postfix(9, "(+)", Op::OuterJoin),
+];

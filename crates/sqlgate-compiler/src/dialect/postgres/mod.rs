@@ -1,7 +1,10 @@
 //! PostgreSQL.
 
+mod features;
 mod functions;
 mod operators;
+mod syntax;
+mod types;
 mod typing;
 
 use super::Dialect;
@@ -9,6 +12,7 @@ use super::Dialect;
 pub static DIALECT: Dialect = Dialect {
     name: "postgres",
     title: "PostgreSQL",
+    syntax: &syntax::SYNTAX,
     operators: operators::OPERATORS,
     functions: &functions::FUNCTIONS,
     typing: &typing::TYPING,

@@ -1,7 +1,10 @@
 //! SQL Server.
 
+mod features;
 mod functions;
 mod operators;
+mod syntax;
+mod types;
 mod typing;
 
 use super::Dialect;
@@ -9,6 +12,7 @@ use super::Dialect;
 pub static DIALECT: Dialect = Dialect {
     name: "sqlserver",
     title: "SQL Server",
+    syntax: &syntax::SYNTAX,
     operators: operators::OPERATORS,
     functions: &functions::FUNCTIONS,
     typing: &typing::TYPING,

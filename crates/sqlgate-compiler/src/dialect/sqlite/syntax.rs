@@ -1,0 +1,72 @@
+//! How SQLite is written.
+
+use std::sync::OnceLock;
+
+use crate::dialect::Feature::*;
+use crate::dialect::syntax::{AdjacentStrings, Backslash, Dollar, LetterAfterNumber, Lexing, StringForm, Syntax};
+
+pub static SYNTAX: Syntax = Syntax {
+    lexing: Lexing {
+        nested_comments: false,
+        hash_comments: false,
+        return_ends_comment: false,
+        executable_comments: &[],
+        hint_comments: &[],
+        unicode_spaces: false,
+        name_quotes: b"\"`[",
+        name_start: b"",
+        name_rest: b"$",
+        backslash: Backslash::Nothing,
+        adjacent_strings: AdjacentStrings::Never,
+        string_prefixes: &[("X", StringForm::Hex)],
+        dollar: Dollar::Nothing,
+        radixes: b"xX",
+        hex_is_binary: false,
+        number_suffixes: b"",
+        letter_after_number: LetterAfterNumber::Error,
+        open_operators: false,
+    },
+    instead: &[
+        (&[Top, FirstSkip, Rows, Fetch], "End the query with LIMIT count OFFSET offset."),
+        (&[BareOffset], "Write LIMIT -1 OFFSET n."),
+        (&[DistinctOn], "Number the rows with row_number() OVER (PARTITION BY ...), and keep the first."),
+        (&[Apply, Lateral], "Use a correlated subquery or a window function."),
+        (&[Minus], "Use EXCEPT."),
+        (&[ParenthesizedQuery], "Remove the parentheses, or write the branch as SELECT * FROM (...)."),
+        (&[DerivedColumnList, TableColumnList], "Name the columns in a CTE: WITH t(a, b) AS (...)."),
+        (&[Rollup, GroupingSets, WithRollup], "Combine one GROUP BY for each level with UNION ALL."),
+        (&[IntervalExpression], "Use a modifier, as in date(d, '+1 day')."),
+        (&[CastOperator, TryCast], "Use CAST(x AS type), and date(x) for a date."),
+        (&[Quantified], "Use IN or EXISTS, or compare with min() or max()."),
+        (&[ConnectBy], "Use WITH RECURSIVE."),
+        (&[WriteLimit], "Choose the rows with WHERE id IN (SELECT id ... LIMIT n)."),
+        (&[DeleteUsing, DeleteFromJoin], "Use DELETE FROM t WHERE EXISTS (...)."),
+    ],
+    foreign: &[
+        ("ILIKE", "Use LIKE, which ignores the case of ASCII letters."),
+        ("SIMILAR RLIKE ~", "Use LIKE or GLOB."),
+        ("SEPARATOR", "Use group_concat(x, ', ')."),
+        ("INTERVAL", "Use a modifier, as in date(d, '+1 day')."),
+        ("EXTRACT", "Use CAST(strftime('%Y', d) AS INTEGER)."),
+        ("SUBSTRING", "Use substr(text, start, length)."),
+        ("DATE TIMESTAMP", "A date is a plain string: '2024-07-01'."),
+        ("WITHIN", "Put ORDER BY inside the aggregate's parentheses, or use a window function."),
+    ],
+    reserved: "CHECK COLLATE COMMIT CONSTRAINT DEFAULT DELETE DROP ESCAPE EXCEPT EXISTS FOREIGN INSERT INTERSECT JOIN \
+        LIMIT PRIMARY REFERENCES RETURNING SET TO UNIQUE UPDATE USING VALUES",
+    not_aliases: "CROSS FULL INNER LEFT NATURAL OUTER RIGHT",
+    distinct: "DISTINCT",
+    bare_functions: "CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP",
+    introducers: "",
+    unchained: &[],
+    intersect_binds_tighter: false,
+    join_binds_tighter: false,
+    calls: &[],
+    call_clauses: &[],
+    samples: &[],
+    column_definition: "$type",
+    rules: &[("<unit>", "")],
+    features: super::features::since,
+    types: super::types::TYPES,
+    vocabulary: OnceLock::new(),
+};

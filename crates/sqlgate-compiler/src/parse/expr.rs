@@ -1,0 +1,173 @@
+//! Operators, grouped by the levels of the dialect's table.
+
+use super::Parser;
+use crate::diagnostic::{Diagnostic, Result, Span};
+use crate::dialect::{Feature, Fixity, Op, Operator};
+use crate::lex::TokenKind;
+use crate::tree::expr::{Kind, ListKind, Set};
+use crate::tree::raw::{Expr, Raw};
+
+impl<'a> Parser<'a, '_> {
+    pub(super) fn expr(&mut self) -> Result<Expr<'a>> {
+        self.expr_from(0)
+    }
+
+    /// An expression whose operators, outside parentheses, have at least this level.
+    pub(super) fn expr_from(&mut self, level: u8) -> Result<Expr<'a>> {
+        self.descend(|this| this.operations(level))
+    }
+
+    fn operations(&mut self, level: u8) -> Result<Expr<'a>> {
+        let first = self.peek().span;
+        let mut left = self.prefixed()?;
+        let mut open_level = None;
+        while let Some((operator, words)) = self.operator()?.filter(|(operator, _)| operator.level >= level) {
+            self.require_operator(operator)?;
+            if open_level == Some(operator.level) && self.dialect.syntax.unchained.contains(&operator.level) {
+                let message = format!("{} cannot follow another comparison", operator.text);
+                return Err(self.refuse(
+                    "syntax.unexpected",
+                    &message,
+                    "Join the comparisons with AND, or add parentheses.",
+                ));
+            }
+            self.at += words;
+            let kind = self.operation(operator, left)?;
+            open_level = matches!(kind, Kind::Binary(..) | Kind::Escaped { .. } | Kind::Between { .. })
+                .then_some(operator.level);
+            left = self.node(first, kind)?;
+        }
+        Ok(left)
+    }
+
+    /// As on the engines, a prefix operator takes all that binds tighter than itself, wherever it stands: T-SQL
+    /// reads `a / -b * c` as `a / -(b * c)`.
+    fn prefixed(&mut self) -> Result<Expr<'a>> {
+        let token = self.peek();
+        let Some(operator) = token.entry.prefix else { return self.operand() };
+        self.require_operator(operator)?;
+        self.next();
+        let operand = self.expr_from(operator.level + 1)?;
+        self.node(token.span, Kind::Prefix(operator, operand))
+    }
+
+    fn require_operator(&self, operator: &Operator) -> Result<()> {
+        if operator.since.holds_on(self.server) {
+            return Ok(());
+        }
+        Err(self.unavailable(&format!("the operator {}", operator.text), operator.since).at(self.peek().span))
+    }
+
+    /// The infix or postfix operator that is next, and its number of tokens.
+    #[inline]
+    fn operator(&self) -> Result<Option<(&'static Operator, usize)>> {
+        let token = self.peek();
+        if token.entry.operators.is_empty() {
+            let open = token.kind == TokenKind::Symbol && self.dialect.syntax.lexing.open_operators;
+            return if open && is_operator_text(token.word) { Err(self.unreviewed_operator()) } else { Ok(None) };
+        }
+        let mut found = self.operators_at(0);
+        let Some((operator, words)) = found.next() else { return Ok(None) };
+        // Where IS is itself an operator, `a IS NULL + 1` is `a IS (NULL + 1)`.
+        if operator.fixity == Fixity::Postfix
+            && self.operators_at(words).next().is_some_and(|(next, _)| next.level > operator.level)
+        {
+            return Ok(found.find(|(shorter, _)| shorter.fixity == Fixity::Infix).or(Some((operator, words))));
+        }
+        Ok(Some((operator, words)))
+    }
+
+    /// The operators that stand `from` tokens ahead, longest first.
+    #[inline]
+    fn operators_at(&self, from: usize) -> impl Iterator<Item = (&'static Operator, usize)> {
+        let candidates = self.ahead(from).entry.operators.iter();
+        candidates.filter_map(move |operator| Some((*operator, self.phrase_at(from, operator.text)?)))
+    }
+
+    #[cold]
+    fn unreviewed_operator(&self) -> Diagnostic {
+        let message = format!("{} is not a reviewed operator of {}", self.peek().word, self.dialect.title);
+        let error = self.expected("an operator");
+        let hint = error.hint.as_deref().unwrap_or("Put a space between two operators, as in a % -1.");
+        self.refuse("policy.operator", &message, hint)
+    }
+
+    /// All that follows `op`, whose left operand is `left`.
+    fn operation(&mut self, op: &'static Operator, left: Expr<'a>) -> Result<Kind<'a, Raw>> {
+        let tighter = op.level + 1;
+        if op.fixity == Fixity::Postfix {
+            return Ok(if op.text == "COLLATE" {
+                Kind::Collate(left, self.collation()?)
+            } else {
+                Kind::Postfix(op, left)
+            });
+        }
+        if matches!(op.op, Op::In | Op::NotIn) {
+            return self.membership(op, left);
+        }
+        if op.op.is_test() && op.text.contains("BETWEEN") {
+            let low = self.expr_from(tighter)?;
+            self.expect("AND")?;
+            return Ok(Kind::Between { op, subject: left, low, high: self.expr_from(tighter)? });
+        }
+        if op.text == "MEMBER OF" {
+            let first = self.peek().span;
+            let set = self.parenthesized_list(Self::expr)?;
+            return Ok(Kind::Binary(op, left, self.node(first, Kind::List(ListKind::Tuple, set))?));
+        }
+        if matches!(self.peek().word, "ANY" | "SOME" | "ALL") && self.ahead(1).word == "(" && op.op.is_test() {
+            return self.quantified(op, left);
+        }
+        let right = self.expr_from(tighter)?;
+        if self.is("ESCAPE") && (op.text.contains("LIKE") || op.text.ends_with("SIMILAR TO")) {
+            self.next();
+            return Ok(Kind::Escaped { op, subject: left, pattern: right, escape: self.expr_from(tighter)? });
+        }
+        Ok(Kind::Binary(op, left, right))
+    }
+
+    fn collation(&mut self) -> Result<crate::tree::expr::Path<'a>> {
+        let first = match self.peek().kind {
+            TokenKind::String => self.alias()?.ok_or_else(|| self.expected("a collation"))?,
+            _ => self.label()?,
+        };
+        self.path_from(first)
+    }
+
+    fn membership(&mut self, op: &'static Operator, left: Expr<'a>) -> Result<Kind<'a, Raw>> {
+        let token = self.peek();
+        Ok(if token.holds_query {
+            Kind::InQuery(op, left, self.subquery()?)
+        } else if self.eat_feature("( )", Feature::EmptyInList)? {
+            Kind::InList(op, left, &[])
+        } else if token.kind == TokenKind::Parameter {
+            let list = self.literal()?;
+            Kind::InList(op, left, self.one(list))
+        } else if self.at_name() && self.has(Feature::InTable) {
+            self.in_table(op, left, token.span)?
+        } else {
+            Kind::InList(op, left, self.parenthesized_list(Self::expr)?)
+        })
+    }
+
+    fn in_table(&mut self, op: &'static Operator, left: Expr<'a>, first: Span) -> Result<Kind<'a, Raw>> {
+        let body = self.whole_table()?;
+        Ok(Kind::InQuery(op, left, self.bare_query(first, body)))
+    }
+
+    fn quantified(&mut self, op: &'static Operator, left: Expr<'a>) -> Result<Kind<'a, Raw>> {
+        self.require(Feature::Quantified)?;
+        let quantifier = self.next();
+        let set = if self.peek().holds_query {
+            Set::Query(self.subquery()?)
+        } else {
+            self.require_at(Feature::QuantifiedValues, quantifier.span)?;
+            Set::Values(self.parenthesized_list(Self::expr)?)
+        };
+        Ok(Kind::Quantified { op, all: quantifier.word == "ALL", left, set })
+    }
+}
+
+fn is_operator_text(symbol: &str) -> bool {
+    symbol.starts_with(|c| "+-*/<>=~!@#%^&|`?".contains(c))
+}

@@ -1,0 +1,78 @@
+//! The one grammar of all dialects, driven by their tables. It reads tokens from left to right and never goes back
+//! over an expression or a query, so its time is linear.
+
+mod call;
+mod cursor;
+mod expr;
+mod from;
+mod group;
+mod literal;
+mod operand;
+mod paging;
+mod pivot;
+mod query;
+mod refusal;
+mod select;
+mod special;
+mod statement;
+mod type_name;
+mod window;
+mod write;
+
+use bumpalo::collections::Vec;
+
+use crate::budget::Meter;
+use crate::diagnostic::Result;
+use crate::dialect::Dialect;
+use crate::dialect::vocabulary::Vocabulary;
+use crate::lex::{self, Token, TokenKind};
+use crate::schema::Server;
+use crate::tree::expr::Path;
+use crate::tree::raw;
+
+/// Parses all the statements of a text.
+pub(crate) fn parse<'a>(
+    sql: &'a str,
+    dialect: &'static Dialect,
+    server: &Server,
+    meter: &Meter<'a>,
+) -> Result<raw::Script<'a>> {
+    let mut parser = Parser::new(sql, dialect, server, meter)?;
+    let statements = parser.statements()?;
+    meter.end_phase()?;
+    Ok(raw::Script { statements, tables: parser.tables.into_bump_slice() })
+}
+
+/// Parses a text that is one expression, such as a row filter. It is part of the caller's phase.
+pub(crate) fn parse_expression<'a>(
+    sql: &'a str,
+    dialect: &'static Dialect,
+    server: &Server,
+    meter: &Meter<'a>,
+) -> Result<raw::Expr<'a>> {
+    let mut parser = Parser::new(sql, dialect, server, meter)?;
+    let expr = parser.expr()?;
+    if parser.peek().kind == TokenKind::End { Ok(expr) } else { Err(parser.expected("the end of the expression")) }
+}
+
+struct Parser<'a, 'm> {
+    sql: &'a str,
+    /// Never empty: the last is the end of the text.
+    tokens: &'a [Token<'a>],
+    at: usize,
+    dialect: &'static Dialect,
+    vocabulary: &'static Vocabulary,
+    server: &'m Server,
+    meter: &'m Meter<'a>,
+    nodes: usize,
+    tables: Vec<'a, Path<'a>>,
+}
+
+impl<'a, 'm> Parser<'a, 'm> {
+    fn new(sql: &'a str, dialect: &'static Dialect, server: &'m Server, meter: &'m Meter<'a>) -> Result<Self> {
+        let tokens = lex::lex(sql, dialect, meter)?;
+        group::pair(tokens, meter)?;
+        let (vocabulary, tables) = (dialect.vocabulary(), Vec::new_in(meter.arena));
+        Ok(Self { sql, tokens, at: 0, dialect, vocabulary, server, meter, nodes: 0, tables })
+    }
+}

@@ -1,0 +1,217 @@
+//! Operands: names, parentheses, CASE, CAST, arrays, and what may follow them more tightly than any operator.
+
+use super::Parser;
+use crate::diagnostic::{Result, Span};
+use crate::dialect::Feature;
+use crate::lex::TokenKind;
+use crate::tree::expr::{Case, Index, Kind, ListKind, Quote, SubqueryUse};
+use crate::tree::raw::{Expr, Name, Raw};
+
+impl<'a> Parser<'a, '_> {
+    pub(super) fn operand(&mut self) -> Result<Expr<'a>> {
+        let token = self.peek();
+        let mut operand = match token.kind {
+            TokenKind::Word => self.word_operand()?,
+            TokenKind::Quoted(_) => self.named()?,
+            TokenKind::Symbol if token.word == "(" => self.parenthesized_operand()?,
+            TokenKind::String if self.ahead(1).word == "." => self.named()?,
+            _ => self.literal()?,
+        };
+        loop {
+            let kind = match self.peek().word {
+                "::" => {
+                    self.eat_feature("::", Feature::CastOperator)?;
+                    Kind::Cast { operand, to: self.type_name()?, or_null: false }
+                }
+                "[" => Kind::Subscript(operand, self.subscripts()?),
+                "." => {
+                    self.eat_feature(".", Feature::FieldSelection)?;
+                    if self.is("*") {
+                        return Err(self.refuse("capability.construct", "(row).* is not accepted", "Name each field."));
+                    }
+                    let field = self.label()?;
+                    Kind::Field(operand, self.alloc(field))
+                }
+                _ => return Ok(operand),
+            };
+            operand = self.node(token.span, kind)?;
+        }
+    }
+
+    pub(super) fn parenthesized_operand(&mut self) -> Result<Expr<'a>> {
+        let open = self.peek();
+        if open.holds_query {
+            let query = self.subquery()?;
+            return self.node(open.span, Kind::Subquery(SubqueryUse::Scalar, query));
+        }
+        match self.parenthesized_list(Self::expr)? {
+            [inner] => Ok(inner),
+            values => {
+                self.require_at(Feature::RowValues, open.span)?;
+                self.node(open.span, Kind::List(ListKind::Tuple, values))
+            }
+        }
+    }
+
+    /// Whether the parentheses that open `n` tokens ahead hold a list.
+    pub(super) fn holds_comma(&self, n: usize) -> bool {
+        let (open, mut at) = (self.ahead(n), self.at + n + 1);
+        while at < open.close && !open.holds_query {
+            match self.tokens[at].word {
+                "," => return true,
+                "(" | "[" => at = self.tokens[at].close + 1,
+                _ => at += 1,
+            }
+        }
+        false
+    }
+
+    fn word_operand(&mut self) -> Result<Expr<'a>> {
+        let (token, next) = (self.peek(), self.ahead(1));
+        let kind = match (token.word, next.word) {
+            (_, ".") => return self.named(),
+            ("NULL", _) => return self.literal(),
+            ("TRUE" | "FALSE", _) => return self.literal(),
+            ("CASE", _) => self.case()?,
+            ("CAST", "(") => self.cast(false)?,
+            ("TRY_CAST", "(") => {
+                self.require(Feature::TryCast)?;
+                self.cast(true)?
+            }
+            ("EXISTS", "(") => self.subquery_after(SubqueryUse::Exists)?,
+            ("SINGULAR", "(") if self.has(Feature::Singular) => self.subquery_after(SubqueryUse::Singular)?,
+            ("ARRAY", "(") if next.holds_query => {
+                self.require(Feature::Arrays)?;
+                self.subquery_after(SubqueryUse::Array)?
+            }
+            ("ARRAY", "[") => {
+                self.eat_feature("ARRAY", Feature::Arrays)?;
+                self.array()?
+            }
+            ("ROW", "(") => {
+                self.eat_feature("ROW", Feature::RowKeyword)?;
+                Kind::List(
+                    ListKind::Row,
+                    if self.eat_phrase("( )") { &[] } else { self.parenthesized_list(Self::expr)? },
+                )
+            }
+            ("NEXT", "VALUE") if self.eat_feature("NEXT VALUE FOR", Feature::NextValueFor)? => {
+                Kind::NextValue(self.path()?)
+            }
+            ("NEXTVAL", "(") if self.has(Feature::NextvalCall) => self.nextval_call()?,
+            _ => match self.literal_after_word()? {
+                Some(kind) => kind,
+                None => return self.named(),
+            },
+        };
+        self.node(token.span, kind)
+    }
+
+    /// A column, a star or a call.
+    fn named(&mut self) -> Result<Expr<'a>> {
+        let (token, next) = (self.peek(), self.ahead(1).word);
+        if token.entry.bare_function && next != "(" && next != "." {
+            return self.bare_call();
+        }
+        // These are both reserved words and functions.
+        let callable = next == "(" && matches!(token.word, "LEFT" | "RIGHT" | "INSERT" | "IF" | "LIKE" | "MOD");
+        if token.entry.reserved && !callable {
+            return Err(self.expected("an expression"));
+        }
+        let first = self.label()?;
+        let path = self.path_from(first)?;
+        let kind = match path {
+            _ if self.is("(") => return self.call(token.span, path),
+            _ if self.eat_phrase(". *") => Kind::Name(Name { path, star: true }),
+            [sequence @ .., last]
+                if !sequence.is_empty()
+                    && last.quote == Quote::None
+                    && last.text.eq_ignore_ascii_case("NEXTVAL")
+                    && self.has(Feature::NextvalSuffix) =>
+            {
+                Kind::NextValue(sequence)
+            }
+            _ => Kind::Name(Name { path, star: false }),
+        };
+        self.node(token.span, kind)
+    }
+
+    /// `nextval('s')`, whose string is itself read as a name, or `NEXTVAL(s)`.
+    fn nextval_call(&mut self) -> Result<Kind<'a, Raw>> {
+        self.next();
+        self.parenthesized(|this| {
+            let token = this.peek();
+            if token.kind != TokenKind::String {
+                return this.path().map(Kind::NextValue);
+            }
+            let path = Self::new(token.text, this.dialect, this.server, this.meter)
+                .and_then(|mut inner| Ok((inner.path()?, inner.peek().kind)));
+            let Ok((path, TokenKind::End)) = path else { return Err(this.expected("a sequence's name")) };
+            this.next();
+            this.eat_phrase(":: REGCLASS");
+            let respan = |part: &crate::tree::expr::Ident<'a>| crate::tree::expr::Ident { span: token.span, ..*part };
+            Ok(Kind::NextValue(this.meter.arena.alloc_slice_fill_iter(path.iter().map(respan))))
+        })
+    }
+
+    fn subquery_after(&mut self, used: SubqueryUse) -> Result<Kind<'a, Raw>> {
+        self.next();
+        Ok(Kind::Subquery(used, self.subquery()?))
+    }
+
+    fn case(&mut self) -> Result<Kind<'a, Raw>> {
+        self.next();
+        let subject = if self.is("WHEN") { None } else { Some(self.expr()?) };
+        let mut branches = self.vec();
+        while branches.is_empty() || self.is("WHEN") {
+            self.expect("WHEN")?;
+            let test = self.expr()?;
+            self.expect("THEN")?;
+            branches.push((test, self.expr()?));
+        }
+        let otherwise = self.expr_after("ELSE")?;
+        self.expect("END")?;
+        Ok(Kind::Case(self.alloc(Case { subject, branches: branches.into_bump_slice(), otherwise })))
+    }
+
+    fn cast(&mut self, or_null: bool) -> Result<Kind<'a, Raw>> {
+        self.next();
+        self.parenthesized(|this| {
+            let operand = this.expr()?;
+            this.expect("AS")?;
+            Ok(Kind::Cast { operand, to: this.type_name()?, or_null })
+        })
+    }
+
+    fn array(&mut self) -> Result<Kind<'a, Raw>> {
+        self.expect("[")?;
+        let elements = if self.is("]") { &[] } else { self.list(Self::array_element)? };
+        self.expect("]")?;
+        Ok(Kind::Array(elements))
+    }
+
+    fn array_element(&mut self) -> Result<Expr<'a>> {
+        let first: Span = self.peek().span;
+        if !self.is("[") {
+            return self.expr();
+        }
+        let kind = self.descend(Self::array)?;
+        self.node(first, kind)
+    }
+
+    fn subscripts(&mut self) -> Result<&'a [Index<'a, Raw>]> {
+        let mut indexes = self.vec();
+        while self.eat_feature("[", Feature::Subscripts)? {
+            let low = if self.is(":") { None } else { Some(self.expr()?) };
+            indexes.push(match low {
+                Some(index) if !self.is(":") => Index::At(index),
+                _ => {
+                    self.next();
+                    Index::Slice(low, if self.is("]") { None } else { Some(self.expr()?) })
+                }
+            });
+            self.expect("]")?;
+        }
+        Ok(indexes.into_bump_slice())
+    }
+}

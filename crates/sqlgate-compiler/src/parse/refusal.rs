@@ -1,0 +1,174 @@
+//! What the parser says when it refuses: the construct by name, and the dialect's own way where there is one.
+
+use super::Parser;
+use crate::diagnostic::{Diagnostic, Result, Span};
+use crate::dialect::{Feature, Profile, Since};
+use crate::lex::{Token, TokenKind};
+
+/// A construct that is never accepted: the phrases that start it, the code, and what to do instead.
+pub(super) type Refused = (&'static [&'static str], &'static str, &'static str);
+
+const CLAUSES: &[Refused] = &[
+    (
+        &["FOR UPDATE", "FOR SHARE", "FOR NO KEY UPDATE", "FOR KEY SHARE", "LOCK IN SHARE MODE", "WITH LOCK"],
+        "syntax.locking",
+        "Remove it: a query takes no locks.",
+    ),
+    (&["INTO"], "syntax.into", "Remove it: a query returns its rows, and a CTE can hold a step's result."),
+    (
+        &[
+            "USE INDEX",
+            "USE KEY",
+            "FORCE INDEX",
+            "FORCE KEY",
+            "IGNORE INDEX",
+            "IGNORE KEY",
+            "INDEXED BY",
+            "NOT INDEXED",
+            "STRAIGHT_JOIN",
+            "OPTION (",
+            "PLAN (",
+            "PLAN JOIN",
+            "PLAN SORT",
+            "HASH JOIN",
+            "LOOP JOIN",
+            "MERGE JOIN",
+            "SQL_CALC_FOUND_ROWS",
+            "SQL_NO_CACHE",
+            "SQL_SMALL_RESULT",
+            "SQL_BIG_RESULT",
+            "SQL_BUFFER_RESULT",
+            "HIGH_PRIORITY",
+            "LOW_PRIORITY",
+        ],
+        "syntax.hint",
+        "Remove the hint.",
+    ),
+    (
+        &["ON CONFLICT", "ON DUPLICATE KEY", "MATCHING ("],
+        "syntax.upsert",
+        "Query for the row, then send an INSERT or an UPDATE.",
+    ),
+    (&["QUALIFY"], "syntax.construct", "Compute the window function in a CTE, and filter it outside."),
+    (
+        &[
+            "MATCH_RECOGNIZE (",
+            "MODEL PARTITION",
+            "MODEL DIMENSION",
+            "MODEL RETURN",
+            "MODEL IGNORE",
+            "MODEL UNIQUE",
+            "NESTED PATH",
+            "PIVOT XML",
+        ],
+        "capability.construct",
+        "Use window functions, joins or a recursive CTE.",
+    ),
+    (
+        &["AS OF", "FOR SYSTEM_TIME", "VERSIONS BETWEEN", "PARTITION ("],
+        "capability.construct",
+        "Query the table as a whole, as it is now.",
+    ),
+];
+
+impl Parser<'_, '_> {
+    /// Refuses unless the server has `feature`, which the next token starts.
+    #[inline]
+    pub(super) fn require(&self, feature: Feature) -> Result<()> {
+        self.require_at(feature, self.peek().span)
+    }
+
+    #[inline]
+    pub(super) fn require_at(&self, feature: Feature, span: Span) -> Result<()> {
+        if self.has(feature) { Ok(()) } else { Err(self.lacks(feature, span)) }
+    }
+
+    #[cold]
+    pub(super) fn lacks(&self, feature: Feature, span: Span) -> Diagnostic {
+        let error = self.unavailable(feature.title(), self.dialect.since(feature)).at(span);
+        match self.dialect.syntax.instead.iter().find(|(features, _)| features.contains(&feature)) {
+            Some((_, hint)) => error.hint(*hint),
+            None => error,
+        }
+    }
+
+    /// The refusal of something that this server lacks, which a later version may have.
+    #[cold]
+    pub(super) fn unavailable(&self, what: &str, since: Since) -> Diagnostic {
+        let product = match self.server.profile {
+            Profile::Main => self.dialect.title,
+            Profile::MariaDb => "MariaDB",
+        };
+        match (since.first(self.server), self.server.version) {
+            (Some(first), Some(version)) => Diagnostic::new(
+                "capability.version",
+                format!("{product} has {what} from version {first} on, and this server is version {version}"),
+            ),
+            _ => Diagnostic::new("syntax.construct", format!("{product} does not have {what}")),
+        }
+    }
+
+    /// The refusal from `table` of the construct that is next, if any.
+    pub(super) fn refused(&self, table: &[Refused]) -> Option<Diagnostic> {
+        table.iter().find_map(|(phrases, code, hint)| {
+            let phrase = phrases.iter().find(|phrase| self.is_phrase(phrase))?.trim_end_matches(" (");
+            Some(Diagnostic::new(code, format!("{phrase} is not accepted")).at(self.peek().span).hint(*hint))
+        })
+    }
+
+    pub(super) fn unsupported_clause(&self) -> Option<Diagnostic> {
+        // Most aliases are a letter or two, and this is asked of each.
+        if self.peek().word.len() < 3 && !matches!(self.peek().word, "ON" | "AS") {
+            None
+        } else {
+            self.refused(CLAUSES)
+        }
+    }
+
+    /// The refusal for the next token, in whose place the grammar wanted `what`.
+    #[cold]
+    pub(super) fn expected(&self, what: &str) -> Diagnostic {
+        if let Some(error) = self.unsupported_clause().or_else(|| self.placeholder()) {
+            return error;
+        }
+        let token = self.peek();
+        let found = if token.kind == TokenKind::End { "the end of the text" } else { token.span.text(self.sql) };
+        let error = Diagnostic::new("syntax.unexpected", format!("Expected {what}, found {found}")).at(token.span);
+        let previous = self.at.checked_sub(1).and_then(|at| self.tokens.get(at));
+        // A foreign operator may follow NOT, or may have been taken for an alias.
+        let suspects = [Some(token), Some(self.ahead(1)).filter(|_| token.word == "NOT"), previous];
+        if let Some(hint) = suspects.into_iter().flatten().find_map(|token| self.foreign(token)) {
+            error.hint(hint)
+        } else if previous.is_some_and(|previous| previous.word == ",") && (token.entry.reserved || token.word == ")") {
+            error.hint("Remove the comma before it, or quote it if it is a name.")
+        } else if token.entry.reserved && matches!(what, "a name" | "an expression") {
+            error.hint(format!("{} is a reserved word; quote it if it is a name.", token.word))
+        } else {
+            error
+        }
+    }
+
+    fn foreign(&self, token: &Token<'_>) -> Option<&'static str> {
+        let names_it = |words: &str| words.split_whitespace().any(|word| word == token.word);
+        self.dialect.syntax.foreign.iter().find(|(words, _)| names_it(words)).map(|(_, hint)| *hint)
+    }
+
+    fn placeholder(&self) -> Option<Diagnostic> {
+        let (token, next) = (self.peek(), self.ahead(1));
+        let touches = next.span.start == token.span.end && next.kind != TokenKind::End;
+        let named = touches && (matches!(next.kind, TokenKind::Word | TokenKind::Number) || next.word == "@");
+        let span = match token.word {
+            "?" => token.span,
+            "$" | ":" | "@" | "@@" | "%" | "&" if named => token.span.to(next.span),
+            _ => return None,
+        };
+        let message = format!("{} is a placeholder or a variable, and has no value here", span.text(self.sql));
+        Some(Diagnostic::new("syntax.placeholder", message).at(span).hint("Write the value itself in the statement."))
+    }
+
+    /// The refusal of something that starts at the next token.
+    #[cold]
+    pub(super) fn refuse(&self, code: &'static str, message: &str, hint: &str) -> Diagnostic {
+        Diagnostic::new(code, message).at(self.peek().span).hint(hint)
+    }
+}

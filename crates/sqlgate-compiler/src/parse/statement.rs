@@ -1,0 +1,124 @@
+//! Statements: which are queries, which are writes, and which are never taken.
+
+use super::Parser;
+use super::refusal::Refused;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::dialect::Feature;
+use crate::lex::TokenKind;
+use crate::tree::raw::Statement;
+
+const STATEMENTS: &[Refused] = &[
+    (
+        &[
+            "BEGIN",
+            "START",
+            "COMMIT",
+            "ROLLBACK",
+            "SAVEPOINT",
+            "SAVE",
+            "RELEASE",
+            "END",
+            "ABORT",
+            "SET TRANSACTION",
+            "XA",
+        ],
+        "syntax.transaction",
+        "Leave transaction control out: the writes of one call commit together or not at all.",
+    ),
+    (&["TRUNCATE"], "syntax.ddl", "Send a DELETE with a WHERE clause to execute_dml_sql."),
+    (
+        &["CREATE", "ALTER", "DROP", "RENAME", "RECREATE", "COMMENT", "GRANT", "REVOKE", "DENY", "REFRESH"],
+        "syntax.ddl",
+        "The schema cannot be changed here. A CTE can stand in for a temporary table or a view.",
+    ),
+    (
+        &["MERGE", "REPLACE", "UPSERT", "INSERT IGNORE", "INSERT OR", "UPDATE OR", "UPDATE IGNORE", "DELETE IGNORE"],
+        "syntax.upsert",
+        "Query for the rows, then send a plain INSERT, UPDATE or DELETE.",
+    ),
+    (
+        &["SHOW", "DESCRIBE", "DESC", "PRAGMA", "\\", "."],
+        "syntax.introspection",
+        "Use get_schemas, get_tables and get_columns.",
+    ),
+    (&["EXPLAIN"], "syntax.explain", "Send the query itself."),
+    (
+        &["SET", "RESET", "USE", "DECLARE", "DISCARD", "ATTACH", "DETACH"],
+        "syntax.session",
+        "No state lasts between statements. Write values and qualified names in the query, or define them in a CTE.",
+    ),
+    (
+        &[
+            "CALL",
+            "EXEC",
+            "EXECUTE",
+            "DO",
+            "PREPARE",
+            "DEALLOCATE",
+            "COPY",
+            "LOAD",
+            "BULK",
+            "LOCK",
+            "UNLOCK",
+            "VACUUM",
+            "ANALYZE",
+            "REINDEX",
+            "LISTEN",
+            "NOTIFY",
+            "KILL",
+            "HANDLER",
+            "FLUSH",
+            "IF",
+            "WHILE",
+            "PRINT",
+            "WAITFOR",
+            "DBCC",
+            "INSERT ALL",
+            "INSERT FIRST",
+        ],
+        "syntax.statement",
+        "Only SELECT, INSERT ... VALUES, UPDATE and DELETE are accepted.",
+    ),
+];
+
+impl<'a> Parser<'a, '_> {
+    pub(super) fn statements(&mut self) -> Result<&'a [Statement<'a>]> {
+        let mut statements = self.vec();
+        loop {
+            while self.eat(";") {}
+            if self.peek().kind == TokenKind::End {
+                break;
+            }
+            statements.push(self.statement()?);
+            if !self.is(";") && self.peek().kind != TokenKind::End && !self.at_unseparated_statement() {
+                return Err(self.expected("the end of the statement"));
+            }
+        }
+        if statements.is_empty() {
+            return Err(Diagnostic::new("syntax.empty", "The text holds no statement"));
+        }
+        Ok(statements.into_bump_slice())
+    }
+
+    fn at_unseparated_statement(&self) -> bool {
+        self.has(Feature::StatementsWithoutSemicolon)
+            && (self.is("SELECT") || self.at_write() || !self.is("DESC") && self.refused(STATEMENTS).is_some())
+    }
+
+    pub(super) fn at_write(&self) -> bool {
+        matches!(self.peek().word, "INSERT" | "UPDATE" | "DELETE")
+    }
+
+    fn statement(&mut self) -> Result<Statement<'a>> {
+        let first = self.peek().span;
+        let with = self.with()?;
+        if matches!(self.peek().word, "SELECT" | "(" | "VALUES" | "TABLE") {
+            return self.query_after(first, with).map(Statement::Query);
+        }
+        match self.refused(STATEMENTS) {
+            Some(error) => Err(error),
+            None if self.at_write() => self.write(first, with).map(Statement::Write),
+            None => Err(self.expected("SELECT, INSERT, UPDATE or DELETE")),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Types in casts, typed literals and column definitions.
+
+use super::Parser;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::dialect::Feature;
+use crate::dialect::syntax::{TypeRow, Types};
+use crate::lex::TokenKind;
+use crate::tree::expr::{TypeHead, TypeName, TypePart};
+use crate::types::{Family, Type};
+
+impl<'a> Parser<'a, '_> {
+    /// The type of a cast.
+    pub(super) fn type_name(&mut self) -> Result<&'a TypeName<'a>> {
+        self.read_type(true)
+    }
+
+    /// The type of a literal or a column, which a cast need not take.
+    pub(super) fn any_type_name(&mut self) -> Result<&'a TypeName<'a>> {
+        self.read_type(false)
+    }
+
+    fn read_type(&mut self, in_cast: bool) -> Result<&'a TypeName<'a>> {
+        let first = self.peek();
+        let mut name = match self.dialect.syntax.types {
+            Types::ByFragment(rows) => self.type_by_fragment(rows)?,
+            Types::Listed(rows) => {
+                let listed = first.entry.types.iter().find(|(row, _)| self.is_phrase(row.words));
+                match listed.filter(|_| self.ahead(1).word != ".") {
+                    Some((row, tail)) if !in_cast || row.since.holds_on(self.server) => {
+                        self.eat_phrase(row.words);
+                        // The qualifier of `INTERVAL '1' DAY` comes later.
+                        let qualified_later = row.family == Family::Interval && self.peek().kind == TokenKind::String;
+                        let parts = if qualified_later { &[] } else { self.type_parts(tail)? };
+                        builtin(row, parts)
+                    }
+                    Some((row, _)) if row.since.first(self.server).is_some() => {
+                        return Err(self.unavailable(&format!("the type {}", row.words), row.since).at(first.span));
+                    }
+                    None if self.has(Feature::NamedTypes) => self.named_type()?,
+                    _ => return Err(self.unknown_type(rows)),
+                }
+            }
+        };
+        name.dimensions = self.dimensions()?;
+        if name.dimensions > 0 {
+            name.ty = Type::of(Family::Array);
+        }
+        name.span = self.span_from(first.span);
+        Ok(self.alloc(name))
+    }
+
+    #[cold]
+    fn unknown_type(&self, rows: &[TypeRow]) -> Diagnostic {
+        if self.peek().kind != TokenKind::Word {
+            return self.expected("a type");
+        }
+        let names: Vec<_> = rows.iter().filter(|row| row.since.holds_on(self.server)).map(|row| row.words).collect();
+        let message = format!("{} cannot cast to {}", self.dialect.title, self.peek().text);
+        self.refuse("syntax.type", &message, &format!("Use one of {}.", names.join(", ")))
+    }
+
+    fn named_type(&mut self) -> Result<TypeName<'a>> {
+        if !self.at_name() {
+            return Err(self.expected("a type"));
+        }
+        let path = self.path()?;
+        let mut parts: &[_] = &[];
+        if self.is("(") {
+            let sizes = self.sizes()?;
+            parts = self.one(sizes);
+        }
+        let (label, span) = (path.last().map_or("", |last| last.text), self.peek().span);
+        Ok(TypeName { head: TypeHead::Named(path), parts, dimensions: 0, ty: Type::of(Family::Other), label, span })
+    }
+
+    /// <https://www.sqlite.org/datatype3.html#determination_of_column_affinity>. Sizes mean nothing there.
+    fn type_by_fragment(&mut self, rows: &'static [(&[&str], TypeRow)]) -> Result<TypeName<'a>> {
+        let start = self.at;
+        while self.at_name() {
+            self.next();
+        }
+        let words = self.tokens.get(start..self.at).unwrap_or_default();
+        let holds = |fragment: &&str| words.iter().any(|word| word.text.to_ascii_uppercase().contains(*fragment));
+        let row = rows.iter().find(|(fragments, _)| fragments.is_empty() || fragments.iter().any(holds));
+        let Some((_, row)) = row.filter(|_| !words.is_empty()) else { return Err(self.expected("a type")) };
+        if self.is("(") {
+            self.sizes()?;
+        }
+        Ok(builtin(row, &[]))
+    }
+
+    /// `(10, 2)`, `(10 CHAR)`, `(MAX)`.
+    pub(super) fn sizes(&mut self) -> Result<TypePart<'a>> {
+        self.parenthesized(|this| {
+            if this.eat("MAX") {
+                return Ok(TypePart::Sizes(&[], "MAX"));
+            }
+            let sizes = this.list(Self::size)?;
+            Ok(TypePart::Sizes(sizes, this.eat_any(&["CHAR", "BYTE"]).unwrap_or("")))
+        })
+    }
+
+    fn size(&mut self) -> Result<i32> {
+        let sign = if self.eat("-") { -1 } else { 1 };
+        let token = self.peek();
+        let size = token.text.parse::<i32>().ok().filter(|_| token.kind == TokenKind::Number);
+        let size = size.ok_or_else(|| self.expected("a whole number"))?;
+        self.next();
+        Ok(sign * size)
+    }
+
+    /// Counts the `[]` after a type. The engine ignores any size in them.
+    fn dimensions(&mut self) -> Result<u8> {
+        if !self.has(Feature::Arrays) {
+            return Ok(0);
+        }
+        let (keyword, mut dimensions) = (self.eat("ARRAY"), 0_u8);
+        while self.eat("[") {
+            if !self.is("]") {
+                self.size()?;
+            }
+            self.expect("]")?;
+            dimensions = dimensions.saturating_add(1);
+        }
+        Ok(dimensions.max(u8::from(keyword)))
+    }
+}
+
+fn builtin<'a>(row: &'static TypeRow, parts: &'a [TypePart<'a>]) -> TypeName<'a> {
+    let has_zone = parts.iter().any(|part| matches!(part, TypePart::Words(words) if words.starts_with("WITH ")));
+    let (family, label) = row.zoned.filter(|_| has_zone).unwrap_or((row.family, row.label));
+    let mut ty = Type { family, size: row.bytes, scale: None };
+    if let (Some(TypePart::Sizes([size, scale @ ..], _)), Family::Decimal | Family::Text | Family::Char) =
+        (parts.first(), family)
+    {
+        ty.size = u16::try_from(*size).ok();
+        ty.scale = u8::try_from(scale.first().copied().unwrap_or(0)).ok().filter(|_| family == Family::Decimal);
+    }
+    TypeName { head: TypeHead::Builtin(row.words), parts, dimensions: 0, ty, label, span: Default::default() }
+}

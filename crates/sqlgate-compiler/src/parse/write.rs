@@ -1,0 +1,182 @@
+//! INSERT, UPDATE and DELETE.
+
+use super::Parser;
+use crate::diagnostic::{Diagnostic, Result, Span};
+use crate::dialect::Feature;
+use crate::tree::expr::{Ident, Kind};
+use crate::tree::raw::{Action, Alias, Assignment, Expr, From, Item, With, Write};
+
+impl<'a> Parser<'a, '_> {
+    /// The write that is next. The statement started at `first` with `with`.
+    pub(super) fn write(&mut self, first: Span, with: Option<With<'a>>) -> Result<&'a Write<'a>> {
+        let verb = self.next().word;
+        let top = self.top()?;
+        let target = match verb {
+            "UPDATE" if self.has(Feature::UpdateJoin) => self.from()?,
+            "UPDATE" => self.target()?,
+            "DELETE" => {
+                self.eat("FROM");
+                self.target()?
+            }
+            _ => {
+                self.eat("INTO");
+                self.target()?
+            }
+        };
+        let (action, from, filter, order_by, returning) = (Action::Delete, None, None, &[], &[]);
+        let mut write = Write { with, target, action, from, filter, order_by, limit: top, returning, span: first };
+        match verb {
+            "INSERT" => self.insert(&mut write)?,
+            "UPDATE" => self.update(&mut write)?,
+            _ => self.delete(&mut write)?,
+        }
+        self.returning(&mut write)?;
+        write.span = self.span_from(first);
+        Ok(self.alloc(write))
+    }
+
+    /// One table.
+    fn target(&mut self) -> Result<&'a From<'a>> {
+        let first = self.peek().span;
+        let only = self.has(Feature::Only) && self.eat("ONLY");
+        let name = self.path()?;
+        let source = self.table(name, only)?;
+        self.table_hints()?;
+        let at_clause = matches!(self.peek().word, "VALUES" | "VALUE" | "DEFAULT")
+            || self.is("OUTPUT") && self.has(Feature::Output);
+        let alias = if at_clause { None } else { self.alias()? };
+        Ok(self.source(first, source, alias.map(|name| Alias { name, columns: &[] })))
+    }
+
+    fn insert(&mut self, write: &mut Write<'a>) -> Result<()> {
+        let mut columns: &[Ident<'a>] = &[];
+        if self.is("(") && !self.peek().holds_query && !self.eat_phrase("( )") {
+            columns = self.names()?;
+        }
+        write.returning = self.output()?;
+        let rows = if self.eat_phrase("DEFAULT VALUES") || self.has(Feature::InsertSet) && self.eat_phrase("VALUES ( )")
+        {
+            self.one(&[][..])
+        } else if self.eat("VALUES") || self.eat("VALUE") {
+            self.rows(Self::assigned_value)?
+        } else if columns.is_empty() && self.eat_feature("SET", Feature::InsertSet)? {
+            let pairs = self.list(|this| {
+                let column = this.name()?;
+                this.expect("=")?;
+                Ok((column, this.assigned_value()?))
+            })?;
+            let arena = self.meter.arena;
+            columns = arena.alloc_slice_fill_iter(pairs.iter().map(|(column, _)| *column));
+            self.one(&*arena.alloc_slice_fill_iter(pairs.iter().map(|(_, value)| *value)))
+        } else if matches!(self.peek().word, "SELECT" | "WITH" | "TABLE") || self.peek().holds_query {
+            let hint = "Run the query first, then insert its rows with VALUES.";
+            return Err(self.refuse("syntax.insert_select", "INSERT ... SELECT is not accepted", hint));
+        } else {
+            return Err(self.expected("VALUES"));
+        };
+        // MySQL names the new row only for the sake of ON DUPLICATE KEY.
+        if self.is("AS") && self.phrase_at(2, "ON DUPLICATE").is_some() {
+            self.at += 2;
+        }
+        write.action = Action::Insert { columns, rows };
+        Ok(())
+    }
+
+    fn update(&mut self, write: &mut Write<'a>) -> Result<()> {
+        if matches!(self.peek().word, "JOIN" | "INNER" | "LEFT" | ",") {
+            self.require(Feature::UpdateJoin)?;
+        }
+        self.expect("SET")?;
+        let groups = self.list(Self::assignments)?;
+        let mut assignments = self.vec();
+        assignments.extend(groups.iter().copied().flatten().copied());
+        write.action = Action::Update(assignments.into_bump_slice());
+        write.returning = self.output()?;
+        if self.eat_feature("FROM", Feature::UpdateFrom)? {
+            write.from = Some(self.from()?);
+        }
+        self.chosen_rows(write)
+    }
+
+    fn delete(&mut self, write: &mut Write<'a>) -> Result<()> {
+        if self.is(",") {
+            let hint = "Send one DELETE for each table.";
+            return Err(self.refuse("capability.construct", "A DELETE from several tables is not accepted", hint));
+        }
+        write.returning = self.output()?;
+        if self.eat_feature("FROM", Feature::DeleteFromJoin)? || self.eat_feature("USING", Feature::DeleteUsing)? {
+            write.from = Some(self.from()?);
+        }
+        self.chosen_rows(write)
+    }
+
+    /// WHERE, ORDER BY and a limit.
+    fn chosen_rows(&mut self, write: &mut Write<'a>) -> Result<()> {
+        write.filter = self.expr_after("WHERE")?;
+        self.returning(write)?;
+        if matches!(self.peek().word, "ORDER" | "LIMIT" | "ROWS" | "FETCH") {
+            self.require(Feature::WriteLimit)?;
+            write.order_by = self.order_by()?;
+            write.limit = self.limit()?;
+        }
+        Ok(())
+    }
+
+    fn output(&mut self) -> Result<&'a [Item<'a>]> {
+        if self.eat_feature("OUTPUT", Feature::Output)? { self.list(Self::select_item) } else { Ok(&[]) }
+    }
+
+    fn returning(&mut self, write: &mut Write<'a>) -> Result<()> {
+        if write.returning.is_empty() && self.eat_feature("RETURNING", Feature::Returning)? {
+            write.returning = self.list(Self::select_item)?;
+        }
+        Ok(())
+    }
+
+    fn assigned_value(&mut self) -> Result<Expr<'a>> {
+        let first = self.peek().span;
+        if self.ahead(1).word != "(" && self.eat("DEFAULT") { self.node(first, Kind::Default) } else { self.expr() }
+    }
+
+    /// `a = x`, `a += x`, or `(a, b) = ...`.
+    fn assignments(&mut self) -> Result<&'a [Assignment<'a>]> {
+        if self.is("(") {
+            return self.tuple_assignments();
+        }
+        let first = self.peek().span;
+        let column = self.path()?;
+        let compound = self.peek().entry.operators.first().filter(|_| self.ahead(1).word == "=");
+        let value = match compound.filter(|_| self.has(Feature::CompoundAssignment)) {
+            Some(&operator) => {
+                let old = self.node(first, Kind::Name(crate::tree::raw::Name { path: column, star: false }))?;
+                self.at += 2;
+                let change = self.expr()?;
+                self.node(first, Kind::Binary(operator, old, change))?
+            }
+            None => {
+                self.expect("=")?;
+                self.assigned_value()?
+            }
+        };
+        Ok(self.one(Assignment { columns: self.one(column), value }))
+    }
+
+    fn tuple_assignments(&mut self) -> Result<&'a [Assignment<'a>]> {
+        self.require(Feature::TupleAssignment)?;
+        let first = self.peek().span;
+        let columns = self.parenthesized_list(Self::path)?;
+        self.expect("=")?;
+        if self.peek().holds_query {
+            let value = self.parenthesized_operand()?;
+            return Ok(self.one(Assignment { columns, value }));
+        }
+        self.eat("ROW");
+        let values = self.parenthesized_list(Self::assigned_value)?;
+        if values.len() != columns.len() {
+            let message = format!("{} columns are assigned {} values", columns.len(), values.len());
+            return Err(Diagnostic::new("syntax.unexpected", message).at(self.span_from(first)));
+        }
+        let pairs = columns.chunks(1).zip(values).map(|(columns, value)| Assignment { columns, value });
+        Ok(self.meter.arena.alloc_slice_fill_iter(pairs))
+    }
+}
