@@ -67,6 +67,12 @@ pub struct TableLookup {
     pub name: String,
 }
 
+impl From<&TableName> for TableLookup {
+    fn from(id: &TableName) -> Self {
+        Self { schema: Some(id.schema.clone()).filter(|schema| !schema.is_empty()), name: id.name.clone() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TableKind {

@@ -4,6 +4,7 @@
 mod arguments;
 mod call;
 mod discovery;
+pub mod doctor;
 pub mod elicitation;
 mod error;
 mod gateway;

@@ -28,10 +28,8 @@ pub(crate) async fn columns(key: &Key, arguments: Arguments<'_>, facts: &mut Fac
     };
     facts.tables = vec![table.id.clone()];
 
-    let targets = holder.foreign_keys.iter().map(|key| &key.referenced_table);
-    let targets = targets
-        .map(|id| TableLookup { schema: Some(id.schema.clone()).filter(|s| !s.is_empty()), name: id.name.clone() });
-    let targets = schema.covering(&targets.collect::<Vec<_>>(), now).await?;
+    let targets: Vec<_> = holder.foreign_keys.iter().map(|key| TableLookup::from(&key.referenced_table)).collect();
+    let targets = schema.covering(&targets, now).await?;
     let targets = View { snapshot: &targets.snapshot, ..view };
     let sees_all = |columns: &&Vec<String>| columns.iter().all(|column| view.sees_column(holder, column));
     let foreign_keys = holder.foreign_keys.iter().filter(|key| sees_all(&&key.columns));

@@ -137,8 +137,8 @@ impl Loaded {
         while !missing.is_empty() {
             let tables = database.describe(&missing).await?;
             // A synonym brings its target, whose name must then be loaded in full too.
-            let targets = tables.iter().filter_map(|table| table.synonym_of.clone());
-            missing = self.register(targets.map(|id| TableLookup { schema: Some(id.schema), name: id.name }));
+            let targets = tables.iter().filter_map(|table| table.synonym_of.as_ref());
+            missing = self.register(targets.map(TableLookup::from));
             self.snapshot = self.snapshot.with(tables);
         }
         Ok(self)

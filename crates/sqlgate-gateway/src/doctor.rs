@@ -1,0 +1,130 @@
+//! Tests every database and every key's rules against the live schema, and says how to fix what is wrong.
+
+use futures_util::future::join_all;
+use serde::Serialize;
+use sqlgate_compiler::{Grant, GrantRules};
+use sqlgate_engines::Severity;
+use utoipa::ToSchema;
+
+use crate::settings::{KeyRecord, did_you_mean};
+use crate::source::Listing;
+use crate::{Credential, Gateway, Source};
+
+/// How much a finding matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// It works.
+    Ok,
+    /// It is worth knowing.
+    Note,
+    /// It works, but is unwise or probably not what was meant.
+    Warning,
+    /// It does not work.
+    Error,
+}
+
+/// One result of an examination.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Finding {
+    /// How much it matters.
+    pub verdict: Verdict,
+    /// What it is about, such as `databases.shop` or `keys.analyst`.
+    pub subject: String,
+    /// What was found.
+    pub message: String,
+    /// How to put it right.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
+}
+
+impl Finding {
+    /// A finding with no advice.
+    pub fn new(verdict: Verdict, subject: &str, message: impl Into<String>) -> Self {
+        Self { verdict, subject: subject.into(), message: message.into(), advice: None }
+    }
+
+    /// Says how to put it right.
+    #[must_use]
+    pub fn advice(self, advice: impl Into<String>) -> Self {
+        Self { advice: Some(advice.into()), ..self }
+    }
+}
+
+impl Gateway {
+    /// Connects to every database, and reports on it and on its keys.
+    pub async fn examine(&self) -> Vec<Finding> {
+        let registry = self.registry();
+        let faults =
+            registry.faults().map(|(subject, fault)| Finding::new(Verdict::Error, &subject, fault.to_string()));
+        let mut findings: Vec<_> = faults.collect();
+        let sources = registry.sources().map(|source| self.examine_source(source, &registry.settings().keys));
+        findings.extend(join_all(sources).await.into_iter().flatten());
+        findings
+    }
+
+    async fn examine_source(&self, source: &Source, keys: &[KeyRecord]) -> Vec<Finding> {
+        let (subject, database) = (format!("databases.{}", source.name()), source.database());
+        let (listing, of_login) = match async { Ok((source.listing().await?, database.findings().await?)) }.await {
+            Ok(found) => found,
+            Err(sqlgate_engines::Error { message, hint, .. }) => {
+                let advice =
+                    hint.unwrap_or_else(|| format!("Check the settings, and that {} is up.", database.address()));
+                return vec![Finding::new(Verdict::Error, &subject, message).advice(advice)];
+            }
+        };
+        let version = &listing.snapshot.server.version_text;
+        let found = format!("{} {version} at {}", source.dialect().title, database.address());
+        let mut findings = vec![Finding::new(Verdict::Ok, &subject, found)];
+        findings.extend(of_login.into_iter().map(|finding| {
+            let verdict = if finding.severity == Severity::Warning { Verdict::Warning } else { Verdict::Note };
+            Finding::new(verdict, &subject, finding.message).advice(finding.advice)
+        }));
+        for key in keys.iter().filter(|key| key.settings.database == source.name()) {
+            findings.extend(self.examine_key(key, &listing));
+        }
+        findings
+    }
+
+    fn examine_key(&self, record: &KeyRecord, listing: &Listing) -> Vec<Finding> {
+        let (subject, snapshot) = (format!("keys.{}", record.name), &listing.snapshot);
+        let key = match self.authenticate(&Credential::Named(record.id.clone())) {
+            Ok(caller) => caller.key,
+            Err(error) => return vec![Finding::new(Verdict::Warning, &subject, error.message)],
+        };
+        let tables = || listing.tables.iter();
+        let reads = tables().filter(|table| key.grant.may_read(table, snapshot)).count();
+        let writes = tables().filter(|table| key.grant.may_write(table, snapshot)).count();
+        let mut findings =
+            vec![Finding::new(Verdict::Ok, &subject, format!("Tables: {reads} to read, {writes} to write"))];
+        for (setting, rules) in [("tables", &key.settings.tables), ("write_tables", &key.settings.write_tables)] {
+            for rule in rules {
+                let Ok(alone) = Grant::new(GrantRules { tables: vec![rule.clone()], ..GrantRules::default() }) else {
+                    continue;
+                };
+                let mut matched = tables().filter(|table| alone.may_read(table, snapshot)).peekable();
+                let (fault, advice) = if matched.peek().is_none() {
+                    let name = rule.rsplit('.').next().unwrap_or(rule);
+                    let nearest =
+                        did_you_mean(name, tables().map(|table| table.id.name.as_str()).filter(|known| *known != name));
+                    ("matches no table", format!("Check its schema, and that the login may read it.{nearest}"))
+                } else if setting == "write_tables" && !matched.any(|table| key.grant.may_read(table, snapshot)) {
+                    ("has no effect, since the key may not read it", "Add it to tables too.".into())
+                } else {
+                    continue;
+                };
+                findings.push(
+                    Finding::new(Verdict::Warning, &subject, format!("{rule:?} in {setting} {fault}")).advice(advice),
+                );
+            }
+        }
+        if record.secrets.is_empty() {
+            let advice = "To use it over HTTP too, set secret. `openssl rand -hex 32` makes one.";
+            findings.push(
+                Finding::new(Verdict::Note, &subject, "It has no secret, so it works only from a shell or over stdio")
+                    .advice(advice),
+            );
+        }
+        findings
+    }
+}

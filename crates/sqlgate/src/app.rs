@@ -1,0 +1,85 @@
+//! A running sqlgate: the gateway, and the routes that lead to it.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::routing::{any, get};
+use axum::{Router, middleware};
+use sqlgate_gateway::Gateway;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use crate::Config;
+use crate::http::{self, Hosts};
+use crate::mcp::Endpoint;
+
+/// A started sqlgate. Clones share everything.
+#[derive(Clone)]
+pub struct App {
+    config: Arc<Config>,
+    gateway: Arc<Gateway>,
+    hosts: Arc<Hosts>,
+    mcp: Arc<Endpoint>,
+    stopping: CancellationToken,
+}
+
+impl App {
+    /// Starts the gateway. It connects to a database when a call first needs it, so one that is down stops nothing.
+    pub async fn start(config: Config) -> anyhow::Result<App> {
+        let gateway = Arc::new(Gateway::new(config.settings.clone())?);
+        let hosts = Arc::new(Hosts::new(&config));
+        let mcp = Arc::new(Endpoint::new(Arc::clone(&gateway), Arc::clone(&hosts), config.client_timeout));
+        Ok(App { config: Arc::new(config), gateway, hosts, mcp, stopping: CancellationToken::new() })
+    }
+
+    /// What it was started with.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Calls tools with no transport between.
+    pub fn gateway(&self) -> &Arc<Gateway> {
+        &self.gateway
+    }
+
+    /// Every route, for a host to serve or to nest in its own router.
+    pub fn router(&self) -> Router {
+        let mcp = async |State(app): State<App>, request: Request| app.mcp.handle(request).await;
+        // Routes merged in here answer only under a known host name. Probes may use any.
+        let guarded = Router::new().fallback(async || (StatusCode::NOT_FOUND, "Not found. MCP is served at /mcp.\n"));
+        Router::new()
+            .route("/mcp", any(mcp))
+            .route("/healthz", get(async || "ok\n"))
+            .route("/readyz", get(readiness))
+            .with_state(self.clone())
+            .merge(guarded.layer(middleware::from_fn_with_state(Arc::clone(&self.hosts), http::check_host)))
+    }
+
+    /// Serves HTTP until `stop` completes, lets running calls finish for a few seconds, and then stops.
+    pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) {
+        let routes = http::Routes { mcp: Arc::clone(&self.mcp), others: self.router() };
+        let stop = async {
+            stop.await;
+            self.stopping.cancel();
+        };
+        http::serve(listener, routes, self.config.client_timeout, stop).await;
+        self.stop().await;
+    }
+
+    /// Ends open MCP sessions and closes the databases' connections. Call it before the process exits.
+    pub async fn stop(&self) {
+        self.stopping.cancel();
+        self.mcp.close();
+        self.gateway.close().await;
+    }
+}
+
+/// A database that is down does not count: it affects only its own keys.
+async fn readiness(State(app): State<App>) -> (StatusCode, &'static str) {
+    if app.stopping.is_cancelled() {
+        (StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
+    } else {
+        (StatusCode::OK, "ready\n")
+    }
+}

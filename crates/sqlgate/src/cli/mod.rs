@@ -1,0 +1,131 @@
+//! The command line.
+
+mod check;
+mod demo;
+mod doctor;
+mod output;
+mod query;
+mod schema;
+mod serve;
+mod stdio;
+mod table;
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+use sqlgate_compiler::{Dialect, dialect};
+use tracing_subscriber::EnvFilter;
+
+use crate::Config;
+use crate::config::ConfigError;
+
+/// Lets AI agents use a real database without trusting their SQL.
+#[derive(Parser)]
+#[command(name = "sqlgate", version, after_help = "New here? Run `sqlgate demo`.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve a sample shop, with nothing to configure
+    Demo(demo::Demo),
+    /// Serve MCP over HTTP at /mcp
+    Serve(serve::Serve),
+    /// Serve MCP over standard input and output, for a client that starts sqlgate itself
+    Stdio(stdio::Stdio),
+    /// Run one query as a key, and print its rows
+    Query(query::Query),
+    /// Compile the SQL on standard input, with no database
+    Check(check::Check),
+    /// Print a database's schema as JSON, for `check --schema`
+    Schema(schema::Schema),
+    /// Test the configuration and every database, and say how to fix what is wrong
+    Doctor(doctor::Doctor),
+}
+
+/// Runs the command in the process's arguments. It exits with 1 for a refusal or a failed check, and with 2 if it
+/// could not do its work at all.
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Check(check) => check.run(),
+        Command::Demo(demo) => block_on(demo.run()),
+        Command::Serve(serve) => block_on(serve.run()),
+        Command::Stdio(stdio) => block_on(stdio.run()),
+        Command::Query(query) => block_on(query.run()),
+        Command::Schema(schema) => block_on(schema.run()),
+        Command::Doctor(doctor) => block_on(doctor.run()),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
+}
+
+fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {
+    // Logs never go to standard output, which carries MCP or a command's result.
+    let filter =
+        EnvFilter::try_from_env("SQLGATE_LOG").unwrap_or_else(|_| EnvFilter::new("warn,sqlgate=info,rmcp=off"));
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
+    logs.with_ansi(std::io::stderr().is_terminal()).init();
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(command);
+    // A blocked read of standard input would keep an ordinary shutdown waiting.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// The `--config` option.
+#[derive(Args)]
+struct ConfigFile {
+    /// The configuration file [default: sqlgate.toml, if there is one]
+    #[arg(long, short, value_name = "FILE", env = "SQLGATE_CONFIG")]
+    config: Option<PathBuf>,
+}
+
+impl ConfigFile {
+    const DEFAULT: &str = "sqlgate.toml";
+
+    fn path(&self) -> &Path {
+        self.config.as_deref().unwrap_or(Path::new(Self::DEFAULT))
+    }
+
+    fn load(&self) -> Result<Config, ConfigError> {
+        Config::load(self.path())
+    }
+
+    /// With no file named and none in the working directory, every setting has its default.
+    fn load_or_default(&self) -> Result<Config, ConfigError> {
+        if self.config.is_some() || self.path().exists() {
+            self.load()
+        } else {
+            Config::parse("", self.path(), &|_| None)
+        }
+    }
+}
+
+fn dialect_parser() -> impl TypedValueParser<Value = &'static Dialect> {
+    let names = PossibleValuesParser::new(dialect::ALL.map(|dialect| dialect.name));
+    names.try_map(|name| Dialect::named(&name).ok_or("unknown dialect"))
+}
+
+/// Listens for SIGTERM and Ctrl-C from now on, and completes when either has come.
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let (mut terminate, mut interrupt) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?)
+    };
+    #[cfg(windows)]
+    let (mut terminate, mut interrupt) = (tokio::signal::windows::ctrl_close()?, tokio::signal::windows::ctrl_c()?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}

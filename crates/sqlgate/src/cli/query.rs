@@ -1,0 +1,112 @@
+//! `sqlgate query`.
+
+use std::process::ExitCode;
+
+use clap::Args;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use sqlgate_compiler::Dialect;
+use sqlgate_gateway::{Call, Channel, Credential, Reply, ToolError};
+use unicode_width::UnicodeWidthStr;
+
+use super::output::{print, read_sql};
+use super::table::{Table, printable};
+use super::{ConfigFile, dialect_parser, stop_signal};
+use crate::App;
+
+/// A longer line of SQL is not shown under an error.
+const SHOWN_LINE_BYTES: usize = 200;
+
+#[derive(Args)]
+#[command(after_help = "The key's grant and limits apply, exactly as for an agent. A refusal exits 1.
+
+Example:
+  sqlgate query --key analyst 'SELECT status, count(*) FROM orders GROUP BY status'")]
+pub(super) struct Query {
+    /// The query [default: standard input]
+    #[arg(allow_hyphen_values = true)]
+    sql: Option<String>,
+    #[command(flatten)]
+    file: ConfigFile,
+    /// The key to run it as. Its secret is not needed
+    #[arg(long, short, value_name = "NAME")]
+    key: String,
+    /// The dialect that it is written in, if not the database's
+    #[arg(long, short, ignore_case = true, value_parser = dialect_parser())]
+    dialect: Option<&'static Dialect>,
+    /// Print what an agent would receive, in place of a table
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Rows<'j> {
+    #[serde(default)]
+    columns: Vec<Column>,
+    /// Raw, so that numbers keep their digits.
+    #[serde(borrow)]
+    rows: Vec<Vec<&'j RawValue>>,
+    truncated_by: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Column {
+    name: String,
+}
+
+impl Query {
+    pub async fn run(mut self) -> anyhow::Result<ExitCode> {
+        let config = self.file.load()?;
+        let sql = self.sql.take().map_or_else(read_sql, Ok)?;
+        let (stop, app) = (stop_signal()?, App::start(config).await?);
+        let outcome = tokio::select! {
+            outcome = self.call(&app, &sql) => outcome,
+            () = stop => Err(ToolError::new("request.cancelled", "The query was cancelled")),
+        };
+        app.stop().await;
+        match &outcome {
+            Ok(text) if self.json => print(text)?,
+            Ok(text) => print(show_rows(&serde_json::from_str(text)?))?,
+            Err(error) if self.json => print(error.to_json())?,
+            Err(error) => eprintln!("{}", show_error(error, &sql)),
+        }
+        Ok(if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    async fn call(&self, app: &App, sql: &str) -> Result<String, ToolError> {
+        let caller = app.gateway().authenticate(&Credential::Named(self.key.clone()))?;
+        let arguments = [("sql", sql), ("dialect", self.dialect.map_or("", |dialect| dialect.name))];
+        match app.gateway().call(&caller, &Call::new("execute_query_sql", &arguments, Channel::Cli)).await? {
+            Reply::Done(text) => Ok(text),
+            Reply::Failed { error, .. } => Err(error),
+            Reply::Ask { .. } => Err(ToolError::new("approval.unavailable", "A shell cannot be asked for approval")),
+        }
+    }
+}
+
+fn show_rows(result: &Rows<'_>) -> String {
+    let mut table = Table::new(result.columns.iter().map(|column| &column.name));
+    for row in &result.rows {
+        table.row(row.iter().map(|cell| match cell.get() {
+            "null" => "NULL".into(),
+            json => serde_json::from_str::<String>(json).unwrap_or_else(|_| json.into()),
+        }));
+    }
+    let cut = result.truncated_by.as_ref().map(|limit| format!(", cut short by {limit}")).unwrap_or_default();
+    format!("{table}\n({} row{}{cut})", result.rows.len(), if result.rows.len() == 1 { "" } else { "s" })
+}
+
+fn show_error(error: &ToolError, sql: &str) -> String {
+    let mut lines = vec![format!("{}: {}", error.code, printable(&error.message))];
+    if let Some(at) = error.position {
+        let line = sql.trim_start_matches('\u{feff}').lines().nth(at.line - 1).unwrap_or_default().replace('\t', " ");
+        lines.push(format!("  at line {}, column {}", at.line, at.column));
+        if line.len() <= SHOWN_LINE_BYTES {
+            let indent = printable(&line.chars().take(at.column - 1).collect::<String>()).width();
+            lines.push(format!("  {}\n  {}^", printable(&line), " ".repeat(indent)));
+        }
+    }
+    lines.extend(error.hint.as_deref().map(printable));
+    lines.join("\n")
+}

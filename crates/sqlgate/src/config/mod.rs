@@ -1,0 +1,177 @@
+//! The configuration file: its settings, and the checks that they must pass before anything starts.
+
+mod document;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+use sqlgate_gateway::settings::{
+    DatabaseSettings, DatabaseUrl, InvalidSetting, KeyRecord, KeySettings, MIN_SECRET_CHARS, Policy, Secret, Settings,
+};
+use url::Url;
+
+pub use document::ConfigError;
+use document::Document;
+
+/// Where `serve` listens unless it is told otherwise.
+pub const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
+
+/// Longer than the 60 s for which load balancers keep an idle connection, so that they are the side that closes it.
+const DEFAULT_CLIENT_TIMEOUT: Duration = Duration::from_secs(75);
+
+/// All that sqlgate starts from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Config {
+    /// `host:port`.
+    pub listen: String,
+    /// Behind a proxy: the base of every link, and an allowed `Host`.
+    pub public_url: Option<Url>,
+    /// Further names that clients may reach the server by.
+    pub allowed_hosts: Vec<String>,
+    /// How long a client may take to send a request, or leave a reply unread.
+    pub client_timeout: Duration,
+    /// The folder of the admin store and of the generated master key. Without one, nothing is kept.
+    pub data_dir: Option<PathBuf>,
+    /// An admin store outside `data_dir`.
+    pub store: Option<DatabaseUrl>,
+    /// Seals the store's secrets, in place of a generated key.
+    pub master_key: Option<Secret>,
+    /// A bearer token for the whole Admin API.
+    pub admin_token: Option<Secret>,
+    /// The policy, databases and keys that the file declares.
+    pub settings: Settings,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    listen: Option<String>,
+    public_url: Option<String>,
+    #[serde(default)]
+    allowed_hosts: Vec<String>,
+    client_timeout_seconds: Option<u64>,
+    data_dir: Option<PathBuf>,
+    store: Option<DatabaseUrl>,
+    master_key: Option<Secret>,
+    #[serde(default)]
+    admin: Admin,
+    #[serde(default)]
+    policy: Policy,
+    #[serde(default)]
+    databases: BTreeMap<String, DatabaseSettings>,
+    #[serde(default)]
+    keys: BTreeMap<String, KeySettings>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Admin {
+    token: Option<Secret>,
+}
+
+impl Config {
+    /// Serves `settings` on the default address and keeps nothing on disk.
+    pub fn new(settings: Settings) -> Config {
+        Config {
+            listen: DEFAULT_LISTEN.into(),
+            public_url: None,
+            allowed_hosts: Vec::new(),
+            client_timeout: DEFAULT_CLIENT_TIMEOUT,
+            data_dir: None,
+            store: None,
+            master_key: None,
+            admin_token: None,
+            settings,
+        }
+    }
+
+    /// Reads and checks a file, with `${NAME}` taken from the environment.
+    pub fn load(path: &Path) -> Result<Config, ConfigError> {
+        let text = std::fs::read_to_string(path).map_err(|error| ConfigError::unreadable(path, &error))?;
+        Config::parse(&text, path, &|name| std::env::var(name).ok())
+    }
+
+    /// Checks `text` as the content of the file at `path`, with `${NAME}` taken from `environment`.
+    pub fn parse(text: &str, path: &Path, environment: &dyn Fn(&str) -> Option<String>) -> Result<Config, ConfigError> {
+        let absolute = std::path::absolute(path).map_err(|error| ConfigError::unreadable(path, &error))?;
+        let folder = absolute.parent().unwrap_or(&absolute);
+        let document = Document::parse(text, path, environment)?;
+        let (file, secrets): (File, _) = document.deserialize()?;
+
+        let databases = file
+            .databases
+            .into_iter()
+            .map(|(name, database)| (name, DatabaseSettings { base_dir: folder.into(), ..database }));
+        let keys = file.keys.into_iter().map(|(name, key)| KeyRecord::new(&name, secrets.get(&name), key));
+        let public_url = file.public_url.as_deref().map(base_url).transpose();
+        let config = Config {
+            listen: file.listen.unwrap_or_else(|| DEFAULT_LISTEN.into()),
+            public_url: public_url.map_err(|fault| document.invalid(&[], &fault))?,
+            allowed_hosts: file.allowed_hosts,
+            client_timeout: file.client_timeout_seconds.map_or(DEFAULT_CLIENT_TIMEOUT, Duration::from_secs),
+            data_dir: Some(folder.join(file.data_dir.unwrap_or_else(|| "data".into()))),
+            store: file.store,
+            master_key: file.master_key,
+            admin_token: file.admin.token,
+            settings: Settings { policy: file.policy, databases: databases.collect(), keys: keys.collect() },
+        };
+        config.check(&document, &secrets)?;
+        Ok(config)
+    }
+
+    fn check(&self, document: &Document<'_>, secrets: &BTreeMap<String, Secret>) -> Result<(), ConfigError> {
+        let at = |table: &[&str], result: Result<(), InvalidSetting>| {
+            result.map_err(|fault| document.invalid(table, &fault))
+        };
+        let has_port =
+            self.listen.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
+        at(&[], require(has_port, "listen", "must be a host and a port, such as 127.0.0.1:8080"))?;
+        let in_range = (1..=3600).contains(&self.client_timeout.as_secs());
+        at(&[], require(in_range, "client_timeout_seconds", "must be from 1 to 3600"))?;
+        let bare = self.allowed_hosts.iter().all(|host| !host.contains([':', '/', '*']));
+        at(&[], require(bare, "allowed_hosts", "must be bare names, such as sql.example.com"))?;
+        at(&[], long_enough("master_key", self.master_key.as_ref()))?;
+        at(&["admin"], long_enough("token", self.admin_token.as_ref()))?;
+        at(&["policy"], self.settings.policy.check())?;
+        for (name, database) in &self.settings.databases {
+            at(&["databases", name], database.open().map(drop))?;
+        }
+        let mut used: std::collections::HashSet<_> = self.admin_token.iter().map(Secret::hash).collect();
+        for KeyRecord { name, settings, .. } in &self.settings.keys {
+            at(&["keys", name], long_enough("secret", secrets.get(name)))?;
+            let unique = secrets.get(name).is_none_or(|secret| used.insert(secret.hash()));
+            at(&["keys", name], require(unique, "secret", "is also the secret of another key, or the admin token"))?;
+            at(&["keys", name, "policy"], self.settings.policy.with(&settings.policy).check())?;
+            at(&["keys", name], settings.check(&self.settings).map(drop))?;
+        }
+        Ok(())
+    }
+
+    /// The base of every link, with no `/` at its end.
+    pub fn base_url(&self) -> String {
+        match &self.public_url {
+            Some(url) => url.as_str().trim_end_matches('/').into(),
+            None => format!("http://{}", self.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:")),
+        }
+    }
+}
+
+fn require(holds: bool, field: &'static str, message: &str) -> Result<(), InvalidSetting> {
+    if holds { Ok(()) } else { Err(InvalidSetting::new(field, message)) }
+}
+
+fn long_enough(field: &'static str, secret: Option<&Secret>) -> Result<(), InvalidSetting> {
+    let Some(secret) = secret.map(Secret::expose) else { return Ok(()) };
+    let advice = format!("must have {MIN_SECRET_CHARS} characters or more. `openssl rand -hex 32` makes one.");
+    require(secret.chars().count() >= MIN_SECRET_CHARS, field, &advice)?;
+    // HTTP drops these from a header, so such a secret could never be presented.
+    require(secret == secret.trim(), field, "must not start or end with a space or a line break")
+}
+
+fn base_url(text: &str) -> Result<Url, InvalidSetting> {
+    let plain = |url: &Url| url.query().is_none() && url.fragment().is_none() && url.username().is_empty();
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && plain(url));
+    url.ok_or_else(|| InvalidSetting::new("public_url", "must be a URL such as https://sql.example.com"))
+}

@@ -1,0 +1,143 @@
+//! Answers a stateless `tools/call` in the task that received it. Only a request that is plainly valid is taken:
+//! anything unusual is left to `rmcp`, so the protocol's errors are decided in one place.
+
+use std::borrow::Cow;
+
+use axum::body::Body;
+use axum::http::header::{ACCEPT, CONTENT_TYPE};
+use axum::http::{HeaderMap, HeaderValue};
+use axum::response::{IntoResponse, Response};
+use rmcp::model::{ElicitationCapability, RequestId, ServerJsonRpcMessage};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use sqlgate_gateway::elicitation::Elicitation;
+use sqlgate_gateway::{Call, Caller, Channel, Gateway, Reply};
+
+use super::handler;
+
+const REVISION: &str = "2026-07-28";
+const METHOD: &str = "tools/call";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct DirectCall<'b> {
+    jsonrpc: &'b str,
+    id: Value,
+    method: &'b str,
+    #[serde(borrow)]
+    params: Params<'b>,
+}
+
+/// A call that answers a question has further fields, and so goes to `rmcp`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Params<'b> {
+    name: &'b str,
+    #[serde(default)]
+    arguments: Map<String, Value>,
+    #[serde(borrow, rename = "_meta")]
+    meta: Meta<'b>,
+}
+
+#[derive(Deserialize)]
+struct Meta<'b> {
+    #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
+    revision: &'b str,
+    #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
+    capabilities: Capabilities,
+    #[serde(borrow, rename = "io.modelcontextprotocol/clientInfo")]
+    client: Option<Client<'b>>,
+}
+
+#[derive(Deserialize)]
+struct Capabilities {
+    elicitation: Option<ElicitationCapability>,
+}
+
+#[derive(Deserialize)]
+struct Client<'b> {
+    #[serde(borrow)]
+    name: Cow<'b, str>,
+}
+
+impl<'b> DirectCall<'b> {
+    /// The call, if its headers and its body are the usual ones and agree.
+    pub fn recognize(headers: &HeaderMap, body: &'b [u8]) -> Option<Self> {
+        let tool = named_tool(headers)?;
+        let call: Self = serde_json::from_str(str::from_utf8(body).ok()?).ok()?;
+        let agrees = (call.jsonrpc, call.method, call.params.meta.revision) == ("2.0", METHOD, REVISION);
+        (agrees && call.params.name.as_bytes() == tool && (call.id.is_i64() || call.id.is_string())).then_some(call)
+    }
+
+    pub async fn answer(self, gateway: &Gateway, caller: &Caller) -> Response {
+        let Params { name, arguments, meta } = self.params;
+        let can_ask = meta.capabilities.elicitation.is_some_and(|declared| declared.supports_form());
+        let call = Call {
+            tool: name,
+            arguments,
+            channel: Channel::Http,
+            client: meta.client.as_ref().map(|client| &*client.name),
+            elicitation: if can_ask { Elicitation::RoundTrip } else { Elicitation::Unavailable },
+        };
+        let id = match self.id {
+            Value::String(id) => RequestId::String(id.into()),
+            id => RequestId::Number(id.as_i64().unwrap_or_default()),
+        };
+        let message = match gateway.call(caller, &call).await {
+            Ok(Reply::Done(text)) => return result(&id, &text),
+            outcome => match handler::response(outcome) {
+                Ok(response) => ServerJsonRpcMessage::response(response.into(), id),
+                Err(error) => ServerJsonRpcMessage::error(error, Some(id)),
+            },
+        };
+        axum::Json(message).into_response()
+    }
+}
+
+/// The tool that the headers name, if each of those that the protocol requires is there once and is as usual.
+fn named_tool(headers: &HeaderMap) -> Option<&[u8]> {
+    let (mut tool, mut seen) = (None, 0u8);
+    for (name, value) in headers {
+        let value = value.as_bytes();
+        let (bit, usual) = match name.as_str() {
+            "mcp-protocol-version" => (1, value == REVISION.as_bytes()),
+            "mcp-method" => (2, value == METHOD.as_bytes()),
+            "mcp-name" => (4, tool.replace(value).is_none()),
+            _ if name == CONTENT_TYPE => (8, matches!(value, b"application/json" | b"application/json; charset=utf-8")),
+            _ if name == ACCEPT => {
+                (16, matches!(value, b"application/json, text/event-stream" | b"text/event-stream, application/json"))
+            }
+            _ => continue,
+        };
+        if !usual || seen & bit != 0 {
+            return None;
+        }
+        seen |= bit;
+    }
+    tool.filter(|_| seen == 31)
+}
+
+/// A successful result, with `text` copied once.
+fn result(id: &RequestId, text: &str) -> Response {
+    let mut body = Vec::with_capacity(text.len() + text.len() / 4 + 192);
+    body.extend_from_slice(br#"{"jsonrpc":"2.0","id":"#);
+    // Writing a number or a string to memory cannot fail.
+    serde_json::to_writer(&mut body, id).ok();
+    body.extend_from_slice(br#","result":{"resultType":"complete","content":[{"type":"text","text":""#);
+    escape(text.as_bytes(), &mut body);
+    body.extend_from_slice(br#""}],"isError":false}}"#);
+    let mut response = Response::new(Body::from(body));
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
+
+/// Compact JSON holds no control character, so only its quotes and backslashes need escaping to make it a string.
+fn escape(json: &[u8], out: &mut Vec<u8>) {
+    let mut copied = 0;
+    for special in memchr::memchr2_iter(b'"', b'\\', json) {
+        out.extend_from_slice(&json[copied..special]);
+        out.push(b'\\');
+        copied = special;
+    }
+    out.extend_from_slice(&json[copied..]);
+}

@@ -1,0 +1,189 @@
+//! `/mcp`: checks a request's host, origin, key and session before its body is read, then hands it on.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderName, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use futures_util::StreamExt;
+use rmcp::transport::streamable_http_server::session::SessionManager;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use sqlgate_gateway::settings::SecretHash;
+use sqlgate_gateway::{Caller, Credential, Gateway, ToolError};
+use tokio_util::sync::CancellationToken;
+
+use super::MAX_MESSAGE_BYTES;
+use super::body::{BodyReader, Refusal, Share};
+use super::direct::DirectCall;
+use super::handler::{Authenticated, Handler};
+use super::origin::{ForeignOrigin, preflight};
+use super::sessions::Sessions;
+use crate::http::Hosts;
+
+static KEY_HEADER: HeaderName = HeaderName::from_static("x-mcp-server-key");
+static SESSION_HEADER: HeaderName = HeaderName::from_static("mcp-session-id");
+
+/// A person may leave a chat overnight, and several clients do not recover from an expired session.
+const SESSION_IDLE: Duration = Duration::from_hours(24);
+
+const FOREIGN_ORIGIN: Refusal = (StatusCode::FORBIDDEN, "This origin is not in the key's allowed_origins.");
+const NO_SESSION: Refusal = (StatusCode::NOT_FOUND, "There is no such session. Initialize a new one.");
+
+pub(crate) struct Endpoint {
+    gateway: Arc<Gateway>,
+    hosts: Arc<Hosts>,
+    bodies: BodyReader,
+    service: StreamableHttpService<Handler, LocalSessionManager>,
+    workers: Arc<LocalSessionManager>,
+    sessions: Sessions,
+    draining: CancellationToken,
+}
+
+impl Endpoint {
+    pub fn new(gateway: Arc<Gateway>, hosts: Arc<Hosts>, client_timeout: Duration) -> Self {
+        let mut workers = LocalSessionManager::default();
+        workers.session_config.keep_alive = Some(SESSION_IDLE);
+        // A closed connection cancels its call, so there is nothing to resume and no result to keep.
+        workers.session_config.sse_retry = None;
+        workers.session_config.completed_cache_ttl = Duration::ZERO;
+        let config = StreamableHttpServerConfig::default()
+            .disable_allowed_hosts()
+            .with_sse_retry(None)
+            .with_json_response(true)
+            .with_max_request_body_bytes(MAX_MESSAGE_BYTES);
+        let (workers, shared) = (Arc::new(workers), Arc::clone(&gateway));
+        let handler = move || Ok(Handler { gateway: Arc::clone(&shared), credential: None });
+        Self {
+            service: StreamableHttpService::new(handler, Arc::clone(&workers), config),
+            bodies: BodyReader::new(client_timeout),
+            sessions: Sessions::default(),
+            draining: CancellationToken::new(),
+            gateway,
+            hosts,
+            workers,
+        }
+    }
+
+    /// Ends the streams on which clients only listen, which would otherwise hold up a stop.
+    pub fn drain(&self) {
+        self.draining.cancel();
+    }
+
+    /// Ends every session and cancels its calls.
+    pub fn close(&self) {
+        self.service.config.cancellation_token.cancel();
+    }
+
+    pub async fn handle(&self, request: Request) -> Response {
+        let (request, body) = request.into_parts();
+        if let Some(refusal) = self.hosts.refusal(&request) {
+            return refusal;
+        }
+        match ForeignOrigin::of(&request, &self.hosts) {
+            None => self.handle_as_key(request, body, None).await,
+            Some(origin) => Box::pin(self.handle_foreign(request, body, origin)).await,
+        }
+    }
+
+    async fn handle_foreign(&self, request: Parts, body: Body, origin: ForeignOrigin) -> Response {
+        // A preflight carries no key, so it passes if any key lists the origin.
+        if !self.gateway.registry().settings().keys.iter().any(|key| origin.is_allowed_by(&key.settings)) {
+            return FOREIGN_ORIGIN.into_response();
+        }
+        let response = match request.method {
+            Method::OPTIONS => preflight(),
+            _ => self.handle_as_key(request, body, Some(&origin)).await,
+        };
+        origin.share(response)
+    }
+
+    async fn handle_as_key(&self, request: Parts, body: Body, origin: Option<&ForeignOrigin>) -> Response {
+        let credential = match credential(&request.headers) {
+            Ok(credential) => credential,
+            Err(error) => return unauthorized(&error),
+        };
+        let authenticate = || self.gateway.authenticate(&credential);
+        match authenticate() {
+            Err(error) => return unauthorized(&error),
+            Ok(caller) if origin.is_some_and(|origin| !origin.is_allowed_by(&caller.key.settings)) => {
+                return FOREIGN_ORIGIN.into_response();
+            }
+            Ok(_) => {}
+        }
+        let (body, share) = match self.bodies.read(body).await {
+            Ok(read) => read,
+            Err(refusal) => return refusal.into_response(),
+        };
+        // Again, since a client that holds back its body must not keep a grant that has been taken away meanwhile.
+        let caller = match authenticate() {
+            Ok(caller) => caller,
+            Err(error) => return unauthorized(&error),
+        };
+        if request.method == Method::POST
+            && let Some(call) = DirectCall::recognize(&request.headers, &body)
+        {
+            drop(request);
+            return call.answer(&self.gateway, &caller).await;
+        }
+        Box::pin(self.hand_to_rmcp(request, body, share, caller)).await
+    }
+
+    async fn hand_to_rmcp(&self, mut request: Parts, body: Bytes, share: Share, caller: Caller) -> Response {
+        let key = Arc::clone(&caller.key);
+        if let Some(id) = request.headers.get(&SESSION_HEADER) {
+            let Some(id) = id.to_str().ok().filter(|id| self.sessions.resume(id, &key.id)) else {
+                return NO_SESSION.into_response();
+            };
+            if request.method == Method::DELETE {
+                self.sessions.forget(id);
+            }
+        }
+        let (listens, disconnected) = (request.method == Method::GET, CancellationToken::new());
+        let connected = disconnected.clone().drop_guard();
+        request.extensions.insert(Authenticated { caller, disconnected });
+        // `rmcp` keeps and may log a request's headers.
+        request.headers.remove(AUTHORIZATION);
+        request.headers.remove(&KEY_HEADER);
+
+        let response = self.service.handle(Request::from_parts(request, Body::from(body))).await.map(Body::new);
+        let opened = response.headers().get(&SESSION_HEADER).and_then(|id| id.to_str().ok());
+        if let Some(evicted) = opened.and_then(|id| self.sessions.open(id, &key.id)) {
+            // It fails only if the session has ended already.
+            self.workers.close_session(&evicted).await.ok();
+        }
+        let is_stream = axum::body::HttpBody::size_hint(response.body()).exact().is_none();
+        if !is_stream {
+            return response;
+        }
+        let end = if listens { self.draining.clone() } else { CancellationToken::new() }.cancelled_owned();
+        // The stream owns the guard, so a closed connection drops it and cancels the call.
+        let hold = move |_: &_| {
+            let _held = (&connected, &share);
+        };
+        response.map(|events| Body::from_stream(events.into_data_stream().take_until(end).inspect(hold)))
+    }
+}
+
+fn credential(headers: &HeaderMap) -> Result<Credential, ToolError> {
+    let bearer = || {
+        let (scheme, token) = headers.get(AUTHORIZATION)?.as_bytes().split_at_checked("bearer ".len())?;
+        scheme.eq_ignore_ascii_case(b"bearer ").then(|| token.trim_ascii())
+    };
+    // Our own header comes first: it is for setups in which a proxy uses `Authorization` for itself.
+    let secret = headers.get(&KEY_HEADER).map(|secret| secret.as_bytes()).or_else(bearer);
+    secret.map(|secret| Credential::Secret(SecretHash::of(secret))).ok_or_else(|| {
+        ToolError::new("policy.missing_key", "The request has no key")
+            .hint("Send it as Authorization: Bearer KEY or as X-MCP-Server-Key: KEY.")
+    })
+}
+
+fn unauthorized(error: &ToolError) -> Response {
+    let challenge = [(WWW_AUTHENTICATE, r#"Bearer realm="sqlgate""#)];
+    (StatusCode::UNAUTHORIZED, challenge, axum::Json(serde_json::json!({ "error": error }))).into_response()
+}

@@ -1,0 +1,63 @@
+//! Who owns each session of the revisions that have them, and a bound on how many there are.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+/// Many clients never end their sessions, so a full table makes room instead of refusing.
+const MAX_SESSIONS: usize = 2048;
+
+struct Session {
+    key: String,
+    used: Instant,
+}
+
+#[derive(Default)]
+pub(super) struct Sessions(Mutex<HashMap<Arc<str>, Session>>);
+
+impl Sessions {
+    /// Records a new session, and names the one that must end to make room: the longest idle of the key that has
+    /// the most. So a key that opens sessions without end displaces only its own.
+    pub fn open(&self, id: &str, key: &str) -> Option<Arc<str>> {
+        let mut sessions = self.0.lock();
+        sessions.insert(id.into(), Session { key: key.into(), used: Instant::now() });
+        if sessions.len() <= MAX_SESSIONS {
+            return None;
+        }
+        let mut counts = HashMap::<&str, usize>::new();
+        sessions.values().for_each(|session| *counts.entry(&session.key).or_default() += 1);
+        let rank = |session: &Session| (std::cmp::Reverse(counts[session.key.as_str()]), session.used);
+        let evicted = sessions.iter().min_by_key(|(_, session)| rank(session)).map(|(id, _)| Arc::clone(id))?;
+        sessions.remove(&evicted);
+        Some(evicted)
+    }
+
+    /// Whether `key` opened this session, which then counts as used.
+    pub fn resume(&self, id: &str, key: &str) -> bool {
+        let mut sessions = self.0.lock();
+        let session = sessions.get_mut(id).filter(|session| session.key == key);
+        session.map(|session| session.used = Instant::now()).is_some()
+    }
+
+    pub fn forget(&self, id: &str) {
+        self.0.lock().remove(id);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_greedy_key_displaces_only_its_own_sessions() {
+        let sessions = Sessions::default();
+        sessions.open("old", "modest");
+        let evicted: Vec<_> = (0..MAX_SESSIONS + 9).filter_map(|n| sessions.open(&n.to_string(), "greedy")).collect();
+        assert_eq!(evicted.len(), 10);
+        assert!(evicted.iter().all(|id| !sessions.resume(id, "greedy")));
+        assert!(sessions.resume("old", "modest"));
+        assert!(!sessions.resume("old", "greedy"));
+    }
+}
