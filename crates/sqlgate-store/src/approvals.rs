@@ -1,0 +1,155 @@
+//! Writes that await, or have had, a decision. The gateway gives the statuses their meaning.
+//!
+//! A request has two sealed documents: an intent, which is large and written once, and a state, which is small and
+//! changes with the status.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Result;
+use crate::sql::{Conn, Row, Tx, Value, params};
+
+/// A request, less its intent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ApprovalRow<S> {
+    /// The request's id.
+    pub id: String,
+    /// The key that asked.
+    pub key_id: String,
+    /// The database to be written.
+    pub database: String,
+    /// Finds the request again when the key sends the same text.
+    pub digest: String,
+    /// Where it stands.
+    pub status: String,
+    /// Counts its transitions.
+    pub version: i64,
+    /// When it was made. Kept to the microsecond.
+    pub created_at: Timestamp,
+    /// When its present status runs out: an expiry, the end of a lease, or the time to forget it.
+    pub deadline: Timestamp,
+    /// Sealed.
+    pub state: S,
+}
+
+/// Which requests to list. What is left out matches all.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ApprovalFilter<'a> {
+    /// Any of these statuses.
+    pub statuses: Option<&'a [&'a str]>,
+    /// Any of these databases.
+    pub databases: Option<&'a [String]>,
+    /// Asked for by this key.
+    pub key_id: Option<&'a str>,
+    /// With this digest.
+    pub digest: Option<&'a str>,
+    /// With a deadline no later than this.
+    pub due_by: Option<Timestamp>,
+    /// Listed after the request with this creation time and id.
+    pub after: Option<(Timestamp, &'a str)>,
+}
+
+const COLUMNS: &str = "id, key_id, database_name, digest, status, version, created_at, deadline, state";
+
+impl Conn {
+    /// The request with this id.
+    pub async fn approval<S: DeserializeOwned>(&mut self, id: &str) -> Result<Option<ApprovalRow<S>>> {
+        let row = self.query_one(&format!("SELECT {COLUMNS} FROM approvals WHERE id = $1"), params![id]).await?;
+        row.map(|row| self.decode_approval(row)).transpose()
+    }
+
+    /// The intent of the request with this id.
+    pub async fn approval_intent<I: DeserializeOwned>(&mut self, id: &str) -> Result<Option<I>> {
+        let row = self.query_one("SELECT intent FROM approvals WHERE id = $1", params![id]).await?;
+        row.map(|mut row| self.keyring.open_json(&format!("intent {id}"), &row.blob()?)).transpose()
+    }
+
+    /// Up to `limit` requests, newest first.
+    pub async fn approvals<S: DeserializeOwned>(
+        &mut self,
+        filter: ApprovalFilter<'_>,
+        limit: usize,
+    ) -> Result<Vec<ApprovalRow<S>>> {
+        let Conditions { sql, parameters } = filter.conditions();
+        let sql =
+            format!("SELECT {COLUMNS} FROM approvals WHERE {sql} ORDER BY created_at DESC, id DESC LIMIT {limit}");
+        self.query(&sql, parameters).await?.into_iter().map(|row| self.decode_approval(row)).collect()
+    }
+
+    /// How many requests match.
+    pub async fn count_approvals(&mut self, filter: ApprovalFilter<'_>) -> Result<i64> {
+        let Conditions { sql, parameters } = filter.conditions();
+        let row = self.query_one(&format!("SELECT count(*) FROM approvals WHERE {sql}"), parameters).await?;
+        row.map_or(Ok(0), |mut row| row.int())
+    }
+
+    fn decode_approval<S: DeserializeOwned>(&self, mut row: Row) -> Result<ApprovalRow<S>> {
+        let (id, key_id, database, digest, status) = (row.text()?, row.text()?, row.text()?, row.text()?, row.text()?);
+        let (version, created_at, deadline) = (row.int()?, row.time()?, row.time()?);
+        let state = self.keyring.open_json(&state_place(&id, &status), &row.blob()?)?;
+        Ok(ApprovalRow { id, key_id, database, digest, status, version, created_at, deadline, state })
+    }
+}
+
+impl Tx {
+    /// Adds a request.
+    pub async fn insert_approval<S: Serialize>(&mut self, row: &ApprovalRow<S>, intent: &impl Serialize) -> Result<()> {
+        let ApprovalRow { id, key_id, database, digest, status, version, created_at, deadline, state } = row;
+        let state = self.keyring.seal_json(&state_place(id, status), state)?;
+        let intent = self.keyring.seal_json(&format!("intent {id}"), intent)?;
+        let sql = "INSERT INTO approvals VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
+        let parameters = params![id, key_id, database, digest, status, *version, *created_at, *deadline, state, intent];
+        self.query(sql, parameters).await.map(drop)
+    }
+
+    /// Stores the status, deadline and state of `row` if the request is still at `row.version`, which then goes up by
+    /// one. Says whether it was: of several who read the same version, only one is told yes.
+    pub async fn transition_approval<S: Serialize>(&mut self, row: &mut ApprovalRow<S>) -> Result<bool> {
+        let state = self.keyring.seal_json(&state_place(&row.id, &row.status), &row.state)?;
+        let sql = "UPDATE approvals SET status = $1, deadline = $2, state = $3, version = version + 1
+            WHERE id = $4 AND version = $5 RETURNING version";
+        let won = self.query_one(sql, params![&row.status, row.deadline, state, &row.id, row.version]).await?.is_some();
+        row.version += i64::from(won);
+        Ok(won)
+    }
+
+    /// Forgets the requests that match, and says how many.
+    pub async fn delete_approvals(&mut self, filter: ApprovalFilter<'_>) -> Result<usize> {
+        let Conditions { sql, parameters } = filter.conditions();
+        Ok(self.query(&format!("DELETE FROM approvals WHERE {sql} RETURNING version"), parameters).await?.len())
+    }
+}
+
+/// The seal covers the status, so editing that column cannot reopen a request.
+fn state_place(id: &str, status: &str) -> String {
+    format!("{status} request {id}")
+}
+
+struct Conditions {
+    sql: String,
+    parameters: Vec<Value>,
+}
+
+impl Conditions {
+    /// Adds `test` followed by a bracketed list of `values`.
+    fn add(&mut self, test: &str, values: Option<Vec<Value>>) {
+        let Some(values) = values else { return };
+        let marks: Vec<_> = (1..=values.len()).map(|n| format!("${}", self.parameters.len() + n)).collect();
+        self.sql += &if marks.is_empty() { " AND 0 = 1".into() } else { format!(" AND {test} ({})", marks.join(", ")) };
+        self.parameters.extend(values);
+    }
+}
+
+impl ApprovalFilter<'_> {
+    fn conditions(self) -> Conditions {
+        let mut all = Conditions { sql: "1 = 1".into(), parameters: Vec::new() };
+        all.add("status IN", self.statuses.map(|statuses| statuses.iter().map(|&status| status.into()).collect()));
+        all.add("database_name IN", self.databases.map(|databases| databases.iter().map(Value::from).collect()));
+        all.add("key_id =", self.key_id.map(|id| params![id]));
+        all.add("digest =", self.digest.map(|digest| params![digest]));
+        all.add("deadline <=", self.due_by.map(|time| params![time]));
+        all.add("(created_at, id) <", self.after.map(|(time, id)| params![time, id]));
+        all
+    }
+}

@@ -1,0 +1,140 @@
+//! Blocks of events: filling them in memory, signing them and reading them back.
+
+use std::ops::RangeInclusive;
+
+use hmac::Mac;
+
+use super::event::{Entry, Event, MAX_SQL_BYTES};
+use super::index;
+use crate::keyring::{Keyring, Signer};
+use crate::sql::{Conn, Row, Value, params};
+use crate::{Error, Result};
+
+/// A block is closed at either limit, which keeps it cheap to fetch for the sake of one event.
+pub(super) const BLOCK_EVENTS: i64 = 128;
+const BLOCK_BYTES: usize = 48 * 1024;
+
+/// Events that are encoded and wait to be stored together.
+#[derive(Debug, Default)]
+pub struct Batch {
+    pub(super) blocks: Vec<Block>,
+    bytes: usize,
+    /// The id and signature that the first block had in an attempt whose commit may have gone through.
+    pub(super) attempt: Option<(i64, Vec<u8>)>,
+}
+
+impl Batch {
+    /// Adds an event.
+    pub fn push(&mut self, event: &Event) {
+        if let Some(sql) = event.sql.as_deref().filter(|sql| sql.len() > MAX_SQL_BYTES) {
+            return self.push(&event.clone().with_sql(sql));
+        }
+        let time = event.at.as_microsecond();
+        if self.blocks.last().is_none_or(|block| block.events == BLOCK_EVENTS || block.body.len() >= BLOCK_BYTES) {
+            // After a full block another is likely.
+            let body =
+                Vec::with_capacity(self.blocks.last().map_or(512, |block| block.body.len().min(BLOCK_BYTES) + 1024));
+            self.blocks.push(Block { earliest: time, latest: time, body, ..Block::default() });
+        }
+        let Some(block) = self.blocks.last_mut() else { return };
+        let start = block.body.len();
+        // Every part of an event is plain data, and a vector takes any write.
+        let _ = serde_json::to_writer(&mut block.body, event);
+        block.body.push(b'\n');
+        index::write_terms(event, &mut block.terms);
+        (block.earliest, block.latest) = (block.earliest.min(time), block.latest.max(time));
+        block.events += 1;
+        self.bytes += block.body.len() - start;
+    }
+
+    /// The size of its events.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Whether it has no event.
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty()
+    }
+}
+
+/// A row of `audit_blocks`.
+#[derive(Debug, Default)]
+pub(super) struct Block {
+    pub id: i64,
+    pub events: i64,
+    pub earliest: i64,
+    pub latest: i64,
+    pub chain: i64,
+    /// The id and signature of the chain's block before this one; 0 and empty at its start.
+    pub previous_id: i64,
+    pub previous: Vec<u8>,
+    pub mac: Vec<u8>,
+    pub terms: Vec<u8>,
+    pub body: Vec<u8>,
+}
+
+impl Block {
+    pub fn sign(&self, keyring: &Keyring) -> Vec<u8> {
+        let numbers = [self.id, self.events, self.earliest, self.latest, self.chain, self.previous_id];
+        sign(keyring.audit_signer(), &numbers, &[b"block", &self.previous, &self.terms, &self.body])
+    }
+
+    pub fn from_row(mut row: Row) -> Result<Self> {
+        let (id, events, earliest, latest) = (row.int()?, row.int()?, row.int()?, row.int()?);
+        let (chain, previous_id, previous, mac) = (row.int()?, row.int()?, row.blob()?, row.blob()?);
+        Ok(Self {
+            id,
+            events,
+            earliest,
+            latest,
+            chain,
+            previous_id,
+            previous,
+            mac,
+            terms: row.blob()?,
+            body: row.blob()?,
+        })
+    }
+
+    pub fn to_row(&self) -> Vec<Value> {
+        let Self { id, events, earliest, latest, chain, previous_id, .. } = *self;
+        let (previous, mac, terms, body) =
+            (self.previous.clone(), self.mac.clone(), self.terms.clone(), self.body.clone());
+        params![id, events, earliest, latest, chain, previous_id, previous, mac, terms, body]
+    }
+}
+
+/// What a block says of its events without its body.
+pub(super) struct Outline {
+    pub id: i64,
+    pub times: RangeInclusive<i64>,
+    pub terms: Vec<u8>,
+}
+
+impl Conn {
+    /// The blocks that hold any of the events `ids`, in order.
+    pub(super) async fn outlines(&mut self, ids: RangeInclusive<i64>) -> Result<Vec<Outline>> {
+        let sql = "SELECT id, earliest, latest, terms FROM audit_blocks
+            WHERE id > $1 AND id <= $2 AND id + events > $3 ORDER BY id";
+        let rows = self.query(sql, params![ids.start() - BLOCK_EVENTS, *ids.end(), *ids.start()]).await?;
+        let outline = |mut row: Row| Ok(Outline { id: row.int()?, times: row.int()?..=row.int()?, terms: row.blob()? });
+        rows.into_iter().map(outline).collect()
+    }
+}
+
+/// Decodes one line of a block's body.
+pub(super) fn entry(id: i64, line: &[u8]) -> Result<Entry> {
+    let event = serde_json::from_slice(line).map_err(|_| Error::Damaged(format!("audit event {id} cannot be read")))?;
+    Ok(Entry { id, event })
+}
+
+/// Signs the parts in such a way that no other parts give the same bytes.
+pub(super) fn sign(mut signer: Signer, numbers: &[i64], parts: &[&[u8]]) -> Vec<u8> {
+    for part in parts {
+        signer.update(&(part.len() as u64).to_le_bytes());
+        signer.update(part);
+    }
+    numbers.iter().for_each(|number| signer.update(&number.to_le_bytes()));
+    signer.finalize().into_bytes().to_vec()
+}

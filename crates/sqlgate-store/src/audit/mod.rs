@@ -1,0 +1,22 @@
+//! The audit trail: appended in groups, chained with a keyed hash, and indexed for filters.
+//!
+//! A row for each event would cost more than the query that it records. Instead:
+//!
+//! - Events get consecutive ids and are stored as JSON Lines in *blocks*, one row for up to 128 events.
+//! - Each block is signed together with the signature of the block that the same process wrote before it. A signed
+//!   *head* holds the first and next ids, so a missing block shows wherever it was.
+//! - Each run of 4,096 ids is a *segment*. When one fills, it gets one index row for each distinct *term*, such as
+//!   "key is analyst", that lists the events with that term. Nothing but the head is ever updated.
+
+mod append;
+mod block;
+mod event;
+mod index;
+mod retention;
+mod search;
+mod verify;
+
+pub use block::Batch;
+pub use event::{Entry, Event, Kind, MAX_SQL_BYTES, Verdict};
+pub use search::{Filter, Order, Page};
+pub use verify::Verification;

@@ -1,0 +1,261 @@
+//! Filtered pages of the trail.
+
+use std::ops::RangeInclusive;
+
+use foldhash::HashMap;
+use jiff::Timestamp;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::block::{BLOCK_EVENTS, entry};
+use super::event::{Entry, Event, Kind, Verdict};
+use super::index::{self, Bitmap, Field, ids_of, segment_of};
+use crate::sql::{Conn, params};
+use crate::{Result, Store};
+
+/// A page ends early once this many bytes have been read for it, which bounds a search for text.
+const SCAN_BYTES: usize = 24 << 20;
+/// A page ends early once its events are this large.
+const PAGE_BYTES: usize = 4 << 20;
+
+/// Which events to find. An event must match every field that is given. Letter case is ignored in ASCII.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Filter {
+    /// The sort of event.
+    pub kind: Option<Kind>,
+    /// How it ended.
+    pub verdict: Option<Verdict>,
+    /// A tool's name, or an administrative action such as `key.revoke`.
+    pub action: Option<String>,
+    /// An error code, or a family of them such as `policy`.
+    pub code: Option<String>,
+    /// Who acted or approved.
+    pub actor: Option<String>,
+    /// A key's name.
+    pub key: Option<String>,
+    /// A database's name.
+    pub database: Option<String>,
+    /// A table, with or without its schema.
+    pub table: Option<String>,
+    /// A write request's id.
+    #[serde(rename = "requestId")]
+    pub request_id: Option<String>,
+    /// Text within the SQL. It is not indexed, so a page may be short and still have a next one.
+    pub search: Option<String>,
+    /// At this time or later.
+    #[param(value_type = Option<String>, format = DateTime)]
+    pub since: Option<Timestamp>,
+    /// Before this time.
+    #[param(value_type = Option<String>, format = DateTime)]
+    pub until: Option<Timestamp>,
+}
+
+/// The direction of a listing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// By falling id.
+    NewestFirst,
+    /// By rising id.
+    OldestFirst,
+}
+
+/// Some events, and where to go on from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Page {
+    /// The events.
+    pub entries: Vec<Entry>,
+    /// The cursor of the next page, unless the end was reached.
+    pub next: Option<i64>,
+}
+
+impl Store {
+    /// Up to `limit` matching events that come after the id `cursor` in `order`.
+    pub async fn audit_page(&self, filter: &Filter, order: Order, cursor: Option<i64>, limit: usize) -> Result<Page> {
+        let mut conn = self.snapshot().await?;
+        let head = conn.head().await?;
+        let (first, last) = (head.first_id, head.next_id - 1);
+        let ids = match (order, cursor) {
+            (_, None) => first..=last,
+            (Order::NewestFirst, Some(cursor)) => first..=last.min(cursor.saturating_sub(1)),
+            (Order::OldestFirst, Some(cursor)) => first.max(cursor.saturating_add(1))..=last,
+        };
+        let since = filter.since.map_or(i64::MIN, |time| time.as_microsecond());
+        let times = since..=filter.until.map_or(i64::MAX, |time| time.as_microsecond());
+        let needle = filter.search.as_deref().map(str::to_ascii_lowercase);
+        let (terms, page) = (filter.terms(), Page::default());
+        let mut search = Search { conn, filter, terms, needle, order, ids, times, limit, scanned: 0, kept: 0, page };
+        search.run(segment_of(head.next_id)).await?;
+        Ok(search.page)
+    }
+}
+
+struct Search<'a> {
+    conn: Conn,
+    filter: &'a Filter,
+    terms: Vec<i64>,
+    needle: Option<String>,
+    order: Order,
+    ids: RangeInclusive<i64>,
+    times: RangeInclusive<i64>,
+    limit: usize,
+    scanned: usize,
+    kept: usize,
+    page: Page,
+}
+
+impl Search<'_> {
+    /// `open` is the last segment, which has no stored index yet.
+    async fn run(&mut self, open: i64) -> Result<()> {
+        if self.ids.is_empty() {
+            return Ok(());
+        }
+        let wanted = segment_of(*self.ids.start())..=segment_of(*self.ids.end());
+        let sql = "SELECT segment FROM audit_segments
+            WHERE segment >= $1 AND segment <= $2 AND latest >= $3 AND earliest <= $4 ORDER BY segment";
+        let bounds = params![*wanted.start(), (open - 1).min(*wanted.end()), *self.times.start(), *self.times.end()];
+        let rows = self.conn.query(sql, bounds).await?;
+        let mut segments = rows.into_iter().map(|mut row| row.int()).collect::<Result<Vec<_>>>()?;
+        segments.extend(wanted.contains(&open).then_some(open));
+        self.arrange(&mut segments);
+        for group in segments.chunks(64) {
+            let mut postings = self.postings(group).await?;
+            for &segment in group {
+                if segment == open && !self.terms.is_empty() {
+                    let computed = self.conn.compute_index(open).await?.postings;
+                    postings.extend(computed.into_iter().map(|(term, list)| ((open, term), list)));
+                }
+                let mut candidates = Bitmap::FULL;
+                for &term in &self.terms {
+                    candidates
+                        .intersect(&postings.get(&(segment, term)).map_or(Bitmap::EMPTY, |list| Bitmap::decode(list)));
+                }
+                if !candidates.is_empty() {
+                    self.read_segment(segment, &candidates).await?;
+                }
+                if self.page.next.is_some() {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn postings(&mut self, segments: &[i64]) -> Result<HashMap<(i64, i64), Vec<u8>>> {
+        if self.terms.is_empty() {
+            return Ok(HashMap::default());
+        }
+        let (segments, terms) = (list(segments), list(&self.terms));
+        let sql = format!("SELECT * FROM audit_postings WHERE segment IN ({segments}) AND term IN ({terms})");
+        let rows = self.conn.query(&sql, params![]).await?;
+        rows.into_iter().map(|mut row| Ok(((row.int()?, row.int()?), row.blob()?))).collect()
+    }
+
+    async fn read_segment(&mut self, segment: i64, candidates: &Bitmap) -> Result<()> {
+        let within = ids_of(segment);
+        let ids = *within.start().max(self.ids.start())..=*within.end().min(self.ids.end());
+        let wanted = |id: i64| ids.contains(&id) && candidates.contains(id);
+        let mut blocks = self.blocks_with(ids.clone().filter(|&id| candidates.contains(id)).collect()).await?;
+        self.arrange(&mut blocks);
+        for group in blocks.chunks(16) {
+            let sets = group.iter().map(|&id| params![id]).collect();
+            for mut row in self.conn.query_each("SELECT id, body FROM audit_blocks WHERE id = $1", sets).await? {
+                let (first, body) = (row.int()?, row.blob()?);
+                let ends = memchr::memchr_iter(b'\n', &body);
+                let lines = ends.scan(0, |start, end| Some(&body[std::mem::replace(start, end + 1)..end]));
+                let mut lines: Vec<_> = (first..).zip(lines).filter(|(id, _)| wanted(*id)).collect();
+                self.arrange(&mut lines);
+                for (id, line) in lines {
+                    if self.take(id, line)? {
+                        self.page.next = Some(id).filter(|&id| id != self.last_id());
+                        return Ok(());
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The blocks in the time range that hold any of `events`, which are in order.
+    async fn blocks_with(&mut self, events: Vec<i64>) -> Result<Vec<i64>> {
+        // A rare term has a few events far apart, and what lies between them need not be read.
+        let runs = events.chunk_by(|a, b| b - a <= BLOCK_EVENTS);
+        let (since, until) = (*self.times.start(), *self.times.end());
+        let sets = runs.filter_map(|run| Some(params![run.first()? - BLOCK_EVENTS, *run.last()?, since, until]));
+        let sql = "SELECT id, events FROM audit_blocks
+            WHERE id > $1 AND id <= $2 AND latest >= $3 AND earliest <= $4 ORDER BY id";
+        let mut blocks = Vec::new();
+        for mut row in self.conn.query_each(sql, sets.collect()).await? {
+            let (first, count) = (row.int()?, row.int()?);
+            if events.get(events.partition_point(|&id| id < first)).is_some_and(|&id| id < first + count) {
+                blocks.push(first);
+            }
+        }
+        blocks.dedup();
+        Ok(blocks)
+    }
+
+    /// Keeps the event if it matches, and says whether the page is complete.
+    fn take(&mut self, id: i64, line: &[u8]) -> Result<bool> {
+        let entry = entry(id, line)?;
+        let has_text =
+            |needle: &String| entry.event.sql.as_ref().is_some_and(|sql| sql.to_ascii_lowercase().contains(needle));
+        self.scanned += line.len();
+        if self.filter.matches(&entry.event) && self.needle.as_ref().is_none_or(has_text) {
+            self.kept += line.len();
+            self.page.entries.push(entry);
+        }
+        Ok(self.page.entries.len() >= self.limit || self.kept >= PAGE_BYTES || self.scanned >= SCAN_BYTES)
+    }
+
+    fn last_id(&self) -> i64 {
+        *if self.order == Order::NewestFirst { self.ids.start() } else { self.ids.end() }
+    }
+
+    /// Puts rising items into the listing's order.
+    fn arrange<T>(&self, items: &mut [T]) {
+        if self.order == Order::NewestFirst {
+            items.reverse();
+        }
+    }
+}
+
+fn list(numbers: &[i64]) -> String {
+    numbers.iter().map(i64::to_string).collect::<Vec<_>>().join(", ")
+}
+
+impl Filter {
+    fn fields(&self) -> impl Iterator<Item = (Field, &str)> {
+        let all = [
+            (Field::Action, &self.action),
+            (Field::Code, &self.code),
+            (Field::Actor, &self.actor),
+            (Field::Key, &self.key),
+            (Field::Database, &self.database),
+            (Field::Table, &self.table),
+            (Field::Request, &self.request_id),
+        ];
+        all.into_iter().filter_map(|(field, value)| Some((field, value.as_deref()?)))
+    }
+
+    fn terms(&self) -> Vec<i64> {
+        let named = self.fields().map(|(field, value)| index::term(field, value.as_bytes()));
+        named
+            .chain(self.kind.map(index::kind_term))
+            .chain(self.verdict.map(index::verdict_term))
+            .map(i64::from)
+            .collect()
+    }
+
+    /// Compares everything but the text.
+    fn matches(&self, event: &Event) -> bool {
+        let has = |(field, wanted): (Field, &str)| {
+            index::fields(event).any(|(other, value)| other == field && value.eq_ignore_ascii_case(wanted))
+        };
+        self.kind.is_none_or(|kind| kind == event.kind)
+            && self.verdict.is_none_or(|verdict| verdict == event.verdict)
+            && self.since.is_none_or(|since| event.at >= since)
+            && self.until.is_none_or(|until| event.at < until)
+            && self.fields().all(has)
+    }
+}

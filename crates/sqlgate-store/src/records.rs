@@ -1,0 +1,91 @@
+//! Things that administrators set up, each kept as one JSON document with an id and a unique name.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::sql::{Conn, Row, Tx, Value, params};
+use crate::{Error, Result};
+
+/// A kind of thing that the store keeps.
+pub trait Record: Serialize + DeserializeOwned + Send + Sync {
+    /// Tells this kind from the others. It never changes.
+    const KIND: &'static str;
+    /// Whether it holds a secret and is encrypted.
+    const SEALED: bool = false;
+    /// Whether a change moves [`Store::revision`](crate::Store::revision), which makes every process reload.
+    const WATCHED: bool = true;
+
+    /// Unique within the kind, and constant.
+    fn id(&self) -> &str;
+
+    /// Unique within the kind. Lists are ordered by it.
+    fn name(&self) -> &str {
+        self.id()
+    }
+}
+
+impl Conn {
+    /// The record with this id.
+    pub async fn get<R: Record>(&mut self, id: &str) -> Result<Option<R>> {
+        Ok(self.select("id = $2", params![R::KIND, id]).await?.pop())
+    }
+
+    /// The record with this name.
+    pub async fn named<R: Record>(&mut self, name: &str) -> Result<Option<R>> {
+        Ok(self.select("name = $2", params![R::KIND, name]).await?.pop())
+    }
+
+    /// Every record of the kind, by name.
+    pub async fn all<R: Record>(&mut self) -> Result<Vec<R>> {
+        self.all_under("").await
+    }
+
+    /// The records whose names start with `prefix`, by name. Name a child `parent/child` to list it with this.
+    pub async fn all_under<R: Record>(&mut self, prefix: &str) -> Result<Vec<R>> {
+        let mut records: Vec<R> = self.select("substr(name, 1, length($2)) = $2", params![R::KIND, prefix]).await?;
+        // Here rather than in SQL, where the order would depend on the database's collation.
+        records.sort_unstable_by(|a, b| a.name().cmp(b.name()));
+        Ok(records)
+    }
+
+    async fn select<R: Record>(&mut self, condition: &str, parameters: Vec<Value>) -> Result<Vec<R>> {
+        let sql = format!("SELECT id, body FROM records WHERE kind = $1 AND {condition}");
+        self.query(&sql, parameters).await?.into_iter().map(|row| self.decode(row)).collect()
+    }
+
+    fn decode<R: Record>(&self, mut row: Row) -> Result<R> {
+        let (id, body) = (row.text()?, row.blob()?);
+        let body = if R::SEALED { self.keyring.open(&place::<R>(&id), &body)? } else { body };
+        serde_json::from_slice(&body).map_err(|_| Error::Damaged(format!("{} cannot be read", place::<R>(&id))))
+    }
+}
+
+impl Tx {
+    /// Adds the record, or replaces the one with its id. Fails with [`Error::NameTaken`] if another has its name.
+    pub async fn put<R: Record>(&mut self, record: &R) -> Result<()> {
+        let (id, name) = (record.id(), record.name());
+        let rival = "SELECT id FROM records WHERE kind = $1 AND name = $2 AND id <> $3";
+        if self.query_one(rival, params![R::KIND, name, id]).await?.is_some() {
+            return Err(Error::NameTaken(name.into()));
+        }
+        let body = serde_json::to_vec(record)?;
+        let body = if R::SEALED { self.keyring.seal(&place::<R>(id), &body)? } else { body };
+        let sql = "INSERT INTO records VALUES ($1, $2, $3, $4)
+            ON CONFLICT (kind, id) DO UPDATE SET name = excluded.name, body = excluded.body";
+        self.query(sql, params![R::KIND, id, name, body]).await?;
+        self.changed |= R::WATCHED;
+        Ok(())
+    }
+
+    /// Removes the record with this id, and says whether there was one.
+    pub async fn delete<R: Record>(&mut self, id: &str) -> Result<bool> {
+        let sql = "DELETE FROM records WHERE kind = $1 AND id = $2 RETURNING id";
+        let deleted = self.query_one(sql, params![R::KIND, id]).await?.is_some();
+        self.changed |= deleted && R::WATCHED;
+        Ok(deleted)
+    }
+}
+
+fn place<R: Record>(id: &str) -> String {
+    format!("{} {id:?}", R::KIND)
+}

@@ -1,0 +1,116 @@
+//! The SQLite backend. Each statement runs on a blocking thread.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rusqlite::types::{Assign, ValueRef};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
+
+use super::value::{Row, Value, wrong_type};
+use super::{PATIENCE, Work};
+use crate::{Error, Result};
+
+pub(super) struct Link {
+    connection: Connection,
+    /// The file that was opened, which the path may since have stopped naming.
+    file: u64,
+}
+
+impl Link {
+    /// Opens the file, which must exist.
+    pub async fn open(path: PathBuf) -> Result<Self> {
+        blocking(move || {
+            let file = identity(&path)?;
+            let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+            let connection = Connection::open_with_flags(&path, flags)?;
+            connection.busy_timeout(PATIENCE)?;
+            connection.set_prepared_statement_cache_capacity(48);
+            let started = Instant::now();
+            // The switch to WAL takes a lock without consulting the busy handler.
+            while let Err(error) = connection.execute_batch(SETTINGS) {
+                if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || started.elapsed() > PATIENCE {
+                    return Err(error.into());
+                }
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            Ok(Self { connection, file })
+        })
+        .await?
+    }
+
+    /// False if the file was deleted or replaced, in which case writes through this link would be lost.
+    pub fn is_usable(&self, path: &Path) -> bool {
+        identity(path) == Ok(self.file)
+    }
+
+    /// Ends any open transaction.
+    pub fn reset(&self) -> bool {
+        self.connection.is_autocommit() || self.connection.execute_batch("ROLLBACK").is_ok()
+    }
+
+    pub async fn run(self, sql: &str, work: Work) -> Result<(Self, Result<Vec<Row>>)> {
+        let sql = sql.replace('$', "?");
+        blocking(move || {
+            let rows = self.run_here(&sql, work);
+            (self, rows)
+        })
+        .await
+    }
+
+    fn run_here(&self, sql: &str, work: Work) -> Result<Vec<Row>> {
+        let mut found = Vec::new();
+        let Work::Statement(sets) = work else { return Ok(self.connection.execute_batch(sql).map(|()| found)?) };
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let width = statement.column_count();
+        for parameters in sets {
+            let mut rows = statement.query(params_from_iter(&parameters))?;
+            while let Some(row) = rows.next()? {
+                let cells = (0..width).map(|column| cell(row.get_ref(column)?)).collect::<Result<Vec<_>>>()?;
+                found.push(Row(cells.into_iter()));
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// Large pages suit the audit's blocks. A commit is on the disk before it returns.
+const SETTINGS: &str = "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+    PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -1024";
+
+async fn blocking<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(job).await.map_err(|error| Error::Unavailable(error.to_string()))
+}
+
+fn identity(path: &Path) -> Result<u64> {
+    let metadata = std::fs::metadata(path).map_err(|error| Error::file(path, &error))?;
+    #[cfg(unix)]
+    return Ok(std::os::unix::fs::MetadataExt::ino(&metadata));
+    // Elsewhere an open file cannot be replaced.
+    #[cfg(not(unix))]
+    Ok(u64::from(metadata.is_file()))
+}
+
+fn cell(value: ValueRef<'_>) -> Result<Value> {
+    match value {
+        ValueRef::Integer(value) => Ok(Value::Int(value)),
+        ValueRef::Text(value) => Ok(Value::Text(String::from_utf8_lossy(value).into_owned())),
+        ValueRef::Blob(value) => Ok(Value::Blob(value.to_vec())),
+        ValueRef::Null | ValueRef::Real(_) => Err(wrong_type()),
+    }
+}
+
+impl ToSql for Value {
+    fn to_sql(&self, assign: Assign<'_>) -> rusqlite::Result<()> {
+        match self {
+            Value::Int(value) => value.to_sql(assign),
+            Value::Text(value) => value.to_sql(assign),
+            Value::Blob(value) => value.to_sql(assign),
+        }
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}
