@@ -15,6 +15,8 @@ mod refusal;
 mod select;
 mod special;
 mod statement;
+#[cfg(test)]
+mod tests;
 mod type_name;
 mod window;
 mod write;
