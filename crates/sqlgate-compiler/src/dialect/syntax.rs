@@ -32,6 +32,8 @@ pub struct Syntax {
     pub intersect_binds_tighter: bool,
     /// Otherwise a comma in FROM groups like any other join.
     pub join_binds_tighter: bool,
+    /// `x IN ((SELECT ...))` has a list of one value, and not a subquery.
+    pub doubled_subquery_is_value: bool,
     /// Functions with a syntax of their own, and the pattern of their arguments.
     pub calls: &'static [(&'static str, &'static str)],
     /// What may follow a call's arguments, and the pattern of what it has in parentheses, if anything.

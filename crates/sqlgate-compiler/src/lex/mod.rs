@@ -36,7 +36,7 @@ pub(crate) struct Token<'a> {
     pub span: Span,
     /// The value, with quotes removed and escapes undone.
     pub text: &'a str,
-    /// A word in upper case, or a symbol. Empty for anything else, so that nothing quoted is ever a keyword.
+    /// A word in upper case, a symbol or a number. Empty for anything else, so that nothing quoted is ever a keyword.
     pub word: &'a str,
     pub entry: &'static Entry,
     /// Of an opening parenthesis: the index of the closing one. The parser fills this in.
@@ -130,6 +130,7 @@ impl<'a> Lexer<'a, '_> {
                 let word = &self.upper[start..self.at];
                 (word, self.vocabulary.get(word))
             }
+            TokenKind::Number => (text, None),
             _ => ("", None),
         };
         let entry = entry.unwrap_or(&self.vocabulary.plain);

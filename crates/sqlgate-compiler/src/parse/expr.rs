@@ -136,7 +136,8 @@ impl<'a> Parser<'a, '_> {
 
     fn membership(&mut self, op: &'static Operator, left: Expr<'a>) -> Result<Kind<'a, Raw>> {
         let token = self.peek();
-        Ok(if token.holds_query {
+        let is_value = self.dialect.syntax.doubled_subquery_is_value && self.ahead(1).close + 1 == token.close;
+        Ok(if token.holds_query && !is_value {
             Kind::InQuery(op, left, self.subquery()?)
         } else if self.eat_feature("( )", Feature::EmptyInList)? {
             Kind::InList(op, left, &[])

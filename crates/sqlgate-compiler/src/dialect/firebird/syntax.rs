@@ -59,6 +59,7 @@ pub static SYNTAX: Syntax = Syntax {
     unchained: &[],
     intersect_binds_tighter: false,
     join_binds_tighter: true,
+    doubled_subquery_is_value: true,
     calls: &[
         ("EXTRACT", "{<unit> | WEEKDAY | YEARDAY | QUARTER | TIMEZONE_HOUR | TIMEZONE_MINUTE} FROM $"),
         ("DATEADD", "<unit> , $ , $ | $ <unit> TO $"),

@@ -28,6 +28,8 @@ pub const TYPES: Types = Types::Listed(&[
     TypeRow::new("CHARACTER", Char).tail("[$sizes] <charset>"),
     TypeRow::new("NCHAR", Char).tail("[$sizes] <charset>"),
     TypeRow::new("BLOB SUB_TYPE TEXT", Text).tail("<charset>"),
+    TypeRow::new("BLOB SUB_TYPE 1", Text).tail("<charset>"),
+    TypeRow::new("BLOB SUB_TYPE 0", Binary),
     TypeRow::new("BLOB", Binary),
     TypeRow::new("BLOB SUB_TYPE BINARY", Binary),
     TypeRow::new("BINARY", Binary).sized().since(FOUR),

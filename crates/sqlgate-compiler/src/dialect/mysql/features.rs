@@ -11,6 +11,7 @@ pub fn since(feature: Feature) -> Since {
         | RadixNumbers | IntervalExpression | RowValues | RowKeyword | Quantified | DeleteUsing | DeleteFromJoin 
         | UpdateJoin | WriteLimit | InsertSet => Since::ALWAYS,
         DerivedColumnList => Since::version(8, 0, 0).mariadb(11, 7, 0),
+        Rollup => Since::version(8, 4, 0),
         Lateral => Since::version(8, 0, 14),
         ValuesRow | TableStatement => Since::version(8, 0, 19),
         Intersect | Except => Since::version(8, 0, 31).mariadb(10, 3, 0),
@@ -21,7 +22,7 @@ pub fn since(feature: Feature) -> Since {
         BareOffset | Percent | Top | FirstSkip | Rows | NullsOrder | OrderUsing | DistinctOn | EmptySelectList 
         | AliasAssignment | StringName | Minus | Materialized | SearchCycle | Serialize | ConnectBy | FullJoin 
         | UsingAlias | Apply | TableColumnList | TableKeyword | Ordinality | DefinitionsInAlias | DefinitionsInWith 
-        | Only | TableHints | Pivot | EmptySchema | Rollup | GroupingSets | GroupByDistinct | Filter | GroupsFrame 
+        | Only | TableHints | Pivot | EmptySchema | GroupingSets | GroupByDistinct | Filter | GroupsFrame 
         | FrameExclusion | DigitSeparators | AnyTypeLiteral | CastOperator | TryCast | NamedTypes | Arrays | Subscripts
         | FieldSelection | NamedArguments | Variadic | QuantifiedValues | Singular | InTable | EmptyInList 
         | NextvalSuffix | StatementsWithoutSemicolon | Output | UpdateFrom | TupleAssignment | CompoundAssignment =>

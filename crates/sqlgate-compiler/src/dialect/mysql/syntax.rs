@@ -63,6 +63,7 @@ pub static SYNTAX: Syntax = Syntax {
     unchained: &[7],
     intersect_binds_tighter: true,
     join_binds_tighter: true,
+    doubled_subquery_is_value: false,
     calls: &[
         ("EXTRACT", "<unit> FROM $"),
         ("TIMESTAMPADD TIMESTAMPDIFF", "<unit> , $ , $"),

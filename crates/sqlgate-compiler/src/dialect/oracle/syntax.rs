@@ -66,6 +66,7 @@ pub static SYNTAX: Syntax = Syntax {
     unchained: &[4],
     intersect_binds_tighter: false,
     join_binds_tighter: true,
+    doubled_subquery_is_value: false,
     calls: &[
         (
             "EXTRACT",

@@ -68,6 +68,7 @@ pub static SYNTAX: Syntax = Syntax {
     unchained: &[4, 5, 6],
     intersect_binds_tighter: true,
     join_binds_tighter: true,
+    doubled_subquery_is_value: false,
     calls: &[
         ("EXTRACT", "{<field> | $string} FROM $"),
         ("SUBSTRING", "$ {, $ [, $] | FROM $ [FOR $] | FOR $ [FROM $] | SIMILAR $ ESCAPE $}"),

@@ -61,6 +61,7 @@ pub static SYNTAX: Syntax = Syntax {
     unchained: &[],
     intersect_binds_tighter: false,
     join_binds_tighter: false,
+    doubled_subquery_is_value: false,
     calls: &[],
     call_clauses: &[],
     samples: &[],

@@ -68,6 +68,7 @@ pub static SYNTAX: Syntax = Syntax {
     unchained: &[4],
     intersect_binds_tighter: true,
     join_binds_tighter: true,
+    doubled_subquery_is_value: false,
     calls: &[
         ("DATEADD DATEDIFF DATEDIFF_BIG DATE_BUCKET", "<unit> , $ , $ [, $]"),
         ("DATEPART DATENAME DATETRUNC", "<unit> , $"),
