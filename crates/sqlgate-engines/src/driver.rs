@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::rows::Rows;
 
 /// Every engine.
-static DRIVERS: &[&Driver] = &[];
+static DRIVERS: &[&Driver] = &[&crate::postgres::DRIVER, &crate::sqlite::DRIVER];
 
 /// One engine.
 pub(crate) struct Driver {

@@ -1,11 +1,13 @@
 //! Reads a server's URL. No message here quotes the URL, since a malformed one may hold a password anywhere.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::path::Path;
 
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
+use crate::driver::Finding;
 use crate::error::{Error, Result};
 use crate::tls::{SslMode, Tls};
 
@@ -77,6 +79,20 @@ impl Endpoint {
             tls: Tls::new(mode, ca_file)?,
             options,
         })
+    }
+
+    /// What is unwise about a connection to this server that is `encrypted` or not.
+    pub fn transport_finding(&self, encrypted: bool) -> Option<Finding> {
+        let is_loopback = self.host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+        let advice = "Add sslmode=verify-full to the URL, and ca_file if the server's CA is a private one.";
+        if is_loopback || self.host.eq_ignore_ascii_case("localhost") || self.host.starts_with('/') {
+            None
+        } else if !encrypted {
+            Some(Finding::warning("The connection is not encrypted", advice))
+        } else {
+            (self.tls.mode < SslMode::VerifyCa)
+                .then(|| Finding::note("The server's certificate is not checked", advice))
+        }
     }
 
     /// Host, port and database, for people to read.

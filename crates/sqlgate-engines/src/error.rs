@@ -4,6 +4,9 @@ use std::time::Duration;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// An engine's message can quote a value of any length.
+const MAX_MESSAGE_BYTES: usize = 1000;
+
 /// What kind of failure it was, on any engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -48,6 +51,10 @@ impl Error {
 
     /// An error that the engine itself reported.
     pub(crate) fn engine(class: Class, code: impl ToString, message: impl Into<String>) -> Self {
+        let mut message = message.into();
+        if message.len() > MAX_MESSAGE_BYTES {
+            message = format!("{}...", &message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)]);
+        }
         Self { code: Some(code.to_string()), ..Self::new(class, message) }
     }
 

@@ -3,16 +3,17 @@
 //! A [`Database`] runs compiled commands on one database. It holds all that does not depend on the engine: the pool,
 //! deadlines, cancellation and recovery. Each engine's folder supplies only a connection.
 
-#![allow(dead_code, reason = "no driver is registered yet")]
-
 mod blocking;
 mod database;
+mod der;
 mod driver;
 mod endpoint;
 mod error;
 mod pool;
+mod postgres;
 mod rows;
 mod settings;
+mod sqlite;
 mod tls;
 mod transaction;
 
@@ -20,6 +21,7 @@ pub use database::Database;
 pub use driver::{Finding, Outcome, Severity, TableColumns};
 pub use error::{Class, Error, Result};
 pub use pool::PoolStatistics;
+pub use postgres::PostgresAddress;
 pub use rows::{Cap, Caps, JsonRows, ResultColumn, ValueRows};
 pub use settings::Settings;
 pub use transaction::{Commit, Executed, Preview, Transaction, WriteOptions};

@@ -228,7 +228,11 @@ impl Lease {
             return Err(Error::timeout(deadline.limit));
         };
         self.unfinished = matches!(&result, Err(error) if error.class == Class::Unavailable);
-        result
+        result.map_err(|error| match error.class {
+            // The engine's own timer and ours race. The answer must not depend on which wins.
+            Class::Timeout | Class::Cancelled if Instant::now() >= deadline.at => Error::timeout(deadline.limit),
+            _ => error,
+        })
     }
 
     /// Rolls back now, so that the locks are gone when this returns. If that fails, the connection is aborted.

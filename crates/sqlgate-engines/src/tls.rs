@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{
+    WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature_with_raw_key,
+};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
+use crate::der;
 use crate::error::{Error, Result};
 
 /// How far a connection insists on TLS, weakest first.
@@ -64,9 +67,9 @@ impl Tls {
             None => rustls_native_certs::load_native_certs().certs,
         };
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(trusted);
+        roots.add_parsable_certificates(trusted.iter().cloned());
         let provider = aws_lc_rs::default_provider();
-        let verifier = Verifier { mode, roots, algorithms: provider.signature_verification_algorithms };
+        let verifier = Verifier { mode, roots, trusted, algorithms: provider.signature_verification_algorithms };
         let config = ClientConfig::builder_with_provider(Arc::new(provider))
             .with_safe_default_protocol_versions()
             .map_err(|cause| Error::settings(format!("TLS cannot be set up: {cause}")))?
@@ -74,6 +77,20 @@ impl Tls {
             .with_custom_certificate_verifier(Arc::new(verifier))
             .with_no_client_auth();
         Ok(Self { mode, ca_file, config: Arc::new(config) })
+    }
+}
+
+/// A failed handshake, with advice.
+pub(crate) fn handshake_error(cause: &std::io::Error) -> Error {
+    let error = Error::unavailable(format!("TLS failed: {cause}"));
+    match cause.get_ref().and_then(|inner| inner.downcast_ref()) {
+        Some(rustls::Error::InvalidCertificate(
+            CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
+        )) => error.hint("Connect by a name in the certificate's subjectAltName, or use sslmode=verify-ca."),
+        Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature)) => {
+            error.hint("Set ca_file to the certificate of the CA that signed the server's.")
+        }
+        _ => error,
     }
 }
 
@@ -93,6 +110,7 @@ fn read_certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
 struct Verifier {
     mode: SslMode,
     roots: RootCertStore,
+    trusted: Vec<CertificateDer<'static>>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
@@ -107,13 +125,14 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, rustls::Error> {
         if self.mode >= SslMode::VerifyCa {
             let certificate = ParsedCertificate::try_from(end_entity)?;
-            verify_server_cert_signed_by_trust_anchor(
-                &certificate,
-                &self.roots,
-                intermediates,
-                now,
-                self.algorithms.all,
-            )?;
+            let (roots, algorithms) = (&self.roots, self.algorithms.all);
+            match verify_server_cert_signed_by_trust_anchor(&certificate, roots, intermediates, now, algorithms) {
+                // `openssl req -x509` marks a self-signed certificate as a CA, which a server's may not be. Its dates
+                // have been checked by then, and it is the very one that is trusted.
+                Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
+                    if self.trusted.contains(end_entity) => {}
+                checked => checked?,
+            }
             if self.mode == SslMode::VerifyFull {
                 verify_server_name(&certificate, name)?;
             }
@@ -136,7 +155,9 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+        // By the key alone, so that `require` also takes the version 1 certificates that `openssl x509 -req` makes.
+        let key = der::public_key(certificate).ok_or(CertificateError::BadEncoding)?;
+        verify_tls13_signature_with_raw_key(message, &key.into(), signature, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -98,7 +98,9 @@ pub(crate) struct Rows {
     kept_bytes: usize,
     columns: usize,
     count: u64,
-    /// Where the open row starts in `text`. Zero until the columns have been closed.
+    /// Where the first row starts in `text`. Zero until the columns have been closed.
+    rows_start: usize,
+    /// Where the open row starts.
     row_start: usize,
     truncated: Option<Cap>,
 }
@@ -122,6 +124,7 @@ impl Rows {
             kept_bytes: 0,
             columns: 0,
             count: 0,
+            rows_start: 0,
             row_start: 0,
             truncated: None,
         }
@@ -158,6 +161,21 @@ impl Rows {
             self.kept.columns.push(ResultColumn { name: name.to_owned(), type_name: type_name.to_owned() });
         }
         self.columns += 1;
+    }
+
+    /// Forgets the columns, so that they can be declared again. The rows so far must go to [`resume`](Self::resume).
+    pub fn take_back_columns(&mut self) -> Vec<u8> {
+        self.close_columns();
+        let rows = self.text.split_off(self.rows_start);
+        self.text.clear();
+        self.kept.columns.clear();
+        (self.columns, self.rows_start) = (0, 0);
+        rows
+    }
+
+    pub fn resume(&mut self, rows: Vec<u8>) {
+        self.close_columns();
+        self.text.extend(rows);
     }
 
     /// Says that another row exists. `false` means that the result is full: write no cells, and stop fetching.
@@ -301,9 +319,9 @@ impl Rows {
     }
 
     fn close_columns(&mut self) {
-        if self.row_start == 0 {
+        if self.as_json && self.rows_start == 0 {
             json::close_columns(&mut self.text);
-            self.row_start = self.text.len();
+            self.rows_start = self.text.len();
         }
     }
 

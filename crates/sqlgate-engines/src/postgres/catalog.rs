@@ -1,0 +1,125 @@
+//! The catalog. It is read from `pg_catalog`, since `information_schema` leaves out materialized views, and the
+//! foreign keys and view sources that involve tables which the login cannot read.
+
+use serde::Deserialize;
+use serde_json::json;
+use sqlgate_compiler::dialect::Version;
+use sqlgate_compiler::schema::{Column, Server, Table, TableLookup, TableName};
+
+use super::connect::Session;
+use super::values::type_of;
+use super::wire::not_postgres;
+use crate::driver::{Finding, TableColumns};
+use crate::error::Result;
+
+/// A query that starts with the common table `relation`, of the tables that the login can use.
+macro_rules! over_relations {
+    ($file:literal) => {
+        concat!(include_str!("sql/relation.sql"), include_str!($file))
+    };
+}
+
+pub(super) async fn server(session: &mut Session) -> Result<Server> {
+    let server: Server = session.catalog(include_str!("sql/server.sql"), None).await?.pop().ok_or_else(not_postgres)?;
+    Ok(Server { version: Version::parse(&server.version_text), ..server })
+}
+
+pub(super) async fn schemas(session: &mut Session) -> Result<Vec<String>> {
+    session.catalog(over_relations!("sql/schemas.sql"), None).await
+}
+
+pub(super) async fn tables(session: &mut Session) -> Result<Vec<Table>> {
+    session.catalog(over_relations!("sql/tables.sql"), None).await
+}
+
+pub(super) async fn column_names(session: &mut Session) -> Result<Vec<TableColumns>> {
+    let tables: Vec<(String, String, Vec<String>)> =
+        session.catalog(over_relations!("sql/column_names.sql"), None).await?;
+    let of = |(schema, name, columns)| TableColumns { table: TableName { schema, name }, columns };
+    Ok(tables.into_iter().map(of).collect())
+}
+
+#[derive(Deserialize)]
+struct Described {
+    table: Table,
+    /// Each column with its base type, that type's modifier, and whether it is an array.
+    columns: Vec<(Column, u32, i32, bool)>,
+}
+
+pub(super) async fn describe(session: &mut Session, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+    // The query folds ASCII letters only, as other letters fold by the database's locale or not at all.
+    let spellings = |name: &str| {
+        let mut spellings = vec![name.to_owned()];
+        if !name.is_ascii() {
+            let lower = name.to_lowercase();
+            let title = lower.chars().take(1).flat_map(char::to_uppercase).chain(lower.chars().skip(1)).collect();
+            spellings.extend([name.to_uppercase(), title, lower]);
+        }
+        spellings
+    };
+    let mut wanted = Vec::new();
+    for lookup in lookups.iter().filter(|lookup| !lookup.name.contains('\0')) {
+        let schemas = lookup.schema.as_deref().map(spellings);
+        wanted.extend(spellings(&lookup.name).into_iter().map(|name| json!({ "schemas": schemas, "name": name })));
+    }
+    let found = session.catalog(over_relations!("sql/describe.sql"), Some(json!(wanted).to_string())).await?;
+    let column = |(column, oid, modifier, is_array)| Column { ty: type_of(oid, modifier, is_array), ..column };
+    let table = |Described { table, columns }| Table { columns: columns.into_iter().map(column).collect(), ..table };
+    Ok(found.into_iter().map(table).collect())
+}
+
+#[derive(Deserialize)]
+struct Login {
+    name: String,
+    superuser: bool,
+    bypasses_row_security: bool,
+    creates_roles: bool,
+    /// The predefined roles that reach beyond the database's tables.
+    powerful_roles: Vec<String>,
+    tables: u64,
+}
+
+pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
+    let login: Login = session.catalog(over_relations!("sql/login.sql"), None).await?.pop().ok_or_else(not_postgres)?;
+    let Login { name, .. } = &login;
+    let mut findings = Vec::from_iter(session.address.endpoint.transport_finding(session.encrypted));
+    if login.superuser {
+        findings.push(Finding::warning(
+            format!("The login {name} is a superuser"),
+            "Make a role that holds only what its keys need: CREATE ROLE sqlgate LOGIN PASSWORD '...'; \
+             GRANT SELECT ON ALL TABLES IN SCHEMA public TO sqlgate;",
+        ));
+    } else {
+        for role in &login.powerful_roles {
+            findings.push(Finding::warning(
+                format!("The login {name} is a member of {role}"),
+                format!("REVOKE {role} FROM {name};"),
+            ));
+        }
+        if login.creates_roles {
+            findings.push(Finding::warning(
+                format!("The login {name} can create roles"),
+                format!("ALTER ROLE {name} NOCREATEROLE;"),
+            ));
+        }
+        if login.bypasses_row_security {
+            let advice = format!("If its policies should hold for agents: ALTER ROLE {name} NOBYPASSRLS;");
+            findings.push(Finding::note(format!("The login {name} bypasses row-level security"), advice));
+        }
+    }
+    if login.tables == 0 {
+        let advice = "Check the database's name, and grant USAGE on the schema and SELECT on its tables.";
+        findings.push(Finding::warning(format!("The login {name} can read no table"), advice));
+    }
+    let shadowed = server(session).await?.shadowed_operators;
+    if !shadowed.is_empty() {
+        findings.push(Finding::warning(
+            format!(
+                "Queries that use these operators are refused, as a user has redefined them: {}",
+                shadowed.join(" ")
+            ),
+            "Move them to a schema that is not on this login's search_path.",
+        ));
+    }
+    Ok(findings)
+}

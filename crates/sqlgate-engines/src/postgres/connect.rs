@@ -1,0 +1,133 @@
+//! Opens a session, pins its modes, and stops it.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use postgres_protocol::message::frontend;
+use tokio::time::timeout;
+
+use super::login::{Binding, CancelKey, log_in};
+use super::transport::PostgresAddress;
+use super::values::{Money, TypeNames};
+use super::wire::Wire;
+use crate::driver::{Access, Connection, Connector};
+use crate::endpoint::Target;
+use crate::error::{Error, Result};
+
+/// What the lexer and the decoding of values assume. `ISO` leaves the order of day and month in input as it is.
+pub(super) const MODES: [(&str, &str); 4] =
+    [("standard_conforming_strings", "on"), ("DateStyle", "ISO"), ("extra_float_digits", "3"), ("bytea_output", "hex")];
+
+/// The names of the statements that a direct session prepares.
+pub(super) const PREPARED_BEGIN: &str = "b";
+pub(super) const PREPARED_ROLLBACK: &str = "r";
+
+/// A cancel request that arrives before its statement starts is lost, so it is repeated.
+const CANCEL_INTERVAL: Duration = Duration::from_millis(250);
+
+pub(super) struct Session {
+    pub wire: Wire,
+    pub address: Arc<PostgresAddress>,
+    pub encrypted: bool,
+    /// No pooler is in between, so settings and prepared statements last, and reach no other client.
+    pub direct: bool,
+    /// The `statement_timeout` that a direct session was last given, in milliseconds.
+    pub session_timeout: Option<u64>,
+    /// The login's own `statement_timeout` and `lock_timeout` in milliseconds, which are never loosened.
+    pub own_timeouts: (u64, u64),
+    pub money: Money,
+    pub type_names: TypeNames,
+    peer: Option<SocketAddr>,
+    key: CancelKey,
+}
+
+struct Postgres {
+    address: Arc<PostgresAddress>,
+    connect_timeout: Option<Duration>,
+}
+
+pub(super) fn connector(target: Target<'_>, _: Access) -> Result<Box<dyn Connector>> {
+    let address = PostgresAddress::parse(target)?;
+    Binding::of(&address.endpoint)?;
+    let seconds = address.endpoint.options.get("connect_timeout").map(|seconds| seconds.parse()).transpose();
+    let seconds = seconds.map_err(|_| Error::settings("connect_timeout must be a whole number of seconds"))?;
+    let connect_timeout = seconds.filter(|seconds| *seconds > 0).map(Duration::from_secs);
+    Ok(Box::new(Postgres { address: Arc::new(address), connect_timeout }))
+}
+
+#[async_trait]
+impl Connector for Postgres {
+    fn address(&self) -> String {
+        self.address.endpoint.address()
+    }
+
+    async fn connect(&self) -> Result<Box<dyn Connection>> {
+        let session = timeout(self.connect_timeout.unwrap_or(Duration::MAX), open(self.address.clone())).await;
+        Ok(Box::new(session.map_err(|_| Error::unavailable("The database did not answer within connect_timeout"))??))
+    }
+}
+
+async fn open(address: Arc<PostgresAddress>) -> Result<Session> {
+    let transport = address.open(None).await?;
+    let mut wire = Wire::new(transport.stream);
+    let key = log_in(&mut wire, &address.endpoint, transport.certificate.as_ref()).await?;
+    let mut session = Session {
+        wire,
+        address,
+        encrypted: transport.certificate.is_some(),
+        direct: false,
+        session_timeout: None,
+        own_timeouts: (0, 0),
+        money: Money::default(),
+        type_names: TypeNames::default(),
+        peer: transport.peer,
+        key,
+    };
+    let facts: Vec<(i32, u64, u64, String)> = session.catalog(include_str!("sql/session.sql"), None).await?;
+    let (process, statement_timeout, lock_timeout, one) =
+        facts.into_iter().next().ok_or_else(super::wire::not_postgres)?;
+    session.own_timeouts = (statement_timeout, lock_timeout);
+    session.money = Money::from_sample(&one);
+    // A pooler makes up the process id that it announces, since no one backend serves the client.
+    if process == key.process {
+        let settings = MODES.map(|(name, value)| format!("SET {name} = '{value}';"));
+        session.wire.simple_query(&settings.concat())?;
+        frontend::parse(PREPARED_BEGIN, "BEGIN READ ONLY", [], &mut session.wire.out)?;
+        frontend::parse(PREPARED_ROLLBACK, "ROLLBACK", [], &mut session.wire.out)?;
+        session.wire.sync();
+        session.exchange(None).await?;
+        session.direct = true;
+    }
+    Ok(session)
+}
+
+/// A timeout in milliseconds, no longer than the login's `own`. In both, 0 means none.
+pub(super) fn tighter(wanted: Duration, own: u64) -> u64 {
+    const LONGEST: u64 = i32::MAX as u64;
+    let wanted = u64::try_from(wanted.as_nanos().div_ceil(1_000_000)).unwrap_or(LONGEST).clamp(1, LONGEST);
+    if own == 0 { wanted } else { wanted.min(own) }
+}
+
+/// Stops the running statement and ends the session. Closing the socket alone would leave it running.
+pub(super) async fn abort(mut session: Session) {
+    let mut running = !session.wire.is_idle();
+    if running {
+        running = cancel(&session.address, session.peer, session.key).await.is_ok();
+    }
+    // Only now, since a pooler forgets a client's key when it leaves.
+    session.wire.hang_up().await;
+    while running && timeout(CANCEL_INTERVAL, session.wire.closed()).await.is_err() {
+        running = cancel(&session.address, session.peer, session.key).await.is_ok();
+    }
+}
+
+async fn cancel(address: &PostgresAddress, peer: Option<SocketAddr>, key: CancelKey) -> Result<()> {
+    let mut wire = Wire::new(address.open(peer).await?.stream);
+    frontend::cancel_request(key.process, key.secret, &mut wire.out);
+    wire.send().await?;
+    // The server closes when it has acted. PgBouncer 1.18 crashes if the client closes first.
+    wire.closed().await;
+    Ok(())
+}

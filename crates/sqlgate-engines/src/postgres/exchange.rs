@@ -1,0 +1,210 @@
+//! One round trip: sends what is queued, and reads every answer into a collector.
+
+use std::time::Duration;
+
+use postgres_protocol::message::frontend;
+use serde::de::DeserializeOwned;
+use sqlgate_compiler::{Command, Parameter, Type, Value};
+use tokio::time::{Instant, timeout_at};
+
+use super::connect::Session;
+use super::errors;
+use super::values::{self, Kind};
+use super::wire::Fields;
+use crate::error::{Class, Error, Result};
+use crate::rows::{Caps, Rows};
+
+/// Once a result is full, the rest is read and dropped within these bounds. Past them a new connection is cheaper.
+const DRAIN_BYTES: usize = 8 << 20;
+const DRAIN_TIME: Duration = Duration::from_millis(250);
+
+/// Holds the place of a type's name until it has been looked up, so that the byte cap still holds then.
+const PENDING_NAME: &str = "????????????????????????????????????????????????????????????????";
+
+/// Where the rows of the one described statement in a pipeline go.
+pub(super) struct Sink<'a> {
+    /// `None` for a statement of our own.
+    command: Option<&'a Command>,
+    rows: &'a mut Rows,
+    /// Whether the statement may be left unfinished once `rows` is full. The session is then not reusable.
+    may_abandon: bool,
+    kinds: Vec<Kind>,
+    /// Rows that arrive before the description are those of a statement of our own.
+    described: bool,
+    /// The columns, kept only if the name of one's type must be looked up.
+    unnamed: Vec<(String, u32)>,
+}
+
+impl<'a> Sink<'a> {
+    pub fn new(command: Option<&'a Command>, rows: &'a mut Rows, may_abandon: bool) -> Self {
+        Self { command, rows, may_abandon, kinds: Vec::new(), described: false, unnamed: Vec::new() }
+    }
+
+    fn declare(&mut self, name: &str, type_name: &str) {
+        match self.command {
+            Some(command) => self.rows.column(command, name, type_name),
+            None => self.rows.named_column(name, type_name),
+        }
+    }
+}
+
+impl Session {
+    /// Queues a statement whose rows are wanted. The extended protocol refuses text that holds a second statement.
+    /// `limit` stops it after so many rows; anything but 0 also keeps it from running in parallel.
+    pub fn queue(&mut self, sql: &str, parameters: &[Parameter], types: &[u32], limit: i32) -> Result<()> {
+        let start = self.wire.out.len();
+        let queued = frontend::parse("", sql, types.iter().copied(), &mut self.wire.out)
+            .and_then(|()| self.wire.message(b'B', |out| values::bind(parameters, out)))
+            .and_then(|()| frontend::describe(b'P', "", &mut self.wire.out))
+            .and_then(|()| frontend::execute("", limit, &mut self.wire.out));
+        queued.map_err(|cause| {
+            self.wire.out.truncate(start);
+            Error::other(format!("The statement cannot be sent: {cause}"))
+        })
+    }
+
+    /// Sends what is queued and reads all that answers it. Returns the first error, or else the last statement's tag,
+    /// which is left empty for a sink that may abandon.
+    pub async fn exchange(&mut self, mut sink: Option<&mut Sink<'_>>) -> Result<String> {
+        self.wire.send().await?;
+        let (mut tag, mut failure) = (String::new(), None);
+        while !self.wire.is_idle() {
+            let (kind, length) = match self.wire.next().await {
+                Ok(header) => header,
+                // The server's last words say more than the closed socket.
+                Err(lost) => return Err(failure.map_or(lost, |error| Error { class: Class::Unavailable, ..error })),
+            };
+            match (kind, sink.as_deref_mut()) {
+                (b'D', Some(sink)) if sink.described => {
+                    self.row(sink, length).await?;
+                    if sink.may_abandon && sink.rows.is_full() {
+                        self.drain(length).await;
+                        break;
+                    }
+                }
+                (b'T', Some(sink)) => self.columns(sink).await?,
+                (b'C', Some(sink)) if sink.may_abandon => sink.described = false,
+                (b'C', _) => tag = Fields(self.wire.body().await?).text().into_owned(),
+                (b'E', _) => {
+                    let error = errors::parse(self.wire.body().await?);
+                    failure.get_or_insert(error);
+                }
+                (b'Z', _) => self.wire.ready().await?,
+                _ => {}
+            }
+        }
+        failure.map_or(Ok(tag), Err)
+    }
+
+    /// Runs statements of our own and returns the last one's tag.
+    pub async fn run(&mut self, sql: &str) -> Result<String> {
+        self.wire.simple_query(sql)?;
+        self.exchange(None).await
+    }
+
+    /// Rolls back any open transaction.
+    pub async fn leave_transaction(&mut self) -> Result<()> {
+        if self.wire.in_transaction && self.wire.is_idle() {
+            self.run("ROLLBACK").await?;
+        }
+        Ok(())
+    }
+
+    /// Runs a query of our own that gives one JSON value for each row, inside the open transaction if there is one.
+    /// It sees only `pg_catalog`, so that no user's function or operator can stand in for a built-in one; the real
+    /// search path is in the setting `sqlgate.path`.
+    pub async fn catalog<T: DeserializeOwned>(&mut self, sql: &str, argument: Option<String>) -> Result<Vec<T>> {
+        let nested = self.wire.in_transaction;
+        let argument = argument.map(|text| Parameter { value: Value::Text(text), ty: Type::UNKNOWN });
+        self.wire.statement(if nested { "SAVEPOINT catalog" } else { "BEGIN READ ONLY" })?;
+        self.wire.statement(include_str!("sql/prologue.sql"))?;
+        self.queue(sql, argument.as_slice(), &[], 0)?;
+        if nested {
+            self.wire.statement("ROLLBACK TO catalog")?;
+        }
+        self.wire.statement(if nested { "RELEASE catalog" } else { "ROLLBACK" })?;
+        self.wire.sync();
+        let mut rows = Rows::values(Caps::NONE);
+        let answered = self.exchange(Some(&mut Sink::new(None, &mut rows, false))).await;
+        if !nested {
+            self.leave_transaction().await?;
+        }
+        answered?;
+        let decode = |cell: Value| {
+            let json = if let Value::Text(json) = &cell { json } else { "null" };
+            serde_json::from_str(json).map_err(|cause| Error::other(format!("The catalog cannot be read: {cause}")))
+        };
+        rows.into_values()?.rows.into_iter().flatten().map(decode).collect()
+    }
+
+    /// Puts the real names in place of those of types that this session had not met before.
+    pub async fn name_types(&mut self, sink: &mut Sink<'_>) -> Result<()> {
+        if sink.unnamed.is_empty() {
+            return Ok(());
+        }
+        let columns = std::mem::take(&mut sink.unnamed);
+        if self.wire.is_idle() {
+            let oids: Vec<_> = columns.iter().map(|(_, oid)| oid.to_string()).collect();
+            let lookup = self.catalog(include_str!("sql/type_names.sql"), Some(format!("{{{}}}", oids.join(","))));
+            let found = Box::pin(lookup).await?;
+            self.type_names.learn(found);
+        }
+        let declared = sink.rows.take_back_columns();
+        columns.iter().for_each(|(name, oid)| sink.declare(name, self.type_names.get(*oid).unwrap_or_default()));
+        sink.rows.resume(declared);
+        Ok(())
+    }
+
+    async fn columns(&mut self, sink: &mut Sink<'_>) -> Result<()> {
+        let body = self.wire.body().await?;
+        let each = |visit: &mut dyn FnMut(&str, u32)| -> Result<()> {
+            let mut fields = Fields(body);
+            for _ in 0..u16::from_be_bytes(fields.array()?) {
+                let name = fields.text();
+                let [_, _, _, _, _, _, a, b, c, d, ..] = fields.array::<18>()?;
+                visit(&name, u32::from_be_bytes([a, b, c, d]));
+            }
+            Ok(())
+        };
+        let mut all_named = true;
+        sink.kinds.reserve(body.len() / 20);
+        each(&mut |name, oid| {
+            let type_name = self.type_names.get(oid);
+            all_named &= type_name.is_some();
+            sink.declare(name, type_name.unwrap_or(PENDING_NAME));
+            sink.kinds.push(Kind::of(oid));
+        })?;
+        if !all_named {
+            each(&mut |name, oid| sink.unnamed.push((name.to_owned(), oid)))?;
+        }
+        sink.described = true;
+        Ok(())
+    }
+
+    #[inline]
+    async fn row(&mut self, sink: &mut Sink<'_>, length: usize) -> Result<()> {
+        if !sink.rows.begin_row() {
+            return Ok(());
+        }
+        // No value is less than half as long in a result as on the wire, so this row cannot fit, and is never held.
+        if length / 2 > sink.rows.room().saturating_add(16 * sink.kinds.len()) {
+            sink.rows.reject_row();
+            return Ok(());
+        }
+        values::decode_row(self.wire.whole_body().await?, &sink.kinds, self.money, sink.rows)
+    }
+
+    /// Reads past the rest of a result that is full, or gives up. An error in that rest does not concern the caller.
+    async fn drain(&mut self, mut bytes: usize) {
+        let rest = async {
+            while !self.wire.is_idle() && bytes < DRAIN_BYTES {
+                match self.wire.next().await? {
+                    (b'Z', _) => self.wire.ready().await?,
+                    (_, length) => bytes += length,
+                }
+            }
+            Result::<()>::Ok(())
+        };
+        let _ = Box::pin(timeout_at(Instant::now() + DRAIN_TIME, rest)).await;
+    }
+}

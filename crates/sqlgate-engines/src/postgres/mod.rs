@@ -1,0 +1,101 @@
+//! PostgreSQL 12 and later, through a thin client of our own: one round trip for each query, and every value read in
+//! the engine's text form, so that no type is out of reach.
+
+mod catalog;
+mod connect;
+mod errors;
+mod exchange;
+mod login;
+mod read;
+mod transport;
+mod values;
+mod wire;
+mod write;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sqlgate_compiler::schema::{Server, Table, TableLookup};
+use sqlgate_compiler::{Command, dialect};
+
+pub use transport::PostgresAddress;
+
+use self::connect::Session;
+use crate::driver::{Begin, Connection, Driver, Finding, Outcome, TableColumns};
+use crate::error::Result;
+use crate::rows::Rows;
+
+pub(crate) static DRIVER: Driver =
+    Driver { schemes: &["postgres", "postgresql"], dialect: &dialect::POSTGRES, connector: connect::connector };
+
+#[async_trait]
+impl Connection for Session {
+    async fn server(&mut self) -> Result<Server> {
+        catalog::server(self).await
+    }
+
+    async fn schemas(&mut self) -> Result<Vec<String>> {
+        catalog::schemas(self).await
+    }
+
+    async fn tables(&mut self) -> Result<Vec<Table>> {
+        catalog::tables(self).await
+    }
+
+    async fn column_names(&mut self) -> Result<Vec<TableColumns>> {
+        catalog::column_names(self).await
+    }
+
+    async fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+        catalog::describe(self, lookups).await
+    }
+
+    async fn findings(&mut self) -> Result<Vec<Finding>> {
+        catalog::findings(self).await
+    }
+
+    async fn read(&mut self, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()> {
+        read::alone(self, command, timeout, rows).await
+    }
+
+    async fn begin(&mut self, begin: &Begin) -> Result<()> {
+        write::begin(self, begin).await
+    }
+
+    async fn query(&mut self, command: &Command, rows: &mut Rows) -> Result<()> {
+        let limit = i32::try_from(rows.caps().rows.saturating_add(1)).unwrap_or(0);
+        write::run(self, command, limit, rows).await.map(drop)
+    }
+
+    async fn execute(&mut self, command: &Command, rows: &mut Rows) -> Result<u64> {
+        write::run(self, command, 0, rows).await
+    }
+
+    async fn commit(&mut self) -> Result<()> {
+        write::commit(self).await
+    }
+
+    async fn rollback(&mut self) -> Result<()> {
+        self.leave_transaction().await
+    }
+
+    async fn transaction_id(&mut self) -> Result<Option<String>> {
+        write::transaction_id(self).await.map(Some)
+    }
+
+    async fn outcome(&mut self, transaction_id: &str) -> Result<Outcome> {
+        write::outcome(self, transaction_id).await
+    }
+
+    fn is_reusable(&self) -> bool {
+        self.wire.is_idle()
+    }
+
+    async fn abort(self: Box<Self>) {
+        connect::abort(*self).await;
+    }
+
+    async fn close(mut self: Box<Self>) {
+        self.wire.hang_up().await;
+    }
+}

@@ -1,0 +1,62 @@
+//! Runs one query in a read-only transaction that is rolled back, all in one round trip.
+
+use std::time::Duration;
+
+use sqlgate_compiler::Command;
+
+use super::connect::{MODES, PREPARED_BEGIN, PREPARED_ROLLBACK, Session, tighter};
+use super::exchange::Sink;
+use super::values;
+use crate::error::{Error, Result};
+use crate::rows::Rows;
+
+pub(super) async fn alone(session: &mut Session, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()> {
+    // The pool keeps the exact time. This limit is for when it cannot, and in whole seconds it seldom changes.
+    let whole_seconds = Duration::from_secs(timeout.as_secs().saturating_add(u64::from(timeout.subsec_nanos() > 0)));
+    let timeout = tighter(whole_seconds, session.own_timeouts.0);
+    let mut types = values::parameter_types(command.parameters());
+    loop {
+        queue(session, command, &types, timeout)?;
+        let mut sink = Sink::new(Some(command), rows, true);
+        let answered = session.exchange(Some(&mut sink)).await;
+        if session.wire.in_transaction {
+            Box::pin(session.leave_transaction()).await?;
+        }
+        let Err(error) = answered else { return session.name_types(&mut sink).await };
+        // The failure may have been that of the setting.
+        session.session_timeout = None;
+        match undetermined(&error).and_then(|index| types.get_mut(index)) {
+            Some(ty @ &mut values::UNTYPED) => *ty = values::TEXT,
+            _ => return Err(error),
+        }
+    }
+}
+
+fn queue(session: &mut Session, command: &Command, types: &[u32], timeout: u64) -> Result<()> {
+    if session.direct {
+        if session.session_timeout.replace(timeout) != Some(timeout) {
+            session.wire.simple_query(&format!("SET statement_timeout = {timeout}"))?;
+        }
+        session.wire.run_prepared(PREPARED_BEGIN)?;
+        session.queue(command.sql(), command.parameters(), types, 0)?;
+        session.wire.run_prepared(PREPARED_ROLLBACK)?;
+    } else {
+        // Each transaction may get another backend, in whatever state another client left it.
+        let timeout = timeout.to_string();
+        let settings = MODES.iter().copied().chain([("statement_timeout", timeout.as_str())]);
+        let calls: Vec<_> =
+            settings.map(|(name, value)| format!("pg_catalog.set_config('{name}', '{value}', true)")).collect();
+        session.wire.statement("BEGIN READ ONLY")?;
+        session.wire.statement(&format!("SELECT {}", calls.join(", ")))?;
+        session.queue(command.sql(), command.parameters(), types, 0)?;
+        session.wire.statement("ROLLBACK")?;
+    }
+    session.wire.sync();
+    Ok(())
+}
+
+/// The parameter that nothing gives a type, as in `$1 IS NULL`. Like a literal in its place, it is then taken as text.
+fn undetermined(error: &Error) -> Option<usize> {
+    let (_, rest) = error.message.split_once('$').filter(|_| error.code.as_deref() == Some("42P18"))?;
+    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()?.checked_sub(1)
+}

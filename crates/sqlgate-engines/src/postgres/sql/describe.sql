@@ -1,0 +1,137 @@
+, wanted AS MATERIALIZED (
+  SELECT lower(w.name COLLATE "C") AS name, lower(s.name COLLATE "C") AS schema
+  FROM json_to_recordset($1::json) AS w(schemas text[], name text),
+       unnest(coalesce(w.schemas, current_setting('sqlgate.path')::text[] || 'pg_catalog'::text)) AS s(name)
+), foreign_key AS NOT MATERIALIZED (
+  -- A key between partitioned tables is copied for each part of either. `copy_of` tells which end a copy stands for.
+  SELECT k.conrelid, k.confrelid, k.conname, k.conparentid,
+         k.confdeltype IN ('c', 'n', 'd') OR k.confupdtype IN ('c', 'n', 'd') AS acts,
+         (SELECT CASE WHEN p.conrelid = k.conrelid THEN 'target' ELSE 'source' END FROM pg_constraint p WHERE p.oid = k.conparentid) AS copy_of,
+         json_build_object(
+           'table', (SELECT json_build_object('schema', n.nspname, 'name', c.relname)
+                     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = k.conrelid),
+           'referencedTable', (SELECT json_build_object('schema', n.nspname, 'name', c.relname)
+                     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = k.confrelid),
+           'columns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = k.conrelid AND attnum = ANY (k.conkey)
+                            ORDER BY array_position(k.conkey, attnum)),
+           'referencedColumns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = k.confrelid AND attnum = ANY (k.confkey)
+                            ORDER BY array_position(k.confkey, attnum)),
+           'onDelete', coalesce('{"c": "cascade", "n": "set_null", "d": "set_default"}'::json ->> k.confdeltype::text, 'none'),
+           'onUpdate', coalesce('{"c": "cascade", "n": "set_null", "d": "set_default"}'::json ->> k.confupdtype::text, 'none')
+         ) AS json
+  FROM pg_constraint k
+  WHERE k.contype = 'f'
+)
+SELECT json_build_object(
+  'table', json_build_object(
+    'schema', t.schema, 'name', t.name, 'kind', t.kind, 'system', t.system, 'comment', t.comment, 'exposes', t.exposes,
+    'primaryKey', coalesce(keys.primary_key, '[]'),
+    'uniqueKeys', coalesce(keys.others, '[]'),
+    'foreignKeys', ARRAY(
+      SELECT k.json FROM foreign_key k WHERE k.conrelid = t.oid AND k.copy_of IS DISTINCT FROM 'target' ORDER BY k.conname
+    ),
+    'referencedBy', ARRAY(
+      SELECT k.json FROM foreign_key k WHERE k.confrelid = t.oid AND k.copy_of IS DISTINCT FROM 'source'
+      ORDER BY k.conname, k.conrelid
+    ),
+    'triggers', ARRAY(
+      SELECT json_build_object(
+        'name', g.tgname, 'onInsert', bool_or(g.tgtype & 4 > 0), 'onDelete', bool_or(g.tgtype & 8 > 0),
+        'onUpdate', bool_or(g.tgtype & 16 > 0),
+        'definition', encode(sha256(textsend(string_agg(DISTINCT
+          concat_ws(' ', g.tgtype, g.tgattr, encode(g.tgargs, 'hex'), g.tgqual, p.proname, p.prosrc), ' '))), 'hex')
+      )
+      FROM pg_trigger g JOIN pg_proc p ON p.oid = g.tgfoid
+      WHERE g.tgrelid = ANY (parts.oids || t.oid) AND g.tgenabled <> 'D'
+        AND NOT EXISTS (SELECT FROM pg_constraint k WHERE k.oid = g.tgconstraint AND k.contype <> 't')
+      GROUP BY g.tgname
+      ORDER BY g.tgname
+    ),
+    'unwritable', CASE
+      WHEN t.relkind IN ('v', 'm') THEN 'it is a view'
+      WHEN t.relkind = 'f' THEN 'it is a foreign table, whose changes may outlive a rollback'
+      WHEN t.relhasrules AND EXISTS (SELECT FROM pg_rewrite w WHERE w.ev_class = t.oid AND w.ev_enabled <> 'D')
+        THEN 'it has a rule, which can turn a write into another'
+      WHEN t.relkind = 'r' AND cardinality(parts.oids) > 0
+        THEN 'other tables inherit from it, so that its key need not be unique'
+      WHEN EXISTS (SELECT FROM pg_class c WHERE c.oid = ANY (parts.oids) AND c.relkind = 'f')
+        THEN 'one of its partitions is a foreign table, whose changes may outlive a rollback'
+      WHEN cardinality(parts.oids) > 0
+        AND EXISTS (SELECT FROM foreign_key k WHERE k.confrelid = ANY (parts.oids) AND k.acts AND k.conparentid = 0)
+        THEN 'a foreign key with an action points at one of its partitions'
+      WHEN EXISTS (SELECT FROM foreign_key k WHERE k.confrelid = t.oid AND k.acts AND row_security_active(k.conrelid))
+        THEN 'a foreign key''s action can reach rows that row-level security hides from the preview'
+    END
+  ),
+  'columns', ARRAY(
+    SELECT json_build_array(
+      json_build_object(
+        'name', a.attname,
+        'family', 'unknown',
+        'typeName', CASE
+          WHEN n.nspname = ANY (current_setting('sqlgate.path')::name[]) AND n.nspname <> 'pg_catalog'
+          THEN substr(format_type(a.atttypid, a.atttypmod), length(quote_ident(n.nspname)) + 2)
+          ELSE format_type(a.atttypid, a.atttypmod)
+        END,
+        'userType', CASE WHEN n.nspname <> 'pg_catalog' THEN json_build_object('schema', n.nspname, 'name', e.typname) END,
+        'nullable', NOT a.attnotnull,
+        'default', CASE WHEN a.attgenerated = '' THEN coalesce(d.expression, y.typdefault) END,
+        'generated', a.attgenerated <> '',
+        'identity', a.attidentity <> '' OR coalesce(d.expression LIKE 'nextval(%', false),
+        'comment', (
+          SELECT c.description FROM pg_description c
+          WHERE c.objoid = t.oid AND c.classoid = 'pg_class'::regclass AND c.objsubid = a.attnum
+        )
+      ),
+      base.oid::bigint, base.modifier, y.typcategory = 'A'
+    )
+    FROM pg_attribute a,
+      -- OFFSET 0 keeps each of these an index lookup, and spares the planner a search for a better order.
+      LATERAL (SELECT * FROM pg_type WHERE oid = a.atttypid OFFSET 0) y,
+      LATERAL (
+        SELECT typname, typnamespace FROM pg_type
+        WHERE oid = CASE WHEN y.typcategory = 'A' AND y.typtype = 'b' THEN y.typelem ELSE y.oid END OFFSET 0
+      ) e,
+      LATERAL (SELECT (SELECT nspname FROM pg_namespace WHERE oid = e.typnamespace) AS nspname OFFSET 0) n,
+      LATERAL (
+        SELECT (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = t.oid AND adnum = a.attnum) AS expression OFFSET 0
+      ) d,
+      LATERAL (
+        WITH RECURSIVE domain(oid, modifier, next, next_modifier) AS (
+          SELECT y.oid, a.atttypmod, y.typbasetype, y.typtypmod
+          UNION ALL
+          SELECT b.oid, greatest(m.modifier, m.next_modifier), b.typbasetype, b.typtypmod
+          FROM domain m, LATERAL (SELECT * FROM pg_type WHERE oid = m.next OFFSET 0) b
+        )
+        SELECT oid, modifier FROM domain WHERE next = 0
+      ) base
+    WHERE a.attrelid = t.oid AND a.attnum > 0 AND NOT a.attisdropped
+    ORDER BY a.attnum
+  )
+)
+FROM (
+  SELECT * FROM relation
+  WHERE lower(name::text) IN (SELECT name FROM wanted) AND (lower(schema::text), lower(name::text)) IN (SELECT schema, name FROM wanted)
+  OFFSET 0
+) t,
+LATERAL (
+  SELECT CASE WHEN t.relhassubclass THEN ARRAY(
+    WITH RECURSIVE part(oid) AS (
+      SELECT t.oid UNION ALL SELECT i.inhrelid FROM part p, LATERAL (SELECT * FROM pg_inherits WHERE inhparent = p.oid OFFSET 0) i
+    )
+    SELECT oid FROM part WHERE oid <> t.oid
+  ) ELSE '{}' END AS oids
+  OFFSET 0
+) parts,
+LATERAL (
+  SELECT json_agg(k.names) FILTER (WHERE i.indisprimary) -> 0 AS primary_key,
+         json_agg(k.names ORDER BY k.names) FILTER (WHERE NOT i.indisprimary) AS others
+  FROM pg_index i, LATERAL (
+    SELECT ARRAY(
+      SELECT a.attname FROM pg_attribute a
+      WHERE a.attrelid = t.oid AND a.attnum = ANY (i.indkey[0:i.indnkeyatts - 1]) ORDER BY array_position(i.indkey::int2[], a.attnum)
+    ) AS names
+  ) k
+  WHERE i.indrelid = t.oid AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
+) keys
+WHERE t.readable

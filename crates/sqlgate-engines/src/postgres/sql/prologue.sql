@@ -1,0 +1,5 @@
+-- The inner query runs first, and saves what the outer one replaces.
+SELECT pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true),
+       pg_catalog.set_config('standard_conforming_strings', 'on', true),
+       pg_catalog.set_config('jit', 'off', true)
+FROM pg_catalog.set_config('sqlgate.path', pg_catalog.current_schemas(false)::pg_catalog.text, true)

@@ -1,0 +1,3 @@
+SELECT json_build_object('schema', schema, 'name', name, 'kind', kind, 'system', system, 'comment', comment, 'exposes', exposes)
+FROM relation
+WHERE readable AND NOT catalog

@@ -1,0 +1,133 @@
+//! The byte stream to a PostgreSQL server, with TLS negotiated as `sslmode` says.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use bytes::BytesMut;
+use postgres_protocol::message::frontend;
+use rustls::pki_types::{CertificateDer, ServerName};
+use socket2::{SockRef, TcpKeepalive};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
+
+use crate::endpoint::{Endpoint, Target};
+use crate::error::{Error, Result};
+use crate::tls::{self, SslMode};
+
+const DEFAULT_PORT: u16 = 5432;
+const OPTIONS: &[&str] = &["application_name", "channel_binding", "connect_timeout", "options"];
+const KEEPALIVE: Duration = Duration::from_secs(60);
+
+pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+/// An open stream, before any login.
+pub(super) struct Transport {
+    pub stream: Box<dyn Stream>,
+    /// The address that answered, of the several that a name may have.
+    pub peer: Option<SocketAddr>,
+    /// Present if the stream is encrypted.
+    pub certificate: Option<CertificateDer<'static>>,
+}
+
+/// A PostgreSQL URL, for a client that speaks the protocol itself and needs the same TLS rules.
+#[derive(Clone)]
+pub struct PostgresAddress {
+    pub(super) endpoint: Endpoint,
+}
+
+impl PostgresAddress {
+    pub fn new(url: &str, ca_file: Option<&Path>) -> Result<Self> {
+        Self::parse(Target { url: url.trim(), password: None, ca_file, base_dir: Path::new("") })
+    }
+
+    pub(super) fn parse(target: Target<'_>) -> Result<Self> {
+        let mut endpoint = Endpoint::parse(target, DEFAULT_PORT, OPTIONS)?;
+        // libpq's defaults.
+        if endpoint.user.is_empty() {
+            endpoint.user = std::env::var("USER").or_else(|_| std::env::var("USERNAME")).map_err(|_| {
+                Error::settings("The database URL names no user").hint("Write it as postgres://user@host/database.")
+            })?;
+        }
+        if endpoint.database.is_empty() {
+            endpoint.database = endpoint.user.clone();
+        }
+        Ok(Self { endpoint })
+    }
+
+    pub fn user(&self) -> &str {
+        &self.endpoint.user
+    }
+
+    pub fn password(&self) -> Option<&str> {
+        self.endpoint.password.as_deref()
+    }
+
+    pub fn database(&self) -> &str {
+        &self.endpoint.database
+    }
+
+    /// The URL's `options`, for the start-up message.
+    pub fn options(&self) -> Option<&str> {
+        self.endpoint.options.get("options").map(String::as_str)
+    }
+
+    /// A stream that is ready for the start-up message.
+    pub async fn connect(&self) -> Result<impl AsyncRead + AsyncWrite + Send + Unpin + use<>> {
+        Ok(self.open(None).await?.stream)
+    }
+
+    /// Opens a stream to the host, or to `peer` if given.
+    pub(super) async fn open(&self, peer: Option<SocketAddr>) -> Result<Transport> {
+        let Endpoint { host, port, tls, .. } = &self.endpoint;
+        #[cfg(unix)]
+        if host.starts_with('/') {
+            let socket = tokio::net::UnixStream::connect(format!("{host}/.s.PGSQL.{port}")).await;
+            return Ok(Transport { stream: Box::new(socket.map_err(unreachable)?), peer: None, certificate: None });
+        }
+        let mut socket = self.dial(peer).await.map_err(unreachable)?;
+        let peer = Some(socket.peer_addr()?);
+        let plain = |socket: TcpStream| Ok(Transport { stream: Box::new(socket), peer, certificate: None });
+        if tls.mode == SslMode::Disable {
+            return plain(socket);
+        }
+        let mut request = BytesMut::new();
+        frontend::ssl_request(&mut request);
+        socket.write_all(&request).await?;
+        // Exactly one byte is read, so nothing sent in the clear can pass for part of the encrypted stream.
+        match socket.read_u8().await? {
+            b'S' => {}
+            b'N' if tls.mode == SslMode::Prefer => return plain(socket),
+            b'N' => return Err(Error::unavailable("The server does not offer TLS, which sslmode demands")),
+            _ => return Err(super::wire::not_postgres()),
+        }
+        let name = ServerName::try_from(host.clone()).map_err(|_| Error::settings("The host is no valid TLS name"))?;
+        match TlsConnector::from(tls.config.clone()).connect(name, socket).await {
+            Ok(stream) => {
+                let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first).cloned();
+                Ok(Transport { stream: Box::new(stream), peer, certificate })
+            }
+            Err(_) if tls.mode == SslMode::Prefer => plain(self.dial(peer).await.map_err(unreachable)?),
+            Err(cause) => Err(tls::handshake_error(&cause)),
+        }
+    }
+
+    async fn dial(&self, peer: Option<SocketAddr>) -> io::Result<TcpStream> {
+        let socket = match peer {
+            Some(peer) => TcpStream::connect(peer).await?,
+            None => TcpStream::connect((self.endpoint.host.as_str(), self.endpoint.port)).await?,
+        };
+        socket.set_nodelay(true)?;
+        SockRef::from(&socket).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE))?;
+        Ok(socket)
+    }
+}
+
+fn unreachable(cause: io::Error) -> Error {
+    Error::unavailable(format!("The database cannot be reached: {cause}"))
+        .hint("Check that the server is running, and the host and port in the URL.")
+}

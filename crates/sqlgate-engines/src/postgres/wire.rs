@@ -1,0 +1,214 @@
+//! Framing: queues messages to the server, and reads its messages in place without copying them.
+
+use std::io;
+
+use bytes::{Buf, BufMut, BytesMut};
+use postgres_protocol::message::frontend;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use super::transport::Stream;
+use crate::error::{Error, Result};
+
+/// What a connection keeps between calls. Only the part in use costs memory.
+const BUFFER_BYTES: usize = 64 << 10;
+const HEADER_BYTES: usize = 5;
+/// What is kept of a message that is not a row. An error can quote a value of any size.
+const MAX_MESSAGE_BYTES: usize = 256 << 10;
+
+pub(super) struct Wire {
+    stream: Box<dyn Stream>,
+    /// Messages not yet sent.
+    pub out: BytesMut,
+    input: BytesMut,
+    /// What is left of the current message. The next read discards it.
+    unread: usize,
+    /// How many ReadyForQuery messages the server still owes.
+    owed: u32,
+    /// As of the last of them.
+    pub in_transaction: bool,
+}
+
+impl Wire {
+    /// A wire on which the start-up is about to be sent.
+    pub fn new(stream: Box<dyn Stream>) -> Self {
+        let input = BytesMut::with_capacity(BUFFER_BYTES);
+        Self { stream, out: BytesMut::new(), input, unread: 0, owed: 1, in_transaction: false }
+    }
+
+    /// Whether every request has been answered in full.
+    pub fn is_idle(&self) -> bool {
+        self.owed == 0 && self.out.is_empty()
+    }
+
+    /// Queues statements of our own, which need no parameters.
+    pub fn simple_query(&mut self, sql: &str) -> io::Result<()> {
+        self.owed += 1;
+        frontend::query(sql, &mut self.out)
+    }
+
+    /// Queues one statement of our own inside a pipeline. Its rows are ignored.
+    pub fn statement(&mut self, sql: &str) -> io::Result<()> {
+        frontend::parse("", sql, [], &mut self.out)?;
+        self.run_prepared("")
+    }
+
+    /// Queues a prepared statement that has no parameters.
+    pub fn run_prepared(&mut self, name: &str) -> io::Result<()> {
+        self.message(b'B', |out| {
+            out.put_u8(0);
+            out.put_slice(name.as_bytes());
+            // The name's end, then no formats, no parameters and no result formats.
+            out.put_bytes(0, 7);
+            Ok(())
+        })?;
+        frontend::execute("", 0, &mut self.out)
+    }
+
+    /// Ends a pipeline. After an error the server skips all up to here.
+    pub fn sync(&mut self) {
+        self.owed += 1;
+        frontend::sync(&mut self.out);
+    }
+
+    pub fn message(&mut self, tag: u8, body: impl FnOnce(&mut BytesMut) -> io::Result<()>) -> io::Result<()> {
+        self.out.put_u8(tag);
+        length_prefixed(&mut self.out, 4, body)
+    }
+
+    pub async fn send(&mut self) -> io::Result<()> {
+        let large = self.out.len() > BUFFER_BYTES;
+        self.stream.write_all(&self.out).await?;
+        self.stream.flush().await?;
+        self.out.clear();
+        if large {
+            self.out = BytesMut::new();
+        }
+        Ok(())
+    }
+
+    /// The tag and the length of the next message. Its body need not be read.
+    #[inline]
+    pub async fn next(&mut self) -> Result<(u8, usize)> {
+        loop {
+            let skipped = self.unread.min(self.input.len());
+            self.input.advance(skipped);
+            self.unread -= skipped;
+            if let Some(&[tag, a, b, c, d]) = self.input.first_chunk::<HEADER_BYTES>() {
+                let length = usize::try_from(i32::from_be_bytes([a, b, c, d])).ok().and_then(|n| n.checked_sub(4));
+                self.input.advance(HEADER_BYTES);
+                self.unread = length.ok_or_else(not_postgres)?;
+                return Ok((tag, self.unread));
+            }
+            self.fill(0).await?;
+        }
+    }
+
+    /// The whole body of the current message.
+    #[inline]
+    pub async fn whole_body(&mut self) -> io::Result<&[u8]> {
+        self.prefix(self.unread).await
+    }
+
+    /// The body of the current message, cut if it is absurdly long.
+    pub async fn body(&mut self) -> io::Result<&[u8]> {
+        self.prefix(self.unread.min(MAX_MESSAGE_BYTES)).await
+    }
+
+    /// Takes in a ReadyForQuery message.
+    pub async fn ready(&mut self) -> io::Result<()> {
+        self.in_transaction = self.body().await? != b"I";
+        self.owed = self.owed.saturating_sub(1);
+        self.input.advance(self.unread.min(self.input.len()));
+        self.unread = 0;
+        // Reclaiming first makes the capacity that of the whole allocation.
+        if self.input.is_empty() && self.input.try_reclaim(2 * BUFFER_BYTES + 1) {
+            self.input = BytesMut::with_capacity(BUFFER_BYTES);
+        }
+        Ok(())
+    }
+
+    /// Tells the server that nothing more will come.
+    pub async fn hang_up(&mut self) {
+        // After a send that was cut short, more bytes would be taken for the rest of it.
+        if self.out.is_empty() {
+            frontend::terminate(&mut self.out);
+            let _ = self.send().await;
+        }
+        let _ = self.stream.shutdown().await;
+    }
+
+    /// Discards all that arrives until the server closes its side.
+    pub async fn closed(&mut self) {
+        self.input.clear();
+        while self.fill(0).await.is_ok() {
+            self.input.clear();
+        }
+    }
+
+    #[inline]
+    async fn prefix(&mut self, length: usize) -> io::Result<&[u8]> {
+        while self.input.len() < length {
+            self.fill(length - self.input.len()).await?;
+        }
+        Ok(&self.input[..length])
+    }
+
+    async fn fill(&mut self, wanted: usize) -> io::Result<()> {
+        // Moving to the front whenever that is free keeps small results within the same few cache lines.
+        if !(self.input.is_empty() && self.input.try_reclaim(BUFFER_BYTES)) {
+            self.input.reserve(wanted.max(BUFFER_BYTES / 2));
+        }
+        match self.stream.read_buf(&mut self.input).await? {
+            0 => Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the server closed it")),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Writes a body after its length, to which `extra` is added.
+pub(super) fn length_prefixed(
+    out: &mut BytesMut,
+    extra: usize,
+    body: impl FnOnce(&mut BytesMut) -> io::Result<()>,
+) -> io::Result<()> {
+    let start = out.len();
+    out.put_i32(0);
+    body(out)?;
+    let length = i32::try_from(out.len() - start - 4 + extra).map_err(io::Error::other)?;
+    out[start..start + 4].copy_from_slice(&length.to_be_bytes());
+    Ok(())
+}
+
+/// A cursor over a message's body.
+pub(super) struct Fields<'a>(pub &'a [u8]);
+
+impl<'a> Fields<'a> {
+    #[inline]
+    pub fn bytes(&mut self, length: usize) -> Result<&'a [u8]> {
+        self.0.split_off(..length).ok_or_else(not_postgres)
+    }
+
+    #[inline]
+    pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+        let (head, rest) = self.0.split_first_chunk().ok_or_else(not_postgres)?;
+        self.0 = rest;
+        Ok(*head)
+    }
+
+    #[inline]
+    pub fn i32(&mut self) -> Result<i32> {
+        self.array().map(i32::from_be_bytes)
+    }
+
+    /// Text up to a NUL, or to the end of a body that was cut.
+    pub fn text(&mut self) -> std::borrow::Cow<'a, str> {
+        let (text, rest) = self.0.split_at(memchr::memchr(0, self.0).unwrap_or(self.0.len()));
+        self.0 = rest.get(1..).unwrap_or_default();
+        String::from_utf8_lossy(text)
+    }
+}
+
+#[cold]
+pub(super) fn not_postgres() -> Error {
+    Error::unavailable("The server's answer is not PostgreSQL's protocol").hint("Check the host and port in the URL.")
+}

@@ -1,0 +1,91 @@
+//! Transactions, at REPEATABLE READ: a row that appears after the first query is not touched, and one that has changed
+//! since then fails the transaction, in a cascade too.
+
+use std::fmt::Write;
+
+use postgres_protocol::escape::escape_identifier;
+use sqlgate_compiler::Command;
+
+use super::connect::{MODES, Session, tighter};
+use super::exchange::Sink;
+use super::values;
+use crate::driver::{Access, Begin, Outcome};
+use crate::error::{Class, Error, Result};
+use crate::rows::Rows;
+
+/// Differs after a restart, a crash or a failover. The statistics are reset by recovery from a backend's crash.
+const SERVER_LIFE: &str = "concat(extract(epoch FROM pg_postmaster_start_time()), '/', \
+    extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time()))";
+
+pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
+    let access = if begin.access == Access::Read { "READ ONLY" } else { "READ WRITE" };
+    let mut start = format!(
+        "BEGIN ISOLATION LEVEL REPEATABLE READ {access}; SET LOCAL statement_timeout = {}; SET LOCAL lock_timeout = {}; \
+         SET LOCAL idle_in_transaction_session_timeout = {};",
+        tighter(begin.timeout, session.own_timeouts.0),
+        tighter(begin.lock_timeout, session.own_timeouts.1),
+        // Should this process hang or lose the network, the server frees the locks by itself.
+        tighter(begin.timeout.saturating_mul(2), 0),
+    );
+    for (name, value) in MODES {
+        let _ = write!(start, "SET LOCAL {name} = '{value}';");
+    }
+    if begin.tables.is_empty() {
+        return session.run(&start).await.map(drop);
+    }
+    // The snapshot is taken by the first query, after these locks, so it shows the schema that the writes will meet.
+    let mut tables: Vec<_> = begin
+        .tables
+        .iter()
+        .map(|table| format!("{}.{}", escape_identifier(&table.schema), escape_identifier(&table.name)))
+        .collect();
+    tables.sort();
+    match session.run(&format!("{start} LOCK TABLE {} IN ROW EXCLUSIVE MODE", tables.join(", "))).await {
+        // A table is gone, or the login may write single columns only, which does not allow LOCK.
+        Err(error) if error.class == Class::Other => session.run(&format!("ROLLBACK; {start}")).await,
+        locked => locked,
+    }
+    .map(drop)
+}
+
+/// Runs a statement in the open transaction and returns the count in its tag. `limit` is as for [`Session::queue`].
+pub(super) async fn run(session: &mut Session, command: &Command, limit: i32, rows: &mut Rows) -> Result<u64> {
+    session.queue(command.sql(), command.parameters(), &values::parameter_types(command.parameters()), limit)?;
+    session.wire.sync();
+    let mut sink = Sink::new(Some(command), rows, false);
+    let tag = session.exchange(Some(&mut sink)).await?;
+    session.name_types(&mut sink).await?;
+    Ok(tag.rsplit(' ').next().and_then(|count| count.parse().ok()).unwrap_or(0))
+}
+
+pub(super) async fn commit(session: &mut Session) -> Result<()> {
+    // A transaction that has failed answers COMMIT with ROLLBACK, and no error.
+    match session.run("COMMIT").await?.as_str() {
+        "COMMIT" => Ok(()),
+        _ => Err(Error::other("The transaction had failed, and was rolled back")),
+    }
+}
+
+pub(super) async fn transaction_id(session: &mut Session) -> Result<String> {
+    // In a savepoint too, this is the id of the whole transaction.
+    let sql = format!("SELECT to_json(concat(txid_current(), '@', {SERVER_LIFE}))");
+    session.catalog(&sql, None).await?.pop().ok_or_else(super::wire::not_postgres)
+}
+
+pub(super) async fn outcome(session: &mut Session, transaction_id: &str) -> Result<Outcome> {
+    let Some((number, life)) = transaction_id.split_once('@') else { return Ok(Outcome::Unknown) };
+    let sql = format!("SELECT json_build_array(txid_status($1), {SERVER_LIFE})");
+    let answer: Option<(Option<String>, String)> = match session.catalog(&sql, Some(number.to_owned())).await {
+        Ok(mut answers) => answers.pop(),
+        // "Transaction ID is in the future."
+        Err(error) if error.code.as_deref() == Some("22023") => None,
+        Err(error) => return Err(error),
+    };
+    // A crash forgets the numbers that had not reached the disk, and hands them out again to other transactions.
+    Ok(match answer.as_ref().map(|(status, now)| (status.as_deref(), now == life)) {
+        Some((Some("aborted"), _)) => Outcome::RolledBack,
+        Some((Some("committed"), true)) => Outcome::Committed,
+        Some((Some("in progress"), true)) => Outcome::InProgress,
+        _ => Outcome::Unknown,
+    })
+}

@@ -1,0 +1,294 @@
+//! The catalog, from `sqlite_schema` and the pragmas.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use rusqlite::{Connection, Params, Row};
+use sqlgate_compiler::Type;
+use sqlgate_compiler::dialect::Version;
+use sqlgate_compiler::schema::{
+    Column, ForeignKey, ReferentialAction, Server, Table, TableKind, TableLookup, TableName, Trigger,
+};
+
+use super::connect::Session;
+use super::{definitions, errors, values};
+use crate::driver::{Finding, TableColumns};
+use crate::error::{Error, Result};
+
+pub(super) const SCHEMA: &str = "main";
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// What takes a pass over the whole schema to learn. It is kept until the schema changes.
+pub(super) struct Index {
+    version: i64,
+    /// By name in lower case, with no columns or keys of their own.
+    tables: BTreeMap<String, Indexed>,
+}
+
+struct Indexed {
+    table: Table,
+    has_row_id: bool,
+}
+
+pub(super) fn server(session: &mut Session) -> Result<Server> {
+    // This is also what finds out that the file is no database.
+    with_index(session, |_, _| Ok(()))?;
+    Ok(Server {
+        version: Version::parse(rusqlite::version()),
+        version_text: rusqlite::version().to_owned(),
+        default_schema: SCHEMA.to_owned(),
+        ..Server::default()
+    })
+}
+
+pub(super) fn tables(session: &mut Session) -> Result<Vec<Table>> {
+    let listed = |Indexed { table, .. }: &Indexed| Table {
+        id: table.id.clone(),
+        kind: table.kind,
+        system: table.system,
+        exposes: table.exposes.clone(),
+        ..Table::default()
+    };
+    with_index(session, |_, index| Ok(index.tables.values().map(listed).collect()))
+}
+
+pub(super) fn column_names(session: &mut Session) -> Result<Vec<TableColumns>> {
+    with_index(session, |db, index| {
+        let of = |Indexed { table, .. }: &Indexed| {
+            let names = columns(db, &table.id.name)?.into_iter().filter(|(column, _)| !column.implicit);
+            Ok(TableColumns { table: table.id.clone(), columns: names.map(|(column, _)| column.name).collect() })
+        };
+        index.tables.values().map(of).collect()
+    })
+}
+
+pub(super) fn describe(session: &mut Session, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+    let here = lookups.iter().filter(|lookup| lookup.schema.as_ref().is_none_or(|s| s.eq_ignore_ascii_case(SCHEMA)));
+    let names: BTreeSet<_> = here.map(|lookup| lookup.name.to_lowercase()).collect();
+    with_index(session, |db, index| {
+        // SQLite itself folds ASCII letters only, so several tables can match.
+        let wanted =
+            |key: &String| if key.is_ascii() { names.contains(key) } else { names.contains(&key.to_lowercase()) };
+        index.tables.iter().filter(|(key, _)| wanted(key)).map(|(_, indexed)| complete(db, indexed)).collect()
+    })
+}
+
+pub(super) fn findings(session: &mut Session) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    if tables(session)?.iter().all(|table| table.system) {
+        findings.push(Finding::warning("The file holds no table", "Check that the URL names the right file."));
+    }
+    if session.db.query_row("PRAGMA journal_mode", [], |row| row.get::<_, String>(0))? != "wal" {
+        findings.push(Finding::note(
+            "The file is not in WAL mode, so a long query keeps other programs from writing to it",
+            "If any do, run PRAGMA journal_mode = WAL on it once.",
+        ));
+    }
+    Ok(findings)
+}
+
+/// Does `work` in one snapshot, with an index that is true of it.
+fn with_index<T>(session: &mut Session, work: impl FnOnce(&Connection, &Index) -> Result<T>) -> Result<T> {
+    let alone = session.db.is_autocommit();
+    if alone {
+        session.prepare_call(LOCK_TIMEOUT)?;
+        session.db.execute_batch("BEGIN")?;
+    }
+    let result = (|| {
+        // Reading a table, unlike a pragma, makes SQLite notice a changed schema.
+        let sql = "SELECT schema_version, (SELECT 1 FROM sqlite_schema) FROM pragma_schema_version";
+        let version = session.db.prepare_cached(sql)?.query_row([], |row| row.get(0))?;
+        let index = match session.index.take() {
+            Some(index) if index.version == version => index,
+            _ => read_index(&session.db, version)?,
+        };
+        work(&session.db, session.index.insert(index))
+    })();
+    if alone {
+        super::write::rollback(session)?;
+    }
+    result
+}
+
+fn read_index(db: &Connection, version: i64) -> Result<Index> {
+    let mut tables = BTreeMap::new();
+    let sql = "SELECT name, type, wr FROM pragma_table_list WHERE schema = 'main'";
+    for (name, kind, without_row_id) in all::<(String, String, bool)>(db, sql, [])? {
+        let key = name.to_ascii_lowercase();
+        let unwritable = match kind.as_str() {
+            "view" => Some("it is a view"),
+            "virtual" => Some("it is a virtual table, whose module decides what a write does"),
+            _ => None,
+        };
+        let table = Table {
+            id: TableName::new(SCHEMA, name),
+            kind: if kind == "view" { TableKind::View } else { TableKind::Table },
+            system: kind == "shadow" || key.starts_with("sqlite_"),
+            unwritable: unwritable.map(str::to_owned),
+            ..Table::default()
+        };
+        tables.insert(key, Indexed { table, has_row_id: kind != "view" && !without_row_id });
+    }
+    if let Some(Indexed { table, .. }) = tables.get("sqlite_schema") {
+        let table = Table { id: TableName::new(SCHEMA, "sqlite_master"), ..table.clone() };
+        tables.insert(table.id.name.clone(), Indexed { table, has_row_id: true });
+    }
+    let (mut sources, mut keys) = (BTreeMap::new(), Vec::new());
+    let sql = "SELECT type, name, lower(tbl_name), sql FROM sqlite_schema WHERE type <> 'index' AND sql NOT NULL ORDER BY name";
+    for (kind, name, key, sql) in all::<(String, String, String, String)>(db, sql, [])? {
+        let Some(Indexed { table, .. }) = tables.get_mut(&key) else { continue };
+        match kind.as_str() {
+            "view" => drop(sources.insert(key, definitions::view_sources(&sql))),
+            "table" if table.unwritable.is_some() => drop(sources.insert(key, definitions::module_sources(&sql))),
+            "table" if sql.to_ascii_lowercase().contains("references") => keys.extend(foreign_keys(db, &table.id)?),
+            "trigger" => {
+                let event = definitions::trigger_event(&sql);
+                let [on_insert, on_update, on_delete] = ["insert", "update", "delete"].map(|name| event == name);
+                table.triggers.push(Trigger { name, on_insert, on_update, on_delete, definition: sql });
+            }
+            _ => {}
+        }
+    }
+    for key in sources.keys() {
+        let exposes = reachable(key, &sources).into_iter().filter_map(|source| tables.get(source));
+        let exposes = exposes.map(|source| source.table.id.clone()).collect();
+        tables.entry(key.clone()).and_modify(|indexed| indexed.table.exposes = exposes);
+    }
+    for key in keys {
+        link(db, &mut tables, key)?;
+    }
+    Ok(Index { version, tables })
+}
+
+fn reachable<'a>(start: &'a String, sources: &'a BTreeMap<String, Vec<String>>) -> BTreeSet<&'a String> {
+    let (mut reached, mut pending) = (BTreeSet::new(), vec![start]);
+    while let Some(name) = pending.pop() {
+        pending.extend(
+            sources.get(name).into_iter().flatten().filter(|source| *source != start && reached.insert(*source)),
+        );
+    }
+    reached
+}
+
+/// A table's foreign keys as they were typed: in any letter case, and perhaps without the columns that they refer to.
+fn foreign_keys(db: &Connection, table: &TableName) -> Result<Vec<ForeignKey>> {
+    let action = |name: &str| match name {
+        "CASCADE" => ReferentialAction::Cascade,
+        "SET NULL" => ReferentialAction::SetNull,
+        "SET DEFAULT" => ReferentialAction::SetDefault,
+        _ => ReferentialAction::None,
+    };
+    let sql = r#"SELECT seq, "table", "from", "to", on_delete, on_update FROM pragma_foreign_key_list(?) ORDER BY id DESC, seq"#;
+    let mut keys: Vec<ForeignKey> = Vec::new();
+    for (place, parent, from, to, on_delete, on_update) in
+        all::<(i64, String, String, Option<String>, String, String)>(db, sql, [&table.name])?
+    {
+        if place == 0 {
+            keys.push(ForeignKey {
+                table: table.clone(),
+                referenced_table: TableName::new(SCHEMA, parent),
+                on_delete: action(&on_delete),
+                on_update: action(&on_update),
+                ..ForeignKey::default()
+            });
+        }
+        if let Some(key) = keys.last_mut() {
+            key.columns.push(from);
+            key.referenced_columns.extend(to);
+        }
+    }
+    Ok(keys)
+}
+
+/// Spells a foreign key as the catalog does, and adds it at both ends. One that points at nothing is left out;
+/// SQLite refuses every write that would have to check it.
+fn link(db: &Connection, tables: &mut BTreeMap<String, Indexed>, mut key: ForeignKey) -> Result<()> {
+    let Some(parent) = tables.get_mut(&key.referenced_table.name.to_ascii_lowercase()) else { return Ok(()) };
+    let columns = columns(db, &parent.table.id.name)?;
+    let spelled =
+        |name: &String| columns.iter().map(|(column, _)| &column.name).find(|n| n.eq_ignore_ascii_case(name)).cloned();
+    key.referenced_table = parent.table.id.clone();
+    key.referenced_columns = match key.referenced_columns.as_slice() {
+        [] => primary_key(&columns),
+        named => named.iter().filter_map(spelled).collect(),
+    };
+    if key.referenced_columns.len() == key.columns.len() {
+        parent.table.referenced_by.push(key.clone());
+        tables.entry(key.table.name.to_ascii_lowercase()).and_modify(|child| child.table.foreign_keys.push(key));
+    }
+    Ok(())
+}
+
+/// Adds the columns and the unique keys.
+fn complete(db: &Connection, indexed: &Indexed) -> Result<Table> {
+    let mut table = indexed.table.clone();
+    let columns = columns(db, &table.id.name)?;
+    table.primary_key = primary_key(&columns);
+    table.columns = columns.into_iter().map(|(column, _)| column).collect();
+    if table.kind == TableKind::View {
+        // SQLite also says BLOB of a view's column that has no type.
+        table
+            .columns
+            .iter_mut()
+            .filter(|column| column.type_name == "BLOB")
+            .for_each(|column| column.ty = Type::UNKNOWN);
+    }
+    let mut key_is_row_id = table.primary_key.len() == 1;
+    let sql = r#"SELECT name, origin FROM pragma_index_list(?) WHERE "unique" AND NOT partial ORDER BY name"#;
+    for (index, origin) in all::<(String, String)>(db, sql, [&table.id.name])? {
+        let names = all::<(Option<String>,)>(db, "SELECT name FROM pragma_index_info(?) ORDER BY seqno", [&index])?;
+        if origin == "pk" {
+            key_is_row_id = false;
+        } else {
+            table.unique_keys.extend(names.into_iter().map(|(name,)| name).collect::<Option<Vec<_>>>());
+        }
+    }
+    if !indexed.has_row_id {
+        return Ok(table);
+    }
+    let is_free = |name: &&str| !table.columns.iter().any(|column| column.name.eq_ignore_ascii_case(name));
+    let free_name = ["rowid", "_rowid_", "oid"].into_iter().find(is_free);
+    if let Some(column) = table.columns.iter_mut().find(|c| key_is_row_id && table.primary_key.contains(&c.name)) {
+        (column.row_id, column.identity, column.nullable) = (true, true, false);
+    } else if let Some(name) = free_name {
+        let (name, type_name, ty) = (name.to_owned(), "INTEGER".to_owned(), values::type_of("INTEGER"));
+        table.columns.push(Column {
+            name,
+            type_name,
+            ty,
+            identity: true,
+            implicit: true,
+            row_id: true,
+            ..Column::default()
+        });
+    }
+    Ok(table)
+}
+
+/// Each column, with its place in the primary key or 0.
+fn columns(db: &Connection, table: &str) -> Result<Vec<(Column, i64)>> {
+    let sql = r#"SELECT name, type, "notnull", dflt_value, pk, hidden FROM pragma_table_xinfo(?)"#;
+    let found = match all::<(String, String, bool, Option<String>, i64, i64)>(db, sql, [table]) {
+        // A broken view or a missing module. Querying it gives the engine's own explanation.
+        Err(Error { code: Some(code), .. }) if code == errors::GENERIC => Vec::new(),
+        found => found?,
+    };
+    let column = |(name, type_name, not_null, default, place, hidden): (_, String, bool, _, _, i64)| {
+        let (ty, nullable, implicit, generated) = (values::type_of(&type_name), !not_null, hidden == 1, hidden > 1);
+        (Column { name, type_name, ty, nullable, default, implicit, generated, ..Column::default() }, place)
+    };
+    Ok(found.into_iter().map(column).collect())
+}
+
+fn primary_key(columns: &[(Column, i64)]) -> Vec<String> {
+    let by_place: BTreeMap<_, _> =
+        columns.iter().filter(|(_, place)| *place > 0).map(|(c, place)| (place, &c.name)).collect();
+    by_place.into_values().cloned().collect()
+}
+
+fn all<T>(db: &Connection, sql: &str, parameters: impl Params) -> Result<Vec<T>>
+where
+    T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>,
+{
+    Ok(db.prepare_cached(sql)?.query_map(parameters, |row| T::try_from(row))?.collect::<Result<_, _>>()?)
+}

@@ -1,0 +1,164 @@
+//! Opens a file that exists, and walls the connection in.
+
+use std::cell::{Cell, OnceCell};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use rusqlite::OpenFlags;
+use rusqlite::config::DbConfig;
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
+use rusqlite::limits::Limit;
+
+use super::catalog::Index;
+use super::functions;
+use crate::blocking::{self, Interrupt};
+use crate::driver::{Access, Connection, Connector};
+use crate::endpoint::{Target, decode};
+use crate::error::{Error, Result};
+
+const LOCK_POLL: Duration = Duration::from_millis(2);
+
+// SQLite's hooks run on the connection's own thread, and the busy handler can be given no state.
+thread_local! {
+    /// Whether a command is being prepared or run, rather than a statement of our own.
+    static IN_COMMAND: Cell<bool> = const { Cell::new(false) };
+    static LOCK_TIMEOUT: Cell<Duration> = const { Cell::new(Duration::from_secs(10)) };
+    static WAITING_SINCE: Cell<Option<std::time::Instant>> = const { Cell::new(None) };
+    static ABORTED: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
+}
+
+pub(super) struct Session {
+    pub db: rusqlite::Connection,
+    path: PathBuf,
+    /// What the catalog held when it was last read.
+    pub index: Option<Index>,
+    identity: Identity,
+}
+
+struct Sqlite {
+    path: PathBuf,
+    access: Access,
+}
+
+pub(super) fn connector(target: Target<'_>, access: Access) -> Result<Box<dyn Connector>> {
+    let rest = target.url.split_once(':').map_or("", |(_, rest)| rest);
+    let file = rest.strip_prefix("//").unwrap_or(rest);
+    if file.is_empty() || file.ends_with(":memory:") || file.contains('?') {
+        return Err(Error::settings("A SQLite URL must name a file, and takes no options")
+            .hint("Write sqlite:file.db or sqlite:///absolute/file.db. A ? in the name is written %3F."));
+    }
+    // Being absolute also keeps a name that starts with `file:` from being read as a URI with options.
+    let path = std::path::absolute(target.base_dir.join(decode(file)?))
+        .map_err(|cause| Error::settings(format!("The SQLite file's path cannot be resolved: {cause}")))?;
+    Ok(Box::new(Sqlite { path, access }))
+}
+
+#[async_trait]
+impl Connector for Sqlite {
+    fn address(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    async fn connect(&self) -> Result<Box<dyn Connection>> {
+        let (path, access) = (self.path.clone(), self.access);
+        blocking::spawn(move || Session::open(path, access)).await
+    }
+}
+
+impl Session {
+    fn open(path: PathBuf, access: Access) -> Result<Self> {
+        let identity = identity(&path)?;
+        let mode = match access {
+            Access::Read => OpenFlags::SQLITE_OPEN_READ_ONLY,
+            Access::Write => OpenFlags::SQLITE_OPEN_READ_WRITE,
+        };
+        let mut db = rusqlite::Connection::open_with_flags(&path, mode | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        db.busy_handler(Some(wait_for_lock))?;
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
+        // Otherwise a quoted name that matches no column would quietly become a string.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
+        db.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
+        db.execute_batch("PRAGMA query_only = ON; PRAGMA foreign_keys = ON")?;
+        functions::register(&db)?;
+        db.authorizer(Some(authorize))?;
+        Ok(Self { db, path, index: None, identity })
+    }
+
+    /// Starts a call outside a transaction. It fails if the file has been replaced, so that the pool opens the new one.
+    pub fn prepare_call(&self, lock_timeout: Duration) -> Result<()> {
+        LOCK_TIMEOUT.set(lock_timeout);
+        if identity(&self.path)? == self.identity { Ok(()) } else { Err(Error::unavailable("The file was replaced")) }
+    }
+
+    /// Does `work` with the authorizer on.
+    pub fn guarded<T>(&self, work: impl FnOnce(&rusqlite::Connection) -> T) -> T {
+        IN_COMMAND.set(true);
+        let result = work(&self.db);
+        IN_COMMAND.set(false);
+        result
+    }
+
+    pub fn interrupter(&self) -> Interrupt {
+        let aborted = ABORTED.with(|aborted| aborted.get_or_init(Arc::default).clone());
+        let handle = self.db.get_interrupt_handle();
+        Arc::new(move || {
+            aborted.store(true, Relaxed);
+            handle.interrupt();
+        })
+    }
+}
+
+/// Tells a file from another that has taken its name.
+type Identity = (u64, u64);
+
+fn identity(path: &Path) -> Result<Identity> {
+    let unusable = |cause: &dyn std::fmt::Display| {
+        Error::unavailable(format!("The SQLite file cannot be opened: {cause}"))
+            .hint("Check the path. A missing file is never created.")
+    };
+    let metadata = fs::metadata(path).map_err(|cause| unusable(&cause))?;
+    if !metadata.is_file() {
+        return Err(unusable(&"it is not a file"));
+    }
+    #[cfg(unix)]
+    return Ok((std::os::unix::fs::MetadataExt::dev(&metadata), std::os::unix::fs::MetadataExt::ino(&metadata)));
+    // Elsewhere an open file cannot be replaced.
+    #[cfg(not(unix))]
+    Ok((0, 0))
+}
+
+/// SQLite's own busy timeout sleeps through an interrupt.
+fn wait_for_lock(attempts: i32) -> bool {
+    let since = WAITING_SINCE.get().filter(|_| attempts > 0).unwrap_or_else(std::time::Instant::now);
+    WAITING_SINCE.set(Some(since));
+    let aborted = ABORTED.with(|aborted| aborted.get().is_some_and(|aborted| aborted.load(Relaxed)));
+    let patient = !aborted && since.elapsed() < LOCK_TIMEOUT.get();
+    if patient {
+        std::thread::sleep(LOCK_POLL);
+    }
+    patient
+}
+
+/// What a command may do. Writes pass here, since virtual tables prepare their own even to read; `query_only` and
+/// the statement's own read-only flag are what stop them.
+fn authorize(context: AuthContext<'_>) -> Authorization {
+    let allowed = match context.action {
+        _ if !IN_COMMAND.get() => true,
+        AuthAction::Function { function_name } => !matches!(function_name, "load_extension" | "fts3_tokenizer"),
+        AuthAction::Read { table_name: "sqlite_master", column_name: "sql" } => context.accessor.is_some(),
+        // Full-text and R-tree tables ask these.
+        AuthAction::Pragma { pragma_name, pragma_value: None } => matches!(pragma_name, "data_version" | "page_size"),
+        AuthAction::Select
+        | AuthAction::Recursive
+        | AuthAction::Read { .. }
+        | AuthAction::Insert { .. }
+        | AuthAction::Update { .. }
+        | AuthAction::Delete { .. } => true,
+        _ => false,
+    };
+    if allowed { Authorization::Allow } else { Authorization::Deny }
+}

@@ -1,0 +1,83 @@
+//! SQLite, bundled. Each connection has a thread of its own.
+
+mod catalog;
+mod connect;
+mod definitions;
+mod errors;
+mod functions;
+mod read;
+mod values;
+mod write;
+
+use std::time::Duration;
+
+use sqlgate_compiler::schema::{Server, Table, TableLookup};
+use sqlgate_compiler::{Command, dialect};
+
+use self::connect::Session;
+use crate::blocking::{BlockingConnection, Interrupt};
+use crate::driver::{Begin, Driver, Finding, TableColumns};
+use crate::error::Result;
+use crate::rows::Rows;
+
+pub(crate) static DRIVER: Driver =
+    Driver { schemes: &["sqlite", "sqlite3"], dialect: &dialect::SQLITE, connector: connect::connector };
+
+impl BlockingConnection for Session {
+    fn server(&mut self) -> Result<Server> {
+        catalog::server(self)
+    }
+
+    fn schemas(&mut self) -> Result<Vec<String>> {
+        Ok(vec![catalog::SCHEMA.to_owned()])
+    }
+
+    fn tables(&mut self) -> Result<Vec<Table>> {
+        catalog::tables(self)
+    }
+
+    fn column_names(&mut self) -> Result<Vec<TableColumns>> {
+        catalog::column_names(self)
+    }
+
+    fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+        catalog::describe(self, lookups)
+    }
+
+    fn findings(&mut self) -> Result<Vec<Finding>> {
+        catalog::findings(self)
+    }
+
+    fn read(&mut self, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()> {
+        self.prepare_call(timeout)?;
+        read::query(self, command, rows)
+    }
+
+    fn begin(&mut self, begin: &Begin) -> Result<()> {
+        write::begin(self, begin)
+    }
+
+    fn query(&mut self, command: &Command, rows: &mut Rows) -> Result<()> {
+        read::query(self, command, rows)
+    }
+
+    fn execute(&mut self, command: &Command, rows: &mut Rows) -> Result<u64> {
+        write::execute(self, command, rows)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        Ok(self.db.execute_batch("COMMIT")?)
+    }
+
+    fn rollback(&mut self) -> Result<()> {
+        write::rollback(self)
+    }
+
+    fn is_reusable(&self) -> bool {
+        true
+    }
+
+    fn interrupt(&self) -> Interrupt {
+        self.interrupter()
+    }
+}

@@ -1,0 +1,61 @@
+//! Runs a command and collects its rows.
+
+use rusqlite::limits::Limit;
+use rusqlite::{Row, Statement};
+use sqlgate_compiler::Command;
+
+use super::connect::Session;
+use super::values;
+use crate::error::{Error, Result};
+use crate::rows::Rows;
+
+/// SQLite works in this process's memory, so a query may handle no value longer than this, or than its byte cap.
+const MAX_VALUE_BYTES: usize = 32 << 20;
+
+pub(super) fn query(session: &Session, command: &Command, rows: &mut Rows) -> Result<()> {
+    let longest = i32::try_from(rows.caps().bytes.max(MAX_VALUE_BYTES)).unwrap_or(i32::MAX);
+    session.db.set_limit(Limit::SQLITE_LIMIT_LENGTH, longest)?;
+    session.guarded(|db| {
+        let mut statement = db.prepare(command.sql())?;
+        if !statement.readonly() {
+            return Err(Error::other("The statement would write, and only reads are allowed here"));
+        }
+        collect(&mut statement, command, rows, false)
+    })
+}
+
+/// Binds and steps `statement`, until `rows` is full or, with `to_the_end`, until it is done.
+pub(super) fn collect(
+    statement: &mut Statement<'_>,
+    command: &Command,
+    rows: &mut Rows,
+    to_the_end: bool,
+) -> Result<()> {
+    let mut cursor = statement.query(rusqlite::params_from_iter(command.parameters().iter().map(values::parameter)))?;
+    let mut columns = None;
+    while let Some(row) = cursor.next()? {
+        // The first step prepares anew if the schema has changed, so the columns are only certain after it.
+        let count = *columns.get_or_insert_with(|| declare(row.as_ref(), Some(row), command, rows));
+        if rows.begin_row() {
+            (0..count).try_for_each(|index| values::cell(row.get_ref(index)?, rows))?;
+            rows.end_row();
+        }
+        if rows.is_full() && !to_the_end {
+            break;
+        }
+    }
+    drop(cursor);
+    if columns.is_none() {
+        declare(statement, None, command, rows);
+    }
+    Ok(())
+}
+
+/// An expression has no declared type, so it is given that of its first value.
+fn declare(statement: &Statement<'_>, first: Option<&Row<'_>>, command: &Command, rows: &mut Rows) -> usize {
+    for (index, column) in statement.columns().enumerate() {
+        let of_value = || values::storage_class(first.and_then(|row| row.get_ref(index).ok()));
+        rows.column(command, column.name(), column.decl_type().unwrap_or_else(|| of_value()));
+    }
+    statement.column_count()
+}
