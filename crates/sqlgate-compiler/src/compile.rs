@@ -1,11 +1,21 @@
 //! The pipeline: parse, bind, authorize, prove for the target, render.
 
+use std::hash::Hash;
+use std::sync::LazyLock;
+
+use bumpalo::Bump;
+use sha2::Digest;
+
 use crate::authorize::Grant;
-use crate::budget::Budgets;
+use crate::bind::{Binder, Usage, result_labels};
+use crate::budget::{Budgets, Meter};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::dialect::Dialect;
-use crate::render::Command;
-use crate::schema::{Snapshot, TableLookup, TableName};
+use crate::parse::parse;
+use crate::render::{Command, Renderer, cap_rows};
+use crate::schema::{DigestHasher, Server, Snapshot, TableLookup, TableName};
+use crate::tree::build::Build;
+use crate::tree::raw::{self, Statement};
 use crate::types::Parameter;
 
 /// All that a compilation depends on besides the text.
@@ -47,7 +57,19 @@ impl<'a> Options<'a> {
             budgets: &Budgets::DEFAULT,
         }
     }
+
+    /// The server that will run the statement.
+    pub(crate) fn server(&self) -> &'a Server {
+        self.snapshot.map_or(&NEWEST, |snapshot| &snapshot.server)
+    }
+
+    /// The server by whose version and settings the text is read.
+    pub(crate) fn source_server(&self) -> &'a Server {
+        if self.source == self.target { self.server() } else { &NEWEST }
+    }
 }
+
+static NEWEST: LazyLock<Server> = LazyLock::new(Server::default);
 
 /// A query that has passed every stage.
 #[derive(Clone, Debug)]
@@ -55,21 +77,86 @@ pub struct Plan {
     pub command: Command,
     /// The tables that it reads, each once.
     pub tables: Vec<TableName>,
+    digests: Vec<[u8; 32]>,
 }
 
 impl Plan {
     /// A SHA-256 in hex over the command and the part of the schema that it was bound to.
     pub fn fingerprint(&self) -> String {
-        String::new()
+        let mut hasher = DigestHasher::default();
+        (&self.command, &self.digests).hash(&mut hasher);
+        let mut text = [0; 64];
+        let encoded = hex::encode_to_slice(hasher.0.finalize(), &mut text);
+        encoded.map(|()| String::from_utf8_lossy(&text).into_owned()).unwrap_or_default()
     }
 }
 
 /// Compiles one query.
-pub fn compile(_sql: &str, _options: &Options<'_>) -> Result<Plan> {
-    Err(Diagnostic::new("capability.unavailable", "The compiler's stages are not connected yet"))
+pub fn compile(sql: &str, options: &Options<'_>) -> Result<Plan> {
+    let arena = arena_for(sql);
+    let meter = Meter::new(&arena, options.budgets);
+    compile_query(sql, options, &meter).map_err(|error| error.locate(sql))
+}
+
+fn compile_query<'a>(sql: &'a str, options: &'a Options<'a>, meter: &'a Meter<'a>) -> Result<Plan> {
+    let script = parse(sql, options.source, options.source_server(), meter)?;
+    let mut binder = Binder::new(meter, options, sql, script.tables);
+    let mut query = binder.bind_query(only_query(script)?, Usage::Result)?;
+    meter.end_phase()?;
+    let labels = result_labels(query.columns, query.open);
+    if options.source != options.target {
+        return Err(Diagnostic::new("capability.translation", "Write the statement in the database's own dialect"));
+    }
+    if let Some(cap) = options.row_cap {
+        query = cap_rows(Build { meter, dialect: options.target, span: query.span }, query, cap);
+    }
+    let mut renderer = Renderer::new(meter, options.target, options.server(), options.arguments);
+    renderer.query(query)?;
+    meter.end_phase()?;
+    let reads = binder.reads();
+    Ok(Plan { command: renderer.finish(labels)?, tables: reads.tables, digests: reads.digests })
+}
+
+fn only_query(script: raw::Script<'_>) -> Result<&raw::Query<'_>> {
+    let write = script.statements.iter().find_map(|statement| match statement {
+        Statement::Write(write) => Some(write.span),
+        Statement::Query(_) => None,
+    });
+    match (script.statements, write) {
+        (_, Some(span)) => Err(Diagnostic::new("syntax.not_a_query", "This tool runs only queries")
+            .at(span)
+            .hint("Use execute_dml_sql for INSERT, UPDATE and DELETE.")),
+        ([Statement::Query(query)], _) => Ok(query),
+        ([_, Statement::Query(second), ..], _) => {
+            Err(Diagnostic::new("syntax.several_statements", "This tool runs one query at a time")
+                .at(second.span)
+                .hint("Send each query in a call of its own."))
+        }
+        _ => Err(Diagnostic::new("syntax.empty", "There is no statement")),
+    }
+}
+
+/// An arena that an ordinary statement of this length fits in.
+pub(crate) fn arena_for(sql: &str) -> Bump {
+    Bump::with_capacity((8192 + sql.len() * 48).min(1 << 20))
 }
 
 /// The tables that a snapshot needs for `sql` to be compiled against it, each once.
-pub fn referenced_tables(_sql: &str, _dialect: &'static Dialect) -> Result<Vec<TableLookup>> {
-    Err(Diagnostic::new("capability.unavailable", "The compiler's stages are not connected yet"))
+pub fn referenced_tables(sql: &str, dialect: &'static Dialect) -> Result<Vec<TableLookup>> {
+    let arena = arena_for(sql);
+    let meter = Meter::new(&arena, &Budgets::DEFAULT);
+    let script = parse(sql, dialect, &NEWEST, &meter).or_else(|error| {
+        let mariadb = Server { profile: crate::dialect::Profile::MariaDb, ..Server::default() };
+        parse(sql, dialect, &mariadb, &meter).map_err(|_| error.locate(sql))
+    })?;
+    let cut = |name: &str| name[..name.floor_char_boundary(dialect.scoping.truncate_at.unwrap_or(512))].to_owned();
+    let lookups = script.tables.iter().filter_map(|path| {
+        let (name, qualifier) = path.split_last()?;
+        let schema = qualifier.last().filter(|schema| !schema.text.is_empty());
+        Some(TableLookup { schema: schema.map(|schema| cut(schema.text)), name: cut(name.text) })
+    });
+    let mut lookups: Vec<_> = lookups.collect();
+    lookups.sort_unstable();
+    lookups.dedup();
+    Ok(lookups)
 }

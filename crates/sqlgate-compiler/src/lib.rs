@@ -2,6 +2,7 @@
 //! it, and renders it anew for PostgreSQL, MySQL, SQLite, SQL Server, Oracle or Firebird. It does no I/O.
 
 pub mod authorize;
+mod bind;
 pub mod budget;
 mod compile;
 pub mod diagnostic;

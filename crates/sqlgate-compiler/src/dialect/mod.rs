@@ -8,6 +8,8 @@ mod operator;
 mod oracle;
 pub(crate) mod pattern;
 mod postgres;
+pub mod scoping;
+pub mod spelling;
 mod sqlite;
 mod sqlserver;
 pub mod syntax;
@@ -36,6 +38,8 @@ pub struct Dialect {
     /// The name in messages.
     pub title: &'static str,
     pub syntax: &'static syntax::Syntax,
+    pub scoping: &'static scoping::Scoping,
+    pub spelling: &'static spelling::Spelling,
     pub operators: &'static [Operator],
     pub functions: &'static Functions,
     pub typing: &'static Typing,

@@ -33,3 +33,10 @@ impl Command {
         self.labels.get(index)?.as_deref()
     }
 }
+
+impl std::hash::Hash for Command {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (self.dialect.name, &self.sql, &self.labels).hash(state);
+        self.parameters.iter().for_each(|parameter| format!("{parameter:?}").hash(state));
+    }
+}

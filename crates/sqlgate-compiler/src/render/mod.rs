@@ -1,5 +1,125 @@
-//! Writes a bound tree as the target's SQL.
+//! Writes a bound tree as the target's SQL. It decides spelling only: the tree already means the right thing there.
 
+mod call;
 mod command;
+mod expr;
+mod from;
+mod paging;
+mod query;
 
 pub use command::Command;
+pub(crate) use paging::cap_rows;
+
+use crate::budget::{Meter, exceeded};
+use crate::compile::Argument;
+use crate::diagnostic::Result;
+use crate::dialect::Dialect;
+use crate::dialect::spelling::{Spelling, enclose};
+use crate::schema::Server;
+use crate::tree::expr::Ident;
+use crate::types::Parameter;
+
+pub(crate) struct Renderer<'a> {
+    meter: &'a Meter<'a>,
+    dialect: &'static Dialect,
+    spelling: &'static Spelling,
+    server: &'a Server,
+    arguments: &'a [Argument],
+    out: String,
+    parameters: Vec<Parameter>,
+    /// The arguments already written, each with the number of its first placeholder.
+    placed: Vec<(&'a str, usize)>,
+}
+
+impl<'a> Renderer<'a> {
+    pub fn new(meter: &'a Meter<'a>, dialect: &'static Dialect, server: &'a Server, arguments: &'a [Argument]) -> Self {
+        let (out, spelling) = (String::with_capacity(512), dialect.spelling);
+        Self { meter, dialect, spelling, server, arguments, out, parameters: Vec::new(), placed: Vec::new() }
+    }
+
+    /// All that was written, as one command.
+    pub fn finish(self, labels: Vec<Option<String>>) -> Result<Command> {
+        self.check_length()?;
+        Ok(Command { dialect: self.dialect, sql: self.out, parameters: self.parameters, labels })
+    }
+
+    fn check_length(&self) -> Result<()> {
+        let most = self.meter.budgets.output;
+        if self.out.len() > most {
+            return Err(exceeded("resource.output", format_args!("would be rendered as more than {most} bytes")));
+        }
+        Ok(())
+    }
+
+    /// One step of the recursion.
+    fn descend(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.check_length()?;
+        self.meter.descend(|| step(self))
+    }
+
+    fn push(&mut self, text: &'static str) {
+        self.out.push_str(text);
+    }
+
+    fn name(&mut self, name: &str) {
+        self.quoted(name, self.spelling.quotes);
+    }
+
+    fn quoted(&mut self, name: &str, [open, close]: [char; 2]) {
+        enclose(&mut self.out, open, name, close, &[close as u8]);
+    }
+
+    fn path(&mut self, path: &[Ident<'_>]) {
+        for (index, part) in path.iter().enumerate() {
+            if index > 0 {
+                self.push(".");
+            }
+            self.name(part.text);
+        }
+    }
+
+    fn number(&mut self, number: impl itoa::Integer) {
+        self.out.push_str(itoa::Buffer::new().format(number));
+    }
+
+    fn list<T>(&mut self, items: &'a [T], mut write: impl FnMut(&mut Self, &'a T) -> Result<()>) -> Result<()> {
+        for (index, item) in items.iter().enumerate() {
+            if index > 0 {
+                self.push(", ");
+            }
+            write(self, item)?;
+        }
+        Ok(())
+    }
+
+    fn parenthesized(&mut self, write: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.push("(");
+        write(self)?;
+        self.push(")");
+        Ok(())
+    }
+
+    fn names<'n>(&mut self, names: impl IntoIterator<Item = &'n str>) {
+        for (index, name) in names.into_iter().enumerate() {
+            if index > 0 {
+                self.push(", ");
+            }
+            self.name(name);
+        }
+    }
+
+    /// ` (a, b)`, or nothing for no names.
+    fn column_list(&mut self, names: &[&str]) {
+        if !names.is_empty() {
+            self.push(" (");
+            self.names(names.iter().copied());
+            self.push(")");
+        }
+    }
+}
+
+/// Whether `name` needs no quotes to be one token.
+pub(crate) fn is_plain(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}

@@ -45,6 +45,13 @@ pub struct Field<'a> {
     pub column: Option<&'a Column>,
 }
 
+impl Field<'_> {
+    /// Whether `*` leaves it out.
+    pub fn is_implicit(&self) -> bool {
+        self.column.is_some_and(|column| column.implicit)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Reference<'a> {
     Column(&'a Relation<'a>, &'a Field<'a>),
@@ -162,8 +169,6 @@ pub struct TableScan<'a> {
     /// Empty if there is none to render.
     pub schema: &'a str,
     pub name: &'a str,
-    /// Without a snapshot: the name as written, which is rendered instead.
-    pub written: Option<expr::Path<'a>>,
     pub relation: &'a Relation<'a>,
     /// Without a snapshot: the alias's column list.
     pub renamed: &'a [&'a str],

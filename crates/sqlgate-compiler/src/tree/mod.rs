@@ -4,5 +4,8 @@
 //! Every keyword in a tree is a `&'static str` from a dialect's table, so it cannot be the agent's text.
 
 pub mod bound;
+pub(crate) mod build;
 pub mod expr;
+pub(crate) mod map;
 pub mod raw;
+pub(crate) mod rewrite;

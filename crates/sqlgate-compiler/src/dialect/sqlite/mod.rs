@@ -2,6 +2,7 @@
 
 mod features;
 mod functions;
+mod names;
 mod operators;
 mod syntax;
 mod types;
@@ -13,6 +14,8 @@ pub static DIALECT: Dialect = Dialect {
     name: "sqlite",
     title: "SQLite",
     syntax: &syntax::SYNTAX,
+    scoping: &names::SCOPING,
+    spelling: &names::SPELLING,
     operators: operators::OPERATORS,
     functions: &functions::FUNCTIONS,
     typing: &typing::TYPING,

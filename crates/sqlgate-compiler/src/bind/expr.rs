@@ -1,0 +1,257 @@
+//! Expressions: names, placeholders, fields and operators. The rest is plain traversal.
+
+use super::Binder;
+use super::query::Usage;
+use super::scope::{Columns, Range};
+use crate::budget::Meter;
+use crate::compile::Argument;
+use crate::diagnostic::{Diagnostic, Result, Span};
+use crate::dialect::scoping::Aliases;
+use crate::dialect::{FunctionKind, Op};
+use crate::tree::bound::{self, Bound, Callee, Expr, Reference};
+use crate::tree::expr::{self, Call, Ident, Kind, ListKind, Literal, Quote, SubqueryUse, TypeName};
+use crate::tree::map::Map;
+use crate::tree::raw::{self, Name, Raw};
+use crate::types::Type;
+
+impl<'a> Map<'a, Raw, Bound> for Binder<'a> {
+    fn map_meter(&self) -> &'a Meter<'a> {
+        self.meter
+    }
+
+    fn map_expr(&mut self, expr: raw::Expr<'a>) -> Result<Expr<'a>> {
+        self.meter.descend(|| self.bind_expr(expr))
+    }
+
+    fn map_query(&mut self, query: &'a raw::Query<'a>) -> Result<&'a bound::Query<'a>> {
+        self.bind_query(query, Usage::Value)
+    }
+
+    fn map_name(&mut self, name: Name<'a>, span: Span) -> Result<Kind<'a, Bound>> {
+        Ok(self.bind_name(name, span)?.kind)
+    }
+
+    fn map_function(&mut self, call: &'a Call<'a, Raw>) -> Result<Callee<'a>> {
+        self.bind_callee(call)
+    }
+
+    fn map_type(&mut self, name: &'a TypeName<'a>) -> Result<&'a TypeName<'a>> {
+        self.bind_type(name)
+    }
+
+    fn map_ident(&mut self, ident: &'a Ident<'a>) -> &'a Ident<'a> {
+        let caseless = self.translating() && !(self.scoping.exact_columns)(self.source_server);
+        self.alloc(Ident { text: if caseless { self.lower_case(ident.text) } else { self.fold(ident) }, ..*ident })
+    }
+}
+
+impl<'a> Binder<'a> {
+    fn bind_expr(&mut self, expr: raw::Expr<'a>) -> Result<Expr<'a>> {
+        let expr = if self.scoping.double_quoted_strings { self.read_quoted_strings(expr) } else { expr };
+        let kind = match expr.kind {
+            Kind::Name(name) => return self.bind_name(name, expr.span),
+            Kind::Parameter(name) => return self.bind_placeholder(name, expr.span, false),
+            Kind::Field(operand, name) => return self.bind_field(operand, name, expr.span),
+            Kind::Call(call) => Kind::Call(self.bind_call(call, false)?),
+            Kind::InList(op, subject, list) => Kind::InList(op, self.map_expr(subject)?, self.bind_list(list)?),
+            Kind::Array(items) => Kind::Array(self.bind_list(items)?),
+            Kind::List(kind @ (ListKind::Row | ListKind::Tuple), items) => Kind::List(kind, self.bind_row(items)?),
+            Kind::Subquery(SubqueryUse::Exists, query) => {
+                Kind::Subquery(SubqueryUse::Exists, self.bind_query(query, Usage::Exists)?)
+            }
+            Kind::Default | Kind::NextValue(_) if !self.assigning => {
+                let message = "DEFAULT and a sequence's next value can only be assigned to a column";
+                return Err(Diagnostic::new("policy.side_effect", message).at(expr.span));
+            }
+            Kind::NextValue(sequence) => Kind::NextValue(self.map_each(sequence, |this, part| Ok(this.folded(part)))?),
+            _ => self.map_operands(expr)?,
+        };
+        self.finish(kind, expr.span)
+    }
+
+    /// Types a new node, having checked that no user's operator would run in it.
+    pub(super) fn finish(&self, kind: Kind<'a, Bound>, span: Span) -> Result<Expr<'a>> {
+        let shadowed = &self.server.shadowed_operators;
+        if let Some(symbol) = shadowed.iter().find(|symbol| runs_operator(&kind, symbol)) {
+            let message = format!("This database redefines the operator {symbol}, so its meaning cannot be proved");
+            return Err(Diagnostic::new("capability.shadowed_operator", message).at(span));
+        }
+        Ok(self.build(span).node(kind))
+    }
+
+    fn bind_name(&mut self, name: Name<'a>, span: Span) -> Result<Expr<'a>> {
+        let found = if name.star { None } else { self.find_column(name.path, span)? };
+        let unsure = found.is_none_or(|found| matches!(found.kind, Kind::Name(Reference::Open(None, _))));
+        let range = if unsure && self.scoping.whole_rows { self.find_range(name.path)? } else { None };
+        match (found, range) {
+            // Without a snapshot this may be a column or the row; under its own alias, the engine can still tell.
+            (Some(_), Some(range)) if range.relation().is_some_and(|relation| relation.alias != range.name) => {
+                match range.scalar {
+                    true => self.whole_row(range, span),
+                    false => Err(needs_snapshot("A name that is also a table's alias", span)),
+                }
+            }
+            (Some(found), _) => Ok(found),
+            (None, Some(range)) => self.whole_row(range, span),
+            (None, None) if name.star && self.scoping.whole_rows => Err(self.unknown_qualifier(name.path, span)),
+            (None, None) if name.star => {
+                Err(Diagnostic::new("syntax.misplaced_star", "* is not a value here").at(span))
+            }
+            (None, None) => Err(self.unknown_column(name.path, span)),
+        }
+    }
+
+    fn whole_row(&self, range: Range<'a>, span: Span) -> Result<Expr<'a>> {
+        match range.columns {
+            Columns::Of(relation @ bound::Relation { columns: [only], .. }) if range.scalar => {
+                Ok(self.build(span).column(relation, only))
+            }
+            Columns::Of(relation) if relation.columns.iter().all(|field| field.name == field.rendered) => {
+                self.meter.charge(relation.columns.len())?;
+                Ok(self.build(span).node(Kind::Name(Reference::Row(relation))))
+            }
+            _ => Err(Diagnostic::new("capability.whole_row", format!("{} cannot be used as one value", range.name))
+                .at(span)
+                .hint("Select its columns in a subquery, each under a name of its own.")),
+        }
+    }
+
+    /// In `ROW(t.*, 1)` a star spreads out.
+    fn bind_row(&mut self, items: &'a [raw::Expr<'a>]) -> Result<&'a [Expr<'a>]> {
+        let mut values = bumpalo::collections::Vec::with_capacity_in(items.len(), self.meter.arena);
+        for item in items {
+            match item.kind {
+                Kind::Name(Name { path, star: true }) if !path.is_empty() => {
+                    self.expand_star(path, item.span, |column| values.push(column.expr))?;
+                }
+                _ => values.push(self.map_expr(item)?),
+            }
+        }
+        Ok(values.into_bump_slice())
+    }
+
+    fn bind_list(&mut self, items: &'a [raw::Expr<'a>]) -> Result<&'a [Expr<'a>]> {
+        self.map_each(items, |this, item| match item.kind {
+            Kind::Parameter(name) => this.bind_placeholder(name, item.span, true),
+            _ => this.map_expr(item),
+        })
+    }
+
+    fn bind_placeholder(&self, name: &'a str, span: Span, in_list: bool) -> Result<Expr<'a>> {
+        let argument = argument(self.options.arguments, name, span)?;
+        if argument.list && !in_list {
+            let error = Diagnostic::new("binding.misplaced_list", format!("{name} is a list, not one value"));
+            return Err(error.at(span).hint(format!("Write column IN ({{{{{name}}}}}).")));
+        }
+        if argument.values.is_empty() {
+            return Err(Diagnostic::new("request.empty_list", format!("The list {name} is empty")).at(span));
+        }
+        let ty = argument.values.first().map_or(Type::UNKNOWN, |value| value.ty);
+        Ok(self.alloc(expr::Expr { kind: Kind::Parameter(name), span, ty }))
+    }
+
+    /// `(x).f` calls the function `f` unless `x` has such a field, so it passes only where the field is known.
+    fn bind_field(&mut self, operand: raw::Expr<'a>, name: &'a Ident<'a>, span: Span) -> Result<Expr<'a>> {
+        let operand = self.map_expr(operand)?;
+        let wanted = self.wanted_column(name);
+        let known = match operand.kind {
+            Kind::Name(Reference::Row(relation)) => match relation.columns.iter().find(|field| wanted.is(field.name)) {
+                Some(field) => return Ok(self.build(span).column(relation, field)),
+                None => false,
+            },
+            Kind::Call(Call { function: Callee::Builtin(function), .. }) => {
+                function.columns.len() > 1 && function.columns.iter().any(|(column, _)| wanted.is(column))
+            }
+            _ => false,
+        };
+        if !known {
+            let error =
+                Diagnostic::new("capability.field", format!("The field {} cannot be proved to exist", name.text));
+            return Err(error.at(span).hint(format!("Write to_jsonb(value) ->> '{}'.", name.text)));
+        }
+        let kind = Kind::Field(operand, self.map_ident(name));
+        self.finish(kind, span)
+    }
+
+    pub(super) fn bind_call(&mut self, call: &'a Call<'a, Raw>, in_from: bool) -> Result<&'a Call<'a, Bound>> {
+        let outside = self.levels.last().map_or(Aliases::Never, |level| level.aliases);
+        let aliases_first = matches!(outside, Aliases::AfterGroupKeys | Aliases::BeforeColumns);
+        // An aggregate reads the table's rows, so in `HAVING sum(x)` the column beats an alias `x`.
+        if aliases_first && self.kind_of(self.bind_callee(call)?) == Some(FunctionKind::Aggregate) {
+            self.update_level(|level| level.aliases = Aliases::AfterColumns);
+        }
+        let bound = self.map_call(call)?;
+        self.update_level(|level| level.aliases = outside);
+        self.check_place(call.function, bound.function, in_from)?;
+        Ok(bound)
+    }
+
+    /// Turns each unknown `"name"` that is compared with a column into the string that SQLite takes it for.
+    fn read_quoted_strings(&self, expr: raw::Expr<'a>) -> raw::Expr<'a> {
+        let string = |operand: raw::Expr<'a>, other: raw::Expr<'a>| match operand.kind {
+            Kind::Name(Name { path: path @ [Ident { quote: Quote::Double, text, .. }], star: false })
+                if matches!(self.find_column(path, operand.span), Ok(None)) && self.mentions_column(other, 4) =>
+            {
+                self.alloc(expr::Expr { kind: Kind::Literal(Literal::String(text)), ..*operand })
+            }
+            _ => operand,
+        };
+        let kind = match expr.kind {
+            Kind::Binary(op, left, right) if op.op.is_test() => {
+                Kind::Binary(op, string(left, right), string(right, left))
+            }
+            Kind::Between { op, subject, low, high } => {
+                Kind::Between { op, subject, low: string(low, subject), high: string(high, subject) }
+            }
+            Kind::InList(op, subject, list) => {
+                let list = self.meter.arena.alloc_slice_fill_iter(list.iter().map(|item| string(item, subject)));
+                Kind::InList(op, subject, list)
+            }
+            _ => return expr,
+        };
+        self.alloc(expr::Expr { kind, ..*expr })
+    }
+
+    fn mentions_column(&self, expr: raw::Expr<'a>, depth: u8) -> bool {
+        let inside = |operand| depth > 0 && self.mentions_column(operand, depth - 1);
+        match expr.kind {
+            Kind::Name(Name { path, star: false }) => !matches!(self.find_column(path, expr.span), Ok(None)),
+            Kind::Call(call) => call.values().take(3).any(inside),
+            Kind::Cast { operand, .. } | Kind::Collate(operand, _) => inside(operand),
+            _ => false,
+        }
+    }
+}
+
+/// Whether the engine looks up the operator `symbol` to evaluate this node.
+fn runs_operator(kind: &Kind<'_, Bound>, symbol: &str) -> bool {
+    let op = match *kind {
+        Kind::Prefix(op, _) | Kind::Binary(op, ..) | Kind::InList(op, ..) | Kind::InQuery(op, ..) => op,
+        Kind::Escaped { op, .. } | Kind::Between { op, .. } | Kind::Quantified { op, .. } => op,
+        Kind::Case(case) => return case.subject.is_some() && symbol == "=",
+        Kind::Call(Call { function: Callee::Builtin(function), .. }) => {
+            return function.name == "nullif" && symbol == "=";
+        }
+        _ => return false,
+    };
+    let in_words = op.text.starts_with(char::is_alphabetic);
+    match op.op {
+        Op::In | Op::NotIn | Op::Distinct | Op::NotDistinct => matches!(symbol, "=" | "<>"),
+        Op::NotEq => symbol == "<>",
+        _ if matches!(kind, Kind::Between { .. }) => matches!(symbol, "<" | "<=" | ">" | ">="),
+        _ if in_words => op.op.is_test() && symbol.contains('~'),
+        _ => op.text == symbol,
+    }
+}
+
+/// The argument that `{{name}}` stands for.
+pub(crate) fn argument<'a>(arguments: &'a [Argument], name: &str, span: Span) -> Result<&'a Argument> {
+    arguments.iter().find(|argument| argument.name == name).ok_or_else(|| {
+        let error = Diagnostic::new("syntax.placeholder", format!("{{{{{name}}}}} is not a parameter here")).at(span);
+        error.hint("Write the value as a literal.")
+    })
+}
+
+pub(super) fn needs_snapshot(what: &str, span: Span) -> Diagnostic {
+    Diagnostic::new("capability.needs_schema", format!("{what} cannot be checked without knowing the columns")).at(span)
+}

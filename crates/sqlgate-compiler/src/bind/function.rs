@@ -1,0 +1,138 @@
+//! The allowlists of functions and types.
+
+use super::Binder;
+use super::unknown::dotted;
+use crate::diagnostic::{Diagnostic, Result, Span, nearest};
+use crate::dialect::scoping::Fold;
+use crate::dialect::{self, Function, FunctionKind};
+use crate::tree::bound::Callee;
+use crate::tree::expr::{Call, Ident, Path, Quote, TypeHead, TypeName};
+use crate::tree::map::Map;
+use crate::tree::raw::Raw;
+
+fn span_of(path: Path<'_>) -> Span {
+    path.first().zip(path.last()).map(|(first, last)| first.span.to(last.span)).unwrap_or_default()
+}
+
+impl<'a> Binder<'a> {
+    pub(super) fn bind_callee(&self, call: &Call<'a, Raw>) -> Result<Callee<'a>> {
+        let (schema, name) = match call.function {
+            [name] => (None, name),
+            [schema, name] => (Some(schema.text), name),
+            path => return Err(self.unknown_function(path)),
+        };
+        if let Some(function) = self.builtin(schema, name) {
+            return match function.since.holds_on(self.source_server) {
+                true => Ok(Callee::Builtin(function)),
+                false => Err(self.too_new(function).at(name.span)),
+            };
+        }
+        let (schema, name) =
+            self.options.grant.function(schema, name.text).ok_or_else(|| self.unknown_function(call.function))?;
+        if self.translating() {
+            let message = format!("{name} is not a built-in function, so it cannot be translated");
+            let hint = format!("Write the statement in the {} dialect.", self.options.target.name);
+            return Err(Diagnostic::new("capability.function", message).at(span_of(call.function)).hint(hint));
+        }
+        Ok(Callee::Granted { schema: schema.map(|schema| self.fold_granted(schema)), name: self.fold_granted(name) })
+    }
+
+    fn builtin(&self, schema: Option<&str>, name: &Ident<'a>) -> Option<&'static Function> {
+        let own_schema = |schema: &str| self.scoping.builtin_schema.is_some_and(|own| own.eq_ignore_ascii_case(schema));
+        // Quotes keep a letter case that no built-in has.
+        let spelled =
+            name.quote == Quote::None || self.scoping.fold == Fold::None || self.fold_text(name.text) == name.text;
+        self.options
+            .source
+            .functions
+            .get(self.lower_case(name.text))
+            .filter(|_| spelled && schema.is_none_or(own_schema))
+    }
+
+    /// A rule's name in one letter case is taken as unquoted; one in mixed case is taken as it is.
+    fn fold_granted(&self, name: &'a str) -> &'a str {
+        let mixed = name.contains(char::is_uppercase) && name.contains(char::is_lowercase);
+        if mixed { name } else { self.fold_text(name) }
+    }
+
+    pub(super) fn kind_of(&self, callee: Callee<'a>) -> Option<FunctionKind> {
+        match callee {
+            Callee::Builtin(function) => Some(function.kind),
+            Callee::Granted { .. } => None,
+        }
+    }
+
+    /// In FROM, SQLite would take a scalar function's name for a table's.
+    pub(super) fn check_place(&self, name: Path<'a>, callee: Callee<'a>, in_from: bool) -> Result<()> {
+        let misplaced = match self.kind_of(callee) {
+            Some(FunctionKind::Table) => !in_from && !self.scoping.functions_anywhere,
+            Some(FunctionKind::Scalar) => in_from && !self.scoping.functions_anywhere,
+            Some(FunctionKind::Aggregate | FunctionKind::Window) => in_from,
+            None => false,
+        };
+        if misplaced {
+            let place = if in_from { "cannot stand in FROM" } else { "can only stand in FROM" };
+            return Err(
+                Diagnostic::new("binding.misplaced_function", format!("{} {place}", dotted(name))).at(span_of(name))
+            );
+        }
+        Ok(())
+    }
+
+    fn too_new(&self, function: &Function) -> Diagnostic {
+        let message = match function.since.first(self.source_server) {
+            Some(version) => format!("{} needs version {version} or later of this server", function.name),
+            None => format!("This server has no function {}", function.name),
+        };
+        Diagnostic::new("capability.version", message)
+    }
+
+    /// Says the same whether or not the database has such a function.
+    fn unknown_function(&self, path: Path<'a>) -> Diagnostic {
+        let (source, written) = (self.options.source, dotted(path));
+        let message = format!("{written} is not among the functions of {} that you may call", source.title);
+        let lower = written.to_lowercase();
+        let mut known: Vec<_> = source.functions.all().map(|function| function.name).collect();
+        known.sort_unstable();
+        let other = dialect::ALL.into_iter().find(|other| *other != source && other.functions.get(&lower).is_some());
+        let hint = match (other, nearest(&lower, known)) {
+            (Some(other), _) => format!("It is a function of {}; this text is read as {}.", other.title, source.title),
+            (None, Some(near)) => format!("Did you mean {near}?"),
+            (None, None) => "If it exists and is safe, an administrator can add it to allow_functions.".into(),
+        };
+        Diagnostic::new("policy.function", message).at(span_of(path)).hint(hint)
+    }
+
+    /// Beyond the reviewed types, a cast may name the type of a visible column that the statement reads.
+    pub(super) fn bind_type(&mut self, name: &'a TypeName<'a>) -> Result<&'a TypeName<'a>> {
+        let TypeHead::Named(path) = name.head else { return Ok(name) };
+        let found = match path {
+            [name] => self.user_type(None, name)?,
+            [schema, name] => self.user_type(Some(schema), name)?,
+            _ => None,
+        };
+        let Some((schema, own)) = found else {
+            let message = format!("{} is not among the types that you may cast to", dotted(path));
+            let hint = "Use a built-in type, or the type of a column that the statement reads.";
+            return Err(Diagnostic::new("policy.type", message).at(name.span).hint(hint));
+        };
+        let parts = [schema, own].into_iter().filter(|part| !part.is_empty());
+        let parts: Vec<_> = parts.map(|text| Ident { text, quote: Quote::Double, span: name.span }).collect();
+        Ok(self.alloc(TypeName { head: TypeHead::Named(self.build(name.span).slice(&parts)), label: own, ..*name }))
+    }
+
+    fn user_type(&self, schema: Option<&Ident<'a>>, name: &Ident<'a>) -> Result<Option<(&'a str, &'a str)>> {
+        let (wanted_schema, wanted) = (schema.map(|schema| self.wanted_table(schema)), self.wanted_table(name));
+        for table in self.reads.iter().filter_map(|(.., entry)| Some(&(*entry)?.table)) {
+            self.meter.charge(table.columns.len() / 4 + 1)?;
+            let mut types = table.columns.iter().filter_map(|column| column.user_type.as_ref());
+            let found =
+                types.find(|id| wanted.is(&id.name) && wanted_schema.is_none_or(|schema| schema.is(&id.schema)));
+            if let Some(id) = found {
+                return Ok(Some((&id.schema, &id.name)));
+            }
+        }
+        let granted = self.options.grant.function(schema.map(|schema| schema.text), name.text);
+        Ok(granted.map(|(schema, name)| (self.fold_granted(schema.unwrap_or_default()), self.fold_granted(name))))
+    }
+}

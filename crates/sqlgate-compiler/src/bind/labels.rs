@@ -1,0 +1,134 @@
+//! What result columns are called: by the source engine, and in the rendered statement.
+
+use super::Binder;
+use super::names::UniqueNames;
+use super::query::Usage;
+use super::scope::{Naming, Output};
+use super::select::is_star;
+use crate::diagnostic::Result;
+use crate::dialect::Op;
+use crate::dialect::scoping::Labels;
+use crate::tree::bound::{Expr, Field, Reference};
+use crate::tree::expr::{Arg, Call, Kind, Literal, SubqueryUse};
+use crate::tree::raw;
+
+/// Of an expression's text, this many bytes make its name.
+const LONGEST_LABEL: usize = 1024;
+
+/// For each result column, the name to show if the engine will not give it. Past a star, places are unknown.
+pub(crate) fn result_labels(columns: &[Field<'_>], open: bool) -> Vec<Option<String>> {
+    let known = if open { columns.iter().take_while(|field| !field.name.is_empty()).count() } else { columns.len() };
+    let differs = |field: &Field<'_>| field.name != field.rendered;
+    let needed = columns[..known].iter().rposition(differs).map_or(0, |last| last + 1);
+    columns[..needed].iter().map(|field| differs(field).then(|| field.name.to_owned())).collect()
+}
+
+impl<'a> Binder<'a> {
+    /// The name that the source engine gives a select item.
+    pub(super) fn label(&self, item: &raw::Item<'a>, bound: Expr<'a>) -> (&'a str, Naming) {
+        if let Some(alias) = &item.alias {
+            return (self.fold(alias), Naming::Alias);
+        }
+        let labels = self.scoping.labels;
+        if let Kind::Name(raw::Name { path: [.., written], .. }) = item.expr.kind {
+            let name = match bound.kind {
+                Kind::Name(Reference::Column(_, field)) if labels == Labels::TextOrDeclared && !self.translating() => {
+                    field.name
+                }
+                _ => self.fold(written),
+            };
+            return (name, Naming::Column);
+        }
+        let text = item.span.text(self.sql);
+        let text = &text[..text.floor_char_boundary(LONGEST_LABEL)];
+        let name = match (labels, item.expr.kind) {
+            (Labels::AfterConstruct, _) => self.construct_name(item.expr, bound),
+            (Labels::TextAsWritten, Kind::Literal(Literal::String(value) | Literal::Prefixed(_, value))) => {
+                value[..value.floor_char_boundary(LONGEST_LABEL)].trim_start()
+            }
+            (Labels::TextAsWritten, Kind::Literal(Literal::Null)) => "NULL",
+            (Labels::TextAsWritten, Kind::Literal(Literal::Number(digits))) => digits,
+            (Labels::TextAsWritten | Labels::TextOrDeclared, _) => text,
+            (Labels::UpperText, _) => {
+                self.meter.arena.alloc_str(&text.split_whitespace().collect::<String>().to_uppercase())
+            }
+            (Labels::Unnamed, _) => "",
+        };
+        (name, Naming::Expression)
+    }
+
+    /// A column or a function names the item even through casts and ELSE; failing that, the outermost of those does.
+    fn construct_name(&self, mut raw: raw::Expr<'a>, mut bound: Expr<'a>) -> &'a str {
+        let mut weak = None;
+        loop {
+            (raw, bound) = match (raw.kind, bound.kind) {
+                (Kind::Name(raw::Name { path: [.., name], .. }) | Kind::Field(_, name), _) => return self.fold(name),
+                (Kind::Call(call), _) => return self.call_name(call),
+                (Kind::Cast { operand, .. }, Kind::Cast { operand: inner, to, .. }) => {
+                    weak.get_or_insert(to.label);
+                    (operand, inner)
+                }
+                (Kind::Case(case), Kind::Case(inner)) => {
+                    weak.get_or_insert("case");
+                    let Some(otherwise) = case.otherwise.zip(inner.otherwise) else { break };
+                    otherwise
+                }
+                (
+                    Kind::Collate(operand, _) | Kind::Subscript(operand, _),
+                    Kind::Collate(inner, _) | Kind::Subscript(inner, _),
+                ) => (operand, inner),
+                (_, Kind::Subquery(SubqueryUse::Scalar, query)) => {
+                    return query.columns.first().map_or("?column?", |column| column.name);
+                }
+                (Kind::Subquery(SubqueryUse::Exists, _), _) => return "exists",
+                (Kind::Array(_) | Kind::Subquery(SubqueryUse::Array, _), _) => return "array",
+                (Kind::List(..), _) => return "row",
+                (Kind::Binary(op, ..), _) if op.op == Op::AtTimeZone => return "timezone",
+                (Kind::Binary(op, ..), _) if op.text == "OVERLAPS" => return "overlaps",
+                (Kind::Postfix(op, _), _) if op.text.ends_with("NORMALIZED") && !op.text.contains("NOT") => {
+                    return "is_normalized";
+                }
+                (_, Kind::Typed(name, _)) => return weak.unwrap_or(name.label),
+                (Kind::Literal(Literal::Prefixed(..)), _) => return weak.unwrap_or("bpchar"),
+                _ => break,
+            };
+        }
+        weak.unwrap_or("?column?")
+    }
+
+    fn call_name(&self, call: &Call<'a, raw::Raw>) -> &'a str {
+        match (call.function.last().map_or("", |name| self.fold(name)), call.args.first()) {
+            ("trim", Some(Arg::Words("LEADING"))) => "ltrim",
+            ("trim", Some(Arg::Words("TRAILING"))) => "rtrim",
+            ("trim", _) => "btrim",
+            (name, _) => name,
+        }
+    }
+
+    /// Chooses the names to render; an empty one means no alias. A name made of the agent's text is never rendered.
+    pub(super) fn name_outputs(&self, outputs: &mut [Output<'a>], usage: Usage) -> Result<()> {
+        let distinct_result = usage == Usage::Result && self.options.target.spelling.unique_result_names;
+        let all_named = usage == Usage::Table || distinct_result || self.translating();
+        let numbered = usage == Usage::Table && self.scoping.labels == Labels::TextOrDeclared;
+        let mut rendered = UniqueNames::with_capacity(if all_named { outputs.len() } else { 0 });
+        let mut labels = UniqueNames::default();
+        self.meter.charge(outputs.len())?;
+        for output in outputs.iter_mut().filter(|output| !is_star(output)) {
+            if numbered {
+                let (arena, name) = (self.meter.arena, output.name);
+                self.meter.charge(name.len() / 16)?;
+                output.name = labels.claim(name, |number| arena.alloc_str(&format!("{name}:{number}")));
+            }
+            let from_text = output.naming == Naming::Expression && self.scoping.labels != Labels::AfterConstruct;
+            let own = if from_text { "" } else { output.name };
+            output.rendered = if all_named || output.naming != Naming::Expression && !self.is_renderable(own) {
+                self.unique(&mut rendered, own, "column")
+            } else if output.naming == Naming::Expression {
+                ""
+            } else {
+                own
+            };
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! Resolves every name against the key's view of the schema, in which hidden tables and columns do not exist.
+//!
+//! Scoping follows the source dialect. The names made up for rendering follow the target.
+
+mod cte;
+mod expr;
+mod from;
+mod function;
+mod labels;
+mod names;
+mod order;
+mod pivot;
+mod query;
+mod scope;
+mod select;
+mod table;
+mod table_function;
+mod unknown;
+mod using;
+
+pub(crate) use expr::argument;
+pub(crate) use labels::result_labels;
+pub(crate) use query::Usage;
+
+use crate::budget::Meter;
+use crate::compile::Options;
+use crate::diagnostic::Span;
+use crate::dialect::scoping::Scoping;
+use crate::schema::{Entry, Server, TableName};
+use crate::tree::build::Build;
+use crate::tree::expr::Path;
+
+pub(crate) struct Binder<'a> {
+    meter: &'a Meter<'a>,
+    options: &'a Options<'a>,
+    scoping: &'static Scoping,
+    /// The server that will run the statement.
+    server: &'a Server,
+    /// The server whose versions and settings the text is read by: the same one, unless it is translated.
+    source_server: &'a Server,
+    sql: &'a str,
+    written_tables: &'a [Path<'a>],
+    /// What is in scope: the FROM items of all enclosing SELECTs, which `levels` divides.
+    ranges: Vec<scope::Range<'a>>,
+    levels: Vec<scope::Level<'a>>,
+    ctes: Option<&'a cte::CteScope<'a>>,
+    aliases: names::UniqueNames<'a>,
+    cte_names: names::UniqueNames<'a>,
+    relations: u32,
+    /// Each read of a table: its schema, its name, and its entry if there is a snapshot.
+    reads: Vec<(&'a str, &'a str, Option<&'a Entry>)>,
+    /// DEFAULT and a sequence's next value are allowed.
+    pub assigning: bool,
+}
+
+/// What a statement reads.
+pub(crate) struct Reads {
+    pub tables: Vec<TableName>,
+    pub digests: Vec<[u8; 32]>,
+}
+
+impl<'a> Binder<'a> {
+    /// `written_tables` are the parser's [`Script::tables`](crate::tree::raw::Script::tables).
+    pub fn new(meter: &'a Meter<'a>, options: &'a Options<'a>, sql: &'a str, written_tables: &'a [Path<'a>]) -> Self {
+        Self {
+            meter,
+            options,
+            scoping: options.source.scoping,
+            server: options.server(),
+            source_server: options.source_server(),
+            sql,
+            written_tables,
+            ranges: Vec::new(),
+            levels: Vec::new(),
+            ctes: None,
+            aliases: names::UniqueNames::default(),
+            cte_names: names::UniqueNames::default(),
+            relations: 0,
+            reads: Vec::new(),
+            assigning: false,
+        }
+    }
+
+    /// The tables read so far, sorted, each once.
+    pub fn reads(&mut self) -> Reads {
+        self.reads.sort_unstable_by_key(|(schema, name, _)| (*schema, *name));
+        self.reads.dedup_by_key(|(schema, name, _)| (*schema, *name));
+        Reads {
+            tables: self.reads.iter().map(|(schema, name, _)| TableName::new(*schema, *name)).collect(),
+            digests: self.reads.iter().filter_map(|(.., entry)| Some((*entry)?.digest)).collect(),
+        }
+    }
+
+    /// Makes nodes in the source's terms.
+    pub fn build(&self, span: Span) -> Build<'a> {
+        Build { meter: self.meter, dialect: self.options.source, span }
+    }
+
+    fn translating(&self) -> bool {
+        self.options.source != self.options.target
+    }
+}

@@ -1,0 +1,184 @@
+//! The keys of GROUP BY, ORDER BY and DISTINCT ON, which may also be a result column's number or name.
+
+use super::Binder;
+use super::query::Shaped;
+use super::scope::{Columns, Naming, Output, Range};
+use super::select::is_star;
+use crate::diagnostic::{Diagnostic, Result, Span};
+use crate::dialect::scoping::Aliases;
+use crate::tree::bound::{Bound, Expr, Reference};
+use crate::tree::expr::{self, Kind, ListKind, Literal, Order};
+use crate::tree::map::Map;
+use crate::tree::raw::{self, Name, Raw};
+
+impl<'a> Binder<'a> {
+    fn outputs(&self) -> &'a [Output<'a>] {
+        self.levels.last().map_or(&[], |level| level.outputs)
+    }
+
+    pub(super) fn bind_orders(
+        &mut self,
+        orders: &'a [Order<'a, Raw>],
+        mut key: impl FnMut(&mut Self, raw::Expr<'a>) -> Result<Expr<'a>>,
+    ) -> Result<&'a [Order<'a, Bound>]> {
+        self.map_each(orders, |this, order| {
+            Ok(Order { key: key(this, order.key)?, descending: order.descending, nulls_first: order.nulls_first })
+        })
+    }
+
+    pub(super) fn bind_order_key(&mut self, key: raw::Expr<'a>) -> Result<Expr<'a>> {
+        if let Some(output) = self.output_key(key)? {
+            return Ok(output);
+        }
+        // SQLite looks through COLLATE for a result column.
+        if let Kind::Collate(inner, name) = key.kind
+            && self.scoping.first_duplicate_wins
+            && let Some(output) = self.output_key(inner)?
+        {
+            let name = self.map_each(name, |this, part| Ok(*this.map_ident(part)))?;
+            return self.finish(Kind::Collate(output, name), key.span);
+        }
+        self.map_expr(key)
+    }
+
+    /// The result column that a whole key names, by number or by name.
+    fn output_key(&self, key: raw::Expr<'a>) -> Result<Option<Expr<'a>>> {
+        if let Some(index) = self.written_position(key)? {
+            return Ok(Some(self.position(index, key.span)));
+        }
+        let Kind::Name(Name { path: [name], star: false }) = key.kind else { return Ok(None) };
+        let found = self.find_output(self.outputs(), self.wanted_column(name), key.span)?;
+        Ok(found.map(|index| self.named_position(index, key.span)))
+    }
+
+    fn written_position(&self, key: raw::Expr<'a>) -> Result<Option<usize>> {
+        let Kind::Literal(Literal::Number(digits)) = key.kind else { return Ok(None) };
+        let (Ok(number), outputs) = (digits.parse::<usize>(), self.outputs()) else { return Ok(None) };
+        if number == 0 || number > outputs.len() && !self.star_before(outputs.len())? {
+            let message = format!("There is no result column {number}; the query has {}", outputs.len());
+            return Err(Diagnostic::new("binding.unknown_column", message).at(key.span));
+        }
+        Ok(Some(number - 1))
+    }
+
+    /// Whether an unexpanded star shifts the place of the output at `index`.
+    fn star_before(&self, index: usize) -> Result<bool> {
+        self.meter.charge(index.min(self.outputs().len()) / 8)?;
+        Ok(self.outputs().iter().take(index).any(is_star))
+    }
+
+    fn position(&self, index: usize, span: Span) -> Expr<'a> {
+        let ty = self.outputs().get(index).map(|output| output.expr.ty).unwrap_or_default();
+        self.alloc(expr::Expr { kind: Kind::Name(Reference::Position(index)), span, ty })
+    }
+
+    fn named_position(&self, index: usize, span: Span) -> Expr<'a> {
+        let output = self.outputs()[index];
+        match self.outputs()[..index].iter().any(is_star) {
+            false => self.position(index, span),
+            true if output.rendered.is_empty() => output.expr,
+            true => self.build(span).node(Kind::Name(Reference::Output(output.rendered))),
+        }
+    }
+
+    pub(super) fn bind_group_key(&mut self, key: raw::Expr<'a>) -> Result<Expr<'a>> {
+        let index = match key.kind {
+            Kind::List(kind, keys) if kind != ListKind::Row => {
+                let keys = self.meter.descend(|| self.map_each(keys, |this, key| this.bind_group_key(key)))?;
+                return self.finish(Kind::List(kind, keys), key.span);
+            }
+            Kind::Literal(_) if self.scoping.group_by_position => self.written_position(key)?,
+            Kind::Name(Name { path: [name], star: false }) => {
+                let wanted = self.wanted_column(name);
+                let column_wins = match (self.scoping.aliases_as_group_key, self.levels.last()) {
+                    (Aliases::Never, _) | (_, None) => true,
+                    (Aliases::BeforeColumns, _) => false,
+                    (_, Some(level)) => match self.find_unqualified(*level, name, wanted) {
+                        // MySQL settles a column of two tables by the select list.
+                        Err(_) if self.scoping.aliases_by_name => false,
+                        found => found?.is_some(),
+                    },
+                };
+                if column_wins { None } else { self.find_output(self.outputs(), wanted, key.span)? }
+            }
+            _ => None,
+        };
+        let Some(index) = index else { return self.map_expr(key) };
+        let by_position = self.options.target.scoping.group_by_position;
+        let shifted = self.star_before(index + 1)?;
+        match self.outputs().get(index) {
+            Some(output) if shifted && matches!(key.kind, Kind::Name(_)) => Ok(output.expr),
+            Some(output)
+                if !shifted && (!by_position || matches!(output.expr.kind, Kind::Name(Reference::Column(..)))) =>
+            {
+                Ok(output.expr)
+            }
+            _ if by_position => Ok(self.position(index, key.span)),
+            _ => Err(super::expr::needs_snapshot("This position", key.span)),
+        }
+    }
+
+    /// ORDER BY after a set operation sees only the result's columns.
+    pub(super) fn bind_compound_order(
+        &mut self,
+        query: &'a raw::Query<'a>,
+        shaped: &Shaped<'a>,
+    ) -> Result<&'a [Order<'a, Bound>]> {
+        if query.order_by.is_empty() {
+            return Ok(&[]);
+        }
+        let outputs = &*self.meter.arena.alloc_slice_fill_iter(shaped.columns.iter().map(|field| {
+            let star = shaped.open && field.name.is_empty();
+            let reference = if star { Reference::Star(None) } else { Reference::Output(field.rendered) };
+            let expr = self.alloc(expr::Expr { kind: Kind::Name(reference), span: query.span, ty: field.ty });
+            let naming = if field.rendered.is_empty() { Naming::Expression } else { Naming::Column };
+            Output { name: field.name, rendered: field.rendered, naming, expr }
+        }));
+        self.in_level(|this| {
+            this.update_level(|level| (level.outputs, level.aliases) = (outputs, Aliases::AfterColumns));
+            if shaped.open {
+                this.ranges.push(Range::new("", Columns::Unknown));
+                this.see(this.ranges.len() - 1, this.ranges.len());
+            }
+            this.bind_orders(query.order_by, |this, key| match this.output_key(key)? {
+                Some(output) => Ok(output),
+                None => match this.branch_position(query.body, key, shaped.columns.len())? {
+                    Some(index) if !shaped.open => Ok(this.position(index, key.span)),
+                    _ => this.bind_order_key(key),
+                },
+            })
+        })
+    }
+
+    /// Several engines also take a key that repeats an item of any branch, the leftmost first.
+    fn branch_position(&self, body: raw::Body<'a>, key: raw::Expr<'a>, columns: usize) -> Result<Option<usize>> {
+        let mut bodies = vec![body];
+        while let Some(body) = bodies.pop() {
+            self.meter.charge(columns + 1)?;
+            match body {
+                raw::Body::SetOperation(operation) => bodies.extend([operation.right, operation.left]),
+                raw::Body::Select(select) if select.items.len() == columns => {
+                    if let Some(index) = select.items.iter().position(|item| self.repeats(item, key)) {
+                        return Ok(Some(index));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    fn repeats(&self, item: &raw::Item<'a>, key: raw::Expr<'a>) -> bool {
+        let same = |a: &expr::Ident<'a>, b: &expr::Ident<'a>| self.wanted_column(a).is(self.fold(b));
+        match (item.expr.kind, key.kind) {
+            (_, Kind::Name(Name { path: [name], .. })) if item.alias.is_some_and(|alias| same(name, &alias)) => true,
+            (Kind::Name(own), Kind::Name(named)) => {
+                !own.star && own.path.iter().rev().zip(named.path.iter().rev()).all(|(a, b)| same(a, b))
+            }
+            _ => {
+                let (own, written) = (item.expr.span.text(self.sql), key.span.text(self.sql));
+                own == written || own.eq_ignore_ascii_case(written) && !own.contains(['\'', '"'])
+            }
+        }
+    }
+}

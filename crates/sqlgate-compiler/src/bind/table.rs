@@ -1,0 +1,214 @@
+//! Names in FROM: CTEs, the one-row table, and the tables that the key may read.
+
+use super::Binder;
+use super::names::{UniqueNames, Wanted};
+use super::scope::{Columns, Range};
+use crate::diagnostic::{Diagnostic, Result, Span};
+use crate::schema::{Entry, Snapshot, Table};
+use crate::tree::bound::{Body, Field, From, Item, Relation, TableScan};
+use crate::tree::expr::{Ident, Path, Sample};
+use crate::tree::map::Map;
+use crate::tree::raw::{self, Raw};
+
+impl<'a> Binder<'a> {
+    pub fn relation(
+        &mut self,
+        name: &'a str,
+        columns: &'a [Field<'a>],
+        open: bool,
+        table: Option<&'a Table>,
+    ) -> &'a Relation<'a> {
+        self.relations += 1;
+        let alias = self.unique_alias(name);
+        self.alloc(Relation { id: self.relations, alias, columns, open, table })
+    }
+
+    /// The schema and the name in `path`, unless it leads out of this database. In a translation, the source's
+    /// usual schema stands for the target's default one.
+    pub(super) fn split_table_name(&self, path: Path<'a>) -> Option<(Option<&'a Ident<'a>>, &'a Ident<'a>)> {
+        let is_this = |name| self.wanted_table(name).attempts().any(|name| name.is(&self.server.database));
+        let (schema, name) = match path {
+            [name] => return Some((None, name)),
+            [schema, name] => (schema, name),
+            [database, schema, name] if !database.text.is_empty() && is_this(database) => (schema, name),
+            _ => return None,
+        };
+        let usual = self.translating()
+            && self.scoping.usual_schema.is_some_and(|usual| usual.eq_ignore_ascii_case(schema.text));
+        Some(((!usual && !schema.text.is_empty()).then_some(schema), name))
+    }
+
+    pub(super) fn bind_table(
+        &mut self,
+        from: &'a raw::From<'a>,
+        path: Path<'a>,
+        only: bool,
+        sample: Option<&'a Sample<'a, Raw>>,
+    ) -> Result<From<'a>> {
+        let Some((schema, name)) = self.split_table_name(path) else {
+            let error = Diagnostic::new("policy.other_database", "Only this database's tables can be queried");
+            return Err(error.at(from.span).hint("Write table or schema.table."));
+        };
+        let range_name = self.fold(from.alias.as_ref().map_or(name, |alias| &alias.name));
+        let renamed = from.alias.map_or(&[][..], |alias| alias.columns);
+        if let Some((cte, columns, open)) = if path.len() == 1 { self.find_cte(name)? } else { None } {
+            if sample.is_some() {
+                return Err(Diagnostic::new("binding.not_a_table", "Only a table can be sampled").at(from.span));
+            }
+            let relation = self.relation(range_name, columns, open, None);
+            return self.enter(
+                From::Cte(cte, relation),
+                relation,
+                Range::new(range_name, Columns::Of(relation)),
+                renamed,
+            );
+        }
+        let found = match self.options.snapshot {
+            Some(snapshot) => self.find_table(snapshot, schema, name)?,
+            None => None,
+        };
+        if found.is_none() && self.is_one_row_table(schema, name) {
+            let relation = self.relation(range_name, &[], false, None);
+            return self.enter(From::OneRow(relation), relation, Range::new(range_name, Columns::Of(relation)), &[]);
+        }
+        let (schema, name, columns) = match found {
+            Some(Entry { table, .. }) => (table.id.schema.as_str(), table.id.name.as_str(), self.fields(table)?),
+            None if self.may_read_unseen(schema, name) => {
+                (schema.map_or("", |schema| self.fold(schema)), self.fold(name), &[][..])
+            }
+            None => return Err(self.unknown_table(path, from.span)),
+        };
+        self.reads.push((schema, name, found));
+        let relation = self.relation(range_name, columns, found.is_none(), found.map(|entry| &*entry.table));
+        let mut scan = TableScan { schema, name, relation, renamed: &[], only, sample: self.map_sample(sample)? };
+        let mut range = Range::new(range_name, Columns::Of(relation));
+        if from.alias.is_none() {
+            range.schema = schema;
+        }
+        if relation.open {
+            scan.renamed = self.map_each(renamed, |this, name| Ok(this.fold(name)))?;
+        }
+        self.enter(From::Table(self.alloc(scan)), relation, range, if relation.open { &[] } else { renamed })
+    }
+
+    /// Brings `from` into scope. A column list renames the columns that the key sees, so it needs a subquery.
+    fn enter(
+        &mut self,
+        from: From<'a>,
+        relation: &'a Relation<'a>,
+        range: Range<'a>,
+        renamed: &'a [Ident<'a>],
+    ) -> Result<From<'a>> {
+        let Some(first) = renamed.first() else {
+            self.ranges.push(range);
+            return Ok(from);
+        };
+        if relation.open {
+            return Err(super::expr::needs_snapshot("This column list", first.span));
+        }
+        let build = self.build(first.span);
+        let fields: Vec<_> = relation.columns.iter().filter(|field| !field.is_implicit()).collect();
+        let items = fields.iter().map(|field| Item { expr: build.column(relation, field), alias: None });
+        let select = build.select(self.meter.arena.alloc_slice_fill_iter(items), Some(self.alloc(from)), None);
+        let columns =
+            self.meter.arena.alloc_slice_fill_iter(fields.iter().map(|field| Field { column: None, ..**field }));
+        self.enter_derived(
+            self.alloc(build.query(Body::Select(self.alloc(select)), columns)),
+            false,
+            range.name,
+            renamed,
+        )
+    }
+
+    fn fields(&self, table: &'a Table) -> Result<&'a [Field<'a>]> {
+        self.meter.charge(table.columns.len())?;
+        Ok(self.meter.arena.alloc_slice_fill_iter(table.columns.iter().map(|column| Field {
+            name: &column.name,
+            rendered: &column.name,
+            ty: column.ty,
+            column: Some(column),
+        })))
+    }
+
+    fn is_one_row_table(&self, schema: Option<&Ident<'a>>, name: &Ident<'a>) -> bool {
+        let is =
+            |known: Option<&str>, ident: &Ident<'_>| known.is_some_and(|known| known.eq_ignore_ascii_case(ident.text));
+        is(self.scoping.one_row_table, name) && schema.is_none_or(|schema| is(self.scoping.builtin_schema, schema))
+    }
+
+    fn may_read_unseen(&self, schema: Option<&Ident<'a>>, name: &Ident<'a>) -> bool {
+        let schema = schema.map(|schema| schema.text);
+        let is_catalog = |dialect: &crate::Dialect| {
+            (dialect.scoping.is_catalog)(schema.map(|schema| self.lower_case(schema)), self.lower_case(name.text))
+        };
+        self.options.snapshot.is_none()
+            && !is_catalog(self.options.source)
+            && !is_catalog(self.options.target)
+            && self.options.grant.may_read_name(schema, name.text, self.server)
+    }
+
+    /// The visible table that a name means. A synonym counts as the table that it ends at.
+    fn find_table(
+        &self,
+        snapshot: &'a Snapshot,
+        schema: Option<&Ident<'a>>,
+        name: &Ident<'a>,
+    ) -> Result<Option<&'a Entry>> {
+        let wanted = self.wanted_table(name);
+        let namesakes = snapshot.named(wanted.text);
+        self.meter.charge(namesakes.len())?;
+        let visible = |entry: &'a Entry| {
+            let entry = entry.table.synonym_of.as_ref().map_or(Some(entry), |target| snapshot.get(target))?;
+            self.options.grant.may_read(&entry.table, snapshot).then_some(entry)
+        };
+        let within = |in_schema: &dyn Fn(&str) -> bool| -> Result<Option<&'a Entry>> {
+            let candidates = namesakes.iter().filter(|entry| in_schema(&entry.table.id.schema));
+            for wanted in wanted.attempts() {
+                let mut matching =
+                    candidates.clone().filter(|entry| wanted.is(&entry.table.id.name)).filter_map(visible);
+                match (matching.next(), matching.next()) {
+                    (None, _) => {}
+                    (Some(_), Some(_)) => return Err(ambiguous_table(wanted, name.span)),
+                    (only, None) => return Ok(only),
+                }
+            }
+            Ok(None)
+        };
+        if let Some(schema) = schema {
+            let mut attempts = self.wanted_table(schema).attempts();
+            return attempts.find_map(|schema| within(&|own| schema.is(own)).transpose()).transpose();
+        }
+        let mut path = std::iter::once(&self.server.default_schema).chain(&self.server.search_path);
+        path.find_map(|schema| within(&|own| own == schema).transpose()).transpose()
+    }
+
+    /// `columns` under the names of an alias's list, which may be shorter, and the list to render for them.
+    pub(super) fn rename(
+        &self,
+        columns: &'a [Field<'a>],
+        open: bool,
+        names: &'a [Ident<'a>],
+    ) -> Result<(&'a [Field<'a>], &'a [&'a str])> {
+        if let Some(extra) = names.get(columns.len()).filter(|_| !open) {
+            let message = format!("The list names {} columns, but there are only {}", names.len(), columns.len());
+            return Err(Diagnostic::new("binding.column_count", message).at(extra.span));
+        }
+        let count = if open { names.len() } else { columns.len() };
+        self.meter.charge(count * 4)?;
+        let mut taken = UniqueNames::with_capacity(count);
+        let fields = &*self.meter.arena.alloc_slice_fill_with(count, |index| {
+            let old = columns.get(index).filter(|_| !open);
+            let name = names.get(index).map(|name| self.fold(name)).or(old.map(|old| old.name)).unwrap_or_default();
+            let ty = old.map(|old| old.ty).unwrap_or_default();
+            Field { name, rendered: self.unique(&mut taken, name, "column"), ty, column: None }
+        });
+        Ok((fields, self.meter.arena.alloc_slice_fill_iter(fields.iter().map(|field| field.rendered))))
+    }
+}
+
+fn ambiguous_table(name: Wanted<'_>, span: Span) -> Diagnostic {
+    let message = format!("More than one table is called {}, in different letter case", name.text);
+    Diagnostic::new("binding.ambiguous_table", message)
+        .at(span)
+        .hint("Quote the name, spelled as get_tables spells it.")
+}

@@ -1,0 +1,113 @@
+//! Functions in FROM.
+
+use super::Binder;
+use super::scope::{Columns, Range};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::tree::bound::{Bound, Callee, Expr, Field, From, Relation, TableFunction};
+use crate::tree::expr::{Arg, Call, ColumnDefinition, Kind};
+use crate::tree::map::Map;
+use crate::tree::raw;
+use crate::types::{Family, Type};
+
+fn field(name: &str, ty: Type) -> Field<'_> {
+    Field { name, rendered: name, ty, column: None }
+}
+
+impl<'a> Binder<'a> {
+    pub(super) fn bind_table_function(
+        &mut self,
+        function: &'a raw::TableFunction<'a>,
+        from: &'a raw::From<'a>,
+    ) -> Result<From<'a>> {
+        let (build, mut calls, mut own_name) = (self.build(from.span), Vec::<Expr<'a>>::new(), "");
+        for expr in function.calls {
+            let Kind::Call(call) = expr.kind else {
+                return Err(Diagnostic::new("syntax.unexpected", "Expected a function call").at(expr.span));
+            };
+            if let Some(name) = call.function.last().filter(|_| own_name.is_empty()) {
+                own_name = self.fold(name);
+            }
+            let call = self.bind_call(call, true)?;
+            calls.extend(self.unzip(call).into_iter().map(|call| self.build(expr.span).node(Kind::Call(call))));
+        }
+        let (name, renamed) = from.alias.map_or((own_name, &[][..]), |alias| (self.fold(&alias.name), alias.columns));
+        let definitions = match function.definitions {
+            Some((place, columns)) => Some((place, self.bind_definitions(columns)?)),
+            None => None,
+        };
+        let granted =
+            calls.iter().any(|call| matches!(call.kind, Kind::Call(Call { function: Callee::Granted { .. }, .. })));
+        let open = granted && definitions.is_none();
+        let mut fields: Vec<Field<'a>> = match definitions {
+            Some((_, columns)) => columns.iter().map(|column| field(column.name.text, defined_type(column))).collect(),
+            None if open => Vec::new(),
+            None => calls.iter().flat_map(|call| self.own_columns(call, (calls.len() == 1).then_some(name))).collect(),
+        };
+        let scalar = fields.len() == 1 && definitions.is_none() && !function.ordinality;
+        let unnamed = definitions.is_none() && !open && calls.iter().any(|call| declared_columns(call).is_empty());
+        if function.ordinality && !open {
+            fields.push(field("ordinality", Type::of(Family::Integer)));
+        }
+        let (relation, columns) = if !renamed.is_empty() || calls.len() > 1 {
+            let (fields, columns) = self.rename(build.slice(&fields), open || renamed.len() > fields.len(), renamed)?;
+            (self.relation(name, fields, open, None), columns)
+        } else if unnamed {
+            // The engine names a lone value after the alias. Should the function give a record instead, `f.f` would
+            // call a function `f`, so the alias is one that no function has.
+            let relation = self.relation("(rows)", &[], false, None);
+            fields.iter_mut().take(1).for_each(|first| first.rendered = relation.alias);
+            (self.alloc(Relation { columns: build.slice(&fields), ..*relation }), &[][..])
+        } else {
+            (self.relation(name, build.slice(&fields), open, None), &[][..])
+        };
+        self.ranges.push(Range { scalar, ..Range::new(name, Columns::Of(relation)) });
+        let calls = build.slice(&calls);
+        Ok(From::Function(self.alloc(TableFunction {
+            calls,
+            ordinality: function.ordinality,
+            definitions,
+            relation,
+            columns,
+        })))
+    }
+
+    /// `unnest(a, b)` is grammar for `ROWS FROM (unnest(a), unnest(b))`, and only while its name is unqualified.
+    fn unzip(&self, call: &'a Call<'a, Bound>) -> Vec<&'a Call<'a, Bound>> {
+        match call.function {
+            Callee::Builtin(function) if self.scoping.zip_function == Some(function.name) && call.args.len() > 1 => {
+                call.values().map(|value| self.alloc(Call { args: self.alloc([Arg::Value(value)]), ..*call })).collect()
+            }
+            _ => vec![call],
+        }
+    }
+
+    fn bind_definitions(
+        &mut self,
+        columns: &'a [ColumnDefinition<'a, raw::Raw>],
+    ) -> Result<&'a [ColumnDefinition<'a, Bound>]> {
+        let columns = self.map_definitions(columns)?;
+        self.map_each(columns, |this, column| Ok(ColumnDefinition { name: this.folded(&column.name), ..*column }))
+    }
+
+    fn own_columns(&self, call: Expr<'a>, alias: Option<&'a str>) -> Vec<Field<'a>> {
+        match (declared_columns(call), call.kind) {
+            ([], Kind::Call(Call { function: Callee::Builtin(function), .. })) => {
+                vec![field(alias.unwrap_or(function.name), call.ty)]
+            }
+            (columns, _) => {
+                columns.iter().map(|(name, family)| field(self.fold_text(name), Type::of(*family))).collect()
+            }
+        }
+    }
+}
+
+fn declared_columns(call: Expr<'_>) -> &'static [(&'static str, Family)] {
+    match call.kind {
+        Kind::Call(Call { function: Callee::Builtin(function), .. }) => function.columns,
+        _ => &[],
+    }
+}
+
+fn defined_type(column: &ColumnDefinition<'_, Bound>) -> Type {
+    column.args.iter().find_map(|arg| if let Arg::Type(name) = arg { Some(name.ty) } else { None }).unwrap_or_default()
+}

@@ -1,0 +1,110 @@
+//! The refusals for names that do not resolve. They draw only on what the key sees.
+
+use super::Binder;
+use super::scope::Range;
+use crate::diagnostic::{Diagnostic, Span, nearest};
+use crate::dialect::spelling::enclose;
+use crate::render::is_plain;
+use crate::tree::expr::{Path, Quote};
+
+pub(super) fn dotted(path: Path<'_>) -> String {
+    path.iter().map(|part| part.text).collect::<Vec<_>>().join(".")
+}
+
+impl<'a> Binder<'a> {
+    fn ranges_in_scope(&self) -> impl Iterator<Item = &Range<'a>> + Clone {
+        let levels = self.levels.iter().rev();
+        levels.flat_map(|level| self.ranges[level.start..level.end].iter().filter(|range| range.hidden_by >= level.end))
+    }
+
+    /// "Did you mean ...?", with the quotes that the name needs.
+    fn did_you_mean(&self, name: &'a str) -> String {
+        let mut hint = String::from("Did you mean ");
+        if is_plain(name) && (self.fold_text(name) == name || self.translating()) {
+            hint.push_str(name);
+        } else {
+            let [open, close] = self.options.source.spelling.quotes;
+            enclose(&mut hint, open, name, close, &[close as u8]);
+        }
+        hint + "?"
+    }
+
+    pub(super) fn unknown_qualifier(&self, qualifier: Path<'a>, span: Span) -> Diagnostic {
+        let written = dotted(qualifier);
+        let error =
+            Diagnostic::new("binding.unknown_table", format!("{written} is not a table or alias in scope here"));
+        let is_it = |range: &&Range<'a>| table_name(range).eq_ignore_ascii_case(&written) && range.name != written;
+        let names = self.ranges_in_scope().map(|range| range.name).filter(|name| !name.is_empty() && written.len() > 2);
+        let hint = match self.ranges_in_scope().find(is_it).map(|range| range.name).or_else(|| nearest(&written, names))
+        {
+            Some(name) => self.did_you_mean(name),
+            None => "Add it to FROM. ON sees only the tables that it joins, and a subquery in FROM sees the tables \
+                     before it only if it is lateral."
+                .into(),
+        };
+        error.at(span).hint(hint)
+    }
+
+    pub(super) fn unknown_column(&self, path: Path<'a>, span: Span) -> Diagnostic {
+        let Some((name, qualifier)) = path.split_last() else { return self.unknown_qualifier(path, span) };
+        let searched: Vec<Range<'a>> = match self.find_range(qualifier) {
+            _ if qualifier.is_empty() => self.ranges_in_scope().copied().collect(),
+            Ok(Some(range)) => vec![range],
+            Ok(None) => return self.unknown_qualifier(qualifier, span),
+            Err(error) => return error,
+        };
+        let message = match searched.as_slice() {
+            [only] if !table_name(only).is_empty() => format!("{} has no column {}", table_name(only), name.text),
+            _ => format!("No table in scope has a column {}", name.text),
+        };
+        let wanted = self.wanted_column(name);
+        let is_alias =
+            self.levels.last().is_some_and(|level| level.outputs.iter().any(|output| wanted.is(output.name)));
+        let elsewhere =
+            self.ranges_in_scope().find(|range| !range.name.is_empty() && range.names().any(|name| wanted.is(name)));
+        let hint = if qualifier.is_empty() && is_alias {
+            format!("{} is an alias, which this clause cannot name. Repeat its expression, or use a CTE.", name.text)
+        } else if let Some(range) = elsewhere {
+            format!("Did you mean {}.{}?", range.name, name.text)
+        } else if let Some(near) = nearest(name.text, searched.iter().flat_map(Range::names)) {
+            self.did_you_mean(near)
+        } else if qualifier.is_empty() && name.quote == Quote::Double {
+            "If it is a string, write it in single quotes.".into()
+        } else if searched.iter().any(Range::is_open) {
+            "Name the function's columns in its alias: AS f(a, b).".into()
+        } else {
+            "get_columns lists a table's columns.".into()
+        };
+        Diagnostic::new("binding.unknown_column", message).at(span).hint(hint)
+    }
+
+    /// A hidden table and a missing one both end here.
+    pub(super) fn unknown_table(&self, path: Path<'a>, span: Span) -> Diagnostic {
+        let error = Diagnostic::new("binding.unknown_table", format!("There is no table {}", dotted(path))).at(span);
+        let Some((name, qualifier)) = path.split_last() else { return error };
+        let schema = qualifier.last().map(|schema| self.lower_case(schema.text));
+        if (self.scoping.is_catalog)(schema, self.lower_case(name.text)) {
+            return error.hint("System catalogs cannot be queried. Use get_schemas, get_tables and get_columns.");
+        }
+        let mut visible: Vec<&'a str> = self.cte_names_in_scope().collect();
+        if let Some(snapshot) = self.options.snapshot {
+            let tables = snapshot.tables().filter(|table| self.options.grant.may_read(table, snapshot));
+            let (here, elsewhere): (Vec<_>, Vec<_>) = tables
+                .partition(|table| table.id.schema.eq_ignore_ascii_case(schema.unwrap_or(&self.server.default_schema)));
+            let namesakes = elsewhere.iter().filter(|table| table.id.name.eq_ignore_ascii_case(name.text));
+            if let Some(id) = namesakes.map(|table| &table.id).min() {
+                return error.hint(format!("Did you mean {id}?"));
+            }
+            visible.extend(here.iter().map(|table| table.id.name.as_str()));
+        }
+        visible.sort_unstable();
+        match nearest(name.text, visible).filter(|near| *near != self.fold(name)) {
+            Some(near) => error.hint(self.did_you_mean(near)),
+            None => error.hint("get_tables lists the tables that you can query."),
+        }
+    }
+}
+
+fn table_name<'a>(range: &Range<'a>) -> &'a str {
+    range.relation().and_then(|relation| relation.table).map_or(range.name, |table| &table.id.name)
+}

@@ -1,0 +1,108 @@
+//! How a dialect resolves names and what it calls result columns. The binder reads the source's table.
+
+use crate::schema::Server;
+
+pub struct Scoping {
+    /// What happens to the letters of an unquoted name.
+    pub fold: Fold,
+    /// Longer names are cut to this many bytes before they are compared.
+    pub truncate_at: Option<usize>,
+    /// Whether letter case tells apart tables and their aliases; CTEs; and columns.
+    pub exact_tables: fn(&Server) -> bool,
+    pub exact_ctes: fn(&Server) -> bool,
+    pub exact_columns: fn(&Server) -> bool,
+    /// Recognizes a system catalog by its lower-case schema and name, for a compilation without a snapshot.
+    pub is_catalog: fn(Option<&str>, &str) -> bool,
+    /// `DUAL` or `RDB$DATABASE`.
+    pub one_row_table: Option<&'static str>,
+    /// The schema that may stand before a built-in function or the one-row table.
+    pub builtin_schema: Option<&'static str>,
+    /// The default schema of most databases.
+    pub usual_schema: Option<&'static str>,
+    /// Names for a table's row id, which any real column of that name hides.
+    pub row_id_names: &'static [&'static str],
+
+    /// Which CTEs a CTE's body sees without, and with, the word RECURSIVE.
+    pub ctes_seen: [CtesSeen; 2],
+    /// ON may name any table of its FROM clause, not only those that it joins.
+    pub on_sees_all: bool,
+    /// `t.c` goes on to an outer `t` when the inner one has no `c`.
+    pub qualifier_falls_through: bool,
+    /// Where a name would be ambiguous among result columns or for USING, the first is meant.
+    pub first_duplicate_wins: bool,
+    pub using_order: UsingOrder,
+    /// A table's name is a value: its whole row.
+    pub whole_rows: bool,
+    /// An unknown `"name"` that is compared with a column is a string.
+    pub double_quoted_strings: bool,
+    /// Table functions may stand in a select list, and scalar functions in FROM.
+    pub functions_anywhere: bool,
+    /// The table function that, given several arguments, runs on each side by side.
+    pub zip_function: Option<&'static str>,
+    /// PIVOT's values are written as the names of the new columns.
+    pub pivot_values_are_names: bool,
+
+    /// Where the select list's aliases can be named. A whole key of ORDER BY always can, and prefers the alias.
+    pub aliases_in_where: Aliases,
+    pub aliases_as_group_key: Aliases,
+    pub aliases_in_group_by: Aliases,
+    pub aliases_in_having: Aliases,
+    pub aliases_in_order_by: Aliases,
+    /// An alias inside an expression reads the result column, so its own expression cannot stand in for it.
+    pub aliases_by_name: bool,
+    /// `GROUP BY 1` means the first result column.
+    pub group_by_position: bool,
+
+    pub labels: Labels,
+    /// The prefix and the first number of the names of VALUES' columns.
+    pub values_columns: (&'static str, usize),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fold {
+    Lower,
+    Upper,
+    None,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CtesSeen {
+    Earlier,
+    EarlierAndItself,
+    All,
+}
+
+/// Where `*` puts the columns that USING or NATURAL merges.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum UsingOrder {
+    /// First, as the list names them.
+    ListFirst,
+    /// First, as the preserved table has them; the rest of that table comes next, even in a right join.
+    PreservedFirst,
+    /// Where the left table has them.
+    InPlace,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Aliases {
+    Never,
+    AfterColumns,
+    BeforeColumns,
+    /// Outside aggregates: after the columns that GROUP BY names, and before the others.
+    AfterGroupKeys,
+}
+
+/// What a result column without an alias is called.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Labels {
+    /// After its function, its type or its keyword, else `?column?`.
+    AfterConstruct,
+    /// Its text. A column keeps its declared name, and a subquery's repeated names get `:1`, `:2`.
+    TextOrDeclared,
+    /// Its text. A column is spelled as written, and a string is its value.
+    TextAsWritten,
+    /// Its text in upper case, without spaces.
+    UpperText,
+    /// Nothing that can be named in SQL; the engine's own label is kept.
+    Unnamed,
+}

@@ -1,0 +1,188 @@
+//! The FROM clause.
+
+use super::Renderer;
+use crate::diagnostic::Result;
+use crate::tree::bound::{Bound, From, Join, JoinCondition, Pivot, Relation, TableFunction, TableScan, Turn};
+use crate::tree::expr::{ColumnDefinition, DefinitionPlace, JoinKind};
+
+impl<'a> Renderer<'a> {
+    pub fn from(&mut self, from: &'a From<'a>) -> Result<()> {
+        self.source(from, true)
+    }
+
+    /// `outermost` says that only commas stand above, so that another comma keeps the grouping.
+    fn source(&mut self, from: &'a From<'a>, outermost: bool) -> Result<()> {
+        match *from {
+            From::Table(scan) => self.table(scan)?,
+            From::Cte(name, relation) => {
+                self.name(name);
+                if name != relation.alias {
+                    self.alias(relation);
+                }
+            }
+            From::OneRow(relation) => {
+                self.push("(SELECT 1 AS one");
+                self.no_table();
+                self.push(")");
+                self.alias(relation);
+            }
+            From::Derived(derived) => {
+                self.push(if derived.lateral { "LATERAL " } else { "" });
+                self.subquery(derived.query)?;
+                self.alias(derived.relation);
+                self.column_list(derived.columns);
+            }
+            From::Function(function) => self.table_function(function)?,
+            From::Join(join) => self.descend(|this| this.join(join, outermost))?,
+            From::Pivot(pivot) => self.descend(|this| this.pivot(pivot))?,
+        }
+        Ok(())
+    }
+
+    fn alias(&mut self, relation: &Relation<'_>) {
+        self.push(self.spelling.table_alias);
+        self.name(relation.alias);
+    }
+
+    pub fn table_name(&mut self, scan: &TableScan<'_>) {
+        self.push(if scan.only { "ONLY " } else { "" });
+        if !scan.schema.is_empty() {
+            self.name(scan.schema);
+            self.push(".");
+        }
+        self.name(scan.name);
+    }
+
+    fn table(&mut self, scan: &'a TableScan<'a>) -> Result<()> {
+        self.table_name(scan);
+        let sample_first = scan.sample.is_some_and(|sample| sample.method.words.starts_with("SAMPLE"));
+        if !sample_first {
+            self.table_alias(scan);
+        }
+        for clause in scan.sample.iter().flat_map(|sample| [Some(sample.method), sample.seed]).flatten() {
+            self.push(" ");
+            self.clause(&clause)?;
+        }
+        if sample_first {
+            self.table_alias(scan);
+        }
+        Ok(())
+    }
+
+    fn table_alias(&mut self, scan: &TableScan<'_>) {
+        if scan.name != scan.relation.alias || !scan.renamed.is_empty() {
+            self.alias(scan.relation);
+            self.column_list(scan.renamed);
+        }
+    }
+
+    fn join(&mut self, join: &'a Join<'a>, outermost: bool) -> Result<()> {
+        let flat = self.spelling.comma_is_join;
+        let bare = matches!(join.condition, JoinCondition::None);
+        let comma = join.kind == JoinKind::Comma && bare && (outermost || flat);
+        self.source(join.left, comma)?;
+        self.push(if matches!(join.condition, JoinCondition::Natural) { " NATURAL" } else { "" });
+        self.push(match join.kind {
+            _ if comma => ", ",
+            JoinKind::Cross if flat => " CROSS JOIN ",
+            JoinKind::Comma | JoinKind::Cross | JoinKind::Inner if bare && !flat => " CROSS JOIN ",
+            JoinKind::Comma | JoinKind::Cross | JoinKind::Inner => " JOIN ",
+            JoinKind::Left => " LEFT JOIN ",
+            JoinKind::Right => " RIGHT JOIN ",
+            JoinKind::Full => " FULL JOIN ",
+            JoinKind::CrossApply => " CROSS APPLY ",
+            JoinKind::OuterApply => " OUTER APPLY ",
+        });
+        if matches!(join.right, From::Join(_)) && (flat || !comma) {
+            self.parenthesized(|this| this.source(join.right, false))?;
+        } else {
+            self.source(join.right, false)?;
+        }
+        match join.condition {
+            JoinCondition::On(condition) => self.optional(" ON ", Some(condition))?,
+            JoinCondition::Using(names) => {
+                self.push(" USING (");
+                self.names(names.iter().map(|name| name.text));
+                self.push(")");
+            }
+            JoinCondition::None if matches!(join.kind, JoinKind::Left | JoinKind::Right | JoinKind::Full) => {
+                self.push(" ON 1 = 1");
+            }
+            JoinCondition::None | JoinCondition::Natural => {}
+        }
+        Ok(())
+    }
+
+    fn table_function(&mut self, function: &'a TableFunction<'a>) -> Result<()> {
+        if let [only] = function.calls {
+            self.expr(only)?;
+        } else {
+            self.push("ROWS FROM ");
+            self.parenthesized(|this| this.exprs(function.calls))?;
+        }
+        match function.definitions {
+            Some((DefinitionPlace::Columns, columns)) => {
+                self.out.pop();
+                self.definitions(" COLUMNS ", columns)?;
+                self.push(")");
+            }
+            Some((DefinitionPlace::With, columns)) => self.definitions(" WITH ", columns)?,
+            Some((DefinitionPlace::Alias, _)) | None => {}
+        }
+        self.push(if function.ordinality { " WITH ORDINALITY" } else { "" });
+        self.alias(function.relation);
+        self.column_list(function.columns);
+        match function.definitions {
+            Some((DefinitionPlace::Alias, columns)) => self.definitions(" ", columns),
+            _ => Ok(()),
+        }
+    }
+
+    fn definitions(&mut self, lead: &'static str, columns: &'a [ColumnDefinition<'a, Bound>]) -> Result<()> {
+        self.push(lead);
+        self.parenthesized(|this| {
+            this.list(columns, |this, column| {
+                this.name(column.name.text);
+                this.push(" ");
+                this.args(column.args)
+            })
+        })
+    }
+
+    fn pivot(&mut self, pivot: &'a Pivot<'a>) -> Result<()> {
+        self.source(pivot.input, false)?;
+        match pivot.turn {
+            Turn::ToColumns { aggregates, columns, values } => {
+                self.push(" PIVOT (");
+                self.items(aggregates)?;
+                self.push(" FOR");
+                if let [only] = columns {
+                    self.push(" ");
+                    self.name(only);
+                } else {
+                    self.column_list(columns);
+                }
+                self.push(" IN (");
+                self.items(values)?;
+            }
+            Turn::ToRows { include_nulls, value, name, columns } => {
+                self.push(if include_nulls { " UNPIVOT INCLUDE NULLS (" } else { " UNPIVOT (" });
+                self.name(value);
+                self.push(" FOR ");
+                self.name(name);
+                self.push(" IN (");
+                self.list(columns, |this, (column, label)| {
+                    this.name(column);
+                    if let Some(label) = label {
+                        this.push(" AS ");
+                        this.literal(*label);
+                    }
+                    Ok(())
+                })?;
+            }
+        }
+        self.push("))");
+        self.alias(pivot.relation);
+        Ok(())
+    }
+}

@@ -1,0 +1,94 @@
+//! Row limits in each engine's spelling, and the cap on the outermost one.
+
+use super::Renderer;
+use crate::diagnostic::Result;
+use crate::dialect::spelling::Paging;
+use crate::tree::bound::{Body, Bound, Query};
+use crate::tree::build::Build;
+use crate::tree::expr::{Distinct, Kind, Limit, Literal};
+
+/// Tightens the outermost limit to `cap + 1`, so that the engine can stop early and a cut can still be seen.
+/// Where that could change the rows or the syntax forbids it, the cap on fetching stands alone.
+pub(crate) fn cap_rows<'a>(build: Build<'a>, query: &'a Query<'a>, cap: u64) -> &'a Query<'a> {
+    let wanted = cap.saturating_add(1).min(i32::MAX.unsigned_abs().into());
+    let limit = query.limit.copied().unwrap_or(Limit { count: None, offset: None, percent: false, with_ties: false });
+    let looser = match limit.count.map(|count| count.kind) {
+        None => true,
+        Some(Kind::Literal(Literal::Number(digits))) => digits.parse::<u64>().is_ok_and(|count| count > wanted),
+        Some(_) => false,
+    };
+    let takes_limit = match query.body {
+        Body::Select(_) => true,
+        Body::SetOperation(_) => build.dialect.spelling.paging != Paging::Top || !query.order_by.is_empty(),
+        Body::Values(_) | Body::Nested(_) => false,
+    };
+    let plain = !limit.percent && !limit.with_ties && !query.order_siblings && query.serialize.is_empty();
+    if !(looser && takes_limit && plain && wanted > cap) {
+        return query;
+    }
+    build.alloc(Query { limit: Some(build.alloc(Limit { count: Some(build.integer(wanted)), ..limit })), ..*query })
+}
+
+impl<'a> Renderer<'a> {
+    /// Whether the query's limit is written after the word SELECT.
+    pub(super) fn limit_leads(&self, query: &Query<'a>) -> bool {
+        let Some(limit) = query.limit.filter(|_| matches!(query.body, Body::Select(_))) else { return false };
+        match self.spelling.paging {
+            Paging::Top => limit.offset.is_none(),
+            Paging::First => true,
+            Paging::Limit(_) | Paging::Fetch => false,
+        }
+    }
+
+    /// FIRST and SKIP, which precede DISTINCT.
+    pub(super) fn first(&mut self, limit: Option<&'a Limit<'a, Bound>>) -> Result<()> {
+        let Some(limit) = limit.filter(|_| self.spelling.paging == Paging::First) else { return Ok(()) };
+        for (word, amount) in [("FIRST (", limit.count), ("SKIP (", limit.offset)] {
+            self.optional(word, amount)?;
+            self.push(if amount.is_some() { ") " } else { "" });
+        }
+        Ok(())
+    }
+
+    /// TOP, which follows DISTINCT.
+    pub(super) fn top(&mut self, limit: Option<&'a Limit<'a, Bound>>) -> Result<()> {
+        let wanted = |limit: &&Limit<'a, Bound>| self.spelling.paging == Paging::Top && limit.count.is_some();
+        let Some(limit) = limit.filter(wanted) else { return Ok(()) };
+        self.optional("TOP (", limit.count)?;
+        self.push(if limit.percent { ") PERCENT " } else { ") " });
+        self.push(if limit.with_ties { "WITH TIES " } else { "" });
+        Ok(())
+    }
+
+    pub(super) fn trailing_limit(&mut self, query: &Query<'a>, limit: &'a Limit<'a, Bound>) -> Result<()> {
+        match self.spelling.paging {
+            Paging::Limit(unlimited) if !limit.with_ties => {
+                self.optional(" LIMIT ", limit.count)?;
+                if let Some(unlimited) = unlimited.filter(|_| limit.count.is_none() && limit.offset.is_some()) {
+                    self.out.extend([" LIMIT ", unlimited]);
+                }
+                return self.optional(" OFFSET ", limit.offset);
+            }
+            Paging::Top => {
+                let any_key = matches!(query.body, Body::Select(select) if matches!(select.distinct, Distinct::No));
+                if query.order_by.is_empty() {
+                    self.push(if any_key { " ORDER BY (SELECT NULL)" } else { " ORDER BY 1" });
+                }
+                self.push(if limit.offset.is_none() { " OFFSET 0 ROWS" } else { "" });
+            }
+            Paging::Limit(_) | Paging::Fetch | Paging::First => {}
+        }
+        if let Some(offset) = limit.offset {
+            self.push(" OFFSET ");
+            self.primary(offset)?;
+            self.push(" ROWS");
+        }
+        if let Some(count) = limit.count {
+            self.push(" FETCH NEXT ");
+            self.primary(count)?;
+            self.push(if limit.percent { " PERCENT ROWS" } else { " ROWS" });
+            self.push(if limit.with_ties { " WITH TIES" } else { " ONLY" });
+        }
+        Ok(())
+    }
+}
