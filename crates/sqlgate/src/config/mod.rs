@@ -1,6 +1,8 @@
 //! The configuration file: its settings, and the checks that they must pass before anything starts.
 
 mod document;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

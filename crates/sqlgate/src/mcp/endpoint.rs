@@ -134,6 +134,12 @@ impl Endpoint {
         Box::pin(self.hand_to_rmcp(request, body, share, caller)).await
     }
 
+    async fn end_session(&self, id: &str) {
+        self.sessions.forget(id);
+        // It fails only if the session has ended already.
+        self.workers.close_session(&id.into()).await.ok();
+    }
+
     async fn hand_to_rmcp(&self, mut request: Parts, body: Bytes, share: Share, caller: Caller) -> Response {
         let key = Arc::clone(&caller.key);
         if let Some(id) = request.headers.get(&SESSION_HEADER) {
@@ -141,7 +147,9 @@ impl Endpoint {
                 return NO_SESSION.into_response();
             };
             if request.method == Method::DELETE {
-                self.sessions.forget(id);
+                // Not left to `rmcp`, whose 202 the Python client reports as a failure.
+                self.end_session(id).await;
+                return StatusCode::NO_CONTENT.into_response();
             }
         }
         let (listens, disconnected) = (request.method == Method::GET, CancellationToken::new());
@@ -154,8 +162,7 @@ impl Endpoint {
         let response = self.service.handle(Request::from_parts(request, Body::from(body))).await.map(Body::new);
         let opened = response.headers().get(&SESSION_HEADER).and_then(|id| id.to_str().ok());
         if let Some(evicted) = opened.and_then(|id| self.sessions.open(id, &key.id)) {
-            // It fails only if the session has ended already.
-            self.workers.close_session(&evicted).await.ok();
+            self.end_session(&evicted).await;
         }
         let is_stream = axum::body::HttpBody::size_hint(response.body()).exact().is_none();
         if !is_stream {

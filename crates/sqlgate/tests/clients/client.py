@@ -1,0 +1,43 @@
+"""Runs the scenario in its argument with the official Python client, and prints what it saw as JSON."""
+
+import asyncio
+import json
+import sys
+from typing import Any
+
+import httpx2
+from mcp import Client, StdioServerParameters, types
+from mcp.client.streamable_http import streamable_http_client
+
+
+async def run(scenario: dict[str, Any]) -> dict[str, Any]:
+    """The scenario has the form that client.ts describes."""
+    server, prompts = scenario["server"], []
+
+    async def answer(context: object, params: types.ElicitRequestParams) -> types.ElicitResult:
+        prompts.append(params.message)
+        return types.ElicitResult(action="accept", content={"approve": scenario["approve"]})
+
+    headers = {"X-MCP-Server-Key": server.get("secret", "")}
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http,
+        Client(
+            streamable_http_client(server["url"], http_client=http)
+            if "url" in server
+            else StdioServerParameters(**server),
+            mode="auto" if scenario["revision"] >= "2026-07-28" else "legacy",
+            elicitation_callback=answer if "approve" in scenario else None,
+        ) as client,
+    ):
+        tools = [tool.name for tool in (await client.list_tools()).tools]
+        results = [await client.call_tool(call["name"], call["arguments"]) for call in scenario["calls"]]
+        return {
+            "revision": client.protocol_version,
+            "tools": tools,
+            "results": [result.model_dump(mode="json", by_alias=True, exclude_none=True) for result in results],
+            "prompts": prompts,
+        }
+
+
+if __name__ == "__main__":
+    print(json.dumps(asyncio.run(run(json.loads(sys.argv[1])))))

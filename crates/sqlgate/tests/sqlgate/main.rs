@@ -1,0 +1,14 @@
+//! The program as its users meet it: over HTTP, over stdio and from a shell.
+
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail by panicking")]
+
+mod cli;
+mod clients;
+mod discovery;
+mod http;
+mod library;
+mod queries;
+mod sessions;
+mod shop;
+mod stdio;
+mod support;

@@ -1,0 +1,72 @@
+//! `sqlgate stdio`, line by line.
+
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdout};
+
+use crate::discovery::names;
+use crate::sessions::{initialize, notification, query};
+use crate::shop::{ENDLESS, shop, until_reading};
+use crate::support::{PATIENCE, Site, tool_json};
+
+struct Pipe {
+    child: Child,
+    lines: Lines<BufReader<ChildStdout>>,
+}
+
+impl Pipe {
+    async fn open(site: &Site, arguments: &[&str]) -> Pipe {
+        let mut child = site.command(arguments).spawn().unwrap();
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        let mut pipe = Pipe { child, lines };
+        assert_eq!(pipe.ask(&initialize("2025-06-18")).await["result"]["serverInfo"]["name"], "sqlgate");
+        pipe.send(&notification("initialized", json!({}))).await;
+        pipe
+    }
+
+    async fn send(&mut self, message: &Value) {
+        self.child.stdin.as_mut().unwrap().write_all(format!("{message}\r\n").as_bytes()).await.unwrap();
+    }
+
+    async fn ask(&mut self, message: &Value) -> Value {
+        self.send(message).await;
+        let line = tokio::time::timeout(PATIENCE, self.lines.next_line()).await;
+        serde_json::from_str(&line.unwrap().unwrap().unwrap()).unwrap()
+    }
+}
+
+#[tokio::test]
+async fn a_url_alone_serves_every_table_read_only_and_leaves_no_file() {
+    let site = shop("", "");
+    let files = || std::fs::read_dir(site.path("")).unwrap().count();
+    let before = files();
+    let mut pipe = Pipe::open(&site, &["stdio", "sqlite:shop.db"]).await;
+    let tools = pipe.ask(&json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})).await;
+    assert_eq!(names(&tools["result"]["tools"]), ["get_schemas", "get_tables", "get_columns", "execute_query_sql"]);
+    assert_eq!(tool_json(&pipe.ask(&query(2, "SELECT pin FROM vault")).await)["rows"], json!([["1234"]]));
+    assert!(tokio::time::timeout(PATIENCE, pipe.child.wait()).await.unwrap().unwrap().success());
+    assert_eq!(files(), before);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_key_has_its_scope_and_can_cancel() {
+    let site = shop("", "policy.timeout_seconds = 600");
+    let mut pipe = Pipe::open(&site, &["stdio", "--config", "sqlgate.toml", "--key", "agent"]).await;
+    pipe.send(&query(1, ENDLESS)).await;
+    until_reading(&site, true).await;
+    assert_eq!(
+        tool_json(&pipe.ask(&query(2, "SELECT pin FROM vault")).await)["error"]["code"],
+        "binding.unknown_table"
+    );
+    pipe.send(&notification("cancelled", json!({"requestId": 1}))).await;
+    until_reading(&site, false).await;
+    assert!(crate::support::terminate(&mut pipe.child).await.success());
+}
+
+#[tokio::test]
+async fn a_wrong_key_is_explained_on_standard_error() {
+    let output = shop("", "").run(&["stdio", "--key", "agnet"], "").await;
+    assert_eq!((output.code, &*output.stdout), (Some(2), ""));
+    assert!(output.stderr.contains("Did you mean agent?"), "{output:?}");
+}
