@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use bumpalo::Bump;
 use sha2::Digest;
 
-use crate::authorize::Grant;
+use crate::authorize::{Grant, restrict};
 use crate::bind::{Binder, Usage, result_labels};
 use crate::budget::{Budgets, Meter};
 use crate::diagnostic::{Diagnostic, Result};
@@ -14,6 +14,7 @@ use crate::dialect::Dialect;
 use crate::parse::parse;
 use crate::render::{Command, Renderer, cap_rows};
 use crate::schema::{DigestHasher, Server, Snapshot, TableLookup, TableName};
+use crate::tree::bound;
 use crate::tree::build::Build;
 use crate::tree::raw::{self, Statement};
 use crate::types::Parameter;
@@ -104,9 +105,7 @@ fn compile_query<'a>(sql: &'a str, options: &'a Options<'a>, meter: &'a Meter<'a
     let mut query = binder.bind_query(only_query(script)?, Usage::Result)?;
     meter.end_phase()?;
     let labels = result_labels(query.columns, query.open);
-    if options.source != options.target {
-        return Err(Diagnostic::new("capability.translation", "Write the statement in the database's own dialect"));
-    }
+    query = finish(&mut binder, query)?;
     if let Some(cap) = options.row_cap {
         query = cap_rows(Build { meter, dialect: options.target, span: query.span }, query, cap);
     }
@@ -115,6 +114,15 @@ fn compile_query<'a>(sql: &'a str, options: &'a Options<'a>, meter: &'a Meter<'a
     meter.end_phase()?;
     let reads = binder.reads();
     Ok(Plan { command: renderer.finish(labels)?, tables: reads.tables, digests: reads.digests })
+}
+
+/// Takes a bound query into the target's terms, and puts the key's masks and row filters where it reads tables.
+pub(crate) fn finish<'a>(binder: &mut Binder<'a>, query: &'a bound::Query<'a>) -> Result<&'a bound::Query<'a>> {
+    let options = binder.options;
+    if options.source != options.target {
+        return Err(Diagnostic::new("capability.translation", "Write the statement in the database's own dialect"));
+    }
+    restrict(binder, query)
 }
 
 fn only_query(script: raw::Script<'_>) -> Result<&raw::Query<'_>> {

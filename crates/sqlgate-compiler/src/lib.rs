@@ -15,7 +15,7 @@ pub mod tree;
 pub mod types;
 pub mod typing;
 
-pub use authorize::{Grant, GrantRules, Mask};
+pub use authorize::{Grant, GrantRules, Mask, Visibility};
 pub use budget::Budgets;
 pub use compile::{Argument, Options, Plan, compile, referenced_tables};
 pub use diagnostic::{Diagnostic, Position, Span};

@@ -1,9 +1,11 @@
 //! A key's grant: the rules as an administrator wrote them, and the same made ready for matching.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::rules::Rule;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::schema::{Server, Snapshot, Table, TableName};
 
@@ -34,6 +36,8 @@ pub struct Grant {
     readable: Vec<Pattern>,
     writable: Vec<Pattern>,
     functions: Vec<(Option<String>, String)>,
+    pub(super) restrictions: Vec<Rule>,
+    for_rules: OnceLock<Box<Grant>>,
 }
 
 #[derive(Clone, Debug)]
@@ -45,9 +49,6 @@ enum Pattern {
 
 impl Grant {
     pub fn new(rules: GrantRules) -> Result<Grant> {
-        if !(rules.deny_columns.is_empty() && rules.mask_columns.is_empty() && rules.row_filters.is_empty()) {
-            return Err(Diagnostic::new("policy.invalid_rule", "Column and row rules are not available yet"));
-        }
         let patterns = |texts: &[String]| texts.iter().map(|text| Pattern::parse(text)).collect::<Result<Vec<_>>>();
         let function = |text: &String| match split_name(text)?.as_slice() {
             [name] => Ok((None, name.clone())),
@@ -58,27 +59,47 @@ impl Grant {
             readable: patterns(&rules.tables)?,
             writable: patterns(&rules.write_tables)?,
             functions: rules.allow_functions.iter().map(function).collect::<Result<_>>()?,
+            restrictions: Rule::all(&rules)?,
             rules,
+            for_rules: OnceLock::new(),
         })
     }
 
     /// Reads every table outside the system schemas, and writes none.
     pub fn read_all() -> Grant {
         let rules = GrantRules { tables: vec!["*".into()], ..GrantRules::default() };
-        Grant { rules, readable: vec![Pattern::Everything], writable: Vec::new(), functions: Vec::new() }
+        Grant {
+            rules,
+            readable: vec![Pattern::Everything],
+            writable: Vec::new(),
+            functions: Vec::new(),
+            restrictions: Vec::new(),
+            for_rules: OnceLock::new(),
+        }
+    }
+
+    /// What the administrator's own SQL in a rule may touch: any table, unrestricted.
+    pub(crate) fn for_rules(&self) -> &Grant {
+        self.for_rules.get_or_init(|| {
+            let readable = self.readable.iter().cloned().chain([Pattern::Everything]).collect();
+            Box::new(Grant { readable, functions: self.functions.clone(), ..Grant::read_all() })
+        })
     }
 
     pub fn rules(&self) -> &GrantRules {
         &self.rules
     }
 
-    /// Whether the key sees `table`. `snapshot` must hold the tables whose names differ from it only by letter case.
+    /// Whether the key sees `table`. A wildcard leaves out one that would be a way round a column or row rule.
+    /// `snapshot` must hold the tables whose names differ from it only by letter case.
     pub fn may_read(&self, table: &Table, snapshot: &Snapshot) -> bool {
-        !table.system && covers(&self.readable, &table.id, snapshot)
+        let by_name_only = self.bypasses_rules(table, snapshot);
+        let patterns = self.readable.iter().filter(|pattern| !by_name_only || matches!(pattern, Pattern::Table(..)));
+        !table.system && covers(patterns, &table.id, snapshot)
     }
 
     pub fn may_write(&self, table: &Table, snapshot: &Snapshot) -> bool {
-        self.may_read(table, snapshot) && covers(&self.writable, &table.id, snapshot)
+        self.may_read(table, snapshot) && covers(self.writable.iter(), &table.id, snapshot)
     }
 
     /// Whether the key may read a table of this name, when nothing else is known of it.
@@ -97,9 +118,9 @@ impl Grant {
     }
 }
 
-fn covers(patterns: &[Pattern], id: &TableName, snapshot: &Snapshot) -> bool {
+fn covers<'p>(mut patterns: impl Iterator<Item = &'p Pattern>, id: &TableName, snapshot: &Snapshot) -> bool {
     let server = &snapshot.server;
-    patterns.iter().any(|pattern| {
+    patterns.any(|pattern| {
         pattern.matches(id, server, |a, b| a == b)
             || pattern.matches(id, server, same_ignoring_case)
                 && !snapshot.named(&id.name).iter().any(|twin| pattern.tells_apart(id, &twin.table.id))
@@ -144,7 +165,7 @@ pub(crate) fn same_ignoring_case(a: &str, b: &str) -> bool {
 }
 
 /// Splits a rule's name at the dots that are not inside double quotes.
-fn split_name(text: &str) -> Result<Vec<String>> {
+pub(super) fn split_name(text: &str) -> Result<Vec<String>> {
     let (mut parts, mut part, mut quoted) = (Vec::new(), String::new(), false);
     let mut characters = text.trim().chars().peekable();
     while let Some(character) = characters.next() {
@@ -162,6 +183,6 @@ fn split_name(text: &str) -> Result<Vec<String>> {
     Ok(parts)
 }
 
-fn invalid(rule: &str, hint: &str) -> Diagnostic {
+pub(super) fn invalid(rule: &str, hint: &str) -> Diagnostic {
     Diagnostic::new("policy.invalid_rule", format!("{rule:?} is not a valid name in a rule")).hint(hint)
 }

@@ -1,6 +1,12 @@
 //! What a key may touch. The binder asks it for each table, so a hidden table is simply not found.
 
+mod exposure;
 mod grant;
+mod harmless;
+mod restrict;
+mod rules;
 
 pub(crate) use grant::same_ignoring_case;
 pub use grant::{Grant, GrantRules, Mask};
+pub(crate) use restrict::restrict;
+pub use rules::Visibility;

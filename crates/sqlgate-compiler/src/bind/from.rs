@@ -6,7 +6,7 @@ use super::query::Usage;
 use super::scope::{Columns, Range};
 use crate::diagnostic::{Result, Span};
 use crate::tree::bound::{Derived, Field, From, Join, JoinCondition, Query};
-use crate::tree::expr::{Ident, JoinKind};
+use crate::tree::expr::Ident;
 use crate::tree::map::Map;
 use crate::tree::raw::{self, Source};
 
@@ -78,8 +78,7 @@ impl<'a> Binder<'a> {
         let start = self.ranges.len();
         let left = self.bind_source(join.left, first, false)?;
         let middle = self.ranges.len();
-        let right =
-            self.bind_source(join.right, first, matches!(join.kind, JoinKind::CrossApply | JoinKind::OuterApply))?;
+        let right = self.bind_source(join.right, first, join.kind.is_apply())?;
         let end = self.ranges.len();
         let condition = match join.condition {
             raw::JoinCondition::None | raw::JoinCondition::On(_) => JoinCondition::None,

@@ -124,8 +124,7 @@ impl<'a> Binder<'a> {
     fn user_type(&self, schema: Option<&Ident<'a>>, name: &Ident<'a>) -> Result<Option<(&'a str, &'a str)>> {
         let (wanted_schema, wanted) = (schema.map(|schema| self.wanted_table(schema)), self.wanted_table(name));
         for table in self.reads.iter().filter_map(|(.., entry)| Some(&(*entry)?.table)) {
-            self.meter.charge(table.columns.len() / 4 + 1)?;
-            let mut types = table.columns.iter().filter_map(|column| column.user_type.as_ref());
+            let mut types = self.fields(table)?.iter().filter_map(|field| field.column?.user_type.as_ref());
             let found =
                 types.find(|id| wanted.is(&id.name) && wanted_schema.is_none_or(|schema| schema.is(&id.schema)));
             if let Some(id) = found {

@@ -7,7 +7,7 @@ use super::scope::{Naming, Output};
 use super::select::is_star;
 use crate::diagnostic::Result;
 use crate::dialect::Op;
-use crate::dialect::scoping::Labels;
+use crate::dialect::scoping::{Aliases, Labels};
 use crate::tree::bound::{Expr, Field, Reference};
 use crate::tree::expr::{Arg, Call, Kind, Literal, SubqueryUse};
 use crate::tree::raw;
@@ -121,7 +121,12 @@ impl<'a> Binder<'a> {
             }
             let from_text = output.naming == Naming::Expression && self.scoping.labels != Labels::AfterConstruct;
             let own = if from_text { "" } else { output.name };
-            output.rendered = if all_named || output.naming != Naming::Expression && !self.is_renderable(own) {
+            // Where a clause can name an alias, the engine would prefer a denied column of that name.
+            let computed = !matches!(output.expr.kind, Kind::Name(Reference::Column(..)));
+            let named_bare = computed && self.scoping.aliases_in_having != Aliases::Never;
+            output.rendered = if named_bare && self.options.grant.denies_name(own) {
+                self.unique(&mut rendered, "(alias)", "column")
+            } else if all_named || output.naming != Naming::Expression && !self.is_renderable(own) {
                 self.unique(&mut rendered, own, "column")
             } else if output.naming == Naming::Expression {
                 ""

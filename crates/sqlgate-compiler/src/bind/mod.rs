@@ -11,6 +11,7 @@ mod names;
 mod order;
 mod pivot;
 mod query;
+mod rule;
 mod scope;
 mod select;
 mod table;
@@ -21,6 +22,7 @@ mod using;
 pub(crate) use expr::argument;
 pub(crate) use labels::result_labels;
 pub(crate) use query::Usage;
+pub(crate) use rule::check_filter;
 
 use crate::budget::Meter;
 use crate::compile::Options;
@@ -31,8 +33,8 @@ use crate::tree::build::Build;
 use crate::tree::expr::Path;
 
 pub(crate) struct Binder<'a> {
-    meter: &'a Meter<'a>,
-    options: &'a Options<'a>,
+    pub meter: &'a Meter<'a>,
+    pub options: &'a Options<'a>,
     scoping: &'static Scoping,
     /// The server that will run the statement.
     server: &'a Server,
@@ -49,6 +51,8 @@ pub(crate) struct Binder<'a> {
     relations: u32,
     /// Each read of a table: its schema, its name, and its entry if there is a snapshot.
     reads: Vec<(&'a str, &'a str, Option<&'a Entry>)>,
+    /// The same for the reads in row filters, which the agent knows nothing of.
+    rule_reads: Vec<(&'a str, &'a str, Option<&'a Entry>)>,
     /// DEFAULT and a sequence's next value are allowed.
     pub assigning: bool,
 }
@@ -77,12 +81,14 @@ impl<'a> Binder<'a> {
             cte_names: names::UniqueNames::default(),
             relations: 0,
             reads: Vec::new(),
+            rule_reads: Vec::new(),
             assigning: false,
         }
     }
 
     /// The tables read so far, sorted, each once.
     pub fn reads(&mut self) -> Reads {
+        self.reads.append(&mut self.rule_reads);
         self.reads.sort_unstable_by_key(|(schema, name, _)| (*schema, *name));
         self.reads.dedup_by_key(|(schema, name, _)| (*schema, *name));
         Reads {
@@ -94,6 +100,11 @@ impl<'a> Binder<'a> {
     /// Makes nodes in the source's terms.
     pub fn build(&self, span: Span) -> Build<'a> {
         Build { meter: self.meter, dialect: self.options.source, span }
+    }
+
+    /// Makes nodes in the target's terms.
+    pub fn build_for_target(&self, span: Span) -> Build<'a> {
+        Build { dialect: self.options.target, ..self.build(span) }
     }
 
     fn translating(&self) -> bool {

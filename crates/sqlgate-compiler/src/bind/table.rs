@@ -2,13 +2,16 @@
 
 use super::Binder;
 use super::names::{UniqueNames, Wanted};
+use super::rule::is_text;
 use super::scope::{Columns, Range};
+use crate::authorize::Visibility;
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::schema::{Entry, Snapshot, Table};
 use crate::tree::bound::{Body, Field, From, Item, Relation, TableScan};
 use crate::tree::expr::{Ident, Path, Sample};
 use crate::tree::map::Map;
 use crate::tree::raw::{self, Raw};
+use crate::types::{Family, Type};
 
 impl<'a> Binder<'a> {
     pub fn relation(
@@ -62,6 +65,9 @@ impl<'a> Binder<'a> {
                 Range::new(range_name, Columns::Of(relation)),
                 renamed,
             );
+        }
+        if self.reads.is_empty() {
+            self.check_rules(from.span)?;
         }
         let found = match self.options.snapshot {
             Some(snapshot) => self.find_table(snapshot, schema, name)?,
@@ -120,14 +126,27 @@ impl<'a> Binder<'a> {
         )
     }
 
-    fn fields(&self, table: &'a Table) -> Result<&'a [Field<'a>]> {
+    /// The columns that the key sees.
+    pub(super) fn fields(&self, table: &'a Table) -> Result<&'a [Field<'a>]> {
         self.meter.charge(table.columns.len())?;
-        Ok(self.meter.arena.alloc_slice_fill_iter(table.columns.iter().map(|column| Field {
+        let fields = table.columns.iter().map(|column| Field {
             name: &column.name,
             rendered: &column.name,
             ty: column.ty,
             column: Some(column),
-        })))
+        });
+        let (grant, arena) = (self.options.grant, self.meter.arena);
+        let Some(snapshot) = self.options.snapshot.filter(|snapshot| grant.restricts(table, snapshot)) else {
+            return Ok(arena.alloc_slice_fill_iter(fields));
+        };
+        self.meter.charge(table.columns.len() * 4)?;
+        let visible =
+            fields.zip(&table.columns).filter_map(|(field, column)| match grant.visibility(table, column, snapshot) {
+                Visibility::Denied => None,
+                Visibility::Masked(_) if is_text(field.ty) => Some(Field { ty: Type::of(Family::Text), ..field }),
+                Visibility::Masked(_) | Visibility::Visible => Some(field),
+            });
+        Ok(bumpalo::collections::Vec::from_iter_in(visible, arena).into_bump_slice())
     }
 
     fn is_one_row_table(&self, schema: Option<&Ident<'a>>, name: &Ident<'a>) -> bool {

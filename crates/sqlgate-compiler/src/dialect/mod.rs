@@ -3,6 +3,7 @@
 mod feature;
 mod firebird;
 mod function;
+pub mod guard;
 mod mysql;
 mod operator;
 mod oracle;
@@ -38,6 +39,7 @@ pub struct Dialect {
     /// The name in messages.
     pub title: &'static str,
     pub syntax: &'static syntax::Syntax,
+    pub guard: &'static guard::Guard,
     pub scoping: &'static scoping::Scoping,
     pub spelling: &'static spelling::Spelling,
     pub operators: &'static [Operator],

@@ -359,3 +359,10 @@ pub enum JoinKind {
     CrossApply,
     OuterApply,
 }
+
+impl JoinKind {
+    /// Whether the right side sees the left without saying LATERAL.
+    pub fn is_apply(self) -> bool {
+        matches!(self, JoinKind::CrossApply | JoinKind::OuterApply)
+    }
+}

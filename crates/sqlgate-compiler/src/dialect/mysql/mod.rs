@@ -2,6 +2,7 @@
 
 mod features;
 mod functions;
+mod guard;
 mod names;
 mod operators;
 mod syntax;
@@ -14,6 +15,7 @@ pub static DIALECT: Dialect = Dialect {
     name: "mysql",
     title: "MySQL",
     syntax: &syntax::SYNTAX,
+    guard: &guard::GUARD,
     scoping: &names::SCOPING,
     spelling: &names::SPELLING,
     operators: operators::OPERATORS,

@@ -1,0 +1,223 @@
+//! Applies column and row rules where a table is read, by putting in its place a subquery that holds only what the
+//! key may see. The rest of the statement cannot tell, whatever it does with the rows.
+
+use foldhash::HashMap;
+
+use super::Visibility;
+use super::exposure::{Exposure, Uses, leaves, relation_of};
+use super::harmless::{Harmless, conjuncts};
+use crate::bind::Binder;
+use crate::budget::Meter;
+use crate::diagnostic::{Result, Span};
+use crate::dialect::guard::Planner;
+use crate::schema::Snapshot;
+use crate::tree::bound::{
+    Body, Derived, Expr, Field, From, Item, JoinCondition, Query, Reference, Relation, Select, TableScan,
+};
+use crate::tree::build::Build;
+use crate::tree::expr::{GroupBy, JoinKind, Kind, Limit, Literal};
+use crate::tree::rewrite::{Rewrite, walk_from, walk_query, walk_select};
+use crate::types::Family;
+
+pub(crate) fn restrict<'a>(binder: &mut Binder<'a>, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
+    let (options, meter) = (binder.options, binder.meter);
+    let Some(snapshot) = options.snapshot.filter(|_| binder.reads_restricted()) else { return Ok(query) };
+    let harmless = Harmless { meter, guard: options.target.guard };
+    let (exposure, build) = (Exposure::of(query, harmless)?, binder.build_for_target(Span::default()));
+    let mut pass =
+        Restrict { binder, snapshot, build, harmless, exposure, early: HashMap::default(), sort_keys: Vec::new() };
+    let query = pass.query(query)?;
+    meter.end_phase().map(|()| query)
+}
+
+struct Restrict<'a, 'b> {
+    binder: &'b mut Binder<'a>,
+    snapshot: &'a Snapshot,
+    build: Build<'a>,
+    harmless: Harmless<'a>,
+    exposure: Exposure<'a>,
+    /// For each table, the statement's conditions that may be repeated inside its fence, so that indexes serve them.
+    early: HashMap<u32, Vec<Expr<'a>>>,
+    /// The ORDER BY of the query whose SELECT comes next.
+    sort_keys: Vec<(&'a Select<'a>, Expr<'a>)>,
+}
+
+impl<'a> Rewrite<'a> for Restrict<'a, '_> {
+    fn meter(&self) -> &'a Meter<'a> {
+        self.build.meter
+    }
+
+    fn query(&mut self, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
+        let outer = self.sort_keys.len();
+        if let Body::Select(select) = query.body {
+            self.sort_keys.extend(query.order_by.iter().map(|order| (select, order.key)));
+        }
+        let query = walk_query(self, query)?;
+        self.sort_keys.truncate(outer);
+        Ok(query)
+    }
+
+    fn select(&mut self, select: &'a Select<'a>) -> Result<&'a Select<'a>> {
+        let items = leaves(select.from, self.meter())?;
+        let restricted: Vec<_> =
+            items.iter().filter_map(|item| relation_of(item)).filter(|table| self.is_restricted(table)).collect();
+        if restricted.is_empty() {
+            return walk_select(self, select);
+        }
+        self.find_early_conditions(select, &items)?;
+        let group_by = self.with_dependent_columns(select, &restricted)?;
+        walk_select(self, self.build.alloc(Select { group_by, ..*select }))
+    }
+
+    fn from(&mut self, from: &'a From<'a>) -> Result<&'a From<'a>> {
+        let from = walk_from(self, from)?;
+        match from {
+            From::Table(scan) if self.is_restricted(scan.relation) => self.replace(from, scan),
+            _ => Ok(from),
+        }
+    }
+}
+
+impl<'a> Restrict<'a, '_> {
+    fn is_restricted(&self, relation: &Relation<'_>) -> bool {
+        relation.table.is_some_and(|table| self.binder.options.grant.restricts(table, self.snapshot))
+    }
+
+    fn visibility(&self, relation: &Relation<'_>, field: &Field<'_>) -> Visibility {
+        let grant = self.binder.options.grant;
+        relation
+            .table
+            .zip(field.column)
+            .map_or(Visibility::Visible, |(table, column)| grant.visibility(table, column, self.snapshot))
+    }
+
+    fn replace(&mut self, from: &'a From<'a>, scan: &'a TableScan<'a>) -> Result<&'a From<'a>> {
+        let (build, relation) = (self.build, scan.relation);
+        let whole = self.exposure.whole.contains(&relation.id);
+        let (mut items, mut columns, mut masked) = (Vec::new(), Vec::new(), false);
+        self.meter().charge(relation.columns.len())?;
+        for field in relation.columns {
+            if whole && !field.is_implicit() || self.exposure.read.contains(&(relation.id, field.rendered)) {
+                let mut expr = build.column(relation, field);
+                if let Visibility::Masked(mask) = self.visibility(relation, field) {
+                    (expr, masked) = (self.binder.mask(expr, mask)?, true);
+                }
+                items.push(Item { expr, alias: Some(field.rendered) });
+                columns.push(Field { column: None, ..*field });
+            }
+        }
+        let mut filter = self.binder.row_filter(relation)?;
+        if filter.is_none() && !masked && !whole {
+            return Ok(from);
+        }
+        let late = filter.map(|filter| Uses::of(build.meter, filter)).transpose()?.is_some_and(|uses| uses.subqueries);
+        let mut limit = None;
+        if filter.is_some() && self.exposure.needs_fence(relation, late) {
+            for condition in self.early.remove(&relation.id).unwrap_or_default() {
+                filter = Some(build.and(filter, condition)?);
+            }
+            let count = self.harmless.guard.fence.map(|count| build.node(Kind::Literal(Literal::Number(count))));
+            let offset = count.is_none().then(|| build.integer(0));
+            limit = Some(build.alloc(Limit { count, offset, percent: false, with_ties: false }));
+        }
+        if items.is_empty() {
+            items.push(Item { expr: build.integer(1), alias: Some("(row)") });
+        }
+        let select = build.alloc(build.select(build.slice(&items), Some(from), filter));
+        let query = build.alloc(Query { limit, ..build.query(Body::Select(select), build.slice(&columns)) });
+        Ok(build.alloc(From::Derived(build.alloc(Derived { lateral: false, query, relation, columns: &[] }))))
+    }
+
+    fn find_early_conditions(&mut self, select: &'a Select<'a>, items: &[&'a From<'a>]) -> Result<()> {
+        // WHERE is tested only after the hierarchy is built.
+        let mut places = vec![(select.filter.filter(|_| select.connect_by.is_none()), None)];
+        for item in items {
+            let From::Join(join) = item else { continue };
+            let JoinCondition::On(on) = join.condition else { continue };
+            let sides = match join.kind {
+                JoinKind::Left => [None, Some(join.right)],
+                JoinKind::Right => [Some(join.left), None],
+                JoinKind::Full | JoinKind::CrossApply | JoinKind::OuterApply => [None, None],
+                JoinKind::Comma | JoinKind::Cross | JoinKind::Inner => [Some(join.left), Some(join.right)],
+            };
+            places.extend(sides.into_iter().flatten().filter_map(relation_of).map(|side| (Some(on), Some(side.id))));
+        }
+        let here: Vec<_> = items.iter().filter_map(|item| Some(relation_of(item)?.id)).collect();
+        for (clause, side) in places {
+            for condition in conjuncts(clause) {
+                if let Some(id) = self.sole_table(condition, &here)?.filter(|id| side.is_none_or(|side| side == *id)) {
+                    self.early.entry(id).or_default().push(condition);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The one table of `here` that a harmless condition is about, if it reads that table's unmasked columns.
+    /// One comparison with an outer query's column counts too, where a subquery in FROM can see that.
+    fn sole_table(&self, condition: Expr<'a>, here: &[u32]) -> Result<Option<u32>> {
+        if !self.harmless.test(condition, true)? {
+            return Ok(None);
+        }
+        let correlates = self.harmless.guard.planner == Planner::KeepsConditions
+            && matches!(condition.kind, Kind::Binary(op, ..) if op.op.is_test());
+        let mut sole = None;
+        for (column, _) in Uses::of(self.meter(), condition)?.columns {
+            let Kind::Name(Reference::Column(relation, field)) = column.kind else { return Ok(None) };
+            self.meter().charge(here.len() / 8)?;
+            if correlates && !here.contains(&relation.id) {
+                continue;
+            }
+            let other = !here.contains(&relation.id) || *sole.get_or_insert(relation.id) != relation.id;
+            if other || self.visibility(relation, field) != Visibility::Visible {
+                return Ok(None);
+            }
+        }
+        Ok(sole)
+    }
+
+    /// Grouping by a primary key lets a query list the table's other columns, but a subquery has no key. So they
+    /// join the GROUP BY, where they split no group.
+    fn with_dependent_columns(
+        &self,
+        select: &'a Select<'a>,
+        tables: &[&'a Relation<'a>],
+    ) -> Result<Option<GroupBy<'a, crate::tree::bound::Bound>>> {
+        let plain = |group_by: &GroupBy<'a, _>| {
+            group_by.suffix.is_none() && !group_by.keys.iter().any(|key| matches!(key.kind, Kind::List(..)))
+        };
+        let Some(group_by) = select.group_by.filter(plain) else { return Ok(select.group_by) };
+        let mut keys = group_by.keys.to_vec();
+        let has = |keys: &[Expr<'a>], table: &Relation<'_>, name: &str| {
+            keys.iter().any(|key| matches!(key.kind, Kind::Name(Reference::Column(relation, field)) if relation.id == table.id && field.rendered == name))
+        };
+        let keyed = |table: &Relation<'a>| {
+            let key = table.table.map_or(&[][..], |table| &table.primary_key);
+            let shown = |name: &String| {
+                table
+                    .columns
+                    .iter()
+                    .any(|field| field.rendered == name && self.visibility(table, field) == Visibility::Visible)
+            };
+            !key.is_empty() && key.iter().all(|name| shown(name) && has(group_by.keys, table, name))
+        };
+        let keyed: Vec<_> = tables.iter().filter(|table| keyed(table)).map(|table| table.id).collect();
+        let sorted = self.sort_keys.iter().filter(|(owner, _)| std::ptr::eq(*owner, select)).map(|(_, key)| *key);
+        for expr in
+            select.items.iter().map(|item| item.expr).chain(select.having).chain(sorted).filter(|_| !keyed.is_empty())
+        {
+            for (column, aggregated) in Uses::of(self.meter(), expr)?.columns {
+                let Kind::Name(Reference::Column(relation, field)) = column.kind else { continue };
+                self.meter().charge(keys.len() / 4)?;
+                if !aggregated
+                    && keyed.contains(&relation.id)
+                    && field.ty.family != Family::Unknown
+                    && !has(&keys, relation, field.rendered)
+                {
+                    keys.push(column);
+                }
+            }
+        }
+        Ok(Some(GroupBy { keys: self.build.slice(&keys), ..group_by }))
+    }
+}

@@ -1,0 +1,198 @@
+//! The rules that restrict a visible table: denied columns, masks and row filters.
+
+use super::grant::{Grant, GrantRules, Mask, invalid, same_ignoring_case, split_name};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::dialect::Dialect;
+use crate::schema::{Column, Snapshot, Table, TableKind, TableLookup, TableName};
+
+/// How a key sees a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visibility {
+    Visible,
+    Masked(Mask),
+    Denied,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Rule {
+    /// The setting and the name, for messages.
+    title: String,
+    table: TableLookup,
+    effect: Effect,
+}
+
+#[derive(Clone, Debug)]
+enum Effect {
+    Column(String, Visibility),
+    Filter(String),
+}
+
+impl Rule {
+    pub fn all(rules: &GrantRules) -> Result<Vec<Rule>> {
+        let denied = rules.deny_columns.iter().map(|name| Rule::column("deny_columns", name, Visibility::Denied));
+        let masked =
+            rules.mask_columns.iter().map(|(name, mask)| Rule::column("mask_columns", name, Visibility::Masked(*mask)));
+        let filters = rules.row_filters.iter().map(|(name, filter)| {
+            let table = table_of(split_name(name)?).ok_or_else(|| invalid(name, "Write table or schema.table."))?;
+            Ok(Rule { title: format!("row_filters {name:?}"), table, effect: Effect::Filter(filter.clone()) })
+        });
+        denied.chain(masked).chain(filters).collect()
+    }
+
+    fn column(setting: &str, name: &str, visibility: Visibility) -> Result<Rule> {
+        let mut parts = split_name(name)?;
+        let column = parts.pop().filter(|column| column != "*");
+        let (column, table) =
+            column.zip(table_of(parts)).ok_or_else(|| invalid(name, "Write table.column or schema.table.column."))?;
+        Ok(Rule { title: format!("{setting} {name:?}"), table, effect: Effect::Column(column, visibility) })
+    }
+
+    fn names(&self, id: &TableName, snapshot: &Snapshot, same: fn(&str, &str) -> bool) -> bool {
+        same(&self.table.name, &id.name)
+            && self
+                .table
+                .schema
+                .as_ref()
+                .map_or(id.schema == snapshot.server.default_schema, |schema| same(schema, &id.schema))
+    }
+
+    /// Of tables that differ only by letter case, it restricts the one spelled so, or failing that all of them.
+    fn applies_to(&self, id: &TableName, snapshot: &Snapshot) -> bool {
+        let exactly = |id: &TableName| self.names(id, snapshot, |a, b| a == b);
+        self.names(id, snapshot, same_ignoring_case)
+            && (exactly(id) || !snapshot.named(&id.name).iter().any(|twin| exactly(&twin.table.id)))
+    }
+
+    fn tables<'s>(&self, snapshot: &'s Snapshot) -> impl Iterator<Item = &'s Table> {
+        snapshot
+            .named(&self.table.name)
+            .iter()
+            .map(|entry| &*entry.table)
+            .filter(|table| self.applies_to(&table.id, snapshot))
+    }
+
+    fn fault(&self, snapshot: &Snapshot) -> Option<&'static str> {
+        let mut tables = self.tables(snapshot).peekable();
+        if tables.peek().is_none() {
+            return Some("matches no table");
+        }
+        tables.find_map(|table| match &self.effect {
+            _ if table.kind == TableKind::Synonym => Some("names a synonym instead of its table"),
+            Effect::Column(name, _) if !table.columns.iter().any(|column| same_ignoring_case(name, &column.name)) => {
+                Some("matches no column")
+            }
+            _ => None,
+        })
+    }
+}
+
+fn table_of(mut parts: Vec<String>) -> Option<TableLookup> {
+    let wildcard = parts.iter().any(|part| part == "*");
+    let (name, schema) = (parts.pop()?, parts.pop());
+    (parts.is_empty() && !wildcard).then_some(TableLookup { schema, name })
+}
+
+impl Grant {
+    fn rules_of<'g>(&'g self, id: &TableName, snapshot: &Snapshot) -> impl Iterator<Item = &'g Rule> {
+        self.restrictions.iter().filter(move |rule| rule.applies_to(id, snapshot))
+    }
+
+    /// Whether there is any column or row rule.
+    pub fn has_restrictions(&self) -> bool {
+        !self.restrictions.is_empty()
+    }
+
+    /// Whether a column or row rule applies to `table`.
+    pub fn restricts(&self, table: &Table, snapshot: &Snapshot) -> bool {
+        self.rules_of(&table.id, snapshot).next().is_some()
+    }
+
+    /// Whether `table` shows, or may show, the rows of another that a rule restricts.
+    pub fn bypasses_rules(&self, table: &Table, snapshot: &Snapshot) -> bool {
+        let restricted =
+            |id: &TableName| self.restrictions.iter().any(|rule| rule.names(id, snapshot, same_ignoring_case));
+        self.has_restrictions()
+            && (table.exposes_unknown || table.exposes.iter().any(|id| *id != table.id && restricted(id)))
+    }
+
+    /// How the key sees one column of a table that it may read. Of several rules, the strictest holds.
+    pub fn visibility(&self, table: &Table, column: &Column, snapshot: &Snapshot) -> Visibility {
+        let mut seen = Visibility::Visible;
+        for rule in self.rules_of(&table.id, snapshot) {
+            // A full-text table's hidden columns search and rank over all its columns and rows.
+            if column.implicit && !column.row_id {
+                return Visibility::Denied;
+            }
+            let Effect::Column(name, visibility) = &rule.effect else { continue };
+            if *name == column.name || same_ignoring_case(name, &column.name) && table.column(name).is_none() {
+                seen = match (seen, *visibility) {
+                    (_, Visibility::Denied) => return Visibility::Denied,
+                    (Visibility::Masked(one), Visibility::Masked(other)) if one != other => {
+                        Visibility::Masked(Mask::Null)
+                    }
+                    (_, masked) => masked,
+                };
+            }
+        }
+        seen
+    }
+
+    /// The conditions that a row of `table` must all meet, in the database's own SQL.
+    pub fn row_filters<'g>(&'g self, table: &Table, snapshot: &Snapshot) -> impl Iterator<Item = &'g str> {
+        self.rules_of(&table.id, snapshot).filter_map(Rule::filter)
+    }
+
+    /// Whether some table's column of this name is denied.
+    pub(crate) fn denies_name(&self, name: &str) -> bool {
+        self.restrictions.iter().any(|rule| matches!(&rule.effect, Effect::Column(column, Visibility::Denied) if same_ignoring_case(column, name)))
+    }
+
+    /// The tables that every snapshot used with this grant must have loaded: those that its rules name or read.
+    pub fn required_tables(&self, dialect: &'static Dialect) -> Vec<TableLookup> {
+        let read = self.restrictions.iter().filter_map(Rule::filter).flat_map(|filter| {
+            // One that does not parse closes its table later, with the reason.
+            crate::referenced_tables(&format!("SELECT 1 FROM t WHERE (\n{filter}\n)"), dialect).unwrap_or_default()
+        });
+        let mut tables: Vec<_> = self.restrictions.iter().map(|rule| rule.table.clone()).chain(read).collect();
+        tables.sort_unstable();
+        tables.dedup();
+        tables
+    }
+
+    /// The first rule that protects nothing, after a typo or a rename. While there is one, the key is closed.
+    /// The message names hidden things, so it is for administrators.
+    pub fn check_names(&self, snapshot: &Snapshot) -> Result<()> {
+        match self.restrictions.iter().find_map(|rule| Some((rule, rule.fault(snapshot)?))) {
+            None => Ok(()),
+            Some((rule, fault)) => Err(Diagnostic::new("policy.broken_rule", format!("{} {fault}", rule.title))
+                .hint("Correct or remove the rule. The key is closed until then.")),
+        }
+    }
+
+    /// Checks the names, then compiles each row filter with `arguments` for its placeholders. For administrators.
+    pub fn check(&self, snapshot: &Snapshot, dialect: &'static Dialect, arguments: &[crate::Argument]) -> Result<()> {
+        self.check_names(snapshot)?;
+        let options = crate::Options { snapshot: Some(snapshot), arguments, ..crate::Options::new(dialect, self) };
+        for (rule, filter) in self.restrictions.iter().filter_map(|rule| Some((rule, rule.filter()?))) {
+            for table in rule.tables(snapshot) {
+                crate::bind::check_filter(&options, table, filter).map_err(|error| {
+                    let broken = Diagnostic::new("policy.broken_rule", format!("{}: {}", rule.title, error.message));
+                    broken.hint(error.hint.as_deref().unwrap_or("Correct the filter. Its table is closed until then."))
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What an agent is told of a rule that cannot be applied.
+    pub fn closed() -> Diagnostic {
+        Diagnostic::new("policy.broken_rule", "One of this key's access rules cannot be applied, so nothing was run")
+            .hint("Ask an administrator to run sqlgate doctor.")
+    }
+}
+
+impl Rule {
+    fn filter(&self) -> Option<&str> {
+        if let Effect::Filter(filter) = &self.effect { Some(filter) } else { None }
+    }
+}

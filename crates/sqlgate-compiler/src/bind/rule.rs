@@ -1,0 +1,109 @@
+//! Binds the SQL of a rule: a row filter or a mask. It is written in the target's dialect, sees the whole schema,
+//! and sees nothing of the statement that it goes into.
+
+use std::mem::swap;
+
+use super::Binder;
+use super::expr::needs_snapshot;
+use super::scope::{Columns, Named, Range};
+use crate::authorize::{Grant, Mask};
+use crate::budget::Meter;
+use crate::compile::{Options, arena_for};
+use crate::diagnostic::{Result, Span};
+use crate::parse::parse_expression;
+use crate::schema::{Entry, Table};
+use crate::tree::bound::{Expr, Relation};
+use crate::tree::map::Map;
+use crate::types::{Family, Type};
+
+pub(super) fn is_text(ty: Type) -> bool {
+    matches!(ty.family, Family::Text | Family::Char)
+}
+
+/// Compiles one filter by itself, to show an administrator what is wrong with it.
+pub(crate) fn check_filter(options: &Options<'_>, table: &Table, filter: &str) -> Result<()> {
+    let arena = arena_for(filter);
+    let meter = Meter::new(&arena, options.budgets);
+    let mut binder = Binder::new(&meter, options, "", &[]);
+    let relation = binder.relation(&table.id.name, &[], false, Some(table));
+    binder.bind_filter(relation, table, filter).map(drop)
+}
+
+impl<'a> Binder<'a> {
+    /// A rule that protects nothing closes the key.
+    pub(super) fn check_rules(&self, span: Span) -> Result<()> {
+        match self.options.snapshot {
+            _ if !self.options.grant.has_restrictions() => Ok(()),
+            Some(snapshot) => self.options.grant.check_names(snapshot).map_err(|_| Grant::closed()),
+            None => Err(needs_snapshot("A column or row rule", span)),
+        }
+    }
+
+    /// Whether any table read so far has a column or row rule.
+    pub fn reads_restricted(&self) -> bool {
+        let restricted = |entry: &Entry| {
+            self.options.snapshot.is_some_and(|snapshot| self.options.grant.restricts(&entry.table, snapshot))
+        };
+        self.options.grant.has_restrictions() && self.reads.iter().filter_map(|(.., entry)| *entry).any(restricted)
+    }
+
+    /// What a row of `relation` must satisfy for the key to see it, in the target's terms.
+    pub fn row_filter(&mut self, relation: &'a Relation<'a>) -> Result<Option<Expr<'a>>> {
+        let Some((table, snapshot)) = relation.table.zip(self.options.snapshot) else { return Ok(None) };
+        let mut all = None;
+        for filter in self.options.grant.row_filters(table, snapshot) {
+            let filter = self.bind_filter(relation, table, filter).map_err(|error| match error.code {
+                code if code.starts_with("resource.") => error,
+                _ => Grant::closed(),
+            })?;
+            all = Some(self.build_for_target(filter.span).and(all, filter)?);
+        }
+        Ok(all)
+    }
+
+    fn bind_filter(&mut self, relation: &'a Relation<'a>, table: &'a Table, filter: &'a str) -> Result<Expr<'a>> {
+        self.bind_rule(filter, |binder| {
+            let whole = binder.alloc(Relation { columns: binder.fields(table)?, ..*relation });
+            Ok(Range { schema: &table.id.schema, ..Range::new(&table.id.name, Columns::Of(whole)) })
+        })
+    }
+
+    /// What the key sees in place of `column`, in the target's terms.
+    pub fn mask(&mut self, column: Expr<'a>, mask: Mask) -> Result<Expr<'a>> {
+        let guard = self.options.target.guard;
+        let text = match mask {
+            Mask::Redact if is_text(column.ty) => guard.redact,
+            Mask::Email if is_text(column.ty) => guard.email,
+            Mask::Last4 if is_text(column.ty) => guard.last4,
+            // A NULL of the column's own type.
+            _ => "CASE WHEN 1 = 0 THEN v END",
+        };
+        self.bind_rule(text, |binder| {
+            Ok(Range::new("", Columns::Listed(binder.alloc([Named { name: binder.fold_text("v"), expr: column }]))))
+        })
+    }
+
+    fn bind_rule(&mut self, text: &'a str, range: impl FnOnce(&Binder<'a>) -> Result<Range<'a>>) -> Result<Expr<'a>> {
+        let target = self.options.target;
+        let options = self.alloc(Options { source: target, grant: self.options.grant.for_rules(), ..*self.options });
+        self.meter.charge(text.len())?;
+        let raw = parse_expression(text, target, self.server, self.meter)?;
+        let mut binder = Binder::new(self.meter, options, text, &[]);
+        // With an alias of the statement's, a subquery of the rule would capture the rule's own columns.
+        self.lend_names(&mut binder);
+        let bound = binder.in_level(|binder| {
+            binder.ranges.push(range(binder)?);
+            binder.see(0, 1);
+            binder.map_expr(raw)
+        });
+        self.lend_names(&mut binder);
+        self.rule_reads.append(&mut binder.reads);
+        bound
+    }
+
+    fn lend_names(&mut self, other: &mut Binder<'a>) {
+        swap(&mut self.aliases, &mut other.aliases);
+        swap(&mut self.cte_names, &mut other.cte_names);
+        swap(&mut self.relations, &mut other.relations);
+    }
+}
