@@ -116,6 +116,9 @@ impl Gateway {
             return Err(ToolError::new("policy.tool", format!("This key may not call {}", tool.name)));
         }
         let arguments = Arguments::check(tool, &call.arguments)?;
+        if matches!(handler, Handler::Tables | Handler::Columns) {
+            Box::pin(key.in_time(key.check_rules())).await?;
+        }
         // Only the query's future is inline: the others would make every call's larger.
         match handler {
             Handler::Query => query::execute(caller, arguments, facts).await.map(Reply::Done),

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::settings::{KeyRecord, did_you_mean};
 use crate::source::Listing;
-use crate::{Credential, Gateway, Source};
+use crate::{Credential, Gateway, Key, Source};
 
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
@@ -81,12 +81,12 @@ impl Gateway {
             Finding::new(verdict, &subject, finding.message).advice(finding.advice)
         }));
         for key in keys.iter().filter(|key| key.settings.database == source.name()) {
-            findings.extend(self.examine_key(key, &listing));
+            findings.extend(self.examine_key(key, &listing).await);
         }
         findings
     }
 
-    fn examine_key(&self, record: &KeyRecord, listing: &Listing) -> Vec<Finding> {
+    async fn examine_key(&self, record: &KeyRecord, listing: &Listing) -> Vec<Finding> {
         let (subject, snapshot) = (format!("keys.{}", record.name), &listing.snapshot);
         let key = match self.authenticate(&Credential::Named(record.id.clone())) {
             Ok(caller) => caller.key,
@@ -118,6 +118,7 @@ impl Gateway {
                 );
             }
         }
+        findings.extend(examine_restrictions(&key, listing, &subject).await);
         if record.secrets.is_empty() {
             let advice = "To use it over HTTP too, set secret. `openssl rand -hex 32` makes one.";
             findings.push(
@@ -127,4 +128,35 @@ impl Gateway {
         }
         findings
     }
+}
+
+/// Reports a column or row rule that cannot be applied, and each table that is granted though it gets round one.
+async fn examine_restrictions(key: &Key, listing: &Listing, subject: &str) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if !key.grant.has_restrictions() {
+        return findings;
+    }
+    match key.source.schema.load(&key.rule_tables).await {
+        Err(error) => findings.push(Finding::new(Verdict::Error, subject, error.message)),
+        Ok(loaded) => {
+            if let Err(broken) = key.grant.check(&loaded.snapshot, key.source.dialect(), &[]) {
+                findings.push(Finding {
+                    advice: broken.hint.clone(),
+                    ..Finding::new(Verdict::Error, subject, &broken.message)
+                });
+            }
+        }
+    }
+    let ways_round = listing.tables.iter().filter(|table| key.grant.bypasses_rules(table, &listing.snapshot));
+    for table in ways_round.filter(|table| key.grant.may_read(table, &listing.snapshot)) {
+        let message = format!(
+            "{} is granted by name, and can show rows of a restricted table without that table's rules",
+            table.id
+        );
+        findings.push(
+            Finding::new(Verdict::Warning, subject, message)
+                .advice("Remove it from tables, or give it rules of its own."),
+        );
+    }
+    findings
 }

@@ -76,7 +76,8 @@ impl Caller {
     ) -> Result<Plan, ToolError> {
         let schema = &self.key.source.schema;
         let lookups = lookups(query).await?;
-        let loaded = schema.covering(&lookups, now).await?;
+        let needed = [&lookups[..], &self.key.rule_tables].concat();
+        let loaded = schema.covering(&needed, now).await?;
         let unchanged = failed.as_ref().is_some_and(|(tried, _)| Arc::ptr_eq(tried, &loaded));
         let mut result = match failed {
             Some((_, error)) if unchanged => Err(error),
@@ -84,7 +85,7 @@ impl Caller {
         };
         // What was created a moment ago should not be called missing.
         if unchanged && !loaded.is_newer_than(now) && result.as_ref().is_err_and(|e| e.code.starts_with("binding.")) {
-            result = self.compile_against(query, &Arc::new(schema.load(&lookups).await?)).await;
+            result = self.compile_against(query, &Arc::new(schema.load(&needed).await?)).await;
         }
         match result {
             Ok(plan) => {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use jiff::Timestamp;
 use sqlgate_compiler::Grant;
+use sqlgate_compiler::schema::TableLookup;
 
 use crate::settings::{InvalidSetting, KeyRecord, KeySettings, Policy, SecretHash, Settings, did_you_mean};
 use crate::{Credential, Limiter, Source, ToolError};
@@ -22,6 +23,8 @@ pub struct Key {
     pub policy: Policy,
     /// What its statements may touch.
     pub grant: Grant,
+    /// The tables that its column and row rules name or read, which a snapshot needs whatever the statement.
+    pub rule_tables: Vec<TableLookup>,
     /// Its database.
     pub source: Arc<Source>,
     /// Its rate and concurrency limits.
@@ -32,6 +35,15 @@ impl Key {
     /// Whether its `tools` setting lets it call this tool.
     pub fn may_call(&self, tool: &str) -> bool {
         self.settings.tools.as_ref().is_none_or(|tools| tools.iter().any(|name| name == tool))
+    }
+
+    /// Refuses while a column or row rule protects nothing. The compiler checks the same for each statement.
+    pub(crate) async fn check_rules(&self) -> Result<(), ToolError> {
+        if self.rule_tables.is_empty() {
+            return Ok(());
+        }
+        let loaded = self.source.schema.covering(&self.rule_tables, std::time::Instant::now()).await?;
+        Ok(self.grant.check_names(&loaded.snapshot).map_err(|_| Grant::closed())?)
     }
 
     /// Gives `work`, which reads the catalog, no longer than a statement may take.
@@ -78,7 +90,8 @@ impl Registry {
         let before = previous.by_id.get(&id).and_then(|index| previous.keys[*index].as_ref().ok());
         let kept = before.map(|key| &key.limiter).filter(|limiter| limiter.enforces(&policy)).cloned();
         let limiter = kept.unwrap_or_else(|| Arc::new(Limiter::new(&policy)));
-        Ok(Arc::new(Key { id, name, settings, policy, grant, source, limiter }))
+        let rule_tables = grant.required_tables(source.dialect());
+        Ok(Arc::new(Key { id, name, settings, policy, grant, rule_tables, source, limiter }))
     }
 
     /// What it was built from.

@@ -151,7 +151,8 @@ impl Grant {
     pub fn required_tables(&self, dialect: &'static Dialect) -> Vec<TableLookup> {
         let read = self.restrictions.iter().filter_map(Rule::filter).flat_map(|filter| {
             // One that does not parse closes its table later, with the reason.
-            crate::referenced_tables(&format!("SELECT 1 FROM t WHERE (\n{filter}\n)"), dialect).unwrap_or_default()
+            let from = dialect.scoping.one_row_table.map(|table| format!("FROM {table}")).unwrap_or_default();
+            crate::referenced_tables(&format!("SELECT 1 {from} WHERE (\n{filter}\n)"), dialect).unwrap_or_default()
         });
         let mut tables: Vec<_> = self.restrictions.iter().map(|rule| rule.table.clone()).chain(read).collect();
         tables.sort_unstable();

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use serde_json::{Value, json};
+use sqlgate_compiler::Visibility;
 use sqlgate_compiler::schema::{Column, ForeignKey, Table, TableLookup};
 
 use super::page::{self, excerpt};
@@ -42,7 +43,8 @@ pub(crate) async fn columns(key: &Key, arguments: Arguments<'_>, facts: &mut Fac
         result["writable"] = (key.grant.may_write(holder, view.snapshot) && holder.unwritable.is_none()).into();
     }
     let seen = holder.columns.iter().filter(|column| !column.implicit && view.sees_column(holder, &column.name));
-    page::fill(result, "columns", seen.skip(offset).map(column), offset, key.policy.max_result_bytes)
+    let shown = seen.skip(offset).map(|seen| column(seen, key.grant.visibility(holder, seen, view.snapshot)));
+    page::fill(result, "columns", shown, offset, key.policy.max_result_bytes)
 }
 
 /// What the arguments may mean: the name as it stands, or else as it would be written in SQL.
@@ -69,13 +71,14 @@ fn resolve<'v>(view: View<'v>, lookup: &TableLookup) -> Option<(&'v Table, &'v T
     Some((table, view.rows_of(table)?))
 }
 
-fn column(column: &Column) -> Value {
+fn column(column: &Column, visibility: Visibility) -> Value {
     // A generated column's expression may name columns that the key does not see.
     let default = column.default.as_ref().filter(|_| !column.generated && !column.identity);
     json!({
         "name": column.name,
         "type": column.type_name,
         "nullable": column.nullable,
+        "mask": if let Visibility::Masked(mask) = visibility { Some(mask) } else { None },
         "default": excerpt(default, DEFAULT_CHARS),
         "filledBy": if column.generated { "expression" } else if column.identity { "sequence" } else { "" },
         "comment": excerpt(column.comment.as_ref(), COMMENT_CHARS),

@@ -6,8 +6,8 @@ mod search;
 mod suggest;
 mod tables;
 
-use sqlgate_compiler::schema::{Table, TableKind};
-use sqlgate_compiler::{Grant, Snapshot};
+use sqlgate_compiler::schema::{Column, Table, TableKind};
+use sqlgate_compiler::{Grant, Snapshot, Visibility};
 
 pub(crate) use columns::columns;
 pub(crate) use suggest::suggest_table;
@@ -38,8 +38,12 @@ impl<'v> View<'v> {
     }
 
     /// `table` may come from a listing, where it has no columns.
-    fn sees_column(self, table: &'v Table, _column: &str) -> bool {
-        self.sees(table)
+    fn sees_column(self, table: &'v Table, name: &str) -> bool {
+        let denied = || {
+            self.grant.visibility(table, &Column { name: name.into(), ..Column::default() }, self.snapshot)
+                == Visibility::Denied
+        };
+        self.sees(table) && !(self.grant.has_restrictions() && denied())
     }
 
     /// The tables to list. A partition is left out where the whole table stands for it.
