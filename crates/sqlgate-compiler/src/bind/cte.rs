@@ -76,7 +76,7 @@ impl<'a> Binder<'a> {
         let bound = bind(self)?;
         self.ctes = list.outer;
         let ctes = self.meter.arena.alloc_slice_copy(&list.bound.borrow());
-        Ok((Some(With { recursive: list.recursive.get(), ctes }), bound))
+        Ok((Some(With { recursive: list.recursive.get(), ctes, max_recursion: with.max_recursion }), bound))
     }
 
     /// Where tables are rendered without a schema, a CTE must not have the name of one, or it would take its place.

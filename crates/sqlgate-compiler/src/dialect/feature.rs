@@ -48,6 +48,7 @@ features! {
     ParenthesizedQuery = "parentheses around a branch of a set operation",
     RecursiveKeyword = "WITH RECURSIVE",
     Materialized = "MATERIALIZED",
+    MaxRecursion = "OPTION (MAXRECURSION n)",
     SearchCycle = "SEARCH and CYCLE",
     Serialize = "FOR XML and FOR JSON",
     ConnectBy = "CONNECT BY",

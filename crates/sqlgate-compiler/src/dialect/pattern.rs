@@ -3,10 +3,11 @@
 //! | Written | Matches |
 //! |---|---|
 //! | `ON OVERFLOW` | These words, all or none |
+//! | `:=VALUE` | A colon, which is kept as `VALUE` |
 //! | `,` | A comma |
 //! | `$` | An expression |
 //! | `$tight` | An expression that stops before a comparison or `IN` |
-//! | `$string` | A string literal |
+//! | `$string`, `$label` | A string literal; a name that refers to nothing |
 //! | `$type`, `$column_type` | A type that a cast may name; any reviewed type |
 //! | `$sizes` | Numbers in parentheses |
 //! | `$order` | `ORDER BY` and its keys |
@@ -20,16 +21,23 @@
 #[derive(Debug)]
 pub(crate) enum Step {
     Words(String),
+    /// The first is matched, and the second kept.
+    Respelled(String, String),
     Comma,
     Value,
     TightValue,
     String,
+    Label,
     Type,
     ColumnType,
     Sizes,
     Order,
     Columns,
-    Choice { branches: Vec<Pattern>, optional: bool, repeats: bool },
+    Choice {
+        branches: Vec<Pattern>,
+        optional: bool,
+        repeats: bool,
+    },
 }
 
 pub(crate) type Pattern = Vec<Step>;
@@ -60,6 +68,7 @@ fn branches(items: &mut std::str::SplitWhitespace<'_>, rules: &[(&str, &str)]) -
             ("$", _) => steps.push(Step::Value),
             ("$tight", _) => steps.push(Step::TightValue),
             ("$string", _) => steps.push(Step::String),
+            ("$label", _) => steps.push(Step::Label),
             ("$type", _) => steps.push(Step::Type),
             ("$column_type", _) => steps.push(Step::ColumnType),
             ("$sizes", _) => steps.push(Step::Sizes),
@@ -67,6 +76,9 @@ fn branches(items: &mut std::str::SplitWhitespace<'_>, rules: &[(&str, &str)]) -
             ("$columns", _) => steps.push(Step::Columns),
             _ if let Some((_, rule)) = rules.iter().find(|(name, _)| *name == item) => {
                 steps.extend(compile(rule, rules))
+            }
+            _ if let Some((written, kept)) = item.split_once('=') => {
+                steps.push(Step::Respelled(written.into(), kept.into()))
             }
             (_, Some(Step::Words(words))) => words.extend([" ", item]),
             _ => steps.push(Step::Words(item.to_owned())),

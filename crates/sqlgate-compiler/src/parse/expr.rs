@@ -20,10 +20,13 @@ impl<'a> Parser<'a, '_> {
     fn operations(&mut self, level: u8) -> Result<Expr<'a>> {
         let first = self.peek().span;
         let mut left = self.prefixed()?;
-        let mut open_level = None;
+        let mut previous = None;
         while let Some((operator, words)) = self.operator()?.filter(|(operator, _)| operator.level >= level) {
             self.require_operator(operator)?;
-            if open_level == Some(operator.level) && self.dialect.syntax.unchained.contains(&operator.level) {
+            // After a form with a clear end, such as `a IN (b)`, only an operator's leading NOT is in doubt.
+            let chains =
+                |(level, closed): (u8, bool)| level == operator.level && (!closed || operator.text.starts_with("NOT "));
+            if previous.is_some_and(chains) && self.dialect.syntax.unchained.contains(&operator.level) {
                 let message = format!("{} cannot follow another comparison", operator.text);
                 return Err(self.refuse(
                     "syntax.unexpected",
@@ -33,8 +36,8 @@ impl<'a> Parser<'a, '_> {
             }
             self.at += words;
             let kind = self.operation(operator, left)?;
-            open_level = matches!(kind, Kind::Binary(..) | Kind::Escaped { .. } | Kind::Between { .. })
-                .then_some(operator.level);
+            previous =
+                Some((operator.level, !matches!(kind, Kind::Binary(..) | Kind::Escaped { .. } | Kind::Between { .. })));
             left = self.node(first, kind)?;
         }
         Ok(left)

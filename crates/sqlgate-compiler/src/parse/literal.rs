@@ -80,9 +80,12 @@ impl<'a> Parser<'a, '_> {
             }
         }
         let string_follows = next.kind == TokenKind::String;
-        if let Some(introducer) = token.entry.introducer.filter(|_| string_follows) {
+        if let Some(introducer) = token.entry.introducer.filter(|_| string_follows || next.kind == TokenKind::Hex) {
             self.next();
-            return Ok(Some(Kind::Literal(Literal::Prefixed(introducer, self.string_value()))));
+            return Ok(Some(Kind::Literal(match string_follows {
+                true => Literal::Prefixed(introducer, self.string_value()),
+                false => Literal::PrefixedHex(introducer, self.next().text),
+            })));
         }
         if !string_follows && token.entry.types.is_empty() {
             return Ok(None);

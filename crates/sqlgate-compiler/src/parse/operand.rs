@@ -1,10 +1,10 @@
 //! Operands: names, parentheses, CASE, CAST, arrays, and what may follow them more tightly than any operator.
 
 use super::Parser;
-use crate::diagnostic::{Result, Span};
-use crate::dialect::Feature;
+use crate::diagnostic::Result;
+use crate::dialect::{Feature, Operator};
 use crate::lex::TokenKind;
-use crate::tree::expr::{Case, Index, Kind, ListKind, Quote, SubqueryUse};
+use crate::tree::expr::{Case, Ident, Index, Kind, ListKind, Quote, SubqueryUse};
 use crate::tree::raw::{Expr, Name, Raw};
 
 impl<'a> Parser<'a, '_> {
@@ -24,6 +24,7 @@ impl<'a> Parser<'a, '_> {
                     Kind::Cast { operand, to: self.type_name()?, or_null: false }
                 }
                 "[" => Kind::Subscript(operand, self.subscripts()?),
+                "." if let Some(method) = self.xml_value_method(operand) => self.xml_text(method, operand)?,
                 "." => {
                     self.eat_feature(".", Feature::FieldSelection)?;
                     if self.is("*") {
@@ -36,6 +37,32 @@ impl<'a> Parser<'a, '_> {
             };
             operand = self.node(token.span, kind)?;
         }
+    }
+
+    fn xml_value_method(&self, operand: Expr<'a>) -> Option<&'static Operator> {
+        let method = self.dialect.operators.iter().find(|operator| operator.text == ".value");
+        method.filter(|_| matches!(operand.kind, Kind::Subquery(..)) && self.is_phrase(". VALUE ("))
+    }
+
+    /// `(... FOR XML PATH(''), TYPE).value('.', 'nvarchar(max)')`, the way to join strings before `STRING_AGG`. Both
+    /// strings are code: other XQuery could read any column through `sql:column`.
+    fn xml_text(&mut self, method: &'static Operator, xml: Expr<'a>) -> Result<Kind<'a, Raw>> {
+        self.at += 2;
+        let (first, path, name) = (self.peek().span, self.ahead(1).text, self.ahead(3).text.to_ascii_lowercase());
+        let size = name.trim_start_matches('n').strip_prefix("varchar(").and_then(|rest| rest.strip_suffix(')'));
+        let is_text = matches!(path, "." | ".[1]" | "text()[1]" | "./text()[1]" | "(./text())[1]");
+        if !is_text
+            || !size.is_some_and(|size| size == "max" || size.parse::<u16>().is_ok())
+            || self.ahead(4).word != ")"
+        {
+            return Err(self.refuse(
+                "capability.construct",
+                "XQuery is not accepted",
+                "Use .value('.', 'nvarchar(max)').",
+            ));
+        }
+        let arguments = self.parenthesized_list(Self::string)?;
+        Ok(Kind::Binary(method, xml, self.node(first, Kind::List(ListKind::Tuple, arguments))?))
     }
 
     pub(super) fn parenthesized_operand(&mut self) -> Result<Expr<'a>> {
@@ -149,7 +176,7 @@ impl<'a> Parser<'a, '_> {
             let Ok((path, TokenKind::End)) = path else { return Err(this.expected("a sequence's name")) };
             this.next();
             this.eat_phrase(":: REGCLASS");
-            let respan = |part: &crate::tree::expr::Ident<'a>| crate::tree::expr::Ident { span: token.span, ..*part };
+            let respan = |part: &Ident<'a>| Ident { span: token.span, ..*part };
             Ok(Kind::NextValue(this.meter.arena.alloc_slice_fill_iter(path.iter().map(respan))))
         })
     }
@@ -191,7 +218,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn array_element(&mut self) -> Result<Expr<'a>> {
-        let first: Span = self.peek().span;
+        let first = self.peek().span;
         if !self.is("[") {
             return self.expr();
         }

@@ -71,7 +71,7 @@ impl<'a> Parser<'a, '_> {
         }
         let recursive =
             !matches!(self.ahead(1).word, "AS" | "(") && self.eat_feature("RECURSIVE", Feature::RecursiveKeyword)?;
-        Ok(Some(With { recursive, ctes: self.list(Self::cte)? }))
+        Ok(Some(With { recursive, ctes: self.list(Self::cte)?, max_recursion: None }))
     }
 
     fn cte(&mut self) -> Result<Cte<'a>> {

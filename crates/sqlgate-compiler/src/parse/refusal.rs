@@ -65,7 +65,7 @@ const CLAUSES: &[Refused] = &[
         "Use window functions, joins or a recursive CTE.",
     ),
     (
-        &["AS OF", "FOR SYSTEM_TIME", "VERSIONS BETWEEN", "PARTITION ("],
+        &["AS OF", "FOR SYSTEM_TIME", "VERSIONS BETWEEN", "PARTITION (", "PARTITION BY ("],
         "capability.construct",
         "Query the table as a whole, as it is now.",
     ),

@@ -62,6 +62,10 @@ impl<'a> Parser<'a, '_> {
                     None => matched.args.push(Arg::Words(words)),
                 }
             }
+            Step::Respelled(written, kept) => {
+                self.expect(written)?;
+                matched.args.push(Arg::Words(kept));
+            }
             Step::Comma => {
                 self.expect(",")?;
                 matched.args.push(Arg::Comma);
@@ -69,6 +73,10 @@ impl<'a> Parser<'a, '_> {
             Step::Value => matched.args.push(Arg::Value(self.expr()?)),
             Step::TightValue => matched.args.push(Arg::Value(self.expr_from(self.vocabulary.tight_level)?)),
             Step::String => matched.args.push(Arg::Value(self.string()?)),
+            Step::Label => {
+                let label = self.label()?;
+                matched.args.push(Arg::Label(self.alloc(label)));
+            }
             Step::Type => matched.args.push(Arg::Type(self.type_name()?)),
             Step::ColumnType => matched.args.push(Arg::Type(self.any_type_name()?)),
             Step::Order if !self.is("ORDER") => return Err(self.expected("ORDER BY")),
@@ -100,7 +108,7 @@ impl<'a> Parser<'a, '_> {
         let token = self.peek();
         match steps {
             [] => false,
-            [Step::Words(words), ..] => self.is_phrase(words),
+            [Step::Words(words) | Step::Respelled(words, _), ..] => self.is_phrase(words),
             [Step::Comma, ..] => token.word == ",",
             [Step::Value | Step::TightValue, ..] => match token.kind {
                 TokenKind::Symbol | TokenKind::End => token.word == "(" || token.entry.prefix.is_some(),
@@ -108,6 +116,7 @@ impl<'a> Parser<'a, '_> {
             },
             [Step::String, ..] => self.at_string(),
             [Step::Type | Step::ColumnType, ..] => self.at_name() || !token.entry.types.is_empty(),
+            [Step::Label, ..] => self.at_name(),
             [Step::Sizes, ..] => token.word == "(",
             [Step::Order, ..] => token.word == "ORDER",
             [Step::Columns, ..] => token.word == "COLUMNS",
@@ -129,7 +138,7 @@ impl<'a> Parser<'a, '_> {
 
 fn describe<'p>(steps: &'p [Step], firsts: &mut std::vec::Vec<&'p str>) {
     match steps.first() {
-        Some(Step::Words(words)) => firsts.push(words),
+        Some(Step::Words(words) | Step::Respelled(words, _)) => firsts.push(words),
         Some(Step::Comma) => firsts.push("a comma"),
         Some(Step::String) => firsts.push("a string"),
         Some(Step::Type | Step::ColumnType) => firsts.push("a type"),

@@ -5,7 +5,7 @@ use super::refusal::Refused;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::dialect::Feature;
 use crate::lex::TokenKind;
-use crate::tree::raw::Statement;
+use crate::tree::raw::{Query, Statement, With};
 
 const STATEMENTS: &[Refused] = &[
     (
@@ -109,11 +109,22 @@ impl<'a> Parser<'a, '_> {
         matches!(self.peek().word, "INSERT" | "UPDATE" | "DELETE")
     }
 
+    /// `query` with the `OPTION (MAXRECURSION n)` that follows it, if any. Unlike other options it decides the result.
+    fn max_recursion(&mut self, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
+        let levels = || self.ahead(3).word.parse::<u16>().ok().filter(|_| self.ahead(4).word == ")");
+        let (Some(with), true) = (query.with, self.is_phrase("OPTION ( MAXRECURSION")) else { return Ok(query) };
+        let max_recursion @ Some(_) = levels() else { return Ok(query) };
+        self.require(Feature::MaxRecursion)?;
+        self.at += 5;
+        Ok(self.alloc(Query { with: Some(With { max_recursion, ..with }), ..*query }))
+    }
+
     fn statement(&mut self) -> Result<Statement<'a>> {
         let first = self.peek().span;
         let with = self.with()?;
         if matches!(self.peek().word, "SELECT" | "(" | "VALUES" | "TABLE") {
-            return self.query_after(first, with).map(Statement::Query);
+            let query = self.query_after(first, with)?;
+            return self.max_recursion(query).map(Statement::Query);
         }
         match self.refused(STATEMENTS) {
             Some(error) => Err(error),

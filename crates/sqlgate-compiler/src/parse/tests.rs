@@ -121,7 +121,8 @@ fn outcome(sql: String) -> Result<u64, &'static str> {
 
 #[test]
 fn each_budget_ends_exactly_at_its_limit() {
-    let texts: [(&str, usize, fn(usize) -> String); 4] = [
+    type Text = fn(usize) -> String;
+    let texts: [(&str, usize, Text); 4] = [
         ("resource.input_length", 4_194_304, |n| format!("SELECT '😀{}'", "é".repeat(n - 11))),
         ("resource.tokens", 131_072, |n| format!("SELECT 1{}", ";".repeat(n - 2))),
         ("resource.depth", 8_192, |n| format!("SELECT {}1{}", "(".repeat(n), ")".repeat(n))),

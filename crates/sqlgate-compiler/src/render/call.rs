@@ -69,6 +69,7 @@ impl<'a> Renderer<'a> {
                 Arg::Comma => self.push(","),
                 Arg::Words(words) => self.push(words),
                 Arg::Type(name) => self.type_name(name),
+                Arg::Label(name) => self.name(name.text),
                 Arg::Named(name) => {
                     self.name(name.text);
                     self.push(" =>");

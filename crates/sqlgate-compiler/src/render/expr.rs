@@ -26,6 +26,11 @@ impl<'a> Renderer<'a> {
         match expr.kind {
             Kind::Name(reference) => self.reference(reference),
             Kind::Literal(literal) => self.literal(literal),
+            // MySQL takes no operator in a pattern.
+            Kind::Binary(op, subject, pattern) if matches!(op.op, Op::Like | Op::NotLike) => {
+                self.subject(subject, op)?;
+                self.primary(pattern)?;
+            }
             Kind::Binary(op, left, right) => {
                 self.subject(left, op)?;
                 self.operand(right, op, Side::Right)?;
@@ -199,6 +204,7 @@ impl<'a> Renderer<'a> {
             Literal::String(text) => (self.spelling.string)(&mut self.out, "", text),
             Literal::Prefixed(prefix, text) => (self.spelling.string)(&mut self.out, prefix, text),
             Literal::Hex(digits) => self.out.extend([self.spelling.hex[0], digits, self.spelling.hex[1]]),
+            Literal::PrefixedHex(prefix, digits) => self.out.extend([prefix, " X'", digits, "'"]),
             Literal::Bits(digits) => self.out.extend(["B'", digits, "'"]),
         }
     }

@@ -19,7 +19,9 @@ pub(crate) fn cap_rows<'a>(build: Build<'a>, query: &'a Query<'a>, cap: u64) -> 
     };
     let takes_limit = match query.body {
         Body::Select(_) => true,
-        Body::SetOperation(_) => build.dialect.spelling.paging != Paging::Top || !query.order_by.is_empty(),
+        Body::SetOperation(_) => {
+            build.dialect.spelling.paging != Paging::Top || !query.order_by.is_empty() && !has_top(query.body)
+        }
         Body::Values(_) | Body::Nested(_) => false,
     };
     let plain = !limit.percent && !limit.with_ties && !query.order_siblings && query.serialize.is_empty();
@@ -27,6 +29,19 @@ pub(crate) fn cap_rows<'a>(build: Build<'a>, query: &'a Query<'a>, cap: u64) -> 
         return query;
     }
     build.alloc(Query { limit: Some(build.alloc(Limit { count: Some(build.integer(wanted)), ..limit })), ..*query })
+}
+
+/// Whether a branch has a TOP, beside which SQL Server takes no FETCH.
+fn has_top(body: Body<'_>) -> bool {
+    let mut bodies = vec![body];
+    while let Some(body) = bodies.pop() {
+        match body {
+            Body::Select(select) if select.top.is_some() => return true,
+            Body::SetOperation(operation) => bodies.extend([operation.left, operation.right]),
+            _ => {}
+        }
+    }
+    false
 }
 
 impl<'a> Renderer<'a> {

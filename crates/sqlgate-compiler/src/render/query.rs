@@ -2,6 +2,7 @@
 
 use super::Renderer;
 use crate::diagnostic::Result;
+use crate::dialect::Feature;
 use crate::tree::bound::{Body, Bound, Cte, Expr, From, Item, Query, Reference, Select, SetOperation, With};
 use crate::tree::expr::{Distinct, Kind, Limit, SetOperator};
 
@@ -22,7 +23,15 @@ impl<'a> Renderer<'a> {
         if !query.serialize.is_empty() {
             self.push(" FOR ");
         }
-        self.list(query.serialize, |this, clause| this.clause(clause))
+        self.list(query.serialize, |this, clause| this.clause(clause))?;
+        if let Some(levels) = query.with.and_then(|with| with.max_recursion)
+            && self.dialect.has(Feature::MaxRecursion, self.server)
+        {
+            self.push(" OPTION (MAXRECURSION ");
+            self.number(levels);
+            self.push(")");
+        }
+        Ok(())
     }
 
     pub(super) fn subquery(&mut self, query: &'a Query<'a>) -> Result<()> {

@@ -97,6 +97,8 @@ pub struct With<'a> {
     pub recursive: bool,
     /// Each stands after those that it reads.
     pub ctes: &'a [Cte<'a>],
+    /// T-SQL's `OPTION (MAXRECURSION n)`, which only a whole statement has. Zero is no limit.
+    pub max_recursion: Option<u16>,
 }
 
 #[derive(Clone, Copy, Debug)]

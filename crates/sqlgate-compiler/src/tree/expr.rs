@@ -118,6 +118,8 @@ pub enum Literal<'a> {
     Prefixed(&'static str, &'a str),
     /// The hex digits of `X'00ff'`.
     Hex(&'a str),
+    /// The same behind an introducer, which makes them text.
+    PrefixedHex(&'static str, &'a str),
     /// The digits of `B'0101'`.
     Bits(&'a str),
 }
@@ -215,6 +217,8 @@ pub enum Arg<'a, P: Phase> {
     Type(&'a TypeName<'a>),
     /// `name =>`, before a value.
     Named(&'a Ident<'a>),
+    /// A name that refers to nothing, such as that of an XML element.
+    Label(&'a Ident<'a>),
     OrderBy(&'a [Order<'a, P>]),
     /// The star of `count(*)`.
     Star,

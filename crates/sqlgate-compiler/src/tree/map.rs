@@ -133,6 +133,7 @@ pub(crate) trait Map<'a, P: Phase, Q: Phase>: Sized {
                 Arg::Comma => Arg::Comma,
                 Arg::Words(words) => Arg::Words(words),
                 Arg::Type(name) => Arg::Type(this.map_type(name)?),
+                Arg::Label(name) => Arg::Label(this.map_ident(name)),
                 Arg::Named(name) => Arg::Named(this.map_ident(name)),
                 Arg::OrderBy(keys) => Arg::OrderBy(this.map_orders(keys)?),
                 Arg::Star => Arg::Star,

@@ -56,6 +56,8 @@ pub struct Query<'a> {
 pub struct With<'a> {
     pub recursive: bool,
     pub ctes: &'a [Cte<'a>],
+    /// T-SQL's `OPTION (MAXRECURSION n)`, which only a whole statement has. Zero is no limit.
+    pub max_recursion: Option<u16>,
 }
 
 #[derive(Clone, Copy, Debug)]

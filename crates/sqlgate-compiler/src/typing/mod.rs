@@ -101,6 +101,7 @@ fn literal(dialect: &Dialect, value: Literal<'_>) -> Type {
         Literal::Boolean(_) => BOOLEAN,
         Literal::Number(digits) => number(dialect, digits),
         Literal::String(_) | Literal::Prefixed(..) => Type::of(Family::Text),
+        Literal::PrefixedHex(..) => Type::UNKNOWN,
         Literal::Hex(_) => Type::of(Family::Binary),
         Literal::Bits(_) => Type::of(Family::Other),
     }

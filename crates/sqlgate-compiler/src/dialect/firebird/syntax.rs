@@ -56,7 +56,8 @@ pub static SYNTAX: Syntax = Syntax {
     bare_functions: "CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP LOCALTIME LOCALTIMESTAMP CURRENT_USER CURRENT_ROLE USER \
         CURRENT_CONNECTION CURRENT_TRANSACTION",
     introducers: "_utf8 _ascii _octets _none _win1252 _iso8859_1",
-    unchained: &[],
+    // The engine takes such chains, but groups them by its grammar's conflicts rather than by level.
+    unchained: &[4],
     intersect_binds_tighter: false,
     join_binds_tighter: true,
     doubled_subquery_is_value: true,

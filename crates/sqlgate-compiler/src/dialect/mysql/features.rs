@@ -6,9 +6,9 @@ use crate::dialect::Since;
 #[rustfmt::skip]
 pub fn since(feature: Feature) -> Since {
     match feature {
-        Limit | LimitComma | SelectWithoutFrom | StringAlias | ParenthesizedQuery | RecursiveKeyword | RightJoin 
-        | NaturalJoin | JoinUsing | JoinWithoutCondition | WithRollup | NamedWindows | WindowFrames | BooleanLiterals 
-        | RadixNumbers | IntervalExpression | RowValues | RowKeyword | Quantified | DeleteUsing | DeleteFromJoin 
+        Limit | LimitComma | SelectWithoutFrom | StringAlias | ParenthesizedQuery | RecursiveKeyword | RightJoin
+        | NaturalJoin | JoinUsing | JoinWithoutCondition | WithRollup | NamedWindows | WindowFrames | BooleanLiterals
+        | RadixNumbers | IntervalExpression | RowValues | RowKeyword | Quantified | DeleteUsing | DeleteFromJoin
         | UpdateJoin | WriteLimit | InsertSet => Since::ALWAYS,
         DerivedColumnList => Since::version(8, 0, 0).mariadb(11, 7, 0),
         Rollup => Since::version(8, 4, 0),
@@ -19,13 +19,13 @@ pub fn since(feature: Feature) -> Since {
         Values | NextValueFor | NextvalCall => Since::NEVER.mariadb(10, 3, 0),
         Returning | AggregateOrderBy => Since::NEVER.mariadb(10, 5, 0),
         Fetch | WithTies => Since::NEVER.mariadb(10, 6, 0),
-        BareOffset | Percent | Top | FirstSkip | Rows | NullsOrder | OrderUsing | DistinctOn | EmptySelectList 
-        | AliasAssignment | StringName | Minus | Materialized | SearchCycle | Serialize | ConnectBy | FullJoin 
-        | UsingAlias | Apply | TableColumnList | TableKeyword | Ordinality | DefinitionsInAlias | DefinitionsInWith 
-        | Only | TableHints | Pivot | EmptySchema | GroupingSets | GroupByDistinct | Filter | GroupsFrame 
+        BareOffset | Percent | Top | FirstSkip | Rows | NullsOrder | OrderUsing | DistinctOn | EmptySelectList
+        | AliasAssignment | StringName | Minus | Materialized | SearchCycle | Serialize | ConnectBy | FullJoin
+        | UsingAlias | Apply | TableColumnList | TableKeyword | Ordinality | DefinitionsInAlias | DefinitionsInWith
+        | Only | TableHints | Pivot | EmptySchema | GroupingSets | GroupByDistinct | Filter | GroupsFrame
         | FrameExclusion | DigitSeparators | AnyTypeLiteral | CastOperator | TryCast | NamedTypes | Arrays | Subscripts
-        | FieldSelection | NamedArguments | Variadic | QuantifiedValues | Singular | InTable | EmptyInList 
-        | NextvalSuffix | StatementsWithoutSemicolon | Output | UpdateFrom | TupleAssignment | CompoundAssignment =>
-        Since::NEVER,
+        | FieldSelection | NamedArguments | Variadic | QuantifiedValues | Singular | InTable | EmptyInList
+        | NextvalSuffix | StatementsWithoutSemicolon | Output | UpdateFrom | TupleAssignment | CompoundAssignment
+        | MaxRecursion => Since::NEVER,
     }
 }

@@ -6,19 +6,19 @@ use crate::dialect::Since;
 #[rustfmt::skip]
 pub fn since(feature: Feature) -> Since {
     match feature {
-        Fetch | WithTies | Percent | NullsOrder | Intersect | Minus | ParenthesizedQuery | SearchCycle | ConnectBy 
-        | RightJoin | FullJoin | NaturalJoin | JoinUsing | Lateral | Apply | TableKeyword | Pivot | Rollup 
-        | GroupingSets | WindowFrames | RowValues | NamedArguments | Quantified | QuantifiedValues | NextvalSuffix 
+        Fetch | WithTies | Percent | NullsOrder | Intersect | Minus | ParenthesizedQuery | SearchCycle | ConnectBy
+        | RightJoin | FullJoin | NaturalJoin | JoinUsing | Lateral | Apply | TableKeyword | Pivot | Rollup
+        | GroupingSets | WindowFrames | RowValues | NamedArguments | Quantified | QuantifiedValues | NextvalSuffix
         | TupleAssignment => Since::ALWAYS,
         Except | IntersectExceptAll | NamedWindows | GroupsFrame | FrameExclusion => Since::version(21, 0, 0),
         SelectWithoutFrom | Values | DerivedColumnList | BooleanLiterals | UpdateFrom => Since::version(23, 0, 0),
-        Limit | LimitComma | BareOffset | Top | FirstSkip | Rows | OrderUsing | DistinctOn | EmptySelectList 
-        | AliasAssignment | StringAlias | StringName | ValuesRow | TableStatement | RecursiveKeyword | Materialized 
-        | Serialize | UsingAlias | JoinWithoutCondition | TableColumnList | Ordinality | DefinitionsInAlias 
+        Limit | LimitComma | BareOffset | Top | FirstSkip | Rows | OrderUsing | DistinctOn | EmptySelectList
+        | AliasAssignment | StringAlias | StringName | ValuesRow | TableStatement | RecursiveKeyword | Materialized
+        | Serialize | UsingAlias | JoinWithoutCondition | TableColumnList | Ordinality | DefinitionsInAlias
         | DefinitionsInWith | Only | TableHints | EmptySchema | WithRollup | GroupByDistinct | Filter | AggregateOrderBy
-        | DigitSeparators | RadixNumbers | AnyTypeLiteral | IntervalExpression | CastOperator | TryCast | NamedTypes 
+        | DigitSeparators | RadixNumbers | AnyTypeLiteral | IntervalExpression | CastOperator | TryCast | NamedTypes
         | Arrays | Subscripts | RowKeyword | FieldSelection | Variadic | Singular | InTable | EmptyInList | NextValueFor
-        | NextvalCall | StatementsWithoutSemicolon | Returning | Output | DeleteUsing | DeleteFromJoin | UpdateJoin 
-        | WriteLimit | InsertSet | CompoundAssignment => Since::NEVER,
+        | NextvalCall | StatementsWithoutSemicolon | Returning | Output | DeleteUsing | DeleteFromJoin | UpdateJoin
+        | WriteLimit | InsertSet | CompoundAssignment | MaxRecursion => Since::NEVER,
     }
 }

@@ -49,6 +49,7 @@ const GROUPS: &[Group] = &[
     scalar(Fixed(Decimal), "months_between"),
     scalar(Fixed(Interval), "numtodsinterval numtoyminterval to_dsinterval to_yminterval"),
     scalar(Fixed(Text), "tz_offset"),
+    scalar(Fixed(Text), "dbtimezone sessiontimezone").keyword(),
     // JSON, and XML that is only built.
     scalar(
         Stated(Text),

@@ -48,6 +48,8 @@ pub static OPERATORS: &[Operator] = &[
     Operator::prefix(7, "CONNECT_BY_ROOT", Op::Other),
     Operator::infix(8, "AT TIME ZONE", Op::AtTimeZone),
     Operator::postfix(8, "AT LOCAL", Op::Other),
+    Operator::postfix(8, "DAY TO SECOND", Op::Other),
+    Operator::postfix(8, "YEAR TO MONTH", Op::Other),
     Operator::postfix(8, "COLLATE", Op::Other),
     Operator::postfix(9, "(+)", Op::OuterJoin),
 ];

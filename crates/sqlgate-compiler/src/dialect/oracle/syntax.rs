@@ -86,6 +86,11 @@ pub static SYNTAX: Syntax = Syntax {
         ("APPROX_RANK", "[PARTITION BY $ [, $]...] [$order]"),
         ("JSON_OBJECT JSON_OBJECTAGG", "[<member> [, <member>]...] <nulls> <returning> [WITH UNIQUE KEYS]"),
         ("JSON_ARRAY JSON_ARRAYAGG", "[$ [FORMAT JSON] [, $ [FORMAT JSON]]...] [$order] <nulls> <returning>"),
+        ("XMLELEMENT", "[NAME] $label [, $]..."),
+        ("XMLATTRIBUTES XMLFOREST", "$ [AS $label] [, $ [AS $label]]..."),
+        ("XMLSERIALIZE", "{DOCUMENT | CONTENT} $ [AS $type] [NO INDENT | INDENT]"),
+        ("XMLCAST", "$ AS $type"),
+        ("XMLAGG", "$ [$order]"),
         ("JSON_SERIALIZE", "$ <returning>"),
         ("JSON_VALUE JSON_QUERY JSON_EXISTS", "$ [FORMAT JSON] , $string <returning> <json>"),
         ("JSON_TABLE", "$ [FORMAT JSON] [, $string] <json> $columns"),
@@ -102,7 +107,8 @@ pub static SYNTAX: Syntax = Syntax {
     column_definition: "FOR ORDINALITY | [PATH $string | $type] [FORMAT JSON | EXISTS] <json> [PATH $string] <json>",
     rules: &[
         ("<unit>", ""),
-        ("<member>", "[KEY] $ [{VALUE | :} $] [FORMAT JSON]"),
+        // A driver would take a colon for a placeholder.
+        ("<member>", "[KEY] $ [{VALUE | :=VALUE} $] [FORMAT JSON]"),
         ("<nulls>", "[NULL ON NULL | ABSENT ON NULL]"),
         ("<returning>", "[RETURNING $type] [PRETTY] [ASCII]"),
         (

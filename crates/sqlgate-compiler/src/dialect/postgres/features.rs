@@ -6,12 +6,12 @@ use crate::dialect::Since;
 #[rustfmt::skip]
 pub fn since(feature: Feature) -> Since {
     match feature {
-        Limit | BareOffset | Fetch | NullsOrder | OrderUsing | DistinctOn | EmptySelectList | SelectWithoutFrom 
-        | Values | TableStatement | Intersect | Except | IntersectExceptAll | ParenthesizedQuery | RecursiveKeyword 
-        | RightJoin | FullJoin | NaturalJoin | JoinUsing | Lateral | DerivedColumnList | TableColumnList | Ordinality 
-        | DefinitionsInAlias | Only | Rollup | GroupingSets | Filter | AggregateOrderBy | NamedWindows | WindowFrames 
-        | BooleanLiterals | AnyTypeLiteral | CastOperator | NamedTypes | Arrays | Subscripts | RowValues | RowKeyword 
-        | FieldSelection | NamedArguments | Variadic | Quantified | QuantifiedValues | NextvalCall | Returning 
+        Limit | BareOffset | Fetch | NullsOrder | OrderUsing | DistinctOn | EmptySelectList | SelectWithoutFrom | Values
+        | TableStatement | Intersect | Except | IntersectExceptAll | ParenthesizedQuery | RecursiveKeyword | RightJoin
+        | FullJoin | NaturalJoin | JoinUsing | Lateral | DerivedColumnList | TableColumnList | Ordinality
+        | DefinitionsInAlias | Only | Rollup | GroupingSets | Filter | AggregateOrderBy | NamedWindows | WindowFrames
+        | BooleanLiterals | AnyTypeLiteral | CastOperator | NamedTypes | Arrays | Subscripts | RowValues | RowKeyword
+        | FieldSelection | NamedArguments | Variadic | Quantified | QuantifiedValues | NextvalCall | Returning
         | UpdateFrom | DeleteUsing | TupleAssignment => Since::ALWAYS,
         GroupsFrame | FrameExclusion => Since::version(11, 0, 0),
         Materialized => Since::version(12, 0, 0),
@@ -20,8 +20,8 @@ pub fn since(feature: Feature) -> Since {
         DigitSeparators | RadixNumbers => Since::version(16, 0, 0),
         LimitComma | Percent | Top | FirstSkip | Rows | AliasAssignment | StringAlias | StringName | ValuesRow | Minus
         | Serialize | ConnectBy | JoinWithoutCondition | Apply | TableKeyword | DefinitionsInWith | TableHints | Pivot
-        | EmptySchema | WithRollup | IntervalExpression | TryCast | Singular | InTable | EmptyInList | NextValueFor 
-        | NextvalSuffix | StatementsWithoutSemicolon | Output | DeleteFromJoin | UpdateJoin | WriteLimit | InsertSet 
-        | CompoundAssignment => Since::NEVER,
+        | EmptySchema | WithRollup | IntervalExpression | TryCast | Singular | InTable | EmptyInList | NextValueFor
+        | NextvalSuffix | StatementsWithoutSemicolon | Output | DeleteFromJoin | UpdateJoin | WriteLimit | InsertSet
+        | CompoundAssignment | MaxRecursion => Since::NEVER,
     }
 }

@@ -6,20 +6,20 @@ use crate::dialect::Since;
 #[rustfmt::skip]
 pub fn since(feature: Feature) -> Since {
     match feature {
-        Fetch | WithTies | Percent | Top | SelectWithoutFrom | AliasAssignment | StringAlias | Values | Intersect 
+        Fetch | WithTies | Percent | Top | SelectWithoutFrom | AliasAssignment | StringAlias | Values | Intersect
         | Except | ParenthesizedQuery | Serialize | RightJoin | FullJoin | Apply | DerivedColumnList | DefinitionsInWith
         | TableHints | Pivot | EmptySchema | Rollup | GroupingSets | WithRollup | WindowFrames | TryCast | Quantified
-        | NextValueFor | StatementsWithoutSemicolon | Output | UpdateFrom | DeleteFromJoin | CompoundAssignment =>
-        Since::ALWAYS,
+        | NextValueFor | StatementsWithoutSemicolon | Output | UpdateFrom | DeleteFromJoin | CompoundAssignment
+        | MaxRecursion => Since::ALWAYS,
         NamedWindows => Since::version(16, 0, 0),
-        Limit | LimitComma | BareOffset | FirstSkip | Rows | NullsOrder | OrderUsing | DistinctOn | EmptySelectList 
-        | StringName | ValuesRow | TableStatement | Minus | IntersectExceptAll | RecursiveKeyword | Materialized 
-        | SearchCycle | ConnectBy | NaturalJoin | JoinUsing | UsingAlias | JoinWithoutCondition | Lateral 
-        | TableColumnList | TableKeyword | Ordinality | DefinitionsInAlias | Only | GroupByDistinct | Filter 
-        | AggregateOrderBy | GroupsFrame | FrameExclusion | BooleanLiterals | DigitSeparators | RadixNumbers 
+        Limit | LimitComma | BareOffset | FirstSkip | Rows | NullsOrder | OrderUsing | DistinctOn | EmptySelectList
+        | StringName | ValuesRow | TableStatement | Minus | IntersectExceptAll | RecursiveKeyword | Materialized
+        | SearchCycle | ConnectBy | NaturalJoin | JoinUsing | UsingAlias | JoinWithoutCondition | Lateral
+        | TableColumnList | TableKeyword | Ordinality | DefinitionsInAlias | Only | GroupByDistinct | Filter
+        | AggregateOrderBy | GroupsFrame | FrameExclusion | BooleanLiterals | DigitSeparators | RadixNumbers
         | AnyTypeLiteral | IntervalExpression | CastOperator | NamedTypes | Arrays | Subscripts | RowValues | RowKeyword
-        | FieldSelection | NamedArguments | Variadic | QuantifiedValues | Singular | InTable | EmptyInList 
-        | NextvalCall | NextvalSuffix | Returning | DeleteUsing | UpdateJoin | WriteLimit | InsertSet | TupleAssignment
-        => Since::NEVER,
+        | FieldSelection | NamedArguments | Variadic | QuantifiedValues | Singular | InTable | EmptyInList | NextvalCall
+        | NextvalSuffix | Returning | DeleteUsing | UpdateJoin | WriteLimit | InsertSet
+        | TupleAssignment => Since::NEVER,
     }
 }

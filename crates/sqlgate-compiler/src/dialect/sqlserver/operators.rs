@@ -43,4 +43,6 @@ pub static OPERATORS: &[Operator] = &[
     Operator::prefix(7, "~", Op::BitNot),
     Operator::infix(8, "AT TIME ZONE", Op::AtTimeZone),
     Operator::postfix(9, "COLLATE", Op::Other),
+    // The XML method, which the parser takes only for the text of a subquery.
+    Operator::infix(10, ".value", Op::Other),
 ];
