@@ -12,7 +12,14 @@ use crate::error::{Error, Result};
 use crate::rows::Rows;
 
 /// Every engine.
-static DRIVERS: &[&Driver] = &[&crate::postgres::DRIVER, &crate::sqlite::DRIVER];
+static DRIVERS: &[&Driver] = &[
+    &crate::postgres::DRIVER,
+    &crate::sqlite::DRIVER,
+    &crate::mysql::DRIVER,
+    &crate::firebird::DRIVER,
+    &crate::sqlserver::DRIVER,
+    &crate::oracle::DRIVER,
+];
 
 /// One engine.
 pub(crate) struct Driver {

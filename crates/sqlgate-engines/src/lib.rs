@@ -6,14 +6,21 @@
 mod blocking;
 mod database;
 mod der;
+mod dictionary;
 mod driver;
 mod endpoint;
 mod error;
+mod firebird;
+mod mysql;
+mod notation;
+mod oracle;
 mod pool;
 mod postgres;
 mod rows;
 mod settings;
+mod socket;
 mod sqlite;
+mod sqlserver;
 mod tls;
 mod transaction;
 

@@ -1,25 +1,21 @@
 //! The byte stream to a PostgreSQL server, with TLS negotiated as `sslmode` says.
 
-use std::io;
 use std::net::SocketAddr;
 use std::path::Path;
-use std::time::Duration;
 
 use bytes::BytesMut;
 use postgres_protocol::message::frontend;
-use rustls::pki_types::{CertificateDer, ServerName};
-use socket2::{SockRef, TcpKeepalive};
+use rustls::pki_types::CertificateDer;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
-use tokio_rustls::TlsConnector;
 
 use crate::endpoint::{Endpoint, Target};
 use crate::error::{Error, Result};
-use crate::tls::{self, SslMode};
+use crate::socket;
+use crate::tls::SslMode;
 
 const DEFAULT_PORT: u16 = 5432;
 const OPTIONS: &[&str] = &["application_name", "channel_binding", "connect_timeout", "options"];
-const KEEPALIVE: Duration = Duration::from_secs(60);
 
 pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
@@ -87,9 +83,13 @@ impl PostgresAddress {
         #[cfg(unix)]
         if host.starts_with('/') {
             let socket = tokio::net::UnixStream::connect(format!("{host}/.s.PGSQL.{port}")).await;
-            return Ok(Transport { stream: Box::new(socket.map_err(unreachable)?), peer: None, certificate: None });
+            return Ok(Transport {
+                stream: Box::new(socket.map_err(socket::unreachable)?),
+                peer: None,
+                certificate: None,
+            });
         }
-        let mut socket = self.dial(peer).await.map_err(unreachable)?;
+        let mut socket = self.dial(peer).await?;
         let peer = Some(socket.peer_addr()?);
         let plain = |socket: TcpStream| Ok(Transport { stream: Box::new(socket), peer, certificate: None });
         if tls.mode == SslMode::Disable {
@@ -102,32 +102,23 @@ impl PostgresAddress {
         match socket.read_u8().await? {
             b'S' => {}
             b'N' if tls.mode == SslMode::Prefer => return plain(socket),
-            b'N' => return Err(Error::unavailable("The server does not offer TLS, which sslmode demands")),
+            b'N' => return Err(socket::no_tls()),
             _ => return Err(super::wire::not_postgres()),
         }
-        let name = ServerName::try_from(host.clone()).map_err(|_| Error::settings("The host is no valid TLS name"))?;
-        match TlsConnector::from(tls.config.clone()).connect(name, socket).await {
+        match socket::secure(socket, &self.endpoint).await {
             Ok(stream) => {
                 let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first).cloned();
                 Ok(Transport { stream: Box::new(stream), peer, certificate })
             }
-            Err(_) if tls.mode == SslMode::Prefer => plain(self.dial(peer).await.map_err(unreachable)?),
-            Err(cause) => Err(tls::handshake_error(&cause)),
+            Err(_) if tls.mode == SslMode::Prefer => plain(self.dial(peer).await?),
+            Err(error) => Err(error),
         }
     }
 
-    async fn dial(&self, peer: Option<SocketAddr>) -> io::Result<TcpStream> {
-        let socket = match peer {
-            Some(peer) => TcpStream::connect(peer).await?,
-            None => TcpStream::connect((self.endpoint.host.as_str(), self.endpoint.port)).await?,
-        };
-        socket.set_nodelay(true)?;
-        SockRef::from(&socket).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE))?;
-        Ok(socket)
+    async fn dial(&self, peer: Option<SocketAddr>) -> Result<TcpStream> {
+        match peer {
+            Some(peer) => socket::connect(peer).await,
+            None => socket::connect((self.endpoint.host.as_str(), self.endpoint.port)).await,
+        }
     }
-}
-
-fn unreachable(cause: io::Error) -> Error {
-    Error::unavailable(format!("The database cannot be reached: {cause}"))
-        .hint("Check that the server is running, and the host and port in the URL.")
 }

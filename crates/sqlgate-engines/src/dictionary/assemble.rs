@@ -1,0 +1,154 @@
+//! Puts each kind of dictionary row where it belongs in its table.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sqlgate_compiler::schema::{Column, ForeignKey, ReferentialAction, Table, TableKind, TableName, Trigger};
+use sqlgate_compiler::types::Type;
+
+use super::{Record, Source, Tables};
+
+/// Where the engine's own fields start in a row of columns.
+const TYPE_FIELDS: usize = 10;
+
+/// By table and name, each with whether its rules are known.
+pub(super) type ForeignKeys = BTreeMap<(TableName, String), (ForeignKey, bool)>;
+
+pub(super) fn table(record: &Record) -> Table {
+    let kind = match record.text(2).trim() {
+        "partitioned_table" => TableKind::PartitionedTable,
+        "foreign_table" => TableKind::ForeignTable,
+        "view" => TableKind::View,
+        "materialized_view" => TableKind::MaterializedView,
+        "synonym" => TableKind::Synonym,
+        _ => TableKind::Table,
+    };
+    let by_kind = match kind {
+        TableKind::View => Some("it is a view"),
+        TableKind::MaterializedView => Some("it is a materialized view"),
+        TableKind::ForeignTable => Some("its rows are kept outside the database"),
+        _ => None,
+    };
+    Table {
+        id: record.table(0),
+        kind,
+        system: record.flag(3),
+        comment: record.filled(4),
+        unwritable: by_kind.map(str::to_owned).or_else(|| record.filled(5)),
+        synonym_of: record.optional(7).map(|_| record.table(6)),
+        ..Table::default()
+    }
+}
+
+pub(super) fn columns(tables: &mut Tables, records: Vec<Record>, column_type: fn(&Record) -> (String, Type)) {
+    for mut record in records {
+        let Some(table) = tables.get_mut(&record.table(0)) else { continue };
+        let (type_name, ty) = column_type(&Record(record.0.split_off(TYPE_FIELDS.min(record.0.len()))));
+        table.columns.push(Column {
+            name: record.text(2),
+            type_name,
+            ty,
+            nullable: record.flag(3),
+            default: record.filled(4),
+            generated: record.flag(5),
+            identity: record.flag(6),
+            auto_updated: record.flag(7),
+            implicit: record.flag(8),
+            comment: record.filled(9),
+            ..Column::default()
+        });
+    }
+}
+
+pub(super) fn keys(tables: &mut Tables, records: &[Record]) {
+    let mut keys: BTreeMap<_, Vec<Option<String>>> = BTreeMap::new();
+    for record in records {
+        keys.entry((record.table(0), record.text(2), record.flag(3))).or_default().push(record.optional(4));
+    }
+    for ((id, _, primary), parts) in keys {
+        let (Some(table), Some(columns)) = (tables.get_mut(&id), parts.into_iter().collect()) else { continue };
+        if primary { table.primary_key = columns } else { table.unique_keys.push(columns) }
+    }
+}
+
+pub(super) fn triggers(tables: &mut Tables, records: &[Record]) {
+    for record in records {
+        let Some(table) = tables.get_mut(&record.table(0)) else { continue };
+        table.triggers.push(Trigger {
+            name: record.text(2),
+            on_insert: record.flag(3),
+            on_update: record.flag(4),
+            on_delete: record.flag(5),
+            definition: record.text(6),
+        });
+    }
+}
+
+pub(super) fn foreign_keys(records: &[Record]) -> ForeignKeys {
+    let mut keys = ForeignKeys::new();
+    for record in records {
+        let (key, _) = keys.entry((record.table(0), record.text(2))).or_insert_with(|| {
+            let key = ForeignKey {
+                table: record.table(0),
+                referenced_table: record.table(4),
+                on_delete: action(&record.text(7)),
+                on_update: action(&record.text(8)),
+                ..ForeignKey::default()
+            };
+            (key, record.optional(7).is_some())
+        });
+        key.columns.push(record.text(3));
+        key.referenced_columns.push(record.text(6));
+    }
+    keys
+}
+
+/// Gives each foreign key to the tables at both of its ends.
+pub(super) fn link(tables: &mut Tables, keys: ForeignKeys) {
+    for (key, rules_known) in keys.into_values() {
+        if let Some(child) = tables.get_mut(&key.table) {
+            child.foreign_keys.push(key.clone());
+        }
+        if let Some(parent) = tables.get_mut(&key.referenced_table) {
+            if !rules_known {
+                parent.unwritable.get_or_insert_with(|| {
+                    "the login may not see whether foreign keys to it cascade (REFERENCES on their tables shows that)"
+                        .into()
+                });
+            }
+            parent.referenced_by.push(key);
+        }
+    }
+}
+
+/// Gives each table all that can be reached from it.
+pub(super) fn exposes(tables: &mut Tables, sources: Vec<(TableName, Source)>) {
+    let mut direct: BTreeMap<TableName, Vec<Source>> = BTreeMap::new();
+    sources.into_iter().for_each(|(object, source)| direct.entry(object).or_default().push(source));
+    for (id, table) in tables {
+        let (mut seen, mut exposed, mut pending) = (BTreeSet::from([id]), BTreeSet::new(), vec![id]);
+        while let Some(object) = pending.pop() {
+            for source in direct.get(object).into_iter().flatten() {
+                let (Source::Table(next) | Source::Routine(next)) = source else {
+                    table.exposes_unknown = true;
+                    continue;
+                };
+                if matches!(source, Source::Table(_)) && next != id {
+                    exposed.insert(next);
+                }
+                if seen.insert(next) {
+                    pending.push(next);
+                }
+            }
+        }
+        table.exposes = exposed.into_iter().cloned().collect();
+    }
+}
+
+fn action(rule: &str) -> ReferentialAction {
+    match rule.trim() {
+        "CASCADE" => ReferentialAction::Cascade,
+        "SET NULL" | "SET_NULL" => ReferentialAction::SetNull,
+        "SET DEFAULT" | "SET_DEFAULT" => ReferentialAction::SetDefault,
+        _ => ReferentialAction::None,
+    }
+}

@@ -1,0 +1,203 @@
+//! Builds tables from the rows of an engine's data dictionary. An engine supplies one statement for each [`Part`].
+
+mod assemble;
+mod filter;
+mod record;
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use async_trait::async_trait;
+use sqlgate_compiler::schema::{Table, TableKind, TableLookup, TableName};
+use sqlgate_compiler::types::Type;
+
+pub(crate) use self::filter::expand;
+pub(crate) use self::record::Record;
+use crate::driver::TableColumns;
+use crate::error::Result;
+
+/// Names in one statement: far below every engine's limit on lists and parameters.
+const BATCH: usize = 200;
+/// A longer chain of synonyms is taken for a loop.
+const SYNONYM_HOPS: usize = 8;
+
+type Tables = BTreeMap<TableName, Table>;
+
+/// What a statement lists. Every row starts with a table's schema and name; each variant names the fields after those.
+/// A statement may return more tables than were asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Part {
+    /// The kind in snake case, system, comment, why it is unwritable, and the schema and name that a synonym names.
+    Tables,
+    /// A column's name. In order.
+    ColumnNames,
+    /// Name, nullable, default, generated, identity, auto-updated, implicit, comment, then the engine's own fields for
+    /// the type. In order.
+    Columns,
+    /// A unique key's name, whether it is primary, and one column, or NULL for anything else. In order.
+    Keys,
+    /// A foreign key's name, one column, the referenced schema, table and column, and the rules for delete and
+    /// update, which are NULL if the login may not see them. In order.
+    ForeignKeys,
+    /// A trigger's name, whether it fires on insert, update and delete, and its definition.
+    Triggers,
+    /// The schema and name of something that the object reads, and whether that is a table and not a routine.
+    /// The name is NULL if the login may not know.
+    Sources,
+}
+
+/// One step from an object to what it reads.
+pub(crate) enum Source {
+    Table(TableName),
+    Routine(TableName),
+    Unknown,
+}
+
+/// An engine's data dictionary, seen through one connection.
+#[async_trait]
+pub(crate) trait Dictionary: Send {
+    /// The statement for `part`, with the markers that [`expand`] describes.
+    fn statement(&self, part: Part) -> Cow<'static, str>;
+
+    /// The placeholder of the text parameter `number`, counted from 1.
+    fn placeholder(number: usize) -> String;
+
+    /// The printed name and the type that the engine's own fields of [`Part::Columns`] describe.
+    fn column_type(fields: &Record) -> (String, Type);
+
+    /// Where a name without a schema is looked for.
+    fn search_path(&self) -> Vec<&str>;
+
+    async fn records(&mut self, sql: &str, parameters: &[&str]) -> Result<Vec<Record>>;
+
+    /// What the objects of these names read, or without names, what all do.
+    async fn sources(&mut self, names: Option<&[&str]>) -> Result<Vec<(TableName, Source)>> {
+        let source = |record: &Record| match (record.optional(3), record.flag(4)) {
+            (None, _) => Source::Unknown,
+            (Some(_), true) => Source::Table(record.table(2)),
+            (Some(_), false) => Source::Routine(record.table(2)),
+        };
+        let records = fetch(self, Part::Sources, names).await?;
+        Ok(records.iter().map(|record| (record.table(0), source(record))).collect())
+    }
+}
+
+/// Runs the statement of `part` for the tables of these names, or for all.
+pub(crate) async fn fetch<D: Dictionary + ?Sized>(
+    from: &mut D,
+    part: Part,
+    names: Option<&[&str]>,
+) -> Result<Vec<Record>> {
+    let (sql, parameters) = expand(&from.statement(part), names, D::placeholder);
+    from.records(&sql, &parameters).await
+}
+
+/// The first field of each row of `sql`.
+pub(crate) async fn strings(from: &mut impl Dictionary, sql: &str) -> Result<Vec<String>> {
+    Ok(from.records(sql, &[]).await?.iter().map(|record| record.text(0)).collect())
+}
+
+/// The first row of `sql`.
+pub(crate) async fn single(from: &mut impl Dictionary, sql: &str) -> Result<Record> {
+    Ok(from.records(sql, &[]).await?.into_iter().next().unwrap_or_default())
+}
+
+pub(crate) async fn tables(from: &mut impl Dictionary) -> Result<Vec<Table>> {
+    let listed = fetch(from, Part::Tables, None).await?;
+    let mut tables: Tables = listed.iter().map(assemble::table).map(|table| (table.id.clone(), table)).collect();
+    resolve_synonyms(&mut tables);
+    assemble::exposes(&mut tables, from.sources(None).await?);
+    Ok(tables.into_values().map(|table| Table { unwritable: None, ..table }).collect())
+}
+
+pub(crate) async fn column_names(from: &mut impl Dictionary) -> Result<Vec<TableColumns>> {
+    let records = fetch(from, Part::ColumnNames, None).await?;
+    let mut pairs: Vec<_> = records.iter().map(|record| (record.table(0), record.text(2))).collect();
+    // A dictionary that ignores letter case interleaves tables whose names differ only by that.
+    pairs.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(TableColumns::group(pairs))
+}
+
+pub(crate) async fn describe<D: Dictionary>(from: &mut D, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+    let mut tables = Tables::new();
+    let mut wanted = lookups.to_vec();
+    for _ in 0..SYNONYM_HOPS {
+        let mut found = find(from, &wanted).await?;
+        found.retain(|table| !tables.contains_key(&table.id));
+        let targets = found.iter().filter_map(|table| table.synonym_of.clone());
+        wanted = targets.map(|id| TableLookup { schema: Some(id.schema), name: id.name }).collect();
+        tables.extend(found.into_iter().map(|table| (table.id.clone(), table)));
+    }
+    resolve_synonyms(&mut tables);
+    let names: BTreeSet<String> = tables.keys().map(|id| id.name.clone()).collect();
+    let mut foreign_keys = assemble::ForeignKeys::new();
+    for batch in names.iter().map(String::as_str).collect::<Vec<_>>().chunks(BATCH) {
+        // Where a dictionary ignores letter case, two batches can return the same table.
+        let of_batch = |mut records: Vec<Record>| {
+            records.retain(|record| batch.binary_search(&record.text(1).as_str()).is_ok());
+            records
+        };
+        assemble::columns(&mut tables, of_batch(fetch(from, Part::Columns, Some(batch)).await?), D::column_type);
+        assemble::keys(&mut tables, &of_batch(fetch(from, Part::Keys, Some(batch)).await?));
+        assemble::triggers(&mut tables, &of_batch(fetch(from, Part::Triggers, Some(batch)).await?));
+        foreign_keys.extend(assemble::foreign_keys(&fetch(from, Part::ForeignKeys, Some(batch)).await?));
+    }
+    assemble::link(&mut tables, foreign_keys);
+    let sources = reachable_sources(from, names).await?;
+    assemble::exposes(&mut tables, sources);
+    Ok(tables.into_values().collect())
+}
+
+/// The tables that match a lookup, whatever the letter case.
+async fn find(from: &mut impl Dictionary, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+    let mut found = Vec::new();
+    for batch in lookups.chunks(BATCH) {
+        let names: Vec<&str> = batch.iter().map(|lookup| lookup.name.as_str()).collect();
+        let records = fetch(from, Part::Tables, Some(&names)).await?;
+        let path = from.search_path();
+        let wanted: BTreeSet<_> = batch
+            .iter()
+            .flat_map(|lookup| {
+                let schemas = lookup.schema.as_deref().map_or_else(|| path.clone(), |schema| vec![schema]);
+                schemas.into_iter().map(|schema| (schema.to_lowercase(), lookup.name.to_lowercase()))
+            })
+            .collect();
+        let matches = |table: &Table| wanted.contains(&(table.id.schema.to_lowercase(), table.id.name.to_lowercase()));
+        found.extend(records.iter().map(assemble::table).filter(matches));
+    }
+    Ok(found)
+}
+
+/// Points each synonym at the table that it ends at, and drops one that ends at anything else.
+fn resolve_synonyms(tables: &mut Tables) {
+    let end_of = |synonym: &Table| {
+        let chain = std::iter::successors(Some(synonym), |table| tables.get(table.synonym_of.as_ref()?));
+        let end = chain.take(SYNONYM_HOPS).find(|table| table.kind != TableKind::Synonym)?;
+        Some((end.id.clone(), end.system))
+    };
+    let synonyms = tables.values().filter(|table| table.kind == TableKind::Synonym);
+    let ends: Vec<_> = synonyms.map(|synonym| (synonym.id.clone(), end_of(synonym))).collect();
+    for (id, end) in ends {
+        if let (Some(synonym), Some((target, system))) = (tables.remove(&id), end) {
+            tables.insert(id, Table { synonym_of: Some(target), system: system || synonym.system, ..synonym });
+        }
+    }
+}
+
+/// The sources of the objects of these names, then theirs, and so on.
+async fn reachable_sources(from: &mut impl Dictionary, names: BTreeSet<String>) -> Result<Vec<(TableName, Source)>> {
+    let mut pending: Vec<String> = names.iter().cloned().collect();
+    let (mut seen, mut sources) = (names, Vec::new());
+    while !pending.is_empty() {
+        let batch = pending.split_off(pending.len().saturating_sub(BATCH));
+        for (object, source) in from.sources(Some(&batch.iter().map(String::as_str).collect::<Vec<_>>())).await? {
+            if let Source::Table(id) | Source::Routine(id) = &source
+                && seen.insert(id.name.clone())
+            {
+                pending.push(id.name.clone());
+            }
+            sources.push((object, source));
+        }
+    }
+    Ok(sources)
+}

@@ -1,0 +1,49 @@
+//! Opens a session in dialect 3 and UTF8.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sqlgate_compiler::schema::Server;
+
+use super::wire::Wire;
+use super::{Session, catalog};
+use crate::driver::{Access, Connection, Connector};
+use crate::endpoint::{Endpoint, Target};
+use crate::error::{Error, Result};
+use crate::tls::SslMode;
+
+pub(super) fn connector(target: Target<'_>, _: Access) -> Result<Box<dyn Connector>> {
+    let endpoint = Endpoint::parse(target, 3050, &["role"])?;
+    if endpoint.user.is_empty() || endpoint.database.is_empty() {
+        return Err(Error::settings("The database URL must name a user and a database")
+            .hint("Write it as firebird://user:password@host:3050//path/file.fdb, or with an alias after the port."));
+    }
+    if endpoint.tls.mode >= SslMode::VerifyCa {
+        return Err(Error::settings("Firebird has no TLS, so there is no certificate to verify")
+            .hint("Use sslmode=require with no CA file. It demands Firebird's encryption, keyed by the password."));
+    }
+    Ok(Box::new(Firebird(Arc::new(endpoint))))
+}
+
+struct Firebird(Arc<Endpoint>);
+
+#[async_trait]
+impl Connector for Firebird {
+    fn address(&self) -> String {
+        self.0.address()
+    }
+
+    async fn connect(&self) -> Result<Box<dyn Connection>> {
+        let mut wire = Wire::open(&self.0).await?;
+        let dialect = wire.dialect().await?;
+        if dialect != 3 {
+            wire.detach().await;
+            return Err(Error::unavailable(format!("The database has SQL dialect {dialect}, and only 3 is supported")));
+        }
+        let (endpoint, server) = (self.0.clone(), Server::default());
+        let mut session = Session { wire, endpoint, server, access: Access::Read, timeout: Duration::ZERO };
+        session.server = catalog::server(&mut session).await?;
+        Ok(Box::new(session))
+    }
+}

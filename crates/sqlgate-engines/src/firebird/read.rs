@@ -1,0 +1,136 @@
+//! Runs a query, and fetches until its end or until the collector is full.
+
+use std::time::Duration;
+
+use sqlgate_compiler::{Command, Value};
+
+use super::wire::{Field, Layout, Message, Prepared, RawRow};
+use super::{Session, parameters, values, write};
+use crate::dictionary::Record;
+use crate::driver::Access;
+use crate::error::{Error, Result};
+use crate::rows::{Caps, Rows};
+
+/// The server also ends a batch when its buffer is full, so this bounds only the number of short rows.
+const BATCH_ROWS: u16 = 512;
+/// The server reads ahead of a fetch. After this wait for it to pause, stopping the statement is cheaper.
+const DRAIN: Duration = Duration::from_millis(250);
+
+/// A command, or a statement of our own.
+pub(super) struct Statement<'a> {
+    sql: &'a str,
+    values: Vec<&'a Value>,
+    command: Option<&'a Command>,
+}
+
+impl<'a> From<&'a Command> for Statement<'a> {
+    fn from(command: &'a Command) -> Self {
+        let values = command.parameters().iter().map(|parameter| &parameter.value).collect();
+        Self { sql: command.sql(), values, command: Some(command) }
+    }
+}
+
+/// A prepared statement with its values, whose columns have been declared.
+pub(super) struct Ready {
+    pub prepared: Prepared,
+    pub input: Message,
+    pub output: Layout,
+}
+
+/// Runs a query in a read-only transaction of its own.
+pub(super) async fn alone(
+    session: &mut Session,
+    statement: Statement<'_>,
+    timeout: Duration,
+    rows: &mut Rows,
+) -> Result<()> {
+    write::begin(session, Access::Read, timeout, None).await?;
+    let fetched = query(session, statement, rows).await;
+    if !session.wire.is_idle() {
+        return fetched;
+    }
+    let ended = if rows.is_full() {
+        // If this does not end, the connection is not idle, and the pool aborts it. The rows stand either way.
+        tokio::time::timeout(DRAIN, session.wire.rollback()).await.unwrap_or(Ok(()))
+    } else {
+        session.wire.rollback().await
+    };
+    // A transaction that would not end must not serve the next call.
+    ended.map_err(|error| Error::unavailable(error.message))?;
+    fetched
+}
+
+/// Runs a query in the open transaction.
+pub(super) async fn query(session: &mut Session, statement: Statement<'_>, rows: &mut Rows) -> Result<()> {
+    let fetched = async {
+        let ready = prepare(session, &statement, rows).await?;
+        if !ready.prepared.has_cursor {
+            return Err(Error::other("The statement is not a query"));
+        }
+        if session.access == Access::Read {
+            parameters::check_exact(&ready.prepared.inputs, &statement.values)?;
+        }
+        fetch(session, &ready, rows, Rows::is_full).await
+    };
+    let fetched = fetched.await;
+    session.wire.unprepare();
+    fetched
+}
+
+/// All rows of a statement of our own.
+pub(super) async fn records(session: &mut Session, sql: &str, names: &[&str]) -> Result<Vec<Record>> {
+    let names: Vec<_> = names.iter().map(|name| Value::Text((*name).to_owned())).collect();
+    let statement = Statement { sql, values: names.iter().collect(), command: None };
+    let mut rows = Rows::values(Caps::NONE);
+    if session.wire.in_transaction() {
+        query(session, statement, &mut rows).await?;
+    } else {
+        alone(session, statement, Duration::MAX, &mut rows).await?;
+    }
+    Ok(Record::all(rows))
+}
+
+pub(super) async fn prepare(session: &mut Session, statement: &Statement<'_>, rows: &mut Rows) -> Result<Ready> {
+    let prepared = session.wire.prepare(statement.sql).await?;
+    for field in &prepared.outputs {
+        match statement.command {
+            Some(command) => rows.column(command, &field.name, values::type_name(field)),
+            None => rows.named_column(&field.name, values::type_name(field)),
+        }
+    }
+    let input = parameters::message(&mut session.wire, &prepared.inputs, &statement.values).await?;
+    Ok(Ready { input, output: values::layout(&prepared.outputs)?, prepared })
+}
+
+/// Opens the cursor, and fetches until it ends or `enough` holds.
+pub(super) async fn fetch(
+    session: &mut Session,
+    ready: &Ready,
+    rows: &mut Rows,
+    enough: fn(&Rows) -> bool,
+) -> Result<()> {
+    let count = u16::try_from(rows.caps().rows.saturating_add(1)).map_or(BATCH_ROWS, |count| count.min(BATCH_ROWS));
+    session.wire.open_cursor(&ready.input, &ready.output, count, session.timeout).await?;
+    loop {
+        // A blob can be read only between batches.
+        let mut batch = Vec::new();
+        let ended = session.wire.receive_rows(&ready.output, &mut batch).await?;
+        collect(session, &ready.prepared.outputs, batch, rows).await?;
+        if ended || enough(rows) {
+            return Ok(());
+        }
+        session.wire.request_rows(&ready.output, count);
+    }
+}
+
+pub(super) async fn collect(
+    session: &mut Session,
+    fields: &[Field],
+    batch: Vec<RawRow>,
+    rows: &mut Rows,
+) -> Result<()> {
+    for row in batch {
+        values::row(&mut session.wire, fields, row, rows).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! Transactions. All are snapshots: a write sees the rows that its checks saw, and fails on one changed meanwhile.
+
+use std::time::Duration;
+
+use sqlgate_compiler::Command;
+
+use super::{Session, read};
+use crate::driver::Access;
+use crate::error::Result;
+use crate::rows::Rows;
+
+const VERSION: u8 = 3;
+const SNAPSHOT: u8 = 2;
+const WAIT: u8 = 6;
+const READ_ONLY: u8 = 8;
+const READ_WRITE: u8 = 9;
+const LOCK_TIMEOUT: u8 = 21;
+
+/// The server's own limit is only a backstop, so it runs out after the pool's.
+const BACKSTOP: Duration = Duration::from_secs(1);
+
+pub(super) async fn begin(
+    session: &mut Session,
+    access: Access,
+    timeout: Duration,
+    lock_timeout: Option<Duration>,
+) -> Result<()> {
+    let mut options = vec![VERSION, SNAPSHOT, WAIT, if access == Access::Read { READ_ONLY } else { READ_WRITE }];
+    if let Some(wait) = lock_timeout {
+        let seconds = i16::try_from(wait.as_millis().div_ceil(1000)).unwrap_or(i16::MAX).max(1);
+        options.extend([LOCK_TIMEOUT, 2].into_iter().chain(seconds.to_le_bytes()));
+    }
+    (session.access, session.timeout) = (access, timeout.saturating_add(BACKSTOP));
+    session.wire.begin(&options).await
+}
+
+pub(super) async fn execute(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<u64> {
+    let written = run(session, command, rows).await;
+    session.wire.unprepare();
+    written
+}
+
+async fn run(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<u64> {
+    let ready = read::prepare(session, &command.into(), rows).await?;
+    // From version 5 a write with RETURNING has a cursor.
+    if ready.prepared.has_cursor {
+        read::fetch(session, &ready, rows, |_| false).await?;
+        return session.wire.written().await;
+    }
+    let row = session.wire.execute(&ready.input, &ready.output, session.timeout).await?;
+    let written = session.wire.written().await?;
+    // Before that, one that matches nothing returns a row of NULLs.
+    read::collect(session, &ready.prepared.outputs, Vec::from_iter(row.filter(|_| written > 0)), rows).await?;
+    Ok(written)
+}

@@ -1,0 +1,180 @@
+//! What `information_schema` says of tables.
+
+use std::borrow::Cow;
+
+use async_trait::async_trait;
+use sqlgate_compiler::schema::{Table, TableKind, TableLookup, TableName, Trigger};
+use sqlgate_compiler::types::{Family, Type};
+
+use super::grants::Grants;
+use super::{Session, read, views};
+use crate::dictionary::{self, Dictionary, Part, Record, Source};
+use crate::error::Result;
+
+macro_rules! system_schemas {
+    () => {
+        "('mysql', 'sys', 'information_schema', 'performance_schema', 'mysql_innodb_cluster_metadata', 'ndbinfo')"
+    };
+}
+
+pub(super) const SCHEMAS: &str = concat!(
+    "SELECT schema_name FROM information_schema.schemata WHERE schema_name NOT IN ",
+    system_schemas!(),
+    " ORDER BY schema_name"
+);
+
+const TABLES: &str = concat!(
+    "SELECT t.table_schema, t.table_name,
+       CASE WHEN t.table_type LIKE '%VIEW' THEN 'view'
+            WHEN t.engine IN ('FEDERATED', 'CONNECT', 'SPIDER') THEN 'foreign_table'
+            WHEN t.create_options LIKE '%partitioned%' THEN 'partitioned_table' END,
+       t.table_schema IN ",
+    system_schemas!(),
+    ", IF(t.table_type LIKE '%VIEW', NULL, t.table_comment),
+       IF(e.transactions = 'YES', NULL, CONCAT('its storage engine, ', IFNULL(t.engine, '?'), ', has no transactions'))
+     FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine
+     WHERE t.table_type NOT IN ('SEQUENCE', 'TEMPORARY') AND {~t.table_name; t.table_schema NOT IN ",
+    system_schemas!(),
+    "}"
+);
+
+const COLUMN_NAMES: &str = concat!(
+    "SELECT table_schema, table_name, column_name FROM information_schema.columns WHERE table_schema NOT IN ",
+    system_schemas!(),
+    " ORDER BY ordinal_position"
+);
+
+/// MariaDB spells a missing default as the word NULL, and quotes a default that is that word.
+const COLUMNS: &str = "SELECT table_schema, table_name, column_name, is_nullable = 'YES',
+       NULLIF(column_default, 'NULL'), IFNULL(generation_expression, '') <> '', extra LIKE '%auto_increment%',
+       extra LIKE '%on update%', extra LIKE '%INVISIBLE%', column_comment,
+       data_type, column_type, character_maximum_length, numeric_precision, numeric_scale
+     FROM information_schema.columns WHERE {table_name} ORDER BY ordinal_position";
+
+/// A key over a prefix is unique over the whole column too. One over an expression has no column.
+const KEYS: &str = "SELECT table_schema, table_name, index_name, index_name = 'PRIMARY', column_name
+     FROM information_schema.statistics WHERE non_unique = 0 AND {table_name} ORDER BY seq_in_index";
+
+const FOREIGN_KEYS: &str = "SELECT k.table_schema, k.table_name, k.constraint_name, k.column_name,
+       k.referenced_table_schema, k.referenced_table_name, k.referenced_column_name, r.delete_rule, r.update_rule
+     FROM information_schema.key_column_usage k LEFT JOIN information_schema.referential_constraints r
+       ON r.constraint_name = k.constraint_name AND r.constraint_schema = k.table_schema AND r.table_name = k.table_name
+       AND HEX(r.constraint_schema) = HEX(k.table_schema) AND HEX(r.table_name) = HEX(k.table_name)
+     WHERE k.referenced_table_name IS NOT NULL AND ({k.table_name} OR {k.referenced_table_name})
+     ORDER BY k.ordinal_position";
+
+const TRIGGERS: &str = "SELECT event_object_schema, event_object_table, trigger_name,
+       event_manipulation LIKE '%INSERT%', event_manipulation LIKE '%UPDATE%', event_manipulation LIKE '%DELETE%',
+       CONCAT_WS(' ', action_timing, created, action_statement)
+     FROM information_schema.triggers WHERE {event_object_table} ORDER BY trigger_name";
+
+const VIEWS: &str = concat!(
+    "SELECT table_schema, table_name, view_definition FROM information_schema.views
+     WHERE {table_name; table_schema NOT IN ",
+    system_schemas!(),
+    "}"
+);
+
+/// Stands for the triggers of a table on which the login lacks the TRIGGER privilege.
+const UNLISTED_TRIGGERS: &str = "any that exist (the login may not list them)";
+
+#[async_trait]
+impl Dictionary for Session {
+    fn statement(&self, part: Part) -> Cow<'static, str> {
+        Cow::Borrowed(match part {
+            Part::Tables => TABLES,
+            Part::ColumnNames => COLUMN_NAMES,
+            Part::Columns => COLUMNS,
+            Part::Keys => KEYS,
+            Part::ForeignKeys => FOREIGN_KEYS,
+            Part::Triggers => TRIGGERS,
+            Part::Sources => VIEWS,
+        })
+    }
+
+    fn placeholder(_: usize) -> String {
+        "?".into()
+    }
+
+    fn column_type(fields: &Record) -> (String, Type) {
+        let sized = |family, size| Type { size, ..Type::of(family) };
+        let ty = match fields.text(0).as_str() {
+            "tinyint" => sized(Family::Integer, Some(1)),
+            "smallint" | "year" => sized(Family::Integer, Some(2)),
+            "mediumint" => sized(Family::Integer, Some(3)),
+            "int" => sized(Family::Integer, Some(4)),
+            "bigint" => sized(Family::Integer, Some(8)),
+            "float" => sized(Family::Float, Some(4)),
+            "double" => sized(Family::Float, Some(8)),
+            "decimal" => Type { family: Family::Decimal, size: fields.number(3), scale: fields.number(4) },
+            // CHAR is read back without its padding.
+            "char" | "varchar" => sized(Family::Text, fields.number(2)),
+            name if name.ends_with("text") => Type::of(Family::Text),
+            name if name.ends_with("binary") || name.ends_with("blob") => Type::of(Family::Binary),
+            "date" => Type::of(Family::Date),
+            "time" => Type::of(Family::Time),
+            "datetime" | "timestamp" => Type::of(Family::Timestamp),
+            "json" => Type::of(Family::Json),
+            "uuid" => Type::of(Family::Uuid),
+            _ => Type::of(Family::Other),
+        };
+        (fields.text(1), ty)
+    }
+
+    fn search_path(&self) -> Vec<&str> {
+        vec![&self.server.default_schema]
+    }
+
+    async fn records(&mut self, sql: &str, parameters: &[&str]) -> Result<Vec<Record>> {
+        read::records(&mut self.wire, sql, parameters).await
+    }
+
+    /// MariaDB has no table of views' sources, so on both servers they are read from the definitions.
+    async fn sources(&mut self, names: Option<&[&str]>) -> Result<Vec<(TableName, Source)>> {
+        let records = dictionary::fetch(self, Part::Sources, names).await?;
+        let of_view = |record: &Record| {
+            let sources: Vec<_> = match record.filled(2) {
+                Some(definition) => views::sources(&definition).into_iter().map(Source::Table).collect(),
+                None => vec![Source::Unknown],
+            };
+            let view = record.table(0);
+            sources.into_iter().map(move |source| (view.clone(), source))
+        };
+        Ok(records.iter().flat_map(of_view).collect())
+    }
+}
+
+pub(super) async fn describe(session: &mut Session, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+    let mut tables = dictionary::describe(session, lookups).await?;
+    let grants = Grants::load(session).await?;
+    for table in tables.iter_mut().filter(|table| table.kind != TableKind::View) {
+        mark_row_id(table);
+        // The catalog silently leaves out what the login has no privilege on.
+        if !grants.sees_all_of(&table.id.schema) {
+            table.unwritable.get_or_insert_with(|| {
+                "the login cannot see every table of its database, so cascades cannot be previewed \
+                 (REFERENCES on the whole database shows them, and none of their rows)"
+                    .into()
+            });
+        }
+        if table.triggers.is_empty() && !grants.allows("TRIGGER", &table.id) {
+            let name = UNLISTED_TRIGGERS.into();
+            table.triggers.push(Trigger {
+                name,
+                on_insert: true,
+                on_update: true,
+                on_delete: true,
+                ..Trigger::default()
+            });
+        }
+    }
+    Ok(tables)
+}
+
+/// `_rowid` names a primary key of one integer column.
+fn mark_row_id(table: &mut Table) {
+    let [key] = table.primary_key.as_slice() else { return };
+    for column in &mut table.columns {
+        column.row_id = column.name == *key && column.ty.family == Family::Integer;
+    }
+}

@@ -1,0 +1,132 @@
+//! The login's privileges, from `SHOW GRANTS`: the only source that includes those of its active roles.
+
+use sqlgate_compiler::schema::TableName;
+
+use super::Session;
+use crate::dictionary;
+use crate::driver::Finding;
+use crate::error::Result;
+
+const ALL: &str = "ALL PRIVILEGES";
+/// Privileges that no key needs, and with which a fault of ours could reach beyond the data.
+const POWERS: [&str; 7] = [ALL, "SUPER", "FILE", "CREATE USER", "SHUTDOWN", "DROP", "ALTER"];
+/// Any of these on a whole database puts all of its tables in the catalog.
+const REVEALING: [&str; 5] = ["SELECT", "INSERT", "UPDATE", "DELETE", "REFERENCES"];
+
+pub(super) struct Grants(Vec<Grant>);
+
+struct Grant {
+    /// A partial revoke, which takes one database out of a global grant.
+    revoked: bool,
+    privileges: Vec<String>,
+    /// A pattern if the grant is on a whole database. `None` is every one.
+    schema: Option<String>,
+    table: Option<String>,
+}
+
+impl Grants {
+    pub async fn load(session: &mut Session) -> Result<Self> {
+        Ok(Self(dictionary::strings(session, "SHOW GRANTS").await?.iter().filter_map(|line| parse(line)).collect()))
+    }
+
+    pub fn allows(&self, privilege: &str, table: &TableName) -> bool {
+        self.holds(privilege, &table.schema, Some(&table.name))
+    }
+
+    pub fn sees_all_of(&self, schema: &str) -> bool {
+        REVEALING.iter().any(|privilege| self.holds(privilege, schema, None))
+    }
+
+    fn holds(&self, privilege: &str, schema: &str, table: Option<&str>) -> bool {
+        let covers = |grant: &&Grant| {
+            let in_scope = match (&grant.schema, &grant.table) {
+                (None, _) => true,
+                (Some(pattern), None) => pattern == schema || like(pattern.as_bytes(), schema.as_bytes()),
+                (Some(name), Some(own)) => name == schema && Some(own.as_str()) == table,
+            };
+            in_scope && grant.privileges.iter().any(|held| held == privilege || held == ALL)
+        };
+        let revoked = self.0.iter().filter(covers).any(|grant| grant.revoked);
+        self.0.iter().filter(covers).any(|grant| !grant.revoked && (!revoked || grant.schema.is_some()))
+    }
+}
+
+pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
+    let grants = Grants::load(session).await?;
+    let database = &session.server.default_schema;
+    let mut findings = Vec::new();
+    let is_global = |power: &str| {
+        grants.0.iter().any(|grant| grant.schema.is_none() && grant.privileges.iter().any(|held| held == power))
+    };
+    let narrow = format!("Use a login with SELECT and SHOW VIEW on `{database}`.*, and another as write_url.");
+    if POWERS.iter().any(|power| is_global(power)) {
+        findings.push(Finding::warning("The login is a superuser: it has powers over the whole server", narrow));
+    } else if ["DROP", "ALTER"].iter().any(|power| grants.holds(power, database, None)) {
+        findings.push(Finding::warning("The login can alter or drop tables, which no key needs", narrow));
+    }
+    if !grants.holds("SHOW VIEW", database, None) {
+        findings.push(Finding::note(
+            "The login cannot see what views read, so each is taken to expose every table",
+            format!("GRANT SHOW VIEW ON `{database}`.* to it."),
+        ));
+    }
+    findings.extend(session.endpoint.transport_finding(session.wire.is_encrypted()));
+    Ok(findings)
+}
+
+/// Reads `GRANT a, b ON scope TO ...`. A role, a routine or a proxy grant gives `None`.
+fn parse(line: &str) -> Option<Grant> {
+    let (verb, rest) = line.split_once(' ')?;
+    let (privileges, scope) = rest.split_once(" ON ")?;
+    let (schema, rest) = name(scope)?;
+    let (table, _) = name(rest.strip_prefix('.')?)?;
+    let privileges = privileges.split(", ").map(str::to_owned).collect();
+    Some(Grant { revoked: verb == "REVOKE", privileges, schema, table })
+}
+
+/// A quoted name, or `None` for `*`, and the text after it.
+fn name(text: &str) -> Option<(Option<String>, &str)> {
+    if let Some(rest) = text.strip_prefix('*') {
+        return Some((None, rest));
+    }
+    let (mut parts, mut rest) = (Vec::new(), text);
+    while let Some((part, after)) = rest.strip_prefix('`').and_then(|quoted| quoted.split_once('`')) {
+        parts.push(part);
+        rest = after;
+    }
+    (!parts.is_empty()).then(|| (Some(parts.join("`")), rest))
+}
+
+fn like(pattern: &[u8], text: &[u8]) -> bool {
+    match (pattern, text) {
+        ([], _) => text.is_empty(),
+        ([b'%', rest @ ..], _) => (0..=text.len()).any(|skipped| like(rest, &text[skipped..])),
+        (_, []) => false,
+        ([b'_', rest @ ..], [_, others @ ..]) => like(rest, others),
+        ([b'\\', wanted, rest @ ..] | [wanted, rest @ ..], [first, others @ ..]) => {
+            wanted == first && like(rest, others)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scopes_patterns_and_partial_revokes() {
+        let lines = [
+            "GRANT SELECT ON *.* TO `a`@`%`",
+            "REVOKE SELECT ON `hr`.* FROM `a`@`%`",
+            "GRANT ALL PRIVILEGES ON `app\\_%`.* TO `a`@`%`",
+            "GRANT UPDATE, TRIGGER ON `hr`.`a``b` TO `a`@`%`",
+            "GRANT `role`@`%` TO `a`@`%`",
+        ];
+        let grants = Grants(lines.into_iter().filter_map(parse).collect());
+        assert!(grants.sees_all_of("shop") && !grants.sees_all_of("hr"));
+        assert!(grants.allows("TRIGGER", &TableName::new("app_1", "t")));
+        assert!(!grants.allows("TRIGGER", &TableName::new("apps", "t")));
+        assert!(grants.allows("TRIGGER", &TableName::new("hr", "a`b")));
+        assert!(!grants.allows("TRIGGER", &TableName::new("hr", "a")));
+    }
+}

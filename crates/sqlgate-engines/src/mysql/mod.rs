@@ -1,0 +1,110 @@
+//! MySQL and MariaDB.
+
+mod catalog;
+mod connect;
+mod grants;
+mod read;
+mod values;
+mod views;
+mod wire;
+mod write;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sqlgate_compiler::Command;
+use sqlgate_compiler::dialect::{MYSQL, Profile};
+use sqlgate_compiler::schema::{Server, Table, TableLookup};
+
+use self::wire::Wire;
+use crate::dictionary;
+use crate::driver::{Begin, Connection, Driver, Finding, TableColumns};
+use crate::endpoint::Endpoint;
+use crate::error::Result;
+use crate::rows::Rows;
+
+pub(crate) static DRIVER: Driver =
+    Driver { schemes: &["mysql", "mariadb"], dialect: &MYSQL, connector: connect::connector };
+
+struct Session {
+    wire: Wire,
+    endpoint: Arc<Endpoint>,
+    server: Server,
+    /// Tells this server from another behind the same address, where our connection's id is someone else's.
+    instance: String,
+    /// The limit on statements that the session has now.
+    timeout: Option<Duration>,
+}
+
+impl Session {
+    fn is_mariadb(&self) -> bool {
+        self.server.profile == Profile::MariaDb
+    }
+}
+
+#[async_trait]
+impl Connection for Session {
+    async fn server(&mut self) -> Result<Server> {
+        self.wire.run("DO 1").await?;
+        Ok(self.server.clone())
+    }
+
+    async fn schemas(&mut self) -> Result<Vec<String>> {
+        dictionary::strings(self, catalog::SCHEMAS).await
+    }
+
+    async fn tables(&mut self) -> Result<Vec<Table>> {
+        dictionary::tables(self).await
+    }
+
+    async fn column_names(&mut self) -> Result<Vec<TableColumns>> {
+        dictionary::column_names(self).await
+    }
+
+    async fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+        catalog::describe(self, lookups).await
+    }
+
+    async fn findings(&mut self) -> Result<Vec<Finding>> {
+        grants::findings(self).await
+    }
+
+    async fn read(&mut self, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()> {
+        read::read(self, command, timeout, rows).await
+    }
+
+    async fn begin(&mut self, begin: &Begin) -> Result<()> {
+        write::begin(self, begin).await
+    }
+
+    async fn query(&mut self, command: &Command, rows: &mut Rows) -> Result<()> {
+        write::execute(self, command, rows).await.map(drop)
+    }
+
+    async fn execute(&mut self, command: &Command, rows: &mut Rows) -> Result<u64> {
+        write::execute(self, command, rows).await
+    }
+
+    async fn commit(&mut self) -> Result<()> {
+        write::commit(self).await
+    }
+
+    async fn rollback(&mut self) -> Result<()> {
+        self.wire.run("ROLLBACK AND NO CHAIN NO RELEASE").await
+    }
+
+    fn is_reusable(&self) -> bool {
+        self.wire.is_idle()
+    }
+
+    async fn abort(self: Box<Self>) {
+        if let Err(error) = connect::kill(&self).await {
+            tracing::warn!(%error, "a MySQL statement could not be stopped; it runs until its time limit");
+        }
+    }
+
+    async fn close(mut self: Box<Self>) {
+        self.wire.quit().await;
+    }
+}

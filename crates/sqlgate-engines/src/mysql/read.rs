@@ -1,0 +1,94 @@
+//! Runs a statement as a prepared one, which cannot be two, and fetches its rows.
+
+use std::time::Duration;
+
+use sqlgate_compiler::{Command, Value};
+
+use super::wire::{Answer, Fetched, Wire};
+use super::{Session, values};
+use crate::dictionary::Record;
+use crate::error::Result;
+use crate::rows::{Caps, Rows};
+
+/// The server's own limit is only a backstop, so it runs out after the pool's.
+const BACKSTOP: Duration = Duration::from_secs(1);
+/// How long the rest of a full result is waited for, before stopping the statement is cheaper.
+const DRAIN: Duration = Duration::from_millis(100);
+/// The most by which a cell is longer on the wire than in a result.
+const CELL_SLACK: usize = 16;
+
+/// How far [`start`] came.
+pub(super) enum Progress {
+    /// The statement has ended, having matched or returned so many rows.
+    Done(u64),
+    /// The collector is full, after so many rows.
+    Full(u64),
+}
+
+pub(super) async fn read(session: &mut Session, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()> {
+    limit_time(session, timeout).await?;
+    if let Progress::Full(_) = start(&mut session.wire, command, rows).await? {
+        // If this does not end, the connection is not idle, and the pool aborts it. The rows stand either way.
+        let _ = tokio::time::timeout(DRAIN, session.wire.skip_rows()).await;
+    }
+    Ok(())
+}
+
+/// Has the server end statements by itself, should this process die.
+pub(super) async fn limit_time(session: &mut Session, timeout: Duration) -> Result<()> {
+    if session.timeout != Some(timeout) {
+        let seconds = (timeout.as_secs_f64().ceil() + BACKSTOP.as_secs_f64()).min(1e6);
+        let limit = if session.is_mariadb() {
+            format!("max_statement_time = {seconds}")
+        } else {
+            format!("max_execution_time = {}", seconds * 1000.0)
+        };
+        session.wire.run(&format!("SET SESSION {limit}")).await?;
+        session.timeout = Some(timeout);
+    }
+    Ok(())
+}
+
+/// Runs `command` until it ends or `rows` is full.
+pub(super) async fn start(wire: &mut Wire, command: &Command, rows: &mut Rows) -> Result<Progress> {
+    let parameters = values::parameters(command.parameters().iter().map(|p| (&p.value, p.ty)));
+    let answer = wire.execute(command.sql(), command.parameters().len(), &parameters).await?;
+    collect(wire, answer, rows, |rows, name, type_name| rows.column(command, name, type_name)).await
+}
+
+/// All rows of a statement of our own.
+pub(super) async fn records(wire: &mut Wire, sql: &str, names: &[&str]) -> Result<Vec<Record>> {
+    let names: Vec<_> = names.iter().map(|name| Value::Text((*name).to_owned())).collect();
+    let parameters = values::parameters(names.iter().map(|name| (name, Default::default())));
+    let answer = wire.execute(sql, names.len(), &parameters).await?;
+    let mut rows = Rows::values(Caps::NONE);
+    collect(wire, answer, &mut rows, Rows::named_column).await?;
+    Ok(Record::all(rows))
+}
+
+async fn collect(
+    wire: &mut Wire,
+    answer: Answer,
+    rows: &mut Rows,
+    declare: impl Fn(&mut Rows, &str, &str),
+) -> Result<Progress> {
+    let columns = match answer {
+        Answer::Matched(count) => return Ok(Progress::Done(count)),
+        Answer::Columns(columns) => columns,
+    };
+    columns.iter().for_each(|column| declare(rows, &column.name_str(), values::type_name(column)));
+    let mut count = 0;
+    while !rows.is_full() {
+        match wire.fetch(rows.room().saturating_add(CELL_SLACK * columns.len())).await? {
+            Fetched::End => return Ok(Progress::Done(count)),
+            _ if !rows.begin_row() => {}
+            Fetched::TooLarge => rows.reject_row(),
+            Fetched::Row(row) => {
+                values::row(&columns, row, rows)?;
+                rows.end_row();
+            }
+        }
+        count += 1;
+    }
+    Ok(Progress::Full(count))
+}

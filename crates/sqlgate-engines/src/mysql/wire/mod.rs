@@ -1,0 +1,144 @@
+//! A thin client for MySQL's protocol. It never offers several statements in one request or local files, and it skips
+//! a row that cannot fit without holding it.
+
+mod error;
+mod login;
+mod packets;
+
+use mysql_common::io::ParseBuf;
+use mysql_common::packets::{Column, StmtPacket};
+
+pub(super) use self::error::malformed;
+use self::packets::Packets;
+use crate::error::Result;
+
+const COM_QUIT: u8 = 0x01;
+const COM_QUERY: u8 = 0x03;
+const COM_STMT_PREPARE: u8 = 0x16;
+const COM_STMT_EXECUTE: u8 = 0x17;
+const COM_STMT_CLOSE: u8 = 0x19;
+
+const OK: u8 = 0x00;
+const EOF: u8 = 0xfe;
+
+pub(super) struct Wire {
+    packets: Packets,
+    /// What `KILL` knows this connection by.
+    pub id: u32,
+    /// The statement that is to be closed with the next request.
+    prepared: Option<u32>,
+}
+
+/// How the server answers a statement.
+pub(super) enum Answer {
+    Matched(u64),
+    /// Rows follow.
+    Columns(Vec<Column>),
+}
+
+/// The next thing in a result.
+pub(super) enum Fetched<'a> {
+    /// The row less its header byte.
+    Row(&'a [u8]),
+    /// A row beyond the limit, which was skipped.
+    TooLarge,
+    End,
+}
+
+impl Wire {
+    /// Whether the last answer was read to its end.
+    pub fn is_idle(&self) -> bool {
+        !self.packets.answer_due
+    }
+
+    /// Whether the server may still be working for this very connection.
+    pub fn is_running(&self) -> bool {
+        self.packets.answer_due && !self.packets.lost
+    }
+
+    pub fn is_encrypted(&self) -> bool {
+        self.packets.is_encrypted()
+    }
+
+    /// Runs a statement of our own that yields no rows.
+    pub async fn run(&mut self, sql: &str) -> Result<()> {
+        self.request(COM_QUERY, sql).await?;
+        if let Answer::Columns(_) = self.answer().await? {
+            self.skip_rows().await?;
+        }
+        Ok(())
+    }
+
+    /// Prepares and executes a statement. `parameters` are `count` values, as the execute request carries them.
+    pub async fn execute(&mut self, sql: &str, count: usize, parameters: &[u8]) -> Result<Answer> {
+        self.request(COM_STMT_PREPARE, sql).await?;
+        let statement: StmtPacket = ParseBuf(self.packets.read().await?).parse(()).map_err(|_| malformed())?;
+        self.prepared = Some(statement.statement_id());
+        self.definitions(statement.num_params().into()).await?;
+        self.definitions(statement.num_columns().into()).await?;
+        if usize::from(statement.num_params()) != count {
+            return Err(malformed());
+        }
+        let (no_cursor, once) = ([0], 1u32.to_le_bytes());
+        self.packets.start(COM_STMT_EXECUTE, &[&statement.statement_id().to_le_bytes(), &no_cursor, &once, parameters]);
+        self.packets.flush().await?;
+        self.answer().await
+    }
+
+    /// The next row of a prepared statement, unless it is longer than `limit`.
+    pub async fn fetch(&mut self, limit: usize) -> Result<Fetched<'_>> {
+        if !self.packets.advance(limit).await? {
+            return Ok(Fetched::TooLarge);
+        }
+        if self.packets.current().first() == Some(&EOF) {
+            self.packets.answer_due = false;
+            return Ok(Fetched::End);
+        }
+        Ok(Fetched::Row(self.packets.current().get(1..).unwrap_or_default()))
+    }
+
+    /// Reads to the end of the result, and counts the rows on the way.
+    pub async fn skip_rows(&mut self) -> Result<u64> {
+        let mut count = 0;
+        while !matches!(self.fetch(0).await?, Fetched::End) {
+            count += 1;
+        }
+        Ok(count)
+    }
+
+    pub async fn quit(&mut self) {
+        let _ = self.request(COM_QUIT, "").await;
+    }
+
+    async fn request(&mut self, command: u8, text: &str) -> Result<()> {
+        // Closing has no answer, so it costs no round trip.
+        if let Some(statement) = self.prepared.take() {
+            self.packets.start(COM_STMT_CLOSE, &[&statement.to_le_bytes()]);
+        }
+        self.packets.start(command, &[text.as_bytes()]);
+        self.packets.flush().await
+    }
+
+    async fn answer(&mut self) -> Result<Answer> {
+        let packet = self.packets.read().await?;
+        let number = |bytes| ParseBuf(bytes).checked_eat_lenenc_int().ok_or_else(malformed);
+        if let [OK, rest @ ..] = packet {
+            let matched = number(rest)?;
+            self.packets.answer_due = false;
+            return Ok(Answer::Matched(matched));
+        }
+        let count = number(packet)?;
+        self.definitions(count).await.map(Answer::Columns)
+    }
+
+    async fn definitions(&mut self, count: u64) -> Result<Vec<Column>> {
+        let mut columns = Vec::new();
+        for _ in 0..count {
+            columns.push(ParseBuf(self.packets.read().await?).parse(()).map_err(|_| malformed())?);
+        }
+        if count > 0 && self.packets.read().await?.first() != Some(&EOF) {
+            return Err(malformed());
+        }
+        Ok(columns)
+    }
+}

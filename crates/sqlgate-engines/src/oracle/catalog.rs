@@ -1,0 +1,211 @@
+//! What the `ALL_` views say of the database. Each is named with its schema, so that no user's table can stand in.
+
+use std::borrow::Cow;
+
+use async_trait::async_trait;
+use sqlgate_compiler::dialect::Version;
+use sqlgate_compiler::schema::{Server, Table, TableLookup};
+use sqlgate_compiler::types::{Family, Type};
+
+use super::{Session, connect, read};
+use crate::dictionary::{self, Dictionary, Part, Record};
+use crate::driver::Finding;
+use crate::error::{Error, Result};
+
+const OLDEST: Version = Version(19, 0, 0);
+/// The owner of public synonyms.
+const PUBLIC: &str = "PUBLIC";
+
+const SERVER: &str = "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA'),
+       (SELECT COUNT(*) FROM sys.all_views WHERE owner = 'SYS' AND view_name = 'DBA_CONSTRAINTS')
+     FROM sys.dual";
+
+pub(super) const SCHEMAS: &str = "SELECT username FROM sys.all_users u WHERE oracle_maintained = 'N'
+       AND (username = USER OR EXISTS (SELECT 1 FROM sys.all_tab_comments WHERE owner = u.username))
+     ORDER BY username";
+
+/// A synonym that goes through a database link is left out, and so is never resolved.
+const TABLES: &str = "SELECT t.owner, t.table_name,
+       CASE WHEN m.mview_name IS NOT NULL THEN 'materialized_view' WHEN x.table_name IS NOT NULL THEN 'foreign_table'
+            WHEN t.partitioned = 'YES' THEN 'partitioned_table' END,
+       CASE WHEN u.oracle_maintained = 'Y' OR t.secondary = 'Y' OR t.table_name LIKE 'MLOG$%' THEN 1 END, c.comments,
+       CASE WHEN t.temporary = 'Y' THEN 'its rows last only as long as a session' END, NULL, NULL
+     FROM sys.all_tables t JOIN sys.all_users u ON u.username = t.owner
+       LEFT JOIN sys.all_tab_comments c ON c.owner = t.owner AND c.table_name = t.table_name
+       LEFT JOIN sys.all_mviews m ON m.owner = t.owner AND m.mview_name = t.table_name
+       LEFT JOIN sys.all_external_tables x ON x.owner = t.owner AND x.table_name = t.table_name
+     WHERE t.dropped = 'NO' AND t.nested = 'NO' AND t.iot_name IS NULL AND {~t.table_name; u.oracle_maintained = 'N'}
+     UNION ALL SELECT v.owner, v.view_name, 'view', CASE WHEN u.oracle_maintained = 'Y' THEN 1 END, c.comments,
+       NULL, NULL, NULL
+     FROM sys.all_views v JOIN sys.all_users u ON u.username = v.owner
+       LEFT JOIN sys.all_tab_comments c ON c.owner = v.owner AND c.table_name = v.view_name
+     WHERE {~v.view_name; u.oracle_maintained = 'N'}
+     UNION ALL SELECT s.owner, s.synonym_name, 'synonym', NULL, NULL, NULL, s.table_owner, s.table_name
+     FROM sys.all_synonyms s LEFT JOIN sys.all_users u ON u.username = s.table_owner
+     WHERE s.db_link IS NULL AND {~s.synonym_name; NVL(u.oracle_maintained, 'N') = 'N'}";
+
+const COLUMN_NAMES: &str = "SELECT c.owner, c.table_name, c.column_name
+     FROM sys.all_tab_columns c JOIN sys.all_users u ON u.username = c.owner
+     WHERE u.oracle_maintained = 'N' ORDER BY c.column_id";
+
+/// An invisible column is hidden but made by the user, and has no `column_id`.
+const COLUMNS: &str = "SELECT c.owner, c.table_name, c.column_name, DECODE(c.nullable, 'Y', 1), c.data_default,
+       DECODE(c.virtual_column, 'YES', 1), DECODE(c.identity_column, 'YES', 1), 0, DECODE(c.hidden_column, 'YES', 1),
+       m.comments, c.data_type, c.data_precision, c.data_scale, c.char_length, c.data_length
+     FROM sys.all_tab_cols c LEFT JOIN sys.all_col_comments m
+       ON m.owner = c.owner AND m.table_name = c.table_name AND m.column_name = c.column_name
+     WHERE c.user_generated = 'YES' AND {c.table_name} ORDER BY c.column_id, c.internal_column_id";
+
+/// A key that is not validated may have duplicates from before it was made.
+const KEYS: &str = "SELECT k.owner, k.table_name, k.constraint_name, DECODE(k.constraint_type, 'P', 1), c.column_name
+     FROM sys.all_constraints k
+       JOIN sys.all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name
+     WHERE k.constraint_type IN ('P', 'U') AND k.status = 'ENABLED' AND k.validated = 'VALIDATED' AND {k.table_name}
+     ORDER BY c.position";
+
+/// Oracle has no actions on update.
+const FOREIGN_KEYS: &str = "SELECT c.owner, c.table_name, c.constraint_name, cc.column_name,
+       p.owner, p.table_name, pc.column_name, c.delete_rule, 'NO ACTION'
+     FROM sys.all_constraints c
+       JOIN sys.all_constraints p ON p.owner = c.r_owner AND p.constraint_name = c.r_constraint_name
+       JOIN sys.all_cons_columns cc ON cc.owner = c.owner AND cc.constraint_name = c.constraint_name
+       JOIN sys.all_cons_columns pc
+         ON pc.owner = p.owner AND pc.constraint_name = p.constraint_name AND pc.position = cc.position
+     WHERE c.constraint_type = 'R' AND c.status = 'ENABLED' AND ({c.table_name} OR {p.table_name})
+     ORDER BY cc.position";
+
+const TRIGGERS: &str = "SELECT table_owner, table_name, trigger_name, INSTR(triggering_event, 'INSERT'),
+       INSTR(triggering_event, 'UPDATE'), INSTR(triggering_event, 'DELETE'), trigger_body
+     FROM sys.all_triggers WHERE status = 'ENABLED' AND {table_name} ORDER BY owner, trigger_name";
+
+/// A reference through a database link has no local table to name.
+const SOURCES: &str = "SELECT d.owner, d.name, d.referenced_owner,
+       CASE WHEN d.referenced_link_name IS NULL THEN d.referenced_name END,
+       CASE WHEN d.referenced_type IN ('TABLE', 'VIEW', 'MATERIALIZED VIEW') THEN 1 END
+     FROM sys.all_dependencies d
+     WHERE d.type IN ('VIEW', 'MATERIALIZED VIEW', 'SYNONYM', 'FUNCTION', 'PACKAGE BODY')
+       AND d.owner NOT IN (SELECT username FROM sys.all_users WHERE oracle_maintained = 'Y')
+       AND NVL(d.referenced_owner, ' ') NOT IN (SELECT username FROM sys.all_users WHERE oracle_maintained = 'Y')
+       AND {d.name}";
+
+/// Another user's view may read views that this login cannot see into.
+const OTHERS_VIEWS: &str = "
+     UNION ALL SELECT owner, view_name, NULL, NULL, NULL FROM sys.all_views WHERE owner <> USER AND {view_name}
+     UNION ALL SELECT owner, mview_name, NULL, NULL, NULL FROM sys.all_mviews WHERE owner <> USER AND {mview_name}";
+
+const LOGIN: &str = "SELECT USER, (SELECT COUNT(*) FROM sys.session_roles WHERE role = 'DBA'),
+       (SELECT COUNT(*) FROM sys.session_privs WHERE privilege LIKE '% ANY %'
+          AND privilege NOT IN ('SELECT ANY TABLE', 'READ ANY TABLE', 'SELECT ANY DICTIONARY')),
+       (SELECT COUNT(*) FROM sys.user_tables),
+       (SELECT COUNT(*) FROM sys.session_privs WHERE privilege = 'ALTER SYSTEM')
+     FROM sys.dual";
+
+/// The `ALL_` views leave out what the login has no privilege on: a cascade into such a table, or a view's source.
+fn statement(part: Part, sees_everything: bool) -> Cow<'static, str> {
+    let complete =
+        |sql: &'static str| if sees_everything { sql.replace("sys.all_", "sys.dba_").into() } else { sql.into() };
+    match part {
+        Part::Tables => TABLES.into(),
+        Part::ColumnNames => COLUMN_NAMES.into(),
+        Part::Columns => COLUMNS.into(),
+        Part::Keys => KEYS.into(),
+        Part::ForeignKeys => complete(FOREIGN_KEYS),
+        Part::Triggers => complete(TRIGGERS),
+        Part::Sources if sees_everything => complete(SOURCES),
+        Part::Sources => [SOURCES, OTHERS_VIEWS].concat().into(),
+    }
+}
+
+#[async_trait]
+impl Dictionary for Session {
+    fn statement(&self, part: Part) -> Cow<'static, str> {
+        statement(part, self.sees_everything)
+    }
+
+    fn placeholder(number: usize) -> String {
+        format!(":{number}")
+    }
+
+    fn column_type(fields: &Record) -> (String, Type) {
+        let name = fields.text(0).to_lowercase();
+        let (precision, scale) = (fields.number::<u16>(1), fields.number::<i8>(2));
+        let plain = |family, size| (name.clone(), Type { size, ..Type::of(family) });
+        let sized = |family, index| (format!("{name}({})", fields.text(index)), plain(family, fields.number(index)).1);
+        let bytes = [(4, 2), (9, 4), (18, 8)].into_iter().find(|(digits, _)| precision.is_some_and(|p| p <= *digits));
+        let integer = Type { size: Some(bytes.map_or(16, |(_, bytes)| bytes)), ..Type::of(Family::Integer) };
+        let decimal = Type { family: Family::Decimal, size: precision, scale: fields.number(2) };
+        match (name.as_str(), precision, scale) {
+            ("number", None, Some(0)) => ("integer".into(), integer),
+            ("number", Some(precision), Some(0)) => (format!("number({precision})"), integer),
+            ("number", Some(precision), Some(scale)) => (format!("number({precision},{scale})"), decimal),
+            ("number" | "float", ..) => plain(Family::Decimal, None),
+            ("binary_float", ..) => plain(Family::Float, Some(4)),
+            ("binary_double", ..) => plain(Family::Float, Some(8)),
+            ("char" | "nchar", ..) => sized(Family::Char, 3),
+            ("varchar2" | "nvarchar2", ..) => sized(Family::Text, 3),
+            ("clob" | "nclob" | "long", ..) => plain(Family::Text, None),
+            ("raw", ..) => sized(Family::Binary, 4),
+            ("blob" | "long raw", ..) => plain(Family::Binary, None),
+            ("boolean", ..) => plain(Family::Boolean, None),
+            ("json", ..) => plain(Family::Json, None),
+            _ if name.ends_with("with time zone") => plain(Family::TimestampTz, None),
+            _ if name == "date" || name.starts_with("timestamp(") => plain(Family::Timestamp, None),
+            _ if name.starts_with("interval ") => plain(Family::Interval, None),
+            _ => plain(Family::Other, None),
+        }
+    }
+
+    fn search_path(&self) -> Vec<&str> {
+        vec![&self.server.default_schema, PUBLIC]
+    }
+
+    async fn records(&mut self, sql: &str, parameters: &[&str]) -> Result<Vec<Record>> {
+        read::records(self, sql, parameters)
+    }
+}
+
+pub(super) async fn load_server(session: &mut Session) -> Result<()> {
+    let facts = dictionary::single(session, SERVER).await?;
+    let version_text = session.connection.version()?.to_string();
+    let version = Version::parse(&version_text);
+    if version.is_some_and(|version| version < OLDEST) {
+        return Err(Error::unavailable(format!("The server's version, {version_text}, is older than Oracle 19")));
+    }
+    session.sees_everything = facts.flag(1);
+    let search_path = vec![PUBLIC.into()];
+    session.server = Server { version, version_text, default_schema: facts.text(0), search_path, ..Server::default() };
+    Ok(())
+}
+
+pub(super) async fn describe(session: &mut Session, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+    let mut tables = dictionary::describe(session, lookups).await?;
+    let is_foreign =
+        |table: &&mut Table| table.id.schema != session.server.default_schema && table.synonym_of.is_none();
+    for table in tables.iter_mut().filter(is_foreign).filter(|_| !session.sees_everything) {
+        table.unwritable.get_or_insert_with(|| {
+            "the login neither owns it nor has SELECT_CATALOG_ROLE, so cascades from it cannot be previewed".into()
+        });
+    }
+    Ok(tables)
+}
+
+pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
+    let login = dictionary::single(session, LOGIN).await?;
+    let (name, advice) = (login.text(0), "Use a login with CREATE SESSION, and READ on the tables that its keys need.");
+    let encrypted = connect::is_encrypted(&session.endpoint);
+    // With TLS the driver always verifies the server.
+    let mut findings = Vec::from_iter(session.endpoint.transport_finding(encrypted).filter(|_| !encrypted));
+    if login.flag(1) || login.flag(2) {
+        findings
+            .push(Finding::warning(format!("The login {name} is a superuser: it has DBA or ANY privileges"), advice));
+    } else if login.flag(3) {
+        findings.push(Finding::warning(format!("The login {name} owns tables, and can drop them"), advice));
+    }
+    if !login.flag(4) {
+        findings.push(Finding::note(
+            "Without ALTER SYSTEM, a cancelled statement runs on until its first rows or its time limit",
+            "Keep timeout_seconds short. The privilege is too wide to grant for this alone.",
+        ));
+    }
+    Ok(findings)
+}

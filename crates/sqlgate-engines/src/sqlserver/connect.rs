@@ -1,0 +1,108 @@
+//! Opens a session, with TLS as `sslmode` says, and pins its options.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use sqlgate_compiler::schema::Server;
+use tiberius::error::Error as TdsError;
+use tiberius::{AuthMethod, Config, EncryptionLevel};
+use tokio_util::compat::TokioAsyncReadCompatExt;
+
+use super::errors::quietly;
+use super::meter::{Allowance, Metered};
+use super::{Client, Session, catalog, read};
+use crate::driver::{Access, Connection, Connector};
+use crate::endpoint::{Endpoint, Target};
+use crate::error::{Error, Result};
+use crate::socket;
+use crate::tls::SslMode;
+
+/// The ANSI options are those of every current client. Without `XACT_ABORT` an error can leave half a write open.
+const OPTIONS: &str = "SET QUOTED_IDENTIFIER, ANSI_NULLS, ANSI_PADDING, ANSI_WARNINGS, CONCAT_NULL_YIELDS_NULL, \
+    ARITHABORT, XACT_ABORT, NOCOUNT ON; SET NUMERIC_ROUNDABORT, IMPLICIT_TRANSACTIONS OFF; SET TEXTSIZE 2147483647; \
+    SET ROWCOUNT 0";
+
+const CERTIFICATE_NAME: &str = "hostname_in_certificate";
+
+pub(super) fn connector(target: Target<'_>, access: Access) -> Result<Box<dyn Connector>> {
+    let endpoint = Endpoint::parse(target, 1433, &[CERTIFICATE_NAME])?;
+    if endpoint.user.is_empty() {
+        return Err(Error::settings("The database URL names no user")
+            .hint("Write it as sqlserver://user:password@host:1433/database."));
+    }
+    Ok(Box::new(SqlServer { endpoint: Arc::new(endpoint), access }))
+}
+
+struct SqlServer {
+    endpoint: Arc<Endpoint>,
+    access: Access,
+}
+
+#[async_trait]
+impl Connector for SqlServer {
+    fn address(&self) -> String {
+        self.endpoint.address()
+    }
+
+    async fn connect(&self) -> Result<Box<dyn Connection>> {
+        let allowance = Allowance::unlimited();
+        let (client, encrypted) = quietly(self.log_in(&allowance)).await?;
+        let (endpoint, access, server) = (self.endpoint.clone(), self.access, Server::default());
+        let mut session =
+            Session { client, allowance, endpoint, access, encrypted, server, sees_dependencies: false, idle: true };
+        read::run(&mut session, OPTIONS).await?;
+        catalog::load_server(&mut session).await?;
+        Ok(Box::new(session))
+    }
+}
+
+impl SqlServer {
+    /// Returns the client and whether it encrypts.
+    async fn log_in(&self, allowance: &Allowance) -> Result<(Client, bool)> {
+        let mode = self.endpoint.tls.mode;
+        let (mut host, mut port) = (self.endpoint.host.clone(), self.endpoint.port);
+        let (mut encrypted, mut routed) = (mode > SslMode::Disable, false);
+        loop {
+            let socket =
+                Metered { socket: socket::connect((host.as_str(), port)).await?, allowance: allowance.clone() };
+            match Client::connect(self.config(&host, encrypted), socket.compat()).await {
+                Ok(client) => return Ok((client, encrypted)),
+                // Azure's gateway sends each client on to the node that has its database.
+                Err(TdsError::Routing { host: next, port: next_port }) if !routed => {
+                    (host, port, routed) = (next.split('\\').next().unwrap_or(&next).to_owned(), next_port, true);
+                }
+                Err(TdsError::Tls(_) | TdsError::Protocol(_) | TdsError::Io { .. })
+                    if encrypted && mode == SslMode::Prefer =>
+                {
+                    encrypted = false;
+                }
+                Err(TdsError::Protocol(words)) if words.contains("encryption level") => return Err(socket::no_tls()),
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    fn config(&self, host: &str, encrypted: bool) -> Config {
+        let Endpoint { user, password, database, tls, options, .. } = &*self.endpoint;
+        let mut config = Config::new();
+        config.host(host);
+        config.application_name("sqlgate");
+        config.authentication(AuthMethod::sql_server(user, password.as_deref().unwrap_or("")));
+        config.encryption(if encrypted { EncryptionLevel::Required } else { EncryptionLevel::NotSupported });
+        // The pool has the deadlines.
+        config.handshake_timeout(None);
+        config.command_timeout(None);
+        if !database.is_empty() {
+            config.database(database);
+        }
+        match &tls.ca_file {
+            _ if tls.mode < SslMode::VerifyCa => config.trust_cert(),
+            Some(file) => config.trust_cert_ca(file.display()),
+            None => {}
+        }
+        if let Some(name) = options.get(CERTIFICATE_NAME) {
+            config.hostname_in_certificate(name);
+        }
+        config
+    }
+}

@@ -1,0 +1,57 @@
+//! Transactions. Writes are serializable, so every row and range that their checks read stays locked.
+
+use sqlgate_compiler::Command;
+use tiberius::QueryItem;
+
+use super::{Session, read, values};
+use crate::driver::{Access, Begin};
+use crate::error::{Error, Result};
+use crate::rows::Rows;
+
+/// An error has often rolled the transaction back already.
+pub(super) const ROLLBACK: &str = "IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION";
+
+/// The protocol's own counts include the rows of triggers; this one does not.
+const COUNT: &str = ";\nSELECT ROWCOUNT_BIG()";
+
+pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
+    let level = match begin.access {
+        Access::Read => "READ COMMITTED",
+        Access::Write => "SERIALIZABLE",
+    };
+    let wait = i32::try_from(begin.lock_timeout.as_millis()).unwrap_or(i32::MAX);
+    read::run(session, &format!("SET TRANSACTION ISOLATION LEVEL {level}; SET LOCK_TIMEOUT {wait}; BEGIN TRANSACTION"))
+        .await
+}
+
+/// The count is the last result. The first, unless it is that one, is what `OUTPUT` returns; triggers can add others.
+pub(super) async fn execute(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<u64> {
+    let (mut results, mut count) = (0, None);
+    let statement = read::bound([command.sql(), COUNT].concat(), command)?;
+    let take = |item: QueryItem| match item {
+        QueryItem::Metadata(result) => {
+            (results, count) = (results + 1, None);
+            if results == 1 {
+                read::declare(result.columns(), command, rows);
+            }
+            Ok(())
+        }
+        QueryItem::Row(row) => {
+            count = row.try_get::<i64, _>(0).ok().flatten();
+            if results == 1 { values::row(&row, rows) } else { Ok(()) }
+        }
+    };
+    read::each(session, statement, take).await?;
+    if results == 1 {
+        rows.clear();
+    }
+    count.and_then(|count| count.try_into().ok()).ok_or_else(|| Error::other("The server did not count the rows"))
+}
+
+pub(super) async fn commit(session: &mut Session) -> Result<()> {
+    read::run(session, "COMMIT TRANSACTION").await
+}
+
+pub(super) async fn rollback(session: &mut Session) -> Result<()> {
+    read::run(session, ROLLBACK).await
+}
