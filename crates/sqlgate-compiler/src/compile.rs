@@ -37,7 +37,7 @@ pub struct Options<'a> {
 }
 
 /// The value of a `{{name}}` placeholder.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Argument {
     pub name: String,
     /// One value, unless the argument is a list.

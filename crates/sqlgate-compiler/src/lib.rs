@@ -14,6 +14,7 @@ pub mod schema;
 pub mod tree;
 pub mod types;
 pub mod typing;
+pub mod write;
 
 pub use authorize::{Grant, GrantRules, Mask, Visibility};
 pub use budget::Budgets;

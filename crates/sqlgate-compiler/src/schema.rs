@@ -61,7 +61,7 @@ impl fmt::Display for TableName {
 
 /// A table as a statement names it. Loading it means loading every table that matches whatever the letter
 /// case: in `schema`, or without one in the default schema and on the search path.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TableLookup {
     pub schema: Option<String>,
     pub name: String,

@@ -1,5 +1,8 @@
 //! What the compiler knows of a value's type, and the values that travel as parameters.
 
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+
 use serde::{Deserialize, Serialize};
 
 /// Types that behave alike in expressions, on any engine.
@@ -66,19 +69,73 @@ impl Type {
     }
 }
 
-/// One exact value: a parameter of a command, or a cell of a preview.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// One exact value: a parameter of a command, or a cell of a preview. Values compare by representation, not as SQL
+/// does: NULL equals NULL, and NaN equals NaN.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Value {
     Null,
     Boolean(bool),
     Integer(i64),
-    Float(f64),
+    Float(#[serde(with = "float_text")] f64),
     /// Every digit, as text. Also an integer that `i64` cannot hold.
     Decimal(String),
     /// Text, or any other type in the form that results show it in.
     Text(String),
-    Binary(Vec<u8>),
+    Binary(#[serde(with = "hex_text")] Vec<u8>),
+}
+
+impl Value {
+    fn representation(&self) -> (u8, i64, &[u8]) {
+        match self {
+            Value::Null => (0, 0, &[]),
+            Value::Boolean(value) => (1, i64::from(*value), &[]),
+            Value::Integer(value) => (2, *value, &[]),
+            Value::Float(value) => (3, value.to_bits().cast_signed(), &[]),
+            Value::Decimal(digits) => (4, 0, digits.as_bytes()),
+            Value::Text(text) => (5, 0, text.as_bytes()),
+            Value::Binary(bytes) => (6, 0, bytes),
+        }
+    }
+}
+
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        self.representation() == other.representation()
+    }
+}
+
+impl Eq for Value {}
+
+impl PartialOrd for Value {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Value {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.representation().cmp(&other.representation())
+    }
+}
+
+impl Hash for Value {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.representation().hash(state);
+    }
+}
+
+/// JSON numbers hold no NaN, and are not always read back to the same float.
+mod float_text {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{value:e}"))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
 }
 
 /// A value that is bound to a placeholder of a command.
@@ -87,4 +144,16 @@ pub struct Parameter {
     pub value: Value,
     /// What the value is. It tells a driver that a [`Value::Text`] is a date, say.
     pub ty: Type,
+}
+
+mod hex_text {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&hex::encode(bytes))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+        hex::decode(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
 }

@@ -27,6 +27,9 @@ impl<'a> Binder<'a> {
                 false => Err(self.too_new(function).at(name.span)),
             };
         }
+        if let Some(callee) = self.last_id(call) {
+            return Ok(callee);
+        }
         let (schema, name) =
             self.options.grant.function(schema, name.text).ok_or_else(|| self.unknown_function(call.function))?;
         if self.translating() {

@@ -18,11 +18,13 @@ mod table;
 mod table_function;
 mod unknown;
 mod using;
+mod write;
 
 pub(crate) use expr::argument;
 pub(crate) use labels::result_labels;
 pub(crate) use query::Usage;
 pub(crate) use rule::check_filter;
+pub(crate) use write::not_a_table;
 
 use crate::budget::Meter;
 use crate::compile::Options;
@@ -53,8 +55,8 @@ pub(crate) struct Binder<'a> {
     reads: Vec<(&'a str, &'a str, Option<&'a Entry>)>,
     /// The same for the reads in row filters, which the agent knows nothing of.
     rule_reads: Vec<(&'a str, &'a str, Option<&'a Entry>)>,
-    /// DEFAULT and a sequence's next value are allowed.
-    pub assigning: bool,
+    /// DEFAULT, a sequence's next value and the last generated id are allowed.
+    assigning: bool,
 }
 
 /// What a statement reads.

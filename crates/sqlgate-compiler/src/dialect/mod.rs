@@ -17,6 +17,7 @@ pub mod syntax;
 mod typing;
 mod version;
 pub(crate) mod vocabulary;
+pub mod writes;
 
 use std::fmt;
 
@@ -44,6 +45,7 @@ pub struct Dialect {
     pub spelling: &'static spelling::Spelling,
     pub operators: &'static [Operator],
     pub functions: &'static Functions,
+    pub writes: &'static writes::Writes,
     pub typing: &'static Typing,
 }
 

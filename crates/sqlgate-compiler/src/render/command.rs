@@ -13,6 +13,16 @@ pub struct Command {
 }
 
 impl Command {
+    /// A command that a write's plan put together from rendered parts.
+    pub(crate) fn assembled(
+        dialect: &'static Dialect,
+        sql: String,
+        parameters: Vec<Parameter>,
+        labels: Vec<Option<String>>,
+    ) -> Self {
+        Self { dialect, sql, parameters, labels }
+    }
+
     pub fn dialect(&self) -> &'static Dialect {
         self.dialect
     }

@@ -225,6 +225,7 @@ impl<'a> Renderer<'a> {
         match name.head {
             TypeHead::Builtin(head) => self.push(head),
             TypeHead::Named(path) => self.path(path),
+            TypeHead::Catalog(name) => self.out.push_str(name),
         }
         self.type_parts(name.parts);
         (0..name.dimensions).for_each(|_| self.push("[]"));

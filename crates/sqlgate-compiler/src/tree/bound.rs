@@ -229,3 +229,21 @@ pub enum Turn<'a> {
     ToColumns { aggregates: &'a [Item<'a>], columns: &'a [&'a str], values: &'a [Item<'a>] },
     ToRows { include_nulls: bool, value: &'a str, name: &'a str, columns: &'a [(&'a str, Option<Literal<'a>>)] },
 }
+
+/// An UPDATE, a DELETE or an `INSERT ... VALUES`.
+#[derive(Clone, Copy, Debug)]
+pub struct Write<'a> {
+    pub with: Option<With<'a>>,
+    /// What is written. Unless this is an insert, it stands in `from`.
+    pub target: &'a Relation<'a>,
+    /// The columns that are given values, each with where it is named.
+    pub columns: &'a [(&'a Field<'a>, Span)],
+    /// One value for each of `columns`. Only an insert has more than one row.
+    pub rows: &'a [&'a [Expr<'a>]],
+    pub from: Option<&'a From<'a>>,
+    pub filter: Option<Expr<'a>>,
+    pub order_by: &'a [expr::Order<'a, Bound>],
+    pub limit: Option<&'a expr::Limit<'a, Bound>>,
+    /// A SELECT over the written table alone.
+    pub returning: Option<&'a Query<'a>>,
+}

@@ -183,6 +183,8 @@ pub enum TypeHead<'a> {
     Builtin(&'static str),
     /// Any other name. The binder refuses it or replaces it by the catalog's exact name.
     Named(Path<'a>),
+    /// A column's type as the catalog prints it. Only a write's preview has one, after every other pass.
+    Catalog(&'a str),
 }
 
 /// `TIMESTAMP(3) WITH TIME ZONE` has `Sizes([3])` and `Words`.

@@ -8,6 +8,7 @@ mod operators;
 mod syntax;
 mod types;
 mod typing;
+mod writes;
 
 use super::Dialect;
 
@@ -20,5 +21,6 @@ pub static DIALECT: Dialect = Dialect {
     spelling: &names::SPELLING,
     operators: operators::OPERATORS,
     functions: &functions::FUNCTIONS,
+    writes: &writes::WRITES,
     typing: &typing::TYPING,
 };

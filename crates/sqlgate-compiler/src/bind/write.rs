@@ -1,0 +1,267 @@
+//! UPDATE, DELETE and INSERT. Their names are bound as a SELECT over the same tables would bind them.
+
+use super::{Binder, Usage};
+use crate::authorize::same_ignoring_case;
+use crate::diagnostic::{Diagnostic, Result, Span};
+use crate::dialect::Feature;
+use crate::schema::{Table, TableName};
+use crate::tree::bound::{Body, Callee, Expr, Field, From, Query, Reference, Relation, TableScan, Write};
+use crate::tree::expr::{self, Call, Distinct, Ident, JoinKind, Kind, Path, Quote, SubqueryUse};
+use crate::tree::map::Map;
+use crate::tree::raw::{self, Action, Raw, Source};
+
+/// A written table in scope: its relation, and the qualifier that names it.
+type Target<'a> = (&'a Relation<'a>, Path<'a>);
+
+impl<'a> Binder<'a> {
+    pub fn bind_write(&mut self, write: &'a raw::Write<'a>) -> Result<Write<'a>> {
+        let (from, table) = self.write_tables(write)?;
+        let (with, bound) = self.with_ctes(write.with, |this| {
+            let bound = match write.action {
+                Action::Insert { columns, rows } => this.bind_insert(write, columns, rows)?,
+                Action::Update(assignments) => this.bind_selection(write, from, table, assignments)?,
+                Action::Delete => this.bind_selection(write, from, table, &[])?,
+            };
+            Ok(Write { returning: this.bind_returning(write, table.unwrap_or(from))?, ..bound })
+        })?;
+        Ok(Write { with, ..bound })
+    }
+
+    /// All of a write's tables as one FROM clause, and the one that is written unless only the assignments tell.
+    fn write_tables(&self, write: &'a raw::Write<'a>) -> Result<(&'a raw::From<'a>, Option<&'a raw::From<'a>>)> {
+        let target = write.target;
+        let table = matches!(target.source, Source::Table { .. }).then_some(target);
+        let Some(from) = write.from else { return Ok((target, table)) };
+        if self.options.source.writes.target_in_from
+            && let (Source::Table { name: [.., name], .. }, None) = (target.source, target.alias)
+            && let Some(named) = self.named_in(from, name)?
+        {
+            return Ok((from, Some(named)));
+        }
+        let join = raw::Join { kind: JoinKind::Comma, left: target, right: from, condition: raw::JoinCondition::None };
+        Ok((self.alloc(raw::From { source: Source::Join(self.alloc(join)), alias: None, span: from.span }), table))
+    }
+
+    /// The item of `from` with this alias, or else the only table with this name.
+    fn named_in(&self, from: &'a raw::From<'a>, name: &Ident<'a>) -> Result<Option<&'a raw::From<'a>>> {
+        let (mut stack, mut tables) = (vec![from], Vec::new());
+        let is = |other: &Ident<'_>| same_ignoring_case(other.text, name.text);
+        while let Some(item) = stack.pop() {
+            self.meter.charge(1)?;
+            match item.source {
+                Source::Join(join) => stack.extend([join.right, join.left]),
+                _ if qualifier(item).last().is_some_and(is) => return Ok(Some(item)),
+                Source::Table { name: [.., table], .. } if is(table) => tables.push(item),
+                _ => {}
+            }
+        }
+        if tables.len() > 1 {
+            let message = format!("{} stands more than once in FROM", name.text);
+            return Err(Diagnostic::new("binding.ambiguous_table", message).at(name.span).hint("Write its alias."));
+        }
+        Ok(tables.pop())
+    }
+
+    fn target(&self, table: &'a raw::From<'a>) -> Result<Target<'a>> {
+        let relation = self.find_range(qualifier(table))?.and_then(|range| range.relation());
+        Ok((relation.ok_or_else(|| not_a_table(table.span))?, qualifier(table)))
+    }
+
+    fn bind_selection(
+        &mut self,
+        write: &'a raw::Write<'a>,
+        from: &'a raw::From<'a>,
+        table: Option<&'a raw::From<'a>>,
+        assignments: &'a [raw::Assignment<'a>],
+    ) -> Result<Write<'a>> {
+        self.in_level(|this| {
+            let pending = this.bind_tables(from)?;
+            let mut target = table.map(|table| this.target(table)).transpose()?;
+            let (mut columns, mut values) = (Vec::new(), Vec::new());
+            for assignment in assignments {
+                for (place, path) in assignment.columns.iter().enumerate() {
+                    columns.push(this.assigned_column(&mut target, path)?);
+                    values.push(this.bind_value(this.part_of(assignment, place)?)?);
+                }
+            }
+            let build = this.build(write.span);
+            Ok(Write {
+                with: None,
+                target: target.ok_or_else(|| not_a_table(from.span))?.0,
+                columns: build.slice(&columns),
+                rows: build.slice(&[build.slice(&values)]),
+                from: Some(this.bind_conditions(pending)?),
+                filter: this.map_optional(write.filter)?,
+                order_by: this.map_orders(write.order_by)?,
+                limit: this.map_limit(write.limit)?,
+                returning: None,
+            })
+        })
+    }
+
+    /// The column that `path` assigns. The first one decides which table of a join is written.
+    fn assigned_column(&self, target: &mut Option<Target<'a>>, path: Path<'a>) -> Result<(&'a Field<'a>, Span)> {
+        let span = path.first().zip(path.last()).map(|(first, last)| first.span.to(last.span)).unwrap_or_default();
+        let full = match (*target, path) {
+            (Some((_, qualifier)), [_]) => self.build(span).slice(&[qualifier, path].concat()),
+            _ => path,
+        };
+        match self.find_column(full, span)?.ok_or_else(|| self.unknown_column(full, span))?.kind {
+            Kind::Name(Reference::Column(relation, field))
+                if target.get_or_insert((relation, &[])).0.id == relation.id =>
+            {
+                Ok((field, span))
+            }
+            _ => Err(Diagnostic::new(
+                "capability.several_targets",
+                "A statement can assign the columns of one table only",
+            )
+            .at(span)
+            .hint("Send one UPDATE for each table, in one batch.")),
+        }
+    }
+
+    /// The value for one column of an assignment: in `(a, b) = (SELECT x, y ...)`, `(SELECT x FROM (SELECT x, y ...))`.
+    fn part_of(&self, assignment: &raw::Assignment<'a>, place: usize) -> Result<raw::Expr<'a>> {
+        let (value, width) = (assignment.value, assignment.columns.len());
+        let Kind::Subquery(SubqueryUse::Scalar, query) = value.kind else { return Ok(value) };
+        if width == 1 {
+            return Ok(value);
+        }
+        let (arena, span) = (self.meter.arena, value.span);
+        if let raw::Body::Select(select) = query.body
+            && select.items.len() > width
+        {
+            let message = format!("{width} columns are assigned {} values", select.items.len());
+            return Err(Diagnostic::new("binding.column_count", message).at(span));
+        }
+        let ident = |text| Ident { text, quote: Quote::Other, span };
+        let columns = &*arena.alloc_slice_fill_with(width, |index| ident(&*arena.alloc_str(&format!("value{index}"))));
+        let alias = Some(raw::Alias { name: ident("assigned"), columns });
+        let name = raw::Name { path: &columns[place..=place], star: false };
+        let node = |kind| self.alloc(expr::Expr { kind, span, ty: () });
+        let select = raw::Select {
+            top: None,
+            distinct: Distinct::No,
+            items: self.alloc([raw::Item { expr: node(Kind::Name(name)), alias: None, span }]),
+            from: Some(self.alloc(raw::From { source: Source::Derived { lateral: false, query }, alias, span })),
+            filter: None,
+            connect_by: None,
+            group_by: None,
+            having: None,
+            windows: &[],
+            span,
+        };
+        let body = raw::Body::Select(self.alloc(select));
+        let outer =
+            raw::Query { with: None, body, order_by: &[], order_siblings: false, limit: None, serialize: &[], span };
+        Ok(node(Kind::Subquery(SubqueryUse::Scalar, self.alloc(outer))))
+    }
+
+    fn bind_value(&mut self, value: raw::Expr<'a>) -> Result<Expr<'a>> {
+        self.assigning = true;
+        let bound = self.map_expr(value);
+        self.assigning = false;
+        bound
+    }
+
+    /// A function that gives the id of the session's last insert. `LAST_INSERT_ID(x)` would set it instead.
+    pub(super) fn last_id(&self, call: &Call<'a, Raw>) -> Option<Callee<'a>> {
+        let [written] = call.function else { return None };
+        let mut known =
+            self.options.source.writes.last_id_functions.iter().filter(|_| self.assigning && !self.translating());
+        let is = |(name, arguments): &&(&str, usize)| {
+            name.eq_ignore_ascii_case(written.text) && call.values().count() == *arguments
+        };
+        known.find(is).map(|(name, _)| Callee::Granted { schema: self.options.source.spelling.function_schema, name })
+    }
+
+    /// A read of `table` with no columns in scope, to which a rule can be applied.
+    pub fn scan(&mut self, table: &'a Table) -> &'a TableScan<'a> {
+        let (relation, TableName { schema, name }) =
+            (self.relation(&table.id.name, &[], false, Some(table)), &table.id);
+        self.alloc(TableScan { schema, name, relation, renamed: &[], only: false, sample: None })
+    }
+
+    fn bind_insert(
+        &mut self,
+        write: &'a raw::Write<'a>,
+        listed: &'a [Ident<'a>],
+        rows: &'a [&'a [raw::Expr<'a>]],
+    ) -> Result<Write<'a>> {
+        let (facts, width) = (self.options.source.writes, rows.first().map_or(0, |row| row.len()));
+        let (target, columns) = self.in_level(|this| {
+            this.bind_tables(write.target)?;
+            let target = this.target(write.target)?;
+            let mut columns = Vec::new();
+            for name in listed.chunks(1) {
+                columns.push(this.assigned_column(&mut Some(target), name)?);
+            }
+            if listed.is_empty() && width > 0 {
+                let all = target.0.columns.iter().filter(|field| !field.is_implicit());
+                let all = all.filter(|field| field.column.is_none_or(facts.takes_value));
+                columns.extend(
+                    all.take(if facts.short_rows { width } else { usize::MAX }).map(|field| (field, write.span)),
+                );
+            }
+            Ok((target.0, columns))
+        })?;
+        if let Some(row) = rows.iter().find(|row| row.len() != columns.len()) {
+            let message = format!("A row has {} values for {} columns", row.len(), columns.len());
+            return Err(Diagnostic::new("binding.column_count", message)
+                .at(row.first().map_or(write.span, |value| value.span))
+                .hint("List the columns after the table's name, and give each a value."));
+        }
+        let rows = self.in_level(|this| {
+            this.map_each(rows, |this, row| this.map_each(row, |this, value| this.bind_value(value)))
+        })?;
+        let columns = self.build(write.span).slice(&columns);
+        Ok(Write {
+            with: None,
+            target,
+            columns,
+            rows,
+            from: None,
+            filter: None,
+            order_by: &[],
+            limit: None,
+            returning: None,
+        })
+    }
+
+    /// RETURNING as a query over the written table alone. OUTPUT calls that table `inserted` or `deleted`.
+    fn bind_returning(&mut self, write: &'a raw::Write<'a>, table: &'a raw::From<'a>) -> Result<Option<&'a Query<'a>>> {
+        let Some(first) = write.returning.first() else { return Ok(None) };
+        let mut table = *table;
+        if self.options.source.has(Feature::Output, self.source_server) {
+            let text = if matches!(write.action, Action::Delete) { "deleted" } else { "inserted" };
+            table.alias = Some(raw::Alias { name: Ident { text, quote: Quote::None, span: table.span }, columns: &[] });
+        }
+        self.in_level(|this| {
+            let pending = this.bind_tables(this.alloc(table))?;
+            let (items, columns, _) = this.bind_items(write.returning, Usage::Result).map_err(|error| {
+                let elsewhere = error.code == "binding.unknown_table";
+                if elsewhere {
+                    error.hint("Only the written table's rows can be returned, as the statement leaves them.")
+                } else {
+                    error
+                }
+            })?;
+            let (from, build): (&From<'a>, _) = (this.bind_conditions(pending)?, this.build(first.span));
+            Ok(Some(this.alloc(build.query(Body::Select(this.alloc(build.select(items, Some(from), None))), columns))))
+        })
+    }
+}
+
+/// What names an item of FROM.
+fn qualifier<'a>(from: &'a raw::From<'a>) -> Path<'a> {
+    match (&from.alias, from.source) {
+        (Some(alias), _) => std::slice::from_ref(&alias.name),
+        (None, Source::Table { name, .. }) => name,
+        (None, _) => &[],
+    }
+}
+
+pub(crate) fn not_a_table(span: Span) -> Diagnostic {
+    Diagnostic::new("capability.not_a_table", "Only a table can be written, not a CTE or a subquery").at(span)
+}

@@ -1,0 +1,27 @@
+//! How Firebird writes.
+
+use crate::dialect::writes::{InsertedKey, Locking, Writes, own_type_if_rounded, typed_literal};
+
+pub static WRITES: Writes = Writes {
+    locking: Locking::Suffix(" WITH LOCK"),
+    locks_referring_rows: false,
+    // A placeholder takes the whole declared length of its column in the message.
+    parameters: 1000,
+    insert_rows: 1,
+    case_rows: 50,
+    case_names_column: true,
+    tuple_lists: false,
+    on_conflict: "",
+    assigns_in_order: false,
+    target_in_from: false,
+    takes_value: |column| !column.generated,
+    short_rows: false,
+    default_values: true,
+    numbered_by: &[],
+    inserted_key: InsertedKey::Returning,
+    last_id_functions: &[],
+    cascades_fire_triggers: true,
+    placeholder: |out, _, _| out.push('?'),
+    stored_as: own_type_if_rounded,
+    frozen_as: typed_literal,
+};

@@ -1,0 +1,39 @@
+//! How Oracle writes.
+
+use crate::dialect::spelling::numbered;
+use crate::dialect::writes::{FrozenAs, InsertedKey, Locking, Writes, own_type_if_rounded, typed_literal};
+use crate::schema::Column;
+use crate::types::Family;
+
+pub static WRITES: Writes = Writes {
+    locking: Locking::Suffix(" FOR UPDATE"),
+    locks_referring_rows: false,
+    parameters: 32_767,
+    insert_rows: 1,
+    // CASE takes no LOB, and no branches of different types.
+    case_rows: 1,
+    case_names_column: false,
+    tuple_lists: true,
+    on_conflict: "",
+    assigns_in_order: false,
+    target_in_from: false,
+    takes_value: |_| true,
+    short_rows: false,
+    default_values: false,
+    numbered_by: &[],
+    inserted_key: InsertedKey::Unknown,
+    last_id_functions: &[],
+    cascades_fire_triggers: true,
+    placeholder: |out, number, _: &Column| numbered(out, ":", number),
+    stored_as: own_type_if_rounded,
+    frozen_as,
+};
+
+/// `SYSDATE` is a DATE, which holds a time of day: `SYSDATE - d` is a number, where a TIMESTAMP gives an interval.
+fn frozen_as(family: Family, type_name: &str) -> FrozenAs {
+    if type_name.eq_ignore_ascii_case("date") {
+        FrozenAs { typed: Some("TIMESTAMP"), cast: Some("DATE") }
+    } else {
+        typed_literal(family, type_name)
+    }
+}

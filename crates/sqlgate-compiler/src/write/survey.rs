@@ -1,0 +1,180 @@
+//! What expressions read and do, and whether an earlier statement of the batch changes that.
+
+use foldhash::HashSet;
+
+use super::plan::WriteKind;
+use crate::budget::Meter;
+use crate::diagnostic::{Result, Span};
+use crate::dialect::{FunctionKind, Volatility};
+use crate::schema::{Column, Table, TableName};
+use crate::tree::bound::{Callee, Expr, From, Query, Reference, Relation};
+use crate::tree::expr::{Kind, Literal};
+use crate::tree::map::Map;
+use crate::tree::rewrite::{Rewrite, walk_expr, walk_from, walk_query};
+
+/// A pass that changes nothing.
+pub(super) struct Survey<'a> {
+    meter: &'a Meter<'a>,
+    depth: usize,
+    /// Each use of a column. A whole row counts as all of its columns.
+    pub columns: Vec<(&'a Relation<'a>, Option<&'a Column>, Span)>,
+    /// The tables that stand in a FROM.
+    scans: Vec<&'a Relation<'a>>,
+    /// The relations that stand in a FROM.
+    inner: HashSet<u32>,
+    pub reads_cte: bool,
+    pub has_query: bool,
+    pub has_parameter: bool,
+    /// A call that reads the clock, or a string that an engine may take for the present moment.
+    pub reads_clock: bool,
+    /// Outside any subquery: a call that makes one row of many, or many of one.
+    pub over_rows: Option<Span>,
+    pub volatile: Option<Span>,
+    pub next_value: Option<Span>,
+    /// Calls that are not built in, each with its name.
+    pub granted: Vec<(&'a str, Span)>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn of(meter: &'a Meter<'a>, exprs: impl IntoIterator<Item = Expr<'a>>) -> Result<Self> {
+        let mut survey = Self {
+            meter,
+            depth: 0,
+            columns: Vec::new(),
+            scans: Vec::new(),
+            inner: HashSet::default(),
+            reads_cte: false,
+            has_query: false,
+            has_parameter: false,
+            reads_clock: false,
+            over_rows: None,
+            volatile: None,
+            next_value: None,
+            granted: Vec::new(),
+        };
+        for expr in exprs {
+            survey.map_expr(expr)?;
+        }
+        Ok(survey)
+    }
+
+    /// Whether it can be evaluated with no row, at any point of a batch.
+    pub fn is_constant(&self) -> bool {
+        self.columns.is_empty()
+            && !self.has_query
+            && self.granted.is_empty()
+            && self.volatile.or(self.next_value).is_none()
+    }
+
+    /// The columns that it reads of `relation`.
+    pub fn columns_of(&self, relation: &Relation<'_>) -> impl Iterator<Item = &'a Column> {
+        let id = relation.id;
+        self.columns.iter().filter(move |(of, ..)| of.id == id).filter_map(|(_, column, _)| *column)
+    }
+
+    /// Whether it reads a column of a table that stands outside it.
+    pub fn reads_outer_columns(&self) -> bool {
+        self.columns.iter().any(|(of, ..)| !self.inner.contains(&of.id))
+    }
+
+    /// Whether it reads a CTE, or a table of the statement's own FROM besides `target`.
+    pub fn reads_beyond(&self, target: &Relation<'_>) -> bool {
+        self.reads_cte || self.columns.iter().any(|(of, ..)| of.id != target.id && !self.inner.contains(&of.id))
+    }
+}
+
+impl<'a> Rewrite<'a> for Survey<'a> {
+    fn meter(&self) -> &'a Meter<'a> {
+        self.meter
+    }
+
+    fn expr(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
+        let span = expr.span;
+        match expr.kind {
+            Kind::Name(Reference::Column(relation, field)) => self.columns.push((relation, field.column, span)),
+            Kind::Name(Reference::Row(relation)) => {
+                self.meter.charge(relation.columns.len())?;
+                self.columns.extend(relation.columns.iter().map(|field| (relation, field.column, span)));
+            }
+            Kind::Literal(Literal::String(text)) | Kind::Typed(_, text) => {
+                self.reads_clock |= text.eq_ignore_ascii_case("now")
+            }
+            Kind::Parameter(_) => self.has_parameter = true,
+            Kind::NextValue(_) => self.next_value = Some(span),
+            Kind::Call(call) => match call.function {
+                Callee::Builtin(function) => {
+                    match function.volatility_of(call) {
+                        Volatility::Stable => {}
+                        Volatility::Clock => self.reads_clock = true,
+                        Volatility::Volatile => self.volatile = Some(span),
+                    }
+                    if self.depth == 0 && function.kind_of(call) != FunctionKind::Scalar {
+                        self.over_rows = Some(span);
+                    }
+                }
+                Callee::Granted { name, .. } => self.granted.push((name, span)),
+            },
+            _ => {}
+        }
+        walk_expr(self, expr).map(|_| expr)
+    }
+
+    fn query(&mut self, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
+        (self.has_query, self.depth) = (true, self.depth + 1);
+        walk_query(self, query)?;
+        self.depth -= 1;
+        Ok(query)
+    }
+
+    fn from(&mut self, from: &'a From<'a>) -> Result<&'a From<'a>> {
+        let relation = match *from {
+            From::Table(scan) => Some(scan.relation),
+            From::Cte(_, relation) | From::OneRow(relation) => Some(relation),
+            From::Derived(derived) => Some(derived.relation),
+            From::Function(function) => Some(function.relation),
+            From::Pivot(pivot) => Some(pivot.relation),
+            From::Join(_) => None,
+        };
+        self.reads_cte |= matches!(from, From::Cte(..));
+        self.inner.extend(relation.map(|relation| relation.id));
+        self.scans.extend(relation.filter(|relation| relation.table.is_some()));
+        self.depth += 1;
+        walk_from(self, from)?;
+        self.depth -= 1;
+        Ok(from)
+    }
+}
+
+/// What the statements so far may change.
+#[derive(Default)]
+pub(super) struct Written<'a> {
+    /// The tables that gain or lose rows, or whose triggers may change any column.
+    tables: HashSet<&'a TableName>,
+    updated: HashSet<&'a TableName>,
+    columns: HashSet<(&'a TableName, &'a str)>,
+    /// The last insert was of one row, and the engine numbered it.
+    pub numbered: bool,
+}
+
+impl<'a> Written<'a> {
+    pub fn record(&mut self, table: &'a Table, kind: WriteKind, columns: &[&'a Column]) {
+        self.updated.insert(&table.id);
+        if kind != WriteKind::Update || table.triggers.iter().any(|trigger| trigger.on_update) {
+            self.tables.insert(&table.id);
+        }
+        let derived = table.columns.iter().filter(|column| column.generated || column.auto_updated);
+        self.columns.extend(columns.iter().copied().chain(derived).map(|column| (&table.id, column.name.as_str())));
+    }
+
+    /// Whether they may change what `survey` reads, other than the row of `target` itself.
+    pub fn affects(&self, survey: &Survey<'a>, target: &Relation<'_>) -> bool {
+        let others = survey.columns.iter().filter(|(relation, ..)| relation.id != target.id);
+        let mut columns =
+            others.filter_map(|(relation, column, _)| Some((&relation.table?.id, (*column)?.name.as_str())));
+        let gains_rows = |table: &Table| {
+            self.tables.contains(&table.id) || table.exposes.iter().any(|source| self.updated.contains(source))
+        };
+        let mut tables = survey.scans.iter().filter(|scan| scan.id != target.id).filter_map(|scan| scan.table);
+        tables.any(gains_rows) || columns.any(|column| self.columns.contains(&column))
+    }
+}

@@ -1,0 +1,255 @@
+//! The tables that a batch may change: whether each can be evidenced, and where its foreign keys' actions lead.
+
+use super::Compiler;
+use super::keyed::{Draft, KeyedQuery, Named, TableSql, listed, qualified, quoted};
+use super::plan::{Link, Target, WriteKind};
+use crate::authorize::Grant;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::schema::{Column, ForeignKey, ReferentialAction, Snapshot, Table, TableKind, TableLookup};
+use crate::types::Family;
+
+/// What is done to a table.
+#[derive(Clone)]
+pub(super) struct Shape<'a> {
+    pub table: &'a Table,
+    pub kind: WriteKind,
+    pub key: Vec<&'a Column>,
+    pub columns: Vec<&'a Column>,
+    /// A foreign key's action does it.
+    cascaded: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Targets<'a> {
+    pub list: Vec<Target>,
+    /// One for each of `list`.
+    pub shapes: Vec<Shape<'a>>,
+}
+
+/// The tables that `snapshot` must also hold for its writable tables to be written. Load them, and ask again.
+pub fn reached_tables(snapshot: &Snapshot, grant: &Grant) -> Vec<TableLookup> {
+    let acts = |key: &&ForeignKey| (key.on_delete, key.on_update) != Default::default();
+    let writable = snapshot.tables().filter(|table| grant.may_write(table, snapshot));
+    let children = writable.flat_map(|table| table.referenced_by.iter().filter(acts).map(|key| &key.table));
+    children.chain(snapshot.tables().filter_map(|table| table.synonym_of.as_ref())).map(TableLookup::from).collect()
+}
+
+/// The refusal of a cascade into what the key may not even see. It names nothing.
+pub fn forbidden_cascade() -> Diagnostic {
+    Diagnostic::new("policy.cascade", "A foreign key's action would change rows that this key may not change")
+}
+
+impl<'a> Compiler<'a> {
+    /// Adds a statement's own target and all that its foreign keys can reach, and gives its place.
+    pub(super) fn add_target(&mut self, table: &'a Table, kind: WriteKind, assigned: Vec<&'a Column>) -> Result<usize> {
+        let first = self.add(table, kind, assigned, false)?;
+        if let Some(refusal) = self.targets.list[first].refusal.take() {
+            return Err(refusal);
+        }
+        let mut next = first;
+        while let Some(parent) = self.targets.shapes.get(next).cloned() {
+            if self.targets.list[next].refusal.is_none() {
+                for key in &parent.table.referenced_by {
+                    let link = self.link(&parent, key)?;
+                    self.targets.list[next].links.extend(link);
+                }
+            }
+            next += 1;
+        }
+        Ok(first)
+    }
+
+    fn add(&mut self, table: &'a Table, kind: WriteKind, assigned: Vec<&'a Column>, cascaded: bool) -> Result<usize> {
+        self.meter.charge(table.columns.len())?;
+        let key = self.key_of(table);
+        let refusal = self.refusal(table, kind, &key, &assigned, cascaded);
+        let seen = table.columns.iter().filter(|column| self.is_plain(table, column));
+        let others = seen.filter(|column| !assigned.contains(column));
+        let columns = match kind {
+            WriteKind::Delete => others.clone().filter(|column| !column.implicit && !key.contains(column)).collect(),
+            WriteKind::Insert | WriteKind::Update => assigned.clone(),
+        };
+        let automatic = others.filter(|column| match kind {
+            WriteKind::Insert => column.default.is_some() || column.identity || column.generated,
+            WriteKind::Update => column.auto_updated || column.generated,
+            WriteKind::Delete => false,
+        });
+        let fires = !cascaded || self.options.target.writes.cascades_fire_triggers;
+        let triggers = table.triggers.iter().filter(|trigger| match kind {
+            WriteKind::Insert => trigger.on_insert,
+            WriteKind::Update => fires && trigger.on_update,
+            WriteKind::Delete => fires && trigger.on_delete,
+        });
+        let names = |columns: &[&Column]| columns.iter().map(|column| column.name.clone()).collect();
+        let target = Target {
+            table: table.id.clone(),
+            kind,
+            key: names(&key),
+            columns: names(&columns),
+            defaults: columns.iter().map(|column| default_of(column)).collect(),
+            automatic: automatic.map(|column| (column.name.clone(), default_of(column))).collect(),
+            triggers: triggers.map(|trigger| trigger.name.clone()).collect(),
+            links: Vec::new(),
+            within_filter: if refusal.is_none() { self.within_filter(table, &key)? } else { None },
+            refusal,
+            sql: TableSql::new(self.options.target, table, &key, &columns),
+        };
+        self.targets.list.push(target);
+        self.targets.shapes.push(Shape { table, kind, key, columns, cascaded });
+        Ok(self.targets.list.len() - 1)
+    }
+
+    /// The primary key, or else a unique one with no NULL. A float does not always equal its own text.
+    fn key_of(&self, table: &'a Table) -> Vec<&'a Column> {
+        let usable = |names: &[String], may_be_nullable: bool| {
+            let fit = |column: &&Column| {
+                column.ty.family != Family::Float
+                    && (may_be_nullable || !column.nullable)
+                    && self.is_plain(table, column)
+            };
+            let columns: Option<Vec<_>> = names.iter().map(|name| table.column(name).filter(fit)).collect();
+            columns.filter(|columns| !columns.is_empty())
+        };
+        let unique = || table.unique_keys.iter().find_map(|names| usable(names, false));
+        usable(&table.primary_key, true).or_else(unique).unwrap_or_default()
+    }
+
+    fn refusal(
+        &self,
+        table: &Table,
+        kind: WriteKind,
+        key: &[&Column],
+        assigned: &[&Column],
+        cascaded: bool,
+    ) -> Option<Diagnostic> {
+        let (grant, name) = (self.options.grant, &table.id);
+        if !grant.may_read(table, self.snapshot) || assigned.iter().any(|column| !self.is_plain(table, column)) {
+            return Some(forbidden_cascade());
+        }
+        let lead = if cascaded { format!("A foreign key's action reaches {name}, which") } else { name.to_string() };
+        if !grant.may_write(table, self.snapshot) {
+            return Some(
+                Diagnostic::new(
+                    if cascaded { "policy.cascade" } else { "policy.write_table" },
+                    format!("{lead} may not be written by this key"),
+                )
+                .hint("An administrator can add it to write_tables."),
+            );
+        }
+        let because = match table.kind {
+            TableKind::Table | TableKind::PartitionedTable | TableKind::Partition => table.unwritable.as_deref(),
+            TableKind::View | TableKind::MaterializedView | TableKind::Synonym => Some("it is a view"),
+            TableKind::ForeignTable => Some("its rows are on another server"),
+        };
+        if let Some(because) = because {
+            return Some(Diagnostic::new(
+                "capability.unwritable",
+                format!("{lead} cannot be written because {because}"),
+            ));
+        }
+        (kind != WriteKind::Insert && key.is_empty()).then(|| no_key(&lead))
+    }
+
+    fn link(&mut self, parent: &Shape<'a>, key: &'a ForeignKey) -> Result<Option<Link>> {
+        self.meter.charge(self.targets.shapes.len() / 8 + 1)?;
+        let referred = columns_named(parent.table, &key.referenced_columns)?;
+        let assigned: Vec<_> =
+            referred.iter().map(|column| parent.columns.iter().position(|own| own == column)).collect();
+        let action = match parent.kind {
+            WriteKind::Insert => return Ok(None),
+            WriteKind::Update => key.on_update,
+            WriteKind::Delete => key.on_delete,
+        };
+        let updates = parent.kind == WriteKind::Update;
+        if updates
+            && action != ReferentialAction::None
+            && referred.iter().any(|column| column.generated || column.auto_updated)
+        {
+            let message = format!("A foreign key's action follows a computed column of {}", parent.table.id);
+            return Err(Diagnostic::new("capability.unwritable", message + ", so an update cannot be previewed"));
+        }
+        if action == ReferentialAction::None || updates && assigned.iter().all(Option::is_none) {
+            return Ok(None);
+        }
+        let table = &*self.snapshot.get(&key.table).ok_or_else(unreadable_cascade)?.table;
+        let referring = columns_named(table, &key.columns)?;
+        let kind = if !updates && action == ReferentialAction::Cascade { WriteKind::Delete } else { WriteKind::Update };
+        let known = self.targets.shapes.iter().position(|shape| {
+            shape.cascaded
+                && shape.table.id == table.id
+                && shape.kind == kind
+                && (kind == WriteKind::Delete || shape.columns == referring)
+        });
+        let target = match known {
+            Some(known) => known,
+            None => {
+                self.add(table, kind, if kind == WriteKind::Update { referring.clone() } else { Vec::new() }, true)?
+            }
+        };
+        let facts = self.options.target.writes;
+        let pairs: Vec<_> = referred.into_iter().zip(referring).collect();
+        Ok(Some(Link {
+            target,
+            action,
+            assigned: if updates { assigned } else { Vec::new() },
+            columns: key.columns.clone(),
+            query: self.referring_rows(parent, target, &pairs, ("", "")),
+            locking_query: facts
+                .locks_referring_rows
+                .then(|| self.referring_rows(parent, target, &pairs, facts.locking.words())),
+        }))
+    }
+
+    /// Joins to the parent, whose column stands first: the engine then compares as the foreign key does, and a
+    /// hidden column that is referred to never leaves the database. No row filter applies, as none does to the action.
+    fn referring_rows(
+        &self,
+        parent: &Shape<'a>,
+        child: usize,
+        pairs: &[(&Column, &Column)],
+        (hint, tail): (&str, &'static str),
+    ) -> KeyedQuery {
+        let (dialect, refused) = (self.options.target, self.targets.list[child].refusal.is_some());
+        let (child, [p, c]) = (&self.targets.shapes[child], ["p", "c"].map(|alias| quoted(dialect, alias)));
+        let key: Vec<_> = parent.key.iter().map(|column| Named::new(dialect, Some(&p), column)).collect();
+        let shown = child.key.iter().chain(&child.columns).filter(|_| !refused);
+        let shown: Vec<_> = shown.map(|column| Named::new(dialect, Some(&c), column)).collect();
+        let on = pairs
+            .iter()
+            .map(|(to, from)| format!("{p}.{} = {c}.{}", quoted(dialect, &to.name), quoted(dialect, &from.name)));
+        let sql = format!(
+            "SELECT {} FROM {} {p} JOIN {} {c}{hint} ON {} WHERE ",
+            listed(key.iter().chain(&shown)),
+            qualified(dialect, parent.table),
+            qualified(dialect, child.table),
+            on.collect::<Vec<_>>().join(" AND ")
+        );
+        KeyedQuery { head: Draft::new(dialect, sql), key, tail }
+    }
+}
+
+fn columns_named<'t>(table: &'t Table, names: &[String]) -> Result<Vec<&'t Column>> {
+    names.iter().map(|name| table.column(name).ok_or_else(unreadable_cascade)).collect()
+}
+
+fn unreadable_cascade() -> Diagnostic {
+    Diagnostic::new(
+        "capability.unwritable",
+        "A foreign key's action leads to a table that the database login cannot read",
+    )
+    .hint("Its rows could not be shown to an approver. An administrator can let the login read it.")
+}
+
+pub(super) fn no_key(table: &str) -> Diagnostic {
+    Diagnostic::new("capability.no_key", format!("{table} has no key by which its rows can be shown to an approver"))
+        .hint("It needs a primary key, or a unique key with no NULL, whose columns are not floats and are not hidden.")
+}
+
+fn default_of(column: &Column) -> String {
+    match &column.default {
+        Some(default) => default.clone(),
+        None if column.identity => "the next number".into(),
+        None if column.generated || column.auto_updated => "set by the database".into(),
+        None => "NULL".into(),
+    }
+}
