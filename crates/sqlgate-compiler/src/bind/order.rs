@@ -30,9 +30,8 @@ impl<'a> Binder<'a> {
         if let Some(output) = self.output_key(key)? {
             return Ok(output);
         }
-        // SQLite looks through COLLATE for a result column.
         if let Kind::Collate(inner, name) = key.kind
-            && self.scoping.first_duplicate_wins
+            && self.scoping.order_sees_through_collate
             && let Some(output) = self.output_key(inner)?
         {
             let name = self.map_each(name, |this, part| Ok(*this.map_ident(part)))?;

@@ -31,15 +31,19 @@ impl<'a> Binder<'a> {
             calls.extend(self.unzip(call).into_iter().map(|call| self.build(expr.span).node(Kind::Call(call))));
         }
         let (name, renamed) = from.alias.map_or((own_name, &[][..]), |alias| (self.fold(&alias.name), alias.columns));
+        let mut defined = Vec::new();
         let definitions = match function.definitions {
-            Some((place, columns)) => Some((place, self.bind_definitions(columns)?)),
+            Some((place, columns)) => {
+                let columns = self.map_definitions(columns)?;
+                Some((place, self.name_definitions(columns, &mut defined)?))
+            }
             None => None,
         };
         let granted =
             calls.iter().any(|call| matches!(call.kind, Kind::Call(Call { function: Callee::Granted { .. }, .. })));
         let open = granted && definitions.is_none();
         let mut fields: Vec<Field<'a>> = match definitions {
-            Some((_, columns)) => columns.iter().map(|column| field(column.name.text, defined_type(column))).collect(),
+            Some(_) => defined,
             None if open => Vec::new(),
             None => calls.iter().flat_map(|call| self.own_columns(call, (calls.len() == 1).then_some(name))).collect(),
         };
@@ -81,12 +85,18 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn bind_definitions(
+    /// Folds the names of defined columns, and adds each to `fields`.
+    fn name_definitions(
         &mut self,
-        columns: &'a [ColumnDefinition<'a, raw::Raw>],
+        columns: &'a [ColumnDefinition<'a, Bound>],
+        fields: &mut Vec<Field<'a>>,
     ) -> Result<&'a [ColumnDefinition<'a, Bound>]> {
-        let columns = self.map_definitions(columns)?;
-        self.map_each(columns, |this, column| Ok(ColumnDefinition { name: this.folded(&column.name), ..*column }))
+        self.map_each(columns, |this, column| {
+            let name = this.folded(&column.name);
+            fields.extend(column.nested.is_empty().then(|| field(name.text, defined_type(column))));
+            let nested = this.meter.descend(|| this.name_definitions(column.nested, fields))?;
+            Ok(ColumnDefinition { name, nested, ..*column })
+        })
     }
 
     fn own_columns(&self, call: Expr<'a>, alias: Option<&'a str>) -> Vec<Field<'a>> {
@@ -103,7 +113,7 @@ impl<'a> Binder<'a> {
 
 fn declared_columns(call: Expr<'_>) -> &'static [(&'static str, Family)] {
     match call.kind {
-        Kind::Call(Call { function: Callee::Builtin(function), .. }) => function.columns,
+        Kind::Call(call @ Call { function: Callee::Builtin(function), .. }) => function.columns_of(call),
         _ => &[],
     }
 }

@@ -23,7 +23,7 @@ pub struct Function {
     pub overload: Overload,
 }
 
-/// How a function's kind or volatility depends on the call.
+/// How a function's kind, volatility or columns depend on the call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Overload {
     None,
@@ -31,6 +31,8 @@ pub enum Overload {
     ScalarOfSeveral,
     /// Reads the clock when it has fewer arguments than this, or when one of them is `'now'`.
     ClockBelow(u8),
+    /// Gives the last of its columns only when it has this many arguments.
+    LastColumnWith(u8),
 }
 
 impl Function {
@@ -39,6 +41,14 @@ impl Function {
         match self.overload {
             Overload::ScalarOfSeveral if call.values().nth(1).is_some() => FunctionKind::Scalar,
             _ => self.kind,
+        }
+    }
+
+    /// The columns that this call of a table function names itself.
+    pub fn columns_of<P: Phase>(&self, call: &Call<'_, P>) -> &'static [(&'static str, Family)] {
+        match (self.overload, self.columns) {
+            (Overload::LastColumnWith(needed), [front @ .., _]) if call.values().count() < usize::from(needed) => front,
+            (_, columns) => columns,
         }
     }
 

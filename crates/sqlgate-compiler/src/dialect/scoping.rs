@@ -30,6 +30,8 @@ pub struct Scoping {
     pub qualifier_falls_through: bool,
     /// Where a name would be ambiguous among result columns or for USING, the first is meant.
     pub first_duplicate_wins: bool,
+    /// `ORDER BY n COLLATE c` names a result column as `ORDER BY n` does.
+    pub order_sees_through_collate: bool,
     pub using_order: UsingOrder,
     /// A table's name is a value: its whole row.
     pub whole_rows: bool,

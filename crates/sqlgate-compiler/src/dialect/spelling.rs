@@ -48,7 +48,7 @@ pub enum Paging {
     Fetch,
     /// `TOP (n)` on a single SELECT with no offset; else FETCH, which needs ORDER BY and OFFSET.
     Top,
-    /// `FIRST (n) SKIP (m)` on a single SELECT; else FETCH.
+    /// `FIRST (n) SKIP (m)` on a single SELECT; else ROWS, or FETCH after an offset.
     First,
 }
 

@@ -239,7 +239,14 @@ impl<'a> Parser<'a, '_> {
                 Ok(Some(self.take_ident(Quote::Other)))
             }
             TokenKind::String if explicit => Err(self.lacks(Feature::StringAlias, token.span)),
-            TokenKind::Word if explicit && token.word == "FROM" => Err(self.expected("a name")),
+            TokenKind::Word
+                if explicit
+                    && token.word == "FROM"
+                    && self.ahead(1).kind == TokenKind::Word
+                    && !self.ahead(1).entry.reserved =>
+            {
+                Err(self.expected("a name"))
+            }
             _ if explicit => self.label().map(Some),
             _ if self.at_name() && !token.entry.not_alias && !self.at_clause() => self.label().map(Some),
             _ => Ok(None),
@@ -254,7 +261,9 @@ impl<'a> Parser<'a, '_> {
             "LIMIT" | "OFFSET" | "ROWS" => counts || matches!(next.word, "(" | "-" | "+" | "?" | "ALL"),
             "FETCH" => matches!(next.word, "FIRST" | "NEXT"),
             "WINDOW" => self.ahead(2).word == "AS",
-            "INTERSECT" | "EXCEPT" | "MINUS" => matches!(next.word, "SELECT" | "ALL" | "DISTINCT" | "("),
+            "INTERSECT" | "EXCEPT" | "MINUS" => {
+                matches!(next.word, "SELECT" | "ALL" | "DISTINCT" | "(" | "TABLE" | "VALUES")
+            }
             "LEFT" | "RIGHT" | "FULL" | "INNER" | "CROSS" | "OUTER" | "NATURAL" => {
                 matches!(next.word, "JOIN" | "OUTER" | "APPLY" | "LEFT" | "RIGHT" | "FULL" | "INNER" | "HASH" | "LOOP")
             }

@@ -4,7 +4,7 @@ use super::Parser;
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::dialect::{Feature, Fixity, Op, Operator};
 use crate::lex::TokenKind;
-use crate::tree::expr::{Kind, ListKind, Set};
+use crate::tree::expr::{Kind, ListKind, Path, Set};
 use crate::tree::raw::{Expr, Raw};
 
 impl<'a> Parser<'a, '_> {
@@ -118,7 +118,7 @@ impl<'a> Parser<'a, '_> {
             let set = self.parenthesized_list(Self::expr)?;
             return Ok(Kind::Binary(op, left, self.node(first, Kind::List(ListKind::Tuple, set))?));
         }
-        if matches!(self.peek().word, "ANY" | "SOME" | "ALL") && self.ahead(1).word == "(" && op.op.is_test() {
+        if matches!(self.peek().word, "ANY" | "SOME" | "ALL") && self.ahead(1).word == "(" && !op.op.is_logical() {
             return self.quantified(op, left);
         }
         let right = self.expr_from(tighter)?;
@@ -129,7 +129,7 @@ impl<'a> Parser<'a, '_> {
         Ok(Kind::Binary(op, left, right))
     }
 
-    fn collation(&mut self) -> Result<crate::tree::expr::Path<'a>> {
+    fn collation(&mut self) -> Result<Path<'a>> {
         let first = match self.peek().kind {
             TokenKind::String => self.alias()?.ok_or_else(|| self.expected("a collation"))?,
             _ => self.label()?,

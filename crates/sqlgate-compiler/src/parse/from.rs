@@ -5,7 +5,7 @@ use crate::diagnostic::{Result, Span};
 use crate::dialect::Feature;
 use crate::lex::TokenKind;
 use crate::tree::expr::{Arg, Clause, DefinitionPlace, JoinKind, Path, Sample};
-use crate::tree::raw::{Alias, From, Join, JoinCondition, Raw, Source, TableFunction};
+use crate::tree::raw::{Alias, Expr, From, Join, JoinCondition, Raw, Source, TableFunction};
 
 /// Table hints that only weaken or restate how committed rows are read. They are dropped.
 const READ_HINTS: &[&str] = &["NOLOCK", "READUNCOMMITTED", "READCOMMITTED"];
@@ -185,7 +185,7 @@ impl<'a> Parser<'a, '_> {
         Ok(Source::Table { name, only, sample: None })
     }
 
-    fn table_call(&mut self, function: &mut TableFunction<'a>) -> Result<crate::tree::raw::Expr<'a>> {
+    fn table_call(&mut self, function: &mut TableFunction<'a>) -> Result<Expr<'a>> {
         let first = self.peek().span;
         let name = self.path()?;
         let (call, columns) = self.call_with_columns(first, name)?;

@@ -58,7 +58,6 @@ const CLAUSES: &[Refused] = &[
             "MODEL RETURN",
             "MODEL IGNORE",
             "MODEL UNIQUE",
-            "NESTED PATH",
             "PIVOT XML",
         ],
         "capability.construct",
@@ -135,8 +134,11 @@ impl Parser<'_, '_> {
         let found = if token.kind == TokenKind::End { "the end of the text" } else { token.span.text(self.sql) };
         let error = Diagnostic::new("syntax.unexpected", format!("Expected {what}, found {found}")).at(token.span);
         let previous = self.at.checked_sub(1).and_then(|at| self.tokens.get(at));
-        // A foreign operator may follow NOT, or may have been taken for an alias.
-        let suspects = [Some(token), Some(self.ahead(1)).filter(|_| token.word == "NOT"), previous];
+        let opens_here = |pair: &&[Token<'_>]| pair[1].word == "(" && pair[1].close >= self.at;
+        let before = self.tokens.get(self.at.saturating_sub(16)..self.at).unwrap_or_default();
+        let function = before.windows(2).rfind(opens_here).map(|pair| &pair[0]);
+        // A foreign word may follow NOT, may have been taken for an alias, or may name the enclosing call.
+        let suspects = [Some(token), Some(self.ahead(1)).filter(|_| token.word == "NOT"), previous, function];
         if let Some(hint) = suspects.into_iter().flatten().find_map(|token| self.foreign(token)) {
             error.hint(hint)
         } else if previous.is_some_and(|previous| previous.word == ",") && (token.entry.reserved || token.word == ")") {

@@ -41,11 +41,16 @@ impl<'a> Parser<'a, '_> {
 
     pub(super) fn column_definitions(&mut self) -> Result<&'a [ColumnDefinition<'a, Raw>]> {
         self.parenthesized_list(|this| {
-            if this.is("NESTED") && (this.ahead(1).word == "PATH" || this.ahead(1).kind == TokenKind::String) {
-                let hint = "Return the inner value as JSON, and join a second JSON_TABLE to it.";
-                return Err(this.refuse("capability.construct", "NESTED PATH is not accepted", hint));
+            if this.is("NESTED") && (2..=3).any(|n| this.phrase_at(n, "COLUMNS (").is_some()) {
+                let name = this.label()?;
+                this.eat("PATH");
+                let path = this.string()?;
+                this.expect("COLUMNS")?;
+                let nested = this.descend(Self::column_definitions)?;
+                return Ok(ColumnDefinition { name, args: this.one(Arg::Value(path)), nested });
             }
-            Ok(ColumnDefinition { name: this.label()?, args: this.arguments_by(&this.vocabulary.column_definition)? })
+            let name = this.label()?;
+            Ok(ColumnDefinition { name, args: this.arguments_by(&this.vocabulary.column_definition)?, nested: &[] })
         })
     }
 

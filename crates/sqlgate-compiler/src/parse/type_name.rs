@@ -20,6 +20,12 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn read_type(&mut self, in_cast: bool) -> Result<&'a TypeName<'a>> {
+        let start = self.peek().span;
+        let in_own_schema =
+            self.dialect.scoping.builtin_schema.is_some_and(|own| own.eq_ignore_ascii_case(self.peek().word));
+        if in_own_schema && self.ahead(1).word == "." && !self.ahead(2).entry.types.is_empty() {
+            self.at += 2;
+        }
         let first = self.peek();
         let mut name = match self.dialect.syntax.types {
             Types::ByFragment(rows) => self.type_by_fragment(rows)?,
@@ -45,7 +51,7 @@ impl<'a> Parser<'a, '_> {
         if name.dimensions > 0 {
             name.ty = Type::of(Family::Array);
         }
-        name.span = self.span_from(first.span);
+        name.span = self.span_from(start);
         Ok(self.alloc(name))
     }
 

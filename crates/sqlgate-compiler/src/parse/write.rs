@@ -4,7 +4,7 @@ use super::Parser;
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::dialect::Feature;
 use crate::tree::expr::{Ident, Kind};
-use crate::tree::raw::{Action, Alias, Assignment, Expr, From, Item, With, Write};
+use crate::tree::raw::{Action, Alias, Assignment, Expr, From, Item, Name, With, Write};
 
 impl<'a> Parser<'a, '_> {
     /// The write that is next. The statement started at `first` with `with`.
@@ -148,7 +148,7 @@ impl<'a> Parser<'a, '_> {
         let compound = self.peek().entry.operators.first().filter(|_| self.ahead(1).word == "=");
         let value = match compound.filter(|_| self.has(Feature::CompoundAssignment)) {
             Some(&operator) => {
-                let old = self.node(first, Kind::Name(crate::tree::raw::Name { path: column, star: false }))?;
+                let old = self.node(first, Kind::Name(Name { path: column, star: false }))?;
                 self.at += 2;
                 let change = self.expr()?;
                 self.node(first, Kind::Binary(operator, old, change))?

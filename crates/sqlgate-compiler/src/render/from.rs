@@ -142,9 +142,14 @@ impl<'a> Renderer<'a> {
         self.push(lead);
         self.parenthesized(|this| {
             this.list(columns, |this, column| {
-                this.name(column.name.text);
-                this.push(" ");
-                this.args(column.args)
+                if column.nested.is_empty() {
+                    this.name(column.name.text);
+                    this.push(" ");
+                    return this.args(column.args);
+                }
+                this.push("NESTED PATH ");
+                this.args(column.args)?;
+                this.descend(|this| this.definitions(" COLUMNS ", column.nested))
             })
         })
     }

@@ -91,6 +91,8 @@ impl<'a> Renderer<'a> {
                 }
                 self.push(if limit.offset.is_none() { " OFFSET 0 ROWS" } else { "" });
             }
+            // Firebird's FETCH takes no expression.
+            Paging::First if limit.offset.is_none() => return self.optional(" ROWS ", limit.count),
             Paging::Limit(_) | Paging::Fetch | Paging::First => {}
         }
         if let Some(offset) = limit.offset {

@@ -325,6 +325,8 @@ pub struct ColumnDefinition<'a, P: Phase> {
     pub name: Ident<'a>,
     /// All that follows the name: a type, `PATH '$.a'`, `FOR ORDINALITY`.
     pub args: &'a [Arg<'a, P>],
+    /// The columns of `NESTED PATH '$.a' COLUMNS (...)`, which is no column itself. Its path is in `args`.
+    pub nested: &'a [ColumnDefinition<'a, P>],
 }
 
 /// Where a table function's column definitions stand.

@@ -198,7 +198,10 @@ pub(crate) trait Map<'a, P: Phase, Q: Phase>: Sized {
     }
 
     fn map_definitions(&mut self, all: &'a [ColumnDefinition<'a, P>]) -> Result<&'a [ColumnDefinition<'a, Q>]> {
-        self.map_each(all, |this, column| Ok(ColumnDefinition { name: column.name, args: this.map_args(column.args)? }))
+        self.map_each(all, |this, column| {
+            let nested = this.map_meter().descend(|| this.map_definitions(column.nested))?;
+            Ok(ColumnDefinition { name: column.name, args: this.map_args(column.args)?, nested })
+        })
     }
 
     /// `key` maps each key, since a key may also name a result column.

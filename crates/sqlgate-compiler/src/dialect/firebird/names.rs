@@ -18,6 +18,7 @@ pub static SCOPING: Scoping = Scoping {
     on_sees_all: false,
     qualifier_falls_through: false,
     first_duplicate_wins: false,
+    order_sees_through_collate: true,
     using_order: UsingOrder::InPlace,
     whole_rows: false,
     double_quoted_strings: false,

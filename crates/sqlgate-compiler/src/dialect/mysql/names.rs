@@ -19,6 +19,7 @@ pub static SCOPING: Scoping = Scoping {
     on_sees_all: false,
     qualifier_falls_through: true,
     first_duplicate_wins: false,
+    order_sees_through_collate: false,
     using_order: UsingOrder::PreservedFirst,
     whole_rows: false,
     double_quoted_strings: false,

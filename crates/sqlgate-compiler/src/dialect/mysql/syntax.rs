@@ -73,7 +73,7 @@ pub static SYNTAX: Syntax = Syntax {
         ("POSITION", "$tight IN $"),
         ("CONVERT", "$ {, $type | USING <charset>}"),
         ("CHAR", "$ [, $]... [USING <charset>]"),
-        ("GROUP_CONCAT", "$ [, $]... [$order] [SEPARATOR $string]"),
+        ("GROUP_CONCAT", "$ [, $]... [$order] [SEPARATOR $string] [LIMIT $ [OFFSET $]]"),
         ("JSON_VALUE", "$ , $ [RETURNING $type] <json>"),
         ("JSON_TABLE", "$ , $string $columns"),
     ],

@@ -19,6 +19,7 @@ pub static SCOPING: Scoping = Scoping {
     on_sees_all: false,
     qualifier_falls_through: false,
     first_duplicate_wins: false,
+    order_sees_through_collate: false,
     using_order: UsingOrder::ListFirst,
     whole_rows: true,
     double_quoted_strings: false,

@@ -1,4 +1,5 @@
-//! The reviewed types of PostgreSQL. Those that look up an object by name, such as `regclass`, would reveal hidden ones.
+//! The reviewed types of PostgreSQL. Those that look up a table or a function by name, such as `regclass`,
+//! would reveal hidden ones.
 
 use crate::dialect::Since;
 use crate::dialect::syntax::{TypeRow, Types};
@@ -55,6 +56,7 @@ pub const TYPES: Types = Types::Listed(&[
     TypeRow::new("CIDR", Other).label("cidr"),
     TypeRow::new("MACADDR", Other).label("macaddr"),
     TypeRow::new("MACADDR8", Other).label("macaddr8"),
+    TypeRow::new("REGCONFIG", Other).label("regconfig"),
     TypeRow::new("TSVECTOR", Other).label("tsvector"),
     TypeRow::new("TSQUERY", Other).label("tsquery"),
     TypeRow::new("POINT", Other).label("point"),

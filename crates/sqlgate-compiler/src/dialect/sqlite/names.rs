@@ -18,6 +18,7 @@ pub static SCOPING: Scoping = Scoping {
     on_sees_all: true,
     qualifier_falls_through: true,
     first_duplicate_wins: true,
+    order_sees_through_collate: true,
     using_order: UsingOrder::InPlace,
     whole_rows: false,
     double_quoted_strings: true,

@@ -4,7 +4,7 @@
 //! functions, `session_context`, and the counters of the connection's last write.
 
 use crate::dialect::function::Returns::*;
-use crate::dialect::function::{Functions, Group, aggregate, scalar, table, window};
+use crate::dialect::function::{Functions, Group, Overload, aggregate, scalar, table, window};
 use crate::types::Family::*;
 
 pub static FUNCTIONS: Functions = Functions::new(GROUPS);
@@ -40,7 +40,9 @@ const GROUPS: &[Group] = &[
     scalar(Fixed(Binary), "compress decompress hashbytes"),
     scalar(Fixed(Binary), "base64_decode").since(17, 0, 0),
     scalar(Fixed(Uuid), "newid").volatile(),
-    table(Fixed(Text), "string_split").columns(&[("value", Text)]),
+    table(Fixed(Text), "string_split")
+        .columns(&[("value", Text), ("ordinal", Integer)])
+        .overload(Overload::LastColumnWith(3)),
     table(Argument(0), "generate_series").since(16, 0, 0).columns(&[("value", Integer)]),
     // Dates and times.
     scalar(Fixed(Timestamp), "current_timestamp").keyword().clock(),

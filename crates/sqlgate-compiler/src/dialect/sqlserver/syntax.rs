@@ -53,6 +53,7 @@ pub static SYNTAX: Syntax = Syntax {
         ("`", "Names are quoted with brackets."),
         ("INTERVAL", "Use DATEADD(day, 1, d)."),
         ("DATE TIMESTAMP", "Use CAST('2024-07-01' AS date)."),
+        ("EXTRACT", "Use DATEPART(year, d)."),
         ("GO", "GO belongs to the client tools; leave it out."),
     ],
     // With no semicolon between statements, each word that starts one must be reserved.
