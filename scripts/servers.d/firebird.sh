@@ -19,6 +19,7 @@ RemoteServicePort = $port
 SecurityDatabase = $home/security.fdb
 DatabaseAccess = Restrict $home
 AuthServer = Srp256, Srp
+WireCrypt = Enabled
 DeadlockTimeout = 1
 END
 "${private[@]}" isql-fb -q -b -user SYSDBA >"$home/initialize.log" 2>&1 <<END
