@@ -127,6 +127,12 @@ pub(crate) trait Connection: Send {
     /// Whether it can serve another call, after one that ran to its end. If not, it is aborted.
     fn is_reusable(&self) -> bool;
 
+    /// Whether the server is known to have started on the last call. If the call then lost the connection, it is
+    /// not repeated.
+    fn was_answering(&self) -> bool {
+        false
+    }
+
     /// Stops in the engine whatever is running, and closes.
     async fn abort(self: Box<Self>);
 

@@ -23,7 +23,7 @@ const MAX_AGE: Duration = Duration::from_secs(1800);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 /// A connection that died while idle fails at once. One that fails later may have been ended on purpose, and its
 /// statement must not be run again.
-const RETRY_WINDOW: Duration = Duration::from_secs(1);
+const RETRY_WINDOW: Duration = Duration::from_secs(2);
 
 /// The state of a database's connections.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -117,7 +117,7 @@ impl Pool {
             lease.in_transaction = in_transaction;
             let started = Instant::now();
             match lease.call(deadline, with, &call).await {
-                Err(error) if reused && error.class == Class::Unavailable && started.elapsed() < RETRY_WINDOW => {
+                Err(error) if reused && lease.died_idle(&error, started) => {
                     may_reuse = false;
                 }
                 result => return result.map(|value| (lease, value)),
@@ -240,6 +240,11 @@ impl Lease {
         let rolled_back = self.call(Deadline::after(CLEAN_UP_TIMEOUT), &mut (), |c, ()| c.rollback()).await;
         self.unfinished |= rolled_back.is_err();
         self.in_transaction = false;
+    }
+
+    fn died_idle(&self, error: &Error, call_started: Instant) -> bool {
+        let was_answering = self.held.as_ref().is_some_and(|held| held.connection.was_answering());
+        error.class == Class::Unavailable && !was_answering && call_started.elapsed() < RETRY_WINDOW
     }
 
     /// Returns the connection after its transaction was committed.

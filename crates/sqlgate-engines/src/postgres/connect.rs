@@ -24,7 +24,8 @@ pub(super) const MODES: [(&str, &str); 4] =
 pub(super) const PREPARED_BEGIN: &str = "b";
 pub(super) const PREPARED_ROLLBACK: &str = "r";
 
-/// A cancel request that arrives before its statement starts is lost, so it is repeated.
+/// The server forgets a cancel request between two messages of a pipeline, such as one that came while it was
+/// compiling the plan, so the request is repeated.
 const CANCEL_INTERVAL: Duration = Duration::from_millis(250);
 
 pub(super) struct Session {
@@ -37,6 +38,8 @@ pub(super) struct Session {
     pub session_timeout: Option<u64>,
     /// The login's own `statement_timeout` and `lock_timeout` in milliseconds, which are never loosened.
     pub own_timeouts: (u64, u64),
+    /// The server has parsed a statement of the last exchange.
+    pub answering: bool,
     pub money: Money,
     pub type_names: TypeNames,
     peer: Option<SocketAddr>,
@@ -80,6 +83,7 @@ async fn open(address: Arc<PostgresAddress>) -> Result<Session> {
         direct: false,
         session_timeout: None,
         own_timeouts: (0, 0),
+        answering: false,
         money: Money::default(),
         type_names: TypeNames::default(),
         peer: transport.peer,
@@ -112,15 +116,18 @@ pub(super) fn tighter(wanted: Duration, own: u64) -> u64 {
 
 /// Stops the running statement and ends the session. Closing the socket alone would leave it running.
 pub(super) async fn abort(mut session: Session) {
-    let mut running = !session.wire.is_idle();
-    if running {
-        running = cancel(&session.address, session.peer, session.key).await.is_ok();
+    let Session { wire, address, peer, key, .. } = &mut session;
+    // A request that was sent in part may never be answered, but the server closes once it finds no more.
+    if !wire.out.is_empty() {
+        wire.hang_up().await;
     }
-    // Only now, since a pooler forgets a client's key when it leaves.
-    session.wire.hang_up().await;
-    while running && timeout(CANCEL_INTERVAL, session.wire.closed()).await.is_err() {
-        running = cancel(&session.address, session.peer, session.key).await.is_ok();
+    // Otherwise we stay until it has stopped, since a pooler forgets a client's key when it leaves.
+    while !wire.is_idle() && cancel(address, *peer, *key).await.is_ok() {
+        if timeout(CANCEL_INTERVAL, wire.skip_answers(usize::MAX)).await.is_ok() {
+            break;
+        }
     }
+    wire.hang_up().await;
 }
 
 async fn cancel(address: &PostgresAddress, peer: Option<SocketAddr>, key: CancelKey) -> Result<()> {

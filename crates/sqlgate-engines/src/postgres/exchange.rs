@@ -5,7 +5,7 @@ use std::time::Duration;
 use postgres_protocol::message::frontend;
 use serde::de::DeserializeOwned;
 use sqlgate_compiler::{Command, Parameter, Type, Value};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::timeout;
 
 use super::connect::Session;
 use super::errors;
@@ -66,6 +66,7 @@ impl Session {
     /// Sends what is queued and reads all that answers it. Returns the first error, or else the last statement's tag,
     /// which is left empty for a sink that may abandon.
     pub async fn exchange(&mut self, mut sink: Option<&mut Sink<'_>>) -> Result<String> {
+        self.answering = false;
         self.wire.send().await?;
         let (mut tag, mut failure) = (String::new(), None);
         while !self.wire.is_idle() {
@@ -78,7 +79,8 @@ impl Session {
                 (b'D', Some(sink)) if sink.described => {
                     self.row(sink, length).await?;
                     if sink.may_abandon && sink.rows.is_full() {
-                        self.drain(length).await;
+                        // An error in the rest does not concern the caller.
+                        let _ = Box::pin(timeout(DRAIN_TIME, self.wire.skip_answers(DRAIN_BYTES))).await;
                         break;
                     }
                 }
@@ -89,6 +91,7 @@ impl Session {
                     let error = errors::parse(self.wire.body().await?);
                     failure.get_or_insert(error);
                 }
+                (b'1', _) => self.answering = true,
                 (b'Z', _) => self.wire.ready().await?,
                 _ => {}
             }
@@ -192,19 +195,5 @@ impl Session {
             return Ok(());
         }
         values::decode_row(self.wire.whole_body().await?, &sink.kinds, self.money, sink.rows)
-    }
-
-    /// Reads past the rest of a result that is full, or gives up. An error in that rest does not concern the caller.
-    async fn drain(&mut self, mut bytes: usize) {
-        let rest = async {
-            while !self.wire.is_idle() && bytes < DRAIN_BYTES {
-                match self.wire.next().await? {
-                    (b'Z', _) => self.wire.ready().await?,
-                    (_, length) => bytes += length,
-                }
-            }
-            Result::<()>::Ok(())
-        };
-        let _ = Box::pin(timeout_at(Instant::now() + DRAIN_TIME, rest)).await;
     }
 }

@@ -91,6 +91,10 @@ impl Connection for Session {
         self.wire.is_idle()
     }
 
+    fn was_answering(&self) -> bool {
+        self.answering
+    }
+
     async fn abort(self: Box<Self>) {
         connect::abort(*self).await;
     }

@@ -57,6 +57,7 @@ fn queue(session: &mut Session, command: &Command, types: &[u32], timeout: u64) 
 
 /// The parameter that nothing gives a type, as in `$1 IS NULL`. Like a literal in its place, it is then taken as text.
 fn undetermined(error: &Error) -> Option<usize> {
-    let (_, rest) = error.message.split_once('$').filter(|_| error.code.as_deref() == Some("42P18"))?;
+    let (_, rest) =
+        error.message.split_once('$').filter(|_| matches!(error.code.as_deref(), Some("42P18" | "42P08")))?;
     rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()?.checked_sub(1)
 }

@@ -127,6 +127,17 @@ impl Wire {
         Ok(())
     }
 
+    /// Reads past all that the server owes, or until that would be more than `limit` bytes.
+    pub async fn skip_answers(&mut self, mut limit: usize) -> Result<()> {
+        while !self.is_idle() && self.unread <= limit {
+            limit -= self.unread;
+            if self.next().await?.0 == b'Z' {
+                self.ready().await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Tells the server that nothing more will come.
     pub async fn hang_up(&mut self) {
         // After a send that was cut short, more bytes would be taken for the rest of it.

@@ -31,8 +31,7 @@ struct Indexed {
 }
 
 pub(super) fn server(session: &mut Session) -> Result<Server> {
-    // This is also what finds out that the file is no database.
-    with_index(session, |_, _| Ok(()))?;
+    session.prepare_call(LOCK_TIMEOUT)?;
     Ok(Server {
         version: Version::parse(rusqlite::version()),
         version_text: rusqlite::version().to_owned(),

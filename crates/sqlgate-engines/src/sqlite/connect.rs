@@ -83,6 +83,8 @@ impl Session {
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
         db.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
         db.execute_batch("PRAGMA query_only = ON; PRAGMA foreign_keys = ON")?;
+        // This finds out that a file is no database.
+        db.query_row("PRAGMA schema_version", [], |_| Ok(()))?;
         functions::register(&db)?;
         db.authorizer(Some(authorize))?;
         Ok(Self { db, path, index: None, identity })

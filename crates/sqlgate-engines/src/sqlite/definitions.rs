@@ -64,6 +64,8 @@ pub(super) fn view_sources(sql: &str) -> Vec<String> {
         }
         if token.is_any(&["("]) {
             outer.push(in_from);
+            // Any other holds arguments, a condition or a list of columns.
+            in_from &= before.is_any(&["from", "join", ",", "("]);
         } else if token.is_any(&[")"]) {
             in_from = outer.pop().unwrap_or_default();
         } else if token.is_any(&["from", "select", "where", "group", "order", "limit", "values"]) {

@@ -49,7 +49,8 @@ impl BlockingConnection for Session {
     }
 
     fn read(&mut self, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()> {
-        self.prepare_call(timeout)?;
+        // The pool's deadline comes first, and interrupts the wait.
+        self.prepare_call(timeout.saturating_mul(2))?;
         read::query(self, command, rows)
     }
 

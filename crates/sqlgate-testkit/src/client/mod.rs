@@ -26,6 +26,11 @@ pub struct Client {
 }
 
 impl Client {
+    /// A session at any URL of the engine's, such as a pooler's.
+    pub fn at(engine: Engine, url: &str) -> Self {
+        Self::connect(engine, Url::parse(url).unwrap())
+    }
+
     pub(crate) fn connect(engine: Engine, url: Url) -> Self {
         let (jobs, inbox) = mpsc::channel::<Job>();
         let thread = std::thread::spawn(move || {

@@ -67,6 +67,7 @@ const GROUPS: &[Group] = &[
     .since(3, 45, 0),
     scalar(Fixed(Binary), "jsonb_array_insert").since(3, 53, 0),
     scalar(Fixed(Unknown), "jsonb_extract").since(3, 45, 0),
+    table(Fixed(Integer), "generate_series").columns(&[("value", Integer)]),
     table(Fixed(Other), "json_each json_tree").columns(&[
         ("key", Unknown),
         ("value", Unknown),

@@ -1,0 +1,14 @@
+//! One suite for every engine, run on real servers. What only one engine has is in a module named for it.
+
+#![expect(clippy::unwrap_used, clippy::panic, reason = "the helpers of tests fail as tests do")]
+
+mod caps;
+mod catalog;
+mod postgres;
+mod recovery;
+mod settings;
+mod sqlite;
+mod stopping;
+mod support;
+mod tls;
+mod values;
