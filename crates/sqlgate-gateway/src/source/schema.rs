@@ -103,7 +103,8 @@ impl SchemaCache {
     async fn refresh(self: Arc<Self>, since: Instant) {
         let _loading = self.loading.lock().await;
         let Some(old) = self.current.load_full().filter(|current| current.since == since) else { return };
-        let in_use = old.names.values().filter(|name| name.idle.load(Relaxed) < IDLE_REFRESHES);
+        let found = old.names.iter().filter(|(key, _)| !old.snapshot.named(key).is_empty()).map(|(_, name)| name);
+        let in_use = found.filter(|name| name.idle.load(Relaxed) < IDLE_REFRESHES);
         let lookups: Vec<_> = in_use.flat_map(|name| name.lookups.iter().cloned()).collect();
         // After a failure the snapshot ages out, and the next call reports the error.
         let Ok(new) = self.load(&lookups).await else { return };

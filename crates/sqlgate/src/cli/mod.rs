@@ -72,11 +72,21 @@ fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::
         EnvFilter::try_from_env("SQLGATE_LOG").unwrap_or_else(|_| EnvFilter::new("warn,sqlgate=info,rmcp=off"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
     logs.with_ansi(std::io::stderr().is_terminal()).init();
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime = runtime()?;
     let outcome = runtime.block_on(command);
     // A blocked read of standard input would keep an ordinary shutdown waiting.
     runtime.shutdown_background();
     outcome
+}
+
+/// Takes half of the cores, unless `TOKIO_WORKER_THREADS` says otherwise. The audit writer, blocking drivers and large
+/// compilations have threads of their own, and workers that compete with those spend their time waking each other.
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
+        builder.worker_threads(std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)));
+    }
+    builder.enable_all().build()
 }
 
 /// The `--config` option.

@@ -17,8 +17,12 @@ const SMALL_BYTES: usize = 128 << 10;
 /// The larger bodies that are being read or answered take no more than this together.
 const SHARED_BYTES: usize = 2 * MAX_MESSAGE_BYTES;
 
+/// A parsed value takes some fifty times the bytes of the shortest JSON for it, so values are counted first.
+const MAX_VALUES: usize = 200_000;
+
 pub(super) type Refusal = (StatusCode, &'static str);
 const TOO_LARGE: Refusal = (StatusCode::PAYLOAD_TOO_LARGE, "The request is larger than 32 MiB.");
+const TOO_MANY_VALUES: Refusal = (StatusCode::PAYLOAD_TOO_LARGE, "The request has more than 200,000 JSON values.");
 const TOO_SLOW: Refusal = (StatusCode::REQUEST_TIMEOUT, "The request did not arrive in time.");
 const CUT_SHORT: Refusal = (StatusCode::BAD_REQUEST, "The request's body was cut short.");
 const BUSY: Refusal = (StatusCode::SERVICE_UNAVAILABLE, "Too many large requests are running. Try again shortly.");
@@ -57,11 +61,26 @@ impl BodyReader {
             }
             bytes.extend_from_slice(&chunk);
         }
-        Ok((bytes.into(), share))
+        if count_values(&bytes) > MAX_VALUES { Err(TOO_MANY_VALUES) } else { Ok((bytes.into(), share)) }
     }
 
     async fn share(&self, bytes: usize) -> Result<Arc<OwnedSemaphorePermit>, Refusal> {
         let wanted = Arc::clone(&self.memory).acquire_many_owned(u32::try_from(bytes).map_err(|_| TOO_LARGE)?);
         tokio::time::timeout(self.timeout / 2, wanted).await.ok().and_then(Result::ok).map(Arc::new).ok_or(BUSY)
     }
+}
+
+/// The values inside the arrays and objects of `json`, with an empty one counting as holding one.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut in_string, mut escaped) = (0, false, false);
+    for byte in json {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = true,
+            b'"' => in_string = !in_string,
+            b',' | b'[' | b'{' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }

@@ -13,6 +13,7 @@ use serde_json::{Map, Value};
 use sqlgate_gateway::elicitation::Elicitation;
 use sqlgate_gateway::{Call, Caller, Channel, Gateway, Reply};
 
+use super::escape::escape;
 use super::handler;
 
 const REVISION: &str = "2026-07-28";
@@ -119,7 +120,7 @@ fn named_tool(headers: &HeaderMap) -> Option<&[u8]> {
 
 /// A successful result, with `text` copied once.
 fn result(id: &RequestId, text: &str) -> Response {
-    let mut body = Vec::with_capacity(text.len() + text.len() / 4 + 192);
+    let mut body = Vec::with_capacity(text.len() + text.len() / 3 + 192);
     body.extend_from_slice(br#"{"jsonrpc":"2.0","id":"#);
     // Writing a number or a string to memory cannot fail.
     serde_json::to_writer(&mut body, id).ok();
@@ -129,15 +130,4 @@ fn result(id: &RequestId, text: &str) -> Response {
     let mut response = Response::new(Body::from(body));
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
-}
-
-/// Compact JSON holds no control character, so only its quotes and backslashes need escaping to make it a string.
-fn escape(json: &[u8], out: &mut Vec<u8>) {
-    let mut copied = 0;
-    for special in memchr::memchr2_iter(b'"', b'\\', json) {
-        out.extend_from_slice(&json[copied..special]);
-        out.push(b'\\');
-        copied = special;
-    }
-    out.extend_from_slice(&json[copied..]);
 }

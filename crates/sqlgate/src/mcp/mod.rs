@@ -7,6 +7,7 @@ mod approval;
 mod body;
 mod direct;
 mod endpoint;
+mod escape;
 mod handler;
 mod origin;
 mod sessions;

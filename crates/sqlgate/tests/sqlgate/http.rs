@@ -134,6 +134,11 @@ async fn a_body_is_read_only_after_authentication_and_up_to_32_mib() {
     let mut body = select_one(&client).build().unwrap().body().unwrap().as_bytes().unwrap().to_vec();
     body.resize(32 << 20, b' ');
     assert_eq!(status(select_one(&client).body(body)).await, 200);
+
+    let with_sql =
+        |sql: Value| client.request("tools/call", json!({"name": "execute_query_sql", "arguments": {"sql": sql}}));
+    assert_eq!(status(with_sql(vec![0; 200_000].into())).await, 413);
+    assert_eq!(status(with_sql(format!("SELECT 1 -- \"{}", ",".repeat(200_000)).into())).await, 200);
 }
 
 #[tokio::test]

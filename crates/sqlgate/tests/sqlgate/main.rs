@@ -7,6 +7,7 @@ mod clients;
 mod discovery;
 mod http;
 mod library;
+mod postgres;
 mod queries;
 mod sessions;
 mod shop;

@@ -100,7 +100,7 @@ Then ask your agent:
 
   Which product is refunded most often, and what do its reviews say?
   How has revenue changed by month, and by country?
-  What is in the api_tokens table?   (The key may not know that it exists.)
+  What is in the api_tokens table?   (It is hidden from this key.)
 
 Or be the agent yourself:
 
