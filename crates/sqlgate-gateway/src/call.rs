@@ -89,7 +89,7 @@ const HANDLERS: [(&str, Handler); 5] = [
 /// Fails unless the handlers are exactly the listed tools.
 pub(crate) fn check_handlers() -> Result<(), StartError> {
     let mut names = HANDLERS.iter().map(|(name, _)| *name).chain(BUILTINS.iter().map(|tool| tool.name));
-    names.find(|name| find(name).is_none()).map_or(Ok(()), |name| Err(StartError(name)))
+    names.find(|name| find(name).is_none()).map_or(Ok(()), |name| Err(StartError::Tools(name)))
 }
 
 fn find(name: &str) -> Option<(&'static Builtin, Handler)> {
@@ -100,8 +100,11 @@ fn find(name: &str) -> Option<(&'static Builtin, Handler)> {
 impl Gateway {
     /// Runs a tool as `caller`. Dropping the future cancels what the call has running in the database.
     pub async fn call(&self, caller: &Caller, call: &Call<'_>) -> Result<Reply, ToolError> {
-        let mut record = Record::open(caller, call);
-        let outcome = self.run(caller, call, &mut record.facts).await;
+        let mut record = Record::open(self, caller, call);
+        let outcome = match record.admit().await {
+            Ok(()) => self.run(caller, call, &mut record.facts).await,
+            Err(refusal) => Err(refusal),
+        };
         record.close(&outcome);
         outcome
     }
@@ -112,9 +115,7 @@ impl Gateway {
         let Some((tool, handler)) = find(call.tool) else {
             return Err(ToolError::new(UNKNOWN_TOOL, format!("There is no tool {:?}", call.tool)));
         };
-        if !key.may_call(tool.name) {
-            return Err(ToolError::new("policy.tool", format!("This key may not call {}", tool.name)));
-        }
+        key.require_tool(tool.name)?;
         let arguments = Arguments::check(tool, &call.arguments)?;
         if matches!(handler, Handler::Tables | Handler::Columns) {
             Box::pin(key.in_time(key.check_rules())).await?;

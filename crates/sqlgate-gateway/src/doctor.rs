@@ -1,5 +1,7 @@
 //! Tests every database and every key's rules against the live schema, and says how to fix what is wrong.
 
+use std::sync::Arc;
+
 use futures_util::future::join_all;
 use serde::Serialize;
 use sqlgate_compiler::{Grant, GrantRules};
@@ -13,6 +15,7 @@ use crate::{Credential, Gateway, Key, Source};
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
+#[schema(as = FindingVerdict)]
 pub enum Verdict {
     /// It works.
     Ok,
@@ -64,22 +67,8 @@ impl Gateway {
     }
 
     async fn examine_source(&self, source: &Source, keys: &[KeyRecord]) -> Vec<Finding> {
-        let (subject, database) = (format!("databases.{}", source.name()), source.database());
-        let (listing, of_login) = match async { Ok((source.listing().await?, database.findings().await?)) }.await {
-            Ok(found) => found,
-            Err(sqlgate_engines::Error { message, hint, .. }) => {
-                let advice =
-                    hint.unwrap_or_else(|| format!("Check the settings, and that {} is up.", database.address()));
-                return vec![Finding::new(Verdict::Error, &subject, message).advice(advice)];
-            }
-        };
-        let version = &listing.snapshot.server.version_text;
-        let found = format!("{} {version} at {}", source.dialect().title, database.address());
-        let mut findings = vec![Finding::new(Verdict::Ok, &subject, found)];
-        findings.extend(of_login.into_iter().map(|finding| {
-            let verdict = if finding.severity == Severity::Warning { Verdict::Warning } else { Verdict::Note };
-            Finding::new(verdict, &subject, finding.message).advice(finding.advice)
-        }));
+        let (mut findings, listing) = examine_database(source).await;
+        let Some(listing) = listing else { return findings };
         for key in keys.iter().filter(|key| key.settings.database == source.name()) {
             findings.extend(self.examine_key(key, &listing).await);
         }
@@ -128,6 +117,26 @@ impl Gateway {
         }
         findings
     }
+}
+
+/// Connects to a database and reports on it and its login. Gives its tables too, if they could be read.
+pub(crate) async fn examine_database(source: &Source) -> (Vec<Finding>, Option<Arc<Listing>>) {
+    let (subject, database) = (format!("databases.{}", source.name()), source.database());
+    let (listing, of_login) = match async { Ok((source.listing().await?, database.findings().await?)) }.await {
+        Ok(found) => found,
+        Err(sqlgate_engines::Error { message, hint, .. }) => {
+            let advice = hint.unwrap_or_else(|| format!("Check the settings, and that {} is up.", database.address()));
+            return (vec![Finding::new(Verdict::Error, &subject, message).advice(advice)], None);
+        }
+    };
+    let version = &listing.snapshot.server.version_text;
+    let found = format!("{} {version} at {}", source.dialect().title, database.address());
+    let mut findings = vec![Finding::new(Verdict::Ok, &subject, found)];
+    findings.extend(of_login.into_iter().map(|finding| {
+        let verdict = if finding.severity == Severity::Warning { Verdict::Warning } else { Verdict::Note };
+        Finding::new(verdict, &subject, finding.message).advice(finding.advice)
+    }));
+    (findings, Some(listing))
 }
 
 /// Reports a column or row rule that cannot be applied, and each table that is granted though it gets round one.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 
+use crate::control::Control;
 use crate::registry::{Key, Registry};
 use crate::settings::{SecretHash, Settings};
 use crate::tools::{BUILTINS, ToolListing};
@@ -15,12 +16,23 @@ pub struct Gateway {
     registry: ArcSwap<Registry>,
     /// Held while a registry is built from the last one, so that two changes cannot each open a pool.
     applying: Mutex<()>,
+    /// Present if there is an admin store.
+    pub(crate) control: Option<Control>,
 }
 
 /// Why a gateway could not start.
 #[derive(Debug, thiserror::Error)]
-#[error("the tool {0} must be both in the list of built-in tools and among the handlers")]
-pub struct StartError(pub(crate) &'static str);
+pub enum StartError {
+    /// The handlers and the list of tools differ.
+    #[error("the tool {0} must be both in the list of built-in tools and among the handlers")]
+    Tools(&'static str),
+    /// The admin store could not be read.
+    #[error(transparent)]
+    Store(#[from] sqlgate_store::Error),
+    /// A webhook's settings cannot be used.
+    #[error("{0}")]
+    Webhook(String),
+}
 
 /// What a transport knows of who is calling. It is kept for a connection, and resolved for each call.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,11 +51,11 @@ pub struct Caller {
 }
 
 impl Gateway {
-    /// A gateway that serves `settings`. It connects to a database only when a call needs it.
+    /// A gateway that serves `settings` with no store. It connects to a database only when a call needs it.
     pub fn new(settings: Settings) -> Result<Gateway, StartError> {
         call::check_handlers()?;
         let registry = ArcSwap::from_pointee(Registry::build(settings, &Registry::default()));
-        Ok(Gateway { registry, applying: Mutex::new(()) })
+        Ok(Gateway { registry, applying: Mutex::new(()), control: None })
     }
 
     /// Serves `settings` from the next call on. Unchanged databases keep their pools and schemas, and keys their
@@ -63,9 +75,13 @@ impl Gateway {
         self.registry.load().key(credential).map(|key| Caller { key })
     }
 
-    /// Closes every database's connections, and waits briefly for cancelled statements to stop.
+    /// Closes every database's connections, and waits briefly for cancelled statements to stop. Then stores
+    /// the audit events that are still in memory.
     pub async fn close(&self) {
         futures_util::future::join_all(self.registry().sources().map(|source| source.database().close())).await;
+        if let Some(control) = &self.control {
+            control.close().await;
+        }
     }
 
     /// The tools that `caller` may use.

@@ -1,14 +1,18 @@
 //! The query and write paths of sqlgate. MCP, the command line and the console all call tools through a
 //! [`Gateway`], which knows no transport.
 
+pub mod admin;
 mod arguments;
+pub mod audit;
 mod call;
+mod control;
 mod discovery;
 pub mod doctor;
 pub mod elicitation;
 mod error;
 mod gateway;
 mod limits;
+pub mod outbox;
 mod query;
 mod record;
 mod registry;
@@ -17,6 +21,7 @@ mod source;
 pub mod tools;
 
 pub use call::{Call, Channel, Reply, UNKNOWN_TOOL};
+pub use control::Setup;
 pub use error::ToolError;
 pub use gateway::{Caller, Credential, Gateway, StartError};
 pub use limits::{Limiter, Place};

@@ -4,35 +4,94 @@ use std::borrow::Cow;
 use std::time::Instant;
 
 use sqlgate_compiler::schema::TableName;
+use sqlgate_store::audit::{Event, Kind, MAX_SQL_BYTES, Verdict};
 
-use crate::{Call, Caller, Reply, ToolError};
+use crate::{Call, Caller, Channel, Gateway, Reply, ToolError};
+
+/// The most that is kept of a name that the client chose.
+const NAME_BYTES: usize = 128;
+
+/// The most SQL that is kept of a call over its rate limit. No limit bounds how many such calls there are.
+const RATE_LIMITED_SQL_BYTES: usize = 1024;
 
 /// What a tool learns as it runs. It never holds a value of a result.
 #[derive(Debug, Default)]
 pub(crate) struct Facts {
     pub tables: Vec<TableName>,
     pub rows: Option<u64>,
+    pub request_id: Option<String>,
+    pub approver: Option<String>,
+    /// Left out, it follows from how the call ended.
+    pub verdict: Option<Verdict>,
 }
 
 pub(crate) struct Record<'a> {
+    gateway: &'a Gateway,
     caller: &'a Caller,
     call: &'a Call<'a>,
     started: Instant,
+    admitted: bool,
     pub facts: Facts,
     /// The error's code, if the call failed.
     code: Option<Cow<'static, str>>,
 }
 
 impl<'a> Record<'a> {
-    pub fn open(caller: &'a Caller, call: &'a Call<'a>) -> Self {
-        Self { caller, call, started: Instant::now(), facts: Facts::default(), code: Some("request.cancelled".into()) }
+    pub fn open(gateway: &'a Gateway, caller: &'a Caller, call: &'a Call<'a>) -> Self {
+        let (facts, code) = (Facts::default(), Some("request.cancelled".into()));
+        Self { gateway, caller, call, started: Instant::now(), admitted: false, facts, code }
+    }
+
+    /// Waits until the call can be checked and recorded, or refuses it.
+    pub async fn admit(&mut self) -> Result<(), ToolError> {
+        self.gateway.admit(self.caller, self.started).await?;
+        self.admitted = true;
+        Ok(())
     }
 
     pub fn close(mut self, outcome: &Result<Reply, ToolError>) {
+        if let Ok(Reply::Ask { .. }) = outcome {
+            self.facts.verdict.get_or_insert(Verdict::Pending);
+        }
         self.code = match outcome {
             Ok(Reply::Done(_) | Reply::Ask { .. }) => None,
             Ok(Reply::Failed { error, .. }) | Err(error) => Some(error.code.clone()),
         };
+    }
+
+    fn event(&mut self) -> Event {
+        let (key, call, facts) = (&self.caller.key, self.call, std::mem::take(&mut self.facts));
+        let short = |name: &str| name[..name.floor_char_boundary(NAME_BYTES)].to_owned();
+        let verdict = facts.verdict.unwrap_or(match self.code.as_deref() {
+            None => Verdict::Allowed,
+            Some("limit.timeout" | "request.cancelled") => Verdict::Failed,
+            Some(code) if code.starts_with("database.") => Verdict::Failed,
+            Some(_) => Verdict::Refused,
+        });
+        let channel = match call.channel {
+            Channel::Http => "http",
+            Channel::Stdio => "stdio",
+            Channel::Cli => "cli",
+            Channel::Console => "console",
+        };
+        let event = Event {
+            code: self.code.as_deref().map(Into::into),
+            channel: Some(channel.into()),
+            client: call.client.map(short),
+            key: Some(key.name.clone()),
+            database: Some(key.settings.database.clone()),
+            tables: facts.tables.iter().map(ToString::to_string).collect(),
+            rows: facts.rows,
+            duration_micros: self.started.elapsed().as_micros().try_into().ok(),
+            request_id: facts.request_id,
+            approver: facts.approver,
+            ..Event::new(Kind::Call, short(call.tool), verdict)
+        };
+        let bytes = if self.code.as_deref() == Some("limit.rate") { RATE_LIMITED_SQL_BYTES } else { MAX_SQL_BYTES };
+        match call.arguments.get("sql").and_then(|sql| sql.as_str()) {
+            Some(sql) => event.with_sql_up_to(sql, bytes),
+            None => event,
+        }
     }
 }
 
@@ -48,5 +107,10 @@ impl Drop for Record<'_> {
             elapsed = ?self.started.elapsed(),
             "call"
         );
+        match &self.gateway.control {
+            Some(control) if self.admitted => control.trail.record(&self.event()),
+            Some(control) => control.trail.record_unstarted(&self.event()),
+            None => {}
+        }
     }
 }

@@ -37,6 +37,13 @@ impl Key {
         self.settings.tools.as_ref().is_none_or(|tools| tools.iter().any(|name| name == tool))
     }
 
+    /// Refuses unless it may call this tool.
+    pub(crate) fn require_tool(&self, tool: &str) -> Result<(), ToolError> {
+        self.may_call(tool)
+            .then_some(())
+            .ok_or_else(|| ToolError::new("policy.tool", format!("This key may not call {tool}")))
+    }
+
     /// Refuses while a column or row rule protects nothing. The compiler checks the same for each statement.
     pub(crate) async fn check_rules(&self) -> Result<(), ToolError> {
         if self.rule_tables.is_empty() {
@@ -115,6 +122,16 @@ impl Registry {
         let keys =
             self.settings.keys.iter().zip(&self.keys).map(|(key, open)| ("keys", &key.name, open.as_ref().err()));
         sources.chain(keys).filter_map(|(kind, name, fault)| fault.map(|fault| (format!("{kind}.{name}"), fault)))
+    }
+
+    /// The key with this id, as it was given.
+    pub(crate) fn record(&self, id: &str) -> Option<&KeyRecord> {
+        self.settings.keys.get(*self.by_id.get(id)?)
+    }
+
+    /// The key with this id, or why it is closed.
+    pub(crate) fn opened(&self, id: &str) -> Option<&Result<Arc<Key>, InvalidSetting>> {
+        self.keys.get(*self.by_id.get(id)?)
     }
 
     pub(crate) fn key(&self, credential: &Credential) -> Result<Arc<Key>, ToolError> {

@@ -110,6 +110,14 @@ impl Store {
         self.0.keyring.derive(purpose)
     }
 
+    /// The store's own file, unless it is in PostgreSQL.
+    pub fn file(&self) -> Option<&Path> {
+        match &self.0.pool.backend {
+            Backend::Sqlite(path) => Some(path),
+            Backend::Postgres(_) => None,
+        }
+    }
+
     /// The file that holds the master key, unless the configuration gives it.
     pub fn master_key_file(&self) -> Option<&Path> {
         match &self.0.master_key {

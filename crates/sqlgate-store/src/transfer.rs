@@ -21,11 +21,10 @@ const TABLES: [(&str, &str, usize); 8] = [
 impl Store {
     /// Copies everything into the PostgreSQL database at `url`, which must hold no store, and gives the number of rows.
     ///
-    /// The copy is one transaction and keeps the master key. This store is then marked as moved, so that no process
-    /// goes on writing to it unseen.
-    pub async fn move_to_postgres(&self, url: &str) -> Result<usize> {
+    /// The copy is one transaction, includes what `source` has changed, and keeps the master key. This store is then
+    /// marked as moved, so that no process goes on writing to it unseen.
+    pub async fn move_to_postgres(&self, mut source: Tx, url: &str) -> Result<usize> {
         let pool = Pool::new(Backend::Postgres(Box::new(Target::parse(url)?)));
-        let mut source = self.write().await?;
         if source.is_postgres() {
             return Err(Error::Invalid("the admin store is in PostgreSQL already".into()));
         }

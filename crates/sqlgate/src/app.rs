@@ -6,7 +6,8 @@ use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::routing::{any, get};
 use axum::{Router, middleware};
-use sqlgate_gateway::Gateway;
+use sqlgate_gateway::{Gateway, Setup};
+use sqlgate_store::{Store, StoreOptions};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -27,7 +28,7 @@ pub struct App {
 impl App {
     /// Starts the gateway. It connects to a database when a call first needs it, so one that is down stops nothing.
     pub async fn start(config: Config) -> anyhow::Result<App> {
-        let gateway = Arc::new(Gateway::new(config.settings.clone())?);
+        let gateway = Gateway::start(setup(&config).await?).await?;
         let hosts = Arc::new(Hosts::new(&config));
         let mcp = Arc::new(Endpoint::new(Arc::clone(&gateway), Arc::clone(&hosts), config.client_timeout));
         Ok(App { config: Arc::new(config), gateway, hosts, mcp, stopping: CancellationToken::new() })
@@ -75,10 +76,31 @@ impl App {
     }
 }
 
+/// Opens the admin store, if the configuration has a place for one.
+async fn setup(config: &Config) -> anyhow::Result<Setup> {
+    let options = StoreOptions {
+        data_dir: config.data_dir.clone().unwrap_or_default(),
+        url: config.store.as_ref().map(|url| url.expose().into()),
+        master_key: config.master_key.as_ref().map(|key| key.expose().into()),
+    };
+    let kept = config.data_dir.is_some() || config.store.is_some();
+    Ok(Setup {
+        store: if kept { Some(Store::open(&options).await?) } else { None },
+        settings: config.settings.clone(),
+        declared_policy: config.declared_policy.clone(),
+        base_dir: config.base_dir.clone(),
+        admin_token: config.admin_token.clone(),
+        audit: config.audit,
+        webhooks: config.webhooks.clone(),
+    })
+}
+
 /// A database that is down does not count: it affects only its own keys.
 async fn readiness(State(app): State<App>) -> (StatusCode, &'static str) {
     if app.stopping.is_cancelled() {
         (StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
+    } else if app.gateway.store_failure().is_some() {
+        (StatusCode::SERVICE_UNAVAILABLE, "the admin store is unavailable\n")
     } else {
         (StatusCode::OK, "ready\n")
     }

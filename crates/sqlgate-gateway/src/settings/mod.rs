@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 pub use database::{DatabaseSettings, DatabaseUrl};
 pub use key::{Approval, KeyRecord, KeySecret, KeySettings, MIN_SECRET_CHARS};
 pub use policy::{Policy, PolicyOverrides};
+pub(crate) use secret::HIDDEN;
 pub use secret::{Secret, SecretHash};
 
 /// All that a gateway serves. A change is made by handing it a whole new value.
@@ -39,7 +40,7 @@ impl InvalidSetting {
         Self { field, message: message.into() }
     }
 
-    fn explained(field: &'static str, message: &str, hint: Option<&str>) -> Self {
+    pub(crate) fn explained(field: &'static str, message: &str, hint: Option<&str>) -> Self {
         Self::new(field, hint.map_or_else(|| message.into(), |hint| format!("{message}. {hint}")))
     }
 }

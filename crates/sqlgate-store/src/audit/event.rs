@@ -27,6 +27,12 @@ pub struct Event {
     /// The administrator or token that acted, or the person behind a key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub actor: Option<String>,
+    /// How a call arrived: `http`, `stdio`, `cli` or `console`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub channel: Option<String>,
+    /// The name that an MCP client gives itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client: Option<String>,
     /// The name of the key that called, or that was changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
@@ -61,6 +67,7 @@ pub struct Event {
 }
 
 /// What sort of thing an event records.
+// Stored indexes depend on the order, so add only at the end.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = AuditKind)]
@@ -77,6 +84,7 @@ pub enum Kind {
 }
 
 /// How the thing ended.
+// Stored indexes depend on the order, so add only at the end.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = AuditVerdict)]
@@ -123,9 +131,15 @@ impl Event {
 
     /// Sets the SQL. Past [`MAX_SQL_BYTES`] it is cut, and the whole is hashed.
     #[must_use]
-    pub fn with_sql(mut self, sql: &str) -> Self {
-        self.sql_sha256 = (sql.len() > MAX_SQL_BYTES).then(|| hex::encode(Sha256::digest(sql)));
-        self.sql = Some(sql[..sql.floor_char_boundary(MAX_SQL_BYTES)].into());
+    pub fn with_sql(self, sql: &str) -> Self {
+        self.with_sql_up_to(sql, MAX_SQL_BYTES)
+    }
+
+    /// The same with a lower limit.
+    #[must_use]
+    pub fn with_sql_up_to(mut self, sql: &str, bytes: usize) -> Self {
+        self.sql_sha256 = (sql.len() > bytes).then(|| hex::encode(Sha256::digest(sql)));
+        self.sql = Some(sql[..sql.floor_char_boundary(bytes)].into());
         self
     }
 }

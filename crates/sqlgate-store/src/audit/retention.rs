@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use jiff::Timestamp;
+use serde_json::json;
 
 use super::append::Head;
 use super::block::Block;
+use super::event::Event;
 use super::index::segment_of;
 use crate::sql::{Conn, params};
 use crate::{Result, Store};
@@ -15,8 +17,9 @@ const BLOCKS_AT_A_TIME: usize = 500;
 
 impl Store {
     /// Drops the oldest events, up to the first block with an event from `before` or later. Says how many.
-    pub async fn prune_audit(&self, before: Timestamp) -> Result<i64> {
-        let mut dropped = 0;
+    /// If there are any, `notice` is appended as they go, so that the trail tells of its own pruning.
+    pub async fn prune_audit(&self, before: Timestamp, notice: &Event) -> Result<i64> {
+        let (before, mut dropped) = (before.min(notice.at), 0);
         loop {
             let mut tx = self.write().await?;
             let head = tx.head().await?;
@@ -43,6 +46,10 @@ impl Store {
             tx.query("DELETE FROM audit_postings WHERE segment < $1", params![segment_of(first_id)]).await?;
             let broken_at = if head.broken_at < first_id { 0 } else { head.broken_at };
             tx.set_head(Head { first_id, broken_at, ..head }).await?;
+            if dropped == 0 {
+                self.append_event(&mut tx, &Event { detail: Some(json!({ "before": before })), ..notice.clone() })
+                    .await?;
+            }
             tx.commit().await?;
             dropped += first_id - head.first_id;
         }

@@ -3,7 +3,8 @@
 use std::error::Error as _;
 
 use futures_util::future::try_join_all;
-use tokio_postgres::config::Host;
+use sqlgate_engines::PostgresAddress;
+use tokio_postgres::config::SslMode;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Config, NoTls};
 
@@ -11,29 +12,44 @@ use super::value::{Row, Value};
 use super::{PATIENCE, Work};
 use crate::{Error, Result};
 
-/// Where the server is and how to log in.
-pub(crate) struct Target(Config);
+/// Where the server is and how to log in. The URL is read exactly as a database's is.
+pub(crate) struct Target {
+    address: PostgresAddress,
+    login: Config,
+}
 
 impl Target {
     pub fn parse(url: &str) -> Result<Self> {
-        let config = url.parse().map_err(|_| Error::Invalid("`store` must be a postgres:// URL".into()))?;
-        Ok(Self(config))
+        let scheme = url.trim().split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
+        if !matches!(scheme.as_deref(), Some("postgres" | "postgresql")) {
+            return Err(Error::Invalid("the admin store's URL must start with postgres://".into()));
+        }
+        let address =
+            PostgresAddress::new(url, None).map_err(|error| Error::Invalid(format!("`store`: {}", explain(error))))?;
+        let mut login = Config::new();
+        // The stream that the address opens is already as encrypted as the URL asks.
+        login
+            .user(address.user())
+            .dbname(address.database())
+            .application_name("sqlgate store")
+            .ssl_mode(SslMode::Disable);
+        address.password().map(|password| login.password(password));
+        address.options().map(|options| login.options(options));
+        Ok(Self { address, login })
     }
+}
+
+fn explain(error: sqlgate_engines::Error) -> String {
+    error.hint.as_ref().map_or_else(|| error.message.clone(), |hint| format!("{}. {hint}", error.message))
 }
 
 pub(super) struct Link(Client);
 
 impl Link {
     pub async fn open(target: &Target) -> Result<Self> {
-        let Some(Host::Tcp(host)) = target.0.get_hosts().first() else {
-            return Err(Error::Invalid("`store` names no host".into()));
-        };
-        let port = target.0.get_ports().first().copied().unwrap_or(5432);
         in_time(async {
-            let stream = tokio::net::TcpStream::connect((host.as_str(), port)).await;
-            let stream = stream.map_err(|error| Error::Unavailable(error.to_string()))?;
-            let _ = stream.set_nodelay(true);
-            let (client, connection) = target.0.connect_raw(stream, NoTls).await?;
+            let stream = target.address.connect().await.map_err(|error| Error::Unavailable(explain(error)))?;
+            let (client, connection) = target.login.connect_raw(stream, NoTls).await?;
             tokio::spawn(connection);
             Ok(Self(client))
         })

@@ -8,7 +8,7 @@ use sqlgate_store::audit::{Batch, Event, Filter, Kind, MAX_SQL_BYTES, Order, Ver
 
 use crate::place::Place;
 
-on_both!(
+on_backends!(
     filters_agree_with_a_scan,
     long_sql_is_cut_and_hashed,
     a_batch_that_is_sent_again_is_stored_once,
@@ -54,6 +54,11 @@ async fn ids(store: &Store, filter: &Filter, order: Order, limit: usize) -> Vec<
             return ids;
         }
     }
+}
+
+/// Leaves a notice of second 9,500.
+async fn prune(store: &Store, before: i64) -> sqlgate_store::Result<i64> {
+    store.prune_audit(at(before), &Event { at: at(9500), ..Event::default() }).await
 }
 
 async fn problems(store: &Store) -> Vec<String> {
@@ -150,22 +155,22 @@ async fn retention_keeps_the_rest_verifiable(place: Place) {
     let (store, other) = (place.open().await, place.open().await);
     append(&other, numbered(0..128)).await;
     append(&store, numbered(128..9000)).await;
-    assert_eq!(store.prune_audit(at(5000)).await, Ok(4992));
+    assert_eq!(prune(&store, 5000).await, Ok(4992));
     append(&other, numbered(9000..9001)).await;
     assert!(problems(&store).await.is_empty());
     let filter = Filter { key: Some("key0".into()), ..Filter::default() };
     assert_eq!(ids(&store, &filter, Order::OldestFirst, 10).await, [5046, 6055, 7064, 8073]);
-    assert_eq!(store.prune_audit(at(10_000)).await, Ok(4009));
+    assert_eq!(prune(&store, 9400).await, Ok(4008));
     append(&store, numbered(9001..13_000)).await;
     let report = store.verify_audit().await.unwrap();
-    assert_eq!((report.intact, report.events, report.last_id), (true, 3999, 13_000));
+    assert_eq!((report.intact, report.events, report.last_id), (true, 4002, 13_002));
 }
 
 async fn back_dating_does_not_get_a_block_dropped(place: Place) {
     let store = place.open().await;
     append(&store, numbered(0..300)).await;
     place.execute("UPDATE audit_blocks SET latest = 0 WHERE id = 129").await;
-    assert_eq!(store.prune_audit(at(130)).await, Ok(128));
+    assert_eq!(prune(&store, 130).await, Ok(128));
     assert_eq!(problems(&store).await, ["events 129 to 256 are altered"]);
-    assert_eq!(store.prune_audit(at(1000)).await, Ok(172));
+    assert_eq!(prune(&store, 1000).await, Ok(172));
 }

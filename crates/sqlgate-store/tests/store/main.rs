@@ -1,15 +1,12 @@
-//! The store's suite. Each test runs on SQLite and on PostgreSQL.
+//! The store's suite. Each test runs on SQLite, on PostgreSQL, and on PostgreSQL through PgBouncer.
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 /// Makes a test on each backend of each `async fn(Place)` named.
-macro_rules! on_both {
+macro_rules! on_backends {
     ($($test:ident),+ $(,)?) => {
-        mod sqlite {
-            $(#[tokio::test] async fn $test() { super::$test(crate::place::Place::sqlite()).await })+
-        }
-        mod postgres {
-            $(#[tokio::test] #[ignore = "needs PostgreSQL"]
-            async fn $test() { super::$test(crate::place::Place::postgres().await).await })+
+        mod on {
+            $(async fn $test(engine: sqlgate_testkit::Engine) { super::$test(crate::place::Place::new(engine).await).await })+
+            sqlgate_testkit::on_engines!([sqlite, postgres, pgbouncer]: $($test),+);
         }
     };
 }

@@ -4,11 +4,12 @@ use std::fs;
 
 use sqlgate_store::audit::{Filter, Order};
 use sqlgate_store::{Error, FORMAT, Store, StoreOptions};
+use sqlgate_testkit::Engine;
 
 use crate::audit::{append, numbered};
 use crate::place::{Place, login, logins, put};
 
-on_both!(
+on_backends!(
     a_newer_store_is_refused,
     a_wrong_or_missing_key_destroys_nothing,
     a_configured_key_rotates,
@@ -80,7 +81,7 @@ async fn a_key_file_rotates_and_survives_an_interruption(place: Place) {
 async fn files_are_private_and_hold_no_plain_secret() {
     use std::os::unix::fs::PermissionsExt;
 
-    let place = Place::sqlite();
+    let place = Place::new(Engine::Sqlite).await;
     let store = place.open().await;
     put(&store, &login("1", "a")).await;
     let mode = |path: &std::path::Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
@@ -96,7 +97,7 @@ async fn files_are_private_and_hold_no_plain_secret() {
 #[cfg(unix)]
 #[tokio::test]
 async fn a_lost_folder_is_noticed_and_so_is_its_return() {
-    let place = Place::sqlite();
+    let place = Place::new(Engine::Sqlite).await;
     let store = place.open().await;
     put(&store, &login("1", "a")).await;
     let (here, away) = (&place.options.data_dir, place.options.data_dir.with_extension("away"));
@@ -112,7 +113,7 @@ async fn a_lost_folder_is_noticed_and_so_is_its_return() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_store_moves_to_postgres_whole() {
-    let (from, to) = (Place::sqlite(), Place::postgres().await);
+    let (from, to) = (Place::new(Engine::Sqlite).await, Place::new(Engine::Postgres).await);
     let (store, url) = (from.open().await, to.options.url.clone().unwrap());
     put(&store, &login("1", "a")).await;
     append(&store, numbered(0..30_000)).await;
@@ -123,7 +124,7 @@ async fn a_store_moves_to_postgres_whole() {
     let filter = Filter { key: Some("key7".into()), ..Filter::default() };
     let page = store.audit_page(&filter, Order::NewestFirst, None, 1000).await.unwrap();
 
-    store.move_to_postgres(&url).await.unwrap();
+    store.move_to_postgres(store.write().await.unwrap(), &url).await.unwrap();
 
     assert_eq!(store.revision().await, Err(Error::Moved));
     let moved = Store::open(&StoreOptions { url: Some(url.clone()), ..from.options.clone() }).await.unwrap();
@@ -136,8 +137,16 @@ async fn a_store_moves_to_postgres_whole() {
     assert_eq!(conn.approval_intent::<String>("r1").await.unwrap().unwrap(), "intent");
     assert_eq!(conn.outbox_state("siem").await.unwrap().waiting, 1);
 
-    let other = Place::sqlite();
+    let other = Place::new(Engine::Sqlite).await;
     let other = (other.open().await, other);
-    assert!(other.0.move_to_postgres(&url).await.unwrap_err().to_string().contains("already holds"));
+    assert!(
+        other
+            .0
+            .move_to_postgres(other.0.write().await.unwrap(), &url)
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("already holds")
+    );
     assert_eq!(other.0.revision().await, Ok(0));
 }

@@ -1,30 +1,25 @@
 //! An empty place for a store, and a way to reach into it as someone with the database's login could.
 
 use serde::{Deserialize, Serialize};
-use sqlgate_store::{Record, Store, StoreOptions, random_hex};
+use sqlgate_store::{Record, Store, StoreOptions};
+use sqlgate_testkit::{Engine, TestDatabase};
 use tempfile::TempDir;
-use tokio_postgres::NoTls;
 
 pub struct Place {
     pub options: StoreOptions,
+    database: Option<TestDatabase>,
     _dir: TempDir,
 }
 
 impl Place {
-    pub fn sqlite() -> Self {
+    pub async fn new(engine: Engine) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        Self { options: StoreOptions::in_dir(dir.path().join("data")), _dir: dir }
-    }
-
-    pub async fn postgres() -> Self {
-        let server = std::env::var("SQLGATE_TEST_POSTGRES_URL").unwrap();
-        let name = format!("store_{}", random_hex(8));
-        run(&server, &format!("CREATE DATABASE {name}")).await;
-        let mut url = url::Url::parse(&server).unwrap();
-        url.set_path(&name);
-        let mut place = Self::sqlite();
-        place.options.url = Some(url.into());
-        place
+        let database = if engine == Engine::Sqlite { None } else { Some(TestDatabase::create(engine).await) };
+        let options = StoreOptions {
+            url: database.as_ref().map(TestDatabase::url),
+            ..StoreOptions::in_dir(dir.path().join("data"))
+        };
+        Self { options, database, _dir: dir }
     }
 
     pub async fn open(&self) -> Store {
@@ -36,19 +31,11 @@ impl Place {
     }
 
     pub async fn execute(&self, sql: &str) {
-        match &self.options.url {
-            Some(url) => run(url, sql).await,
+        match &self.database {
+            Some(database) => database.execute(sql).await,
             None => rusqlite::Connection::open(self.options.sqlite_path()).unwrap().execute_batch(sql).unwrap(),
         }
     }
-}
-
-async fn run(url: &str, sql: &str) {
-    let config: tokio_postgres::Config = url.parse().unwrap();
-    let stream = tokio::net::TcpStream::connect(("127.0.0.1", config.get_ports()[0])).await.unwrap();
-    let (client, connection) = config.connect_raw(stream, NoTls).await.unwrap();
-    tokio::spawn(connection);
-    client.batch_execute(sql).await.unwrap();
 }
 
 /// A sealed record.

@@ -7,7 +7,7 @@ use sqlgate_store::{ApprovalFilter, ApprovalRow};
 
 use crate::place::Place;
 
-on_both!(
+on_backends!(
     one_of_two_transitions_wins,
     requests_are_filtered_and_paged,
     an_edited_status_breaks_the_seal,

@@ -5,7 +5,7 @@ use sqlgate_store::{Error, Record};
 
 use crate::place::{Login, Place, login, logins, put};
 
-on_both!(
+on_backends!(
     records_are_found_by_id_name_and_prefix,
     a_dropped_transaction_changes_nothing,
     only_watched_changes_move_the_revision,

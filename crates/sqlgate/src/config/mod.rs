@@ -9,8 +9,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
+use sqlgate_gateway::audit::AuditSettings;
+use sqlgate_gateway::outbox::Webhooks;
 use sqlgate_gateway::settings::{
-    DatabaseSettings, DatabaseUrl, InvalidSetting, KeyRecord, KeySettings, MIN_SECRET_CHARS, Policy, Secret, Settings,
+    DatabaseSettings, DatabaseUrl, InvalidSetting, KeyRecord, KeySettings, MIN_SECRET_CHARS, Policy, PolicyOverrides,
+    Secret, Settings,
 };
 use url::Url;
 
@@ -42,8 +45,16 @@ pub struct Config {
     pub master_key: Option<Secret>,
     /// A bearer token for the whole Admin API.
     pub admin_token: Option<Secret>,
+    /// How long audit events are kept.
+    pub audit: AuditSettings,
+    /// Where write requests and audit events are posted.
+    pub webhooks: Webhooks,
     /// The policy, databases and keys that the file declares.
     pub settings: Settings,
+    /// The limits that the file's `[policy]` names, which administrators then cannot change.
+    pub declared_policy: Vec<String>,
+    /// Where relative paths start: the file's folder.
+    pub base_dir: PathBuf,
 }
 
 #[derive(Deserialize)]
@@ -60,7 +71,11 @@ struct File {
     #[serde(default)]
     admin: Admin,
     #[serde(default)]
-    policy: Policy,
+    audit: AuditSettings,
+    #[serde(default)]
+    webhooks: Webhooks,
+    #[serde(default)]
+    policy: PolicyOverrides,
     #[serde(default)]
     databases: BTreeMap<String, DatabaseSettings>,
     #[serde(default)]
@@ -85,6 +100,10 @@ impl Config {
             store: None,
             master_key: None,
             admin_token: None,
+            audit: AuditSettings::default(),
+            webhooks: Webhooks::default(),
+            declared_policy: Vec::new(),
+            base_dir: PathBuf::new(),
             settings,
         }
     }
@@ -117,7 +136,19 @@ impl Config {
             store: file.store,
             master_key: file.master_key,
             admin_token: file.admin.token,
-            settings: Settings { policy: file.policy, databases: databases.collect(), keys: keys.collect() },
+            audit: file.audit,
+            webhooks: file.webhooks,
+            declared_policy: serde_json::json!(file.policy)
+                .as_object()
+                .into_iter()
+                .flat_map(|set| set.keys().cloned())
+                .collect(),
+            base_dir: folder.into(),
+            settings: Settings {
+                policy: Policy::default().with(&file.policy),
+                databases: databases.collect(),
+                keys: keys.collect(),
+            },
         };
         config.check(&document, &secrets)?;
         Ok(config)
@@ -137,6 +168,9 @@ impl Config {
         at(&[], long_enough("master_key", self.master_key.as_ref()))?;
         at(&["admin"], long_enough("token", self.admin_token.as_ref()))?;
         at(&["policy"], self.settings.policy.check())?;
+        for (name, endpoint) in self.webhooks.endpoints() {
+            at(&["webhooks", name], endpoint.check())?;
+        }
         for (name, database) in &self.settings.databases {
             at(&["databases", name], database.open().map(drop))?;
         }

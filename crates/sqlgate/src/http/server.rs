@@ -37,10 +37,10 @@ pub(crate) struct Routes {
 
 impl Routes {
     async fn answer(self: Arc<Self>, mut request: Request<Incoming>, peer: SocketAddr) -> Result<Response, Infallible> {
+        request.extensions_mut().insert(ConnectInfo(peer));
         if request.uri().path() == "/mcp" {
             return Ok(self.mcp.handle(request.map(Body::new)).await);
         }
-        request.extensions_mut().insert(ConnectInfo(peer));
         Box::pin(TowerToHyperService::new(self.others.clone()).call(request)).await
     }
 }

@@ -24,7 +24,7 @@ use super::direct::DirectCall;
 use super::handler::{Authenticated, Handler};
 use super::origin::{ForeignOrigin, preflight};
 use super::sessions::Sessions;
-use crate::http::Hosts;
+use crate::http::{Hosts, peer_address};
 
 static KEY_HEADER: HeaderName = HeaderName::from_static("x-mcp-server-key");
 static SESSION_HEADER: HeaderName = HeaderName::from_static("mcp-session-id");
@@ -110,7 +110,10 @@ impl Endpoint {
         };
         let authenticate = || self.gateway.authenticate(&credential);
         match authenticate() {
-            Err(error) => return unauthorized(&error),
+            Err(error) => {
+                self.gateway.record_stranger("mcp", &error.code, peer_address(&request));
+                return unauthorized(&error);
+            }
             Ok(caller) if origin.is_some_and(|origin| !origin.is_allowed_by(&caller.key.settings)) => {
                 return FOREIGN_ORIGIN.into_response();
             }

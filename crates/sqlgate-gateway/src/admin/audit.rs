@@ -1,0 +1,71 @@
+//! Reading, exporting, verifying and pruning the audit, and the state of the webhooks.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use sqlgate_store::Store;
+use sqlgate_store::audit::{Entry, Filter, Order, Verification};
+use utoipa::ToSchema;
+
+use super::{Admin, Page, Paging, Permission, Result};
+use crate::audit::{Export, Format, PRUNE};
+
+/// How deliveries to one webhook stand.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WebhookView {
+    /// `approvals` or `audit`.
+    pub name: &'static str,
+    /// The messages in the outbox.
+    pub waiting: i64,
+    /// Why an attempt to deliver one of them failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_error: Option<String>,
+}
+
+impl Admin {
+    /// Events, newest first.
+    pub async fn audit(&self, filter: &Filter, paging: &Paging) -> Result<Page<Entry>> {
+        let store = self.trail("audit.list").await?;
+        let cursor = paging.cursor(|cursor| cursor.parse().ok())?;
+        let page = store.audit_page(filter, Order::NewestFirst, cursor, paging.limit()?).await?;
+        Ok(Page { items: page.entries, next_cursor: page.next.map(|id| id.to_string()) })
+    }
+
+    /// Begins an export, which is itself recorded.
+    pub async fn export_audit(&self, filter: Filter, format: Format) -> Result<Export> {
+        let export = Export::begin(self.trail("audit.export").await?, filter, format).await?;
+        self.gateway.record(&self.event("audit.export"));
+        Ok(export)
+    }
+
+    /// Checks that no retained event was changed or removed.
+    pub async fn verify_audit(&self) -> Result<Verification> {
+        Ok(self.trail("audit.verify").await?.verify_audit().await?)
+    }
+
+    /// Drops the events from before `before`, and says how many.
+    pub async fn prune_audit(&self, before: Timestamp) -> Result<i64> {
+        self.require_all(PRUNE)?;
+        Ok(self.trail(PRUNE).await?.prune_audit(before, &self.event(PRUNE)).await?)
+    }
+
+    /// Each webhook that is configured.
+    pub async fn webhooks(&self) -> Result<Vec<WebhookView>> {
+        self.require(Permission::AuditRead, "webhook.list")?;
+        let (mut conn, mut views) = (self.gateway.control()?.store.read().await?, Vec::new());
+        for (name, _) in self.gateway.webhooks().endpoints() {
+            let state = conn.outbox_state(name).await?;
+            views.push(WebhookView { name, waiting: state.waiting, last_error: state.last_error });
+        }
+        Ok(views)
+    }
+
+    /// The store, with this process's latest events in it.
+    async fn trail(&self, action: &str) -> Result<&Store> {
+        self.require(Permission::AuditRead, action)?;
+        let control = self.gateway.control()?;
+        // What is stored can be read even when nothing more can be written.
+        let _ = control.trail.flush().await;
+        Ok(&control.store)
+    }
+}

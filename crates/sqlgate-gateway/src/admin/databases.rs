@@ -1,0 +1,210 @@
+//! Databases: list, add, edit, test and remove. Passwords go in and never come out.
+
+use std::path::Path;
+use std::time::Instant;
+
+use serde::Serialize;
+use sqlgate_engines::Database;
+use utoipa::ToSchema;
+
+use super::{Admin, AdminError, Change, Origin, Page, Paging, Permission, Result, check_name};
+use crate::Registry;
+use crate::control::stored::StoredDatabase;
+use crate::doctor::Finding;
+use crate::settings::{DatabaseSettings, DatabaseUrl, HIDDEN, Secret};
+
+/// A database, with `***` for each password.
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+pub struct DatabaseView {
+    /// What keys call it.
+    pub name: String,
+    /// Where it is defined.
+    pub origin: Origin,
+    /// Its dialect's name, unless its settings cannot be used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub engine: Option<&'static str>,
+    /// Why its settings cannot be used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
+    /// How it is reached.
+    pub settings: DatabaseSettings,
+}
+
+/// What came of connecting to a database.
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+pub struct ConnectionTest {
+    /// Whether it connected and read the catalog.
+    pub ok: bool,
+    /// How long that took.
+    pub milliseconds: u64,
+    /// The server's version, what is wrong, and what is unwise, such as a superuser login.
+    pub findings: Vec<Finding>,
+}
+
+impl Admin {
+    /// Databases by name.
+    pub async fn databases(&self, paging: &Paging) -> Result<Page<DatabaseView>> {
+        self.require(Permission::DatabasesRead, "database.list")?;
+        self.gateway.reload().await?;
+        let registry = self.gateway.registry();
+        let views = registry.settings().databases.keys().map(|name| self.database_view(&registry, name));
+        paging.page(views.collect::<Result<Vec<_>>>()?, |database| database.name.clone())
+    }
+
+    /// One database.
+    pub async fn database(&self, name: &str) -> Result<DatabaseView> {
+        self.require(Permission::DatabasesRead, "database.show")?;
+        self.gateway.reload().await?;
+        self.database_view(&self.gateway.registry(), name)
+    }
+
+    /// Adds a database. It need not be up.
+    pub async fn create_database(&self, name: &str, settings: DatabaseSettings) -> Result<DatabaseView> {
+        let mut change = self.begin(Permission::DatabasesWrite, "database.create").await?;
+        check_name(name)?;
+        change.event().database = Some(name.into());
+        if change.registry.settings().databases.contains_key(name) {
+            return Err(sqlgate_store::Error::NameTaken(name.into()).into());
+        }
+        change.note("after", &settings);
+        self.save_database(change, name, settings).await
+    }
+
+    /// Replaces a database's settings with what `edit` makes of them. A password that is left as `***` is kept, but
+    /// only for the same URL: it could otherwise be sent to a server of the editor's choosing.
+    pub async fn edit_database(
+        &self,
+        name: &str,
+        edit: impl FnOnce(&DatabaseSettings) -> Result<DatabaseSettings>,
+    ) -> Result<DatabaseView> {
+        let (mut change, before) = self.begin_on_database(name, "database.edit").await?;
+        let after = with_kept_passwords(edit(&masked(&before))?, &before)?;
+        change.note_difference(&before, &after);
+        if (&before.password, &before.write_password) != (&after.password, &after.write_password) {
+            change.note("passwordChanged", true);
+        }
+        self.save_database(change, name, after).await
+    }
+
+    /// Removes a database that no key uses.
+    pub async fn delete_database(&self, name: &str) -> Result<()> {
+        let (mut change, before) = self.begin_on_database(name, "database.delete").await?;
+        if let Some(key) = change.registry.settings().keys.iter().find(|key| key.settings.database == name) {
+            return Err(AdminError::Conflict(format!("the key {:?} uses this database. Revoke it first.", key.name)));
+        }
+        change.note("before", &before);
+        change.tx.delete::<StoredDatabase>(name).await?;
+        change.commit().await
+    }
+
+    /// Connects anew to a database that is set up.
+    pub async fn test_database(&self, name: &str) -> Result<ConnectionTest> {
+        self.require(Permission::DatabasesRead, "database.test")?;
+        self.gateway.reload().await?;
+        test(name, &self.database_view(&self.gateway.registry(), name)?.settings).await
+    }
+
+    /// Connects with settings that are not saved.
+    pub async fn test_connection(&self, settings: DatabaseSettings) -> Result<ConnectionTest> {
+        self.require(Permission::DatabasesWrite, "database.test")?;
+        let settings = self.checked(settings)?;
+        let detail = Some(serde_json::json!({ "url": settings.url }));
+        self.gateway.record(&sqlgate_store::audit::Event { detail, ..self.event("database.test") });
+        test("new", &settings).await
+    }
+
+    async fn begin_on_database(&self, name: &str, action: &str) -> Result<(Change<'_>, DatabaseSettings)> {
+        let mut change = self.begin(Permission::DatabasesWrite, action).await?;
+        let view = self.database_view(&change.registry, name)?;
+        change.event().database = Some(view.name);
+        match view.origin {
+            Origin::File => Err(AdminError::declared("database", name)),
+            Origin::Store => Ok((change, view.settings)),
+        }
+    }
+
+    async fn save_database(
+        &self,
+        mut change: Change<'_>,
+        name: &str,
+        settings: DatabaseSettings,
+    ) -> Result<DatabaseView> {
+        change.tx.put(&StoredDatabase { name: name.into(), settings: self.checked(settings)? }).await?;
+        change.commit().await?;
+        self.database_view(&self.gateway.registry(), name)
+    }
+
+    fn checked(&self, settings: DatabaseSettings) -> Result<DatabaseSettings> {
+        let control = self.gateway.control()?;
+        let settings = DatabaseSettings { base_dir: control.setup.base_dir.clone(), ..settings };
+        let real = |path: &Path| path.canonicalize().ok();
+        let store = control.store.file().and_then(real);
+        for url in settings.write_url.iter().chain([&settings.url]) {
+            let database: Database = DatabaseSettings { url: url.clone(), ..settings.clone() }.open()?;
+            if store.is_some() && real(Path::new(&database.address())) == store {
+                return Err(AdminError::invalid("url", "names sqlgate's own admin store"));
+            }
+        }
+        Ok(settings)
+    }
+
+    fn database_view(&self, registry: &Registry, name: &str) -> Result<DatabaseView> {
+        let settings = registry.settings().databases.get(name).ok_or_else(|| AdminError::missing("database", name))?;
+        let declared = self.gateway.control()?.setup.settings.databases.contains_key(name);
+        let engine = registry.source(name).map(|source| source.dialect().name);
+        Ok(DatabaseView {
+            name: name.into(),
+            origin: if declared { Origin::File } else { Origin::Store },
+            fault: engine.is_none().then(|| settings.open().err()).flatten().map(|fault| fault.to_string()),
+            engine,
+            settings: settings.clone(),
+        })
+    }
+}
+
+async fn test(name: &str, settings: &DatabaseSettings) -> Result<ConnectionTest> {
+    let (source, started) = (crate::Source::open(name, settings)?, Instant::now());
+    let (findings, listing) = crate::doctor::examine_database(&source).await;
+    let milliseconds = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
+    source.database().close().await;
+    Ok(ConnectionTest { ok: listing.is_some(), milliseconds, findings })
+}
+
+/// The settings as an administrator is shown them.
+fn masked(settings: &DatabaseSettings) -> DatabaseSettings {
+    let url = |url: &DatabaseUrl| DatabaseUrl(Secret::new(url.to_string()));
+    let hidden = |password: &Option<Secret>| password.as_ref().map(|_| Secret::new(HIDDEN));
+    DatabaseSettings {
+        url: url(&settings.url),
+        password: hidden(&settings.password),
+        write_url: settings.write_url.as_ref().map(url),
+        write_password: hidden(&settings.write_password),
+        ..settings.clone()
+    }
+}
+
+fn with_kept_passwords(mut after: DatabaseSettings, before: &DatabaseSettings) -> Result<DatabaseSettings> {
+    let shown = masked(before);
+    let (same_url, same_write_url) = (after.url == shown.url, after.write_url == shown.write_url);
+    if same_url {
+        after.url = before.url.clone();
+    }
+    if same_write_url {
+        after.write_url.clone_from(&before.write_url);
+    }
+    let again = |field| AdminError::invalid(field, "needs its password again, since its URL has changed");
+    for (field, password, old, same_server) in [
+        ("password", &mut after.password, &before.password, same_url),
+        ("write_password", &mut after.write_password, &before.write_password, same_write_url),
+    ] {
+        if password.as_ref().is_some_and(|password| password.expose() == HIDDEN) {
+            *password = same_server.then(|| old.clone()).ok_or_else(|| again(field))?;
+        }
+    }
+    let has_mask = |url: &DatabaseUrl| url.expose().contains(HIDDEN) && url.expose() == url.to_string();
+    match (has_mask(&after.url), after.write_url.as_ref().is_some_and(has_mask)) {
+        (true, _) => Err(again("url")),
+        (_, true) => Err(again("write_url")),
+        _ => Ok(after),
+    }
+}

@@ -1,0 +1,181 @@
+//! Management tokens: bearer secrets for the Admin API, with named permissions and an end.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sqlgate_store::{Record, random_hex};
+use utoipa::ToSchema;
+
+use super::{Actor, Admin, AdminError, Page, Paging, Permission, Result, check_name};
+use crate::Gateway;
+use crate::control::stored::in_hex;
+use crate::settings::{Secret, SecretHash};
+
+/// A secret is this, the token's id, `_` and random digits.
+const PREFIX: &str = "sqlgate_admin_";
+const DEFAULT_LIFE: Duration = Duration::from_hours(24 * 90);
+const LONGEST_LIFE: Duration = Duration::from_hours(24 * 366);
+
+/// A token to issue.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct TokenRequest {
+    /// What the audit calls it.
+    pub name: String,
+    /// What it may do.
+    pub permissions: BTreeSet<Permission>,
+    /// The only databases whose write requests it may see and decide. Left out: as for its issuer.
+    pub databases: Option<Vec<String>>,
+    /// Within a year, and no later than its issuer's. Left out: 90 days from now.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub expires_at: Option<Timestamp>,
+}
+
+/// A token, without its secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TokenView {
+    /// Never changes.
+    pub id: String,
+    /// What the audit calls it.
+    pub name: String,
+    /// What it may do.
+    pub permissions: BTreeSet<Permission>,
+    /// The only databases whose write requests it may see and decide.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub databases: Option<Vec<String>>,
+    /// Who issued it.
+    pub created_by: String,
+    /// When.
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    /// When it stops working.
+    #[schema(value_type = String, format = DateTime)]
+    pub expires_at: Timestamp,
+}
+
+/// A new token with its secret, which is never shown again.
+#[derive(Clone, Serialize, ToSchema)]
+pub struct IssuedToken {
+    /// What was issued.
+    #[serde(flatten)]
+    pub token: TokenView,
+    /// What a client sends after `Bearer`.
+    pub secret: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredToken {
+    token: TokenView,
+    #[serde(with = "in_hex")]
+    hash: SecretHash,
+}
+
+/// Each request reads its token from the store, so no process needs to reload.
+impl Record for StoredToken {
+    const KIND: &'static str = "token";
+    const SEALED: bool = true;
+    const WATCHED: bool = false;
+
+    fn id(&self) -> &str {
+        &self.token.id
+    }
+
+    fn name(&self) -> &str {
+        &self.token.name
+    }
+}
+
+impl TokenView {
+    fn actor(self) -> Actor {
+        let Self { name, permissions, databases, expires_at, .. } = self;
+        Actor { name: format!("token:{name}"), permissions, databases, expires_at: Some(expires_at) }
+    }
+}
+
+impl Gateway {
+    /// The services for whoever presents `secret`: the configured admin token, or a management token.
+    pub async fn admin_by_token(self: &Arc<Self>, secret: &str) -> Result<Admin> {
+        let (control, hash) = (self.control()?, SecretHash::of(secret.as_bytes()));
+        if control.setup.admin_token.as_ref().is_some_and(|token| token.hash() == hash) {
+            return Ok(self.admin(Actor::unlimited("admin-token")));
+        }
+        let stored = match secret.strip_prefix(PREFIX).and_then(|rest| rest.rsplit_once('_')) {
+            Some((id, _)) => control.store.read().await?.get::<StoredToken>(id).await?,
+            None => None,
+        };
+        match stored.filter(|stored| stored.hash == hash) {
+            Some(StoredToken { token, .. }) if token.expires_at > Timestamp::now() => Ok(self.admin(token.actor())),
+            Some(_) => Err(AdminError::Unauthenticated("the token has expired".into())),
+            None => Err(AdminError::Unauthenticated(
+                "the token is unknown or revoked. An MCP key does not work here.".into(),
+            )),
+        }
+    }
+}
+
+impl Admin {
+    /// Tokens by name, expired ones included.
+    pub async fn tokens(&self, paging: &Paging) -> Result<Page<TokenView>> {
+        self.require(Permission::TokensRead, "token.list")?;
+        let stored = self.gateway.control()?.store.read().await?.all::<StoredToken>().await?;
+        paging.page(stored.into_iter().map(|stored| stored.token), |token| token.name.clone())
+    }
+
+    /// Issues a token that is no stronger than the actor, and ends no later.
+    pub async fn create_token(&self, request: TokenRequest) -> Result<IssuedToken> {
+        let (action, now) = ("token.create", Timestamp::now());
+        self.require(Permission::TokensWrite, action)?;
+        let TokenRequest { name, permissions, databases, expires_at } = request;
+        check_name(&name)?;
+        if permissions.is_empty() {
+            return Err(AdminError::invalid("permissions", "must name at least one"));
+        }
+        let latest = self.actor.expires_at.unwrap_or(now + LONGEST_LIFE);
+        let expires_at = expires_at.unwrap_or(latest.min(now + DEFAULT_LIFE));
+        if expires_at <= now || expires_at > latest {
+            return Err(AdminError::invalid("expiresAt", format!("must be between now and {latest:.0}")));
+        }
+        let databases = databases.or_else(|| self.actor.databases.clone());
+        let (id, created_by) = (format!("token_{}", random_hex(8)), self.actor.name.clone());
+        let token = TokenView { id, name, permissions, databases, created_by, created_at: now, expires_at };
+        self.require_covering(&token, action)?;
+
+        let mut change = self.begin(Permission::TokensWrite, action).await?;
+        let known = &change.registry.settings().databases;
+        if let Some(name) = token.databases.iter().flatten().find(|name| !known.contains_key(*name)) {
+            return Err(AdminError::invalid("databases", format!("there is no database {name:?}")));
+        }
+        let secret = Secret::generate(&format!("{PREFIX}{}_", token.id));
+        change.tx.put(&StoredToken { token: token.clone(), hash: secret.hash() }).await?;
+        change.note("after", &token);
+        change.commit().await?;
+        Ok(IssuedToken { token, secret: secret.expose().into() })
+    }
+
+    /// Stops the token with this id or name, at once and in every process, and takes it off the list.
+    pub async fn revoke_token(&self, token: &str) -> Result<TokenView> {
+        let mut change = self.begin(Permission::TokensWrite, "token.revoke").await?;
+        let StoredToken { token, .. } = match change.tx.get(token).await? {
+            Some(found) => found,
+            None => change.tx.named(token).await?.ok_or_else(|| AdminError::missing("token", token))?,
+        };
+        self.require_covering(&token, "token.revoke")?;
+        change.tx.delete::<StoredToken>(&token.id).await?;
+        change.note("before", &token);
+        change.commit().await?;
+        Ok(token)
+    }
+
+    fn require_covering(&self, token: &TokenView, action: &str) -> Result<()> {
+        token.permissions.iter().try_for_each(|&permission| self.require(permission, action))?;
+        let within = |names: &Vec<String>| names.iter().all(|name| self.actor.may_reach(name));
+        if self.actor.databases.is_none() || token.databases.as_ref().is_some_and(within) {
+            return Ok(());
+        }
+        Err(self.forbid(action, "the token reaches databases that you do not".into()))
+    }
+}

@@ -1,0 +1,161 @@
+//! Gathers events in memory and stores them in groups. When the store falls behind, calls wait; none is lost.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde_json::json;
+use sqlgate_store::audit::{Batch, Event, Kind, Verdict};
+use sqlgate_store::{Error, Result, Store};
+use tokio::sync::Notify;
+
+/// How long a group gathers, and so the most that a crash can lose.
+const GATHER: Duration = Duration::from_millis(100);
+const RETRY: Duration = Duration::from_millis(400);
+
+/// With this much waiting, calls are held back. It is over a second of the fastest traffic.
+const MAX_BYTES: usize = 8 << 20;
+const WAIT_FOR_ROOM: Duration = Duration::from_secs(10);
+
+const STRANGERS_A_SECOND: u32 = 20;
+
+pub(crate) struct Trail {
+    store: Store,
+    queue: Mutex<Queue>,
+    /// Whether the queue is full or the store has failed. Calls read it without the lock.
+    blocked: AtomicBool,
+    arrived: Notify,
+    flushed: Notify,
+    /// The group being stored. It stays here until it is committed, and its lock makes flushes take turns.
+    writing: tokio::sync::Mutex<Batch>,
+}
+
+#[derive(Default)]
+struct Queue {
+    batch: Batch,
+    /// Refusals that were counted instead of being recorded one by one.
+    counted: u64,
+    /// The second of the latest stranger, and how many came in it.
+    strangers: (i64, u32),
+    failure: Option<Error>,
+}
+
+impl Trail {
+    pub fn new(store: Store) -> Self {
+        let (arrived, flushed, writing) = Default::default();
+        Self { store, queue: Mutex::default(), blocked: AtomicBool::new(false), arrived, flushed, writing }
+    }
+
+    pub fn record(&self, event: &Event) {
+        self.push(&mut self.queue.lock(), event);
+    }
+
+    /// Records something that never started. Nothing holds such events back, so in a full queue they are counted.
+    pub fn record_unstarted(&self, event: &Event) {
+        let mut queue = self.queue.lock();
+        if queue.batch.bytes() < MAX_BYTES { self.push(&mut queue, event) } else { queue.counted += 1 }
+    }
+
+    pub fn record_stranger(&self, event: &Event) {
+        let (mut queue, second) = (self.queue.lock(), event.at.as_second());
+        let seen = if queue.strangers.0 == second { queue.strangers.1.saturating_add(1) } else { 1 };
+        queue.strangers = (second, seen);
+        if seen > STRANGERS_A_SECOND {
+            queue.counted += 1;
+            return self.arrived.notify_one();
+        }
+        drop(queue);
+        self.record_unstarted(event);
+    }
+
+    fn push(&self, queue: &mut Queue, event: &Event) {
+        if queue.batch.is_empty() {
+            self.arrived.notify_one();
+        }
+        queue.batch.push(event);
+        if queue.batch.bytes() >= MAX_BYTES {
+            self.blocked.store(true, Ordering::Release);
+        }
+    }
+
+    pub fn has_room(&self) -> bool {
+        !self.blocked.load(Ordering::Acquire)
+    }
+
+    pub fn failure(&self) -> Option<Error> {
+        self.queue.lock().failure.clone()
+    }
+
+    pub async fn wait_for_room(&self) -> Result<()> {
+        let deadline = tokio::time::Instant::now() + WAIT_FOR_ROOM;
+        loop {
+            let flushed = self.flushed.notified();
+            if self.has_room() {
+                return Ok(());
+            }
+            self.failure().map_or(Ok(()), Err)?;
+            let behind = |_| Error::Unavailable("the audit has fallen behind".into());
+            tokio::time::timeout_at(deadline, flushed).await.map_err(behind)?;
+        }
+    }
+
+    pub async fn write_in_groups(self: Arc<Self>) {
+        loop {
+            self.arrived.notified().await;
+            tokio::time::sleep(GATHER).await;
+            if self.flush().await.is_err() {
+                tokio::time::sleep(RETRY).await;
+            }
+        }
+    }
+
+    /// Stores every event recorded so far.
+    pub async fn flush(&self) -> Result<()> {
+        let mut writing = self.writing.lock().await;
+        // If this flush fails or is dropped, the task must take up what it leaves.
+        let unfinished = WakeOnDrop(&self.arrived);
+        let mut outcome = self.store_group(&mut writing).await;
+        if outcome.is_ok() {
+            *writing = self.take_group();
+            outcome = self.store_group(&mut writing).await;
+        }
+        let mut queue = self.queue.lock();
+        match (std::mem::replace(&mut queue.failure, outcome.clone().err()), &outcome) {
+            (None, Err(error)) => tracing::error!("calls are refused until the audit can be written: {error}"),
+            (Some(_), Ok(())) => tracing::info!("the audit is being written again"),
+            _ => {}
+        }
+        self.blocked.store(outcome.is_err() || queue.batch.bytes() >= MAX_BYTES, Ordering::Release);
+        self.flushed.notify_waiters();
+        outcome.inspect(|()| std::mem::forget(unfinished))
+    }
+
+    fn take_group(&self) -> Batch {
+        let mut queue = self.queue.lock();
+        let (mut batch, refusals) = (std::mem::take(&mut queue.batch), std::mem::take(&mut queue.counted));
+        if refusals > 0 {
+            let detail = Some(json!({ "refusals": refusals }));
+            batch.push(&Event { detail, ..Event::new(Kind::Auth, "audit.counted", Verdict::Refused) });
+        }
+        batch
+    }
+
+    async fn store_group(&self, batch: &mut Batch) -> Result<()> {
+        if !batch.is_empty() {
+            let mut tx = self.store.write().await?;
+            self.store.append_batch(&mut tx, batch).await?;
+            tx.commit().await?;
+            *batch = Batch::default();
+        }
+        Ok(())
+    }
+}
+
+struct WakeOnDrop<'a>(&'a Notify);
+
+impl Drop for WakeOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.notify_one();
+    }
+}

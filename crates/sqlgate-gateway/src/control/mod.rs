@@ -1,0 +1,129 @@
+//! What a gateway does besides serving calls, once it has an admin store: it follows the store's changes, writes the
+//! audit and delivers the outbox.
+
+mod health;
+mod reload;
+pub(crate) mod stored;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use sqlgate_store::{Store, Tx};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use self::health::Health;
+use crate::audit::{AuditSettings, Trail};
+use crate::outbox::Webhooks;
+use crate::settings::{Secret, Settings};
+use crate::{Gateway, StartError, audit, outbox};
+
+/// How long deliveries under way may take to finish at a stop. Those that do not are sent again later.
+const STOP_GRACE: Duration = Duration::from_secs(2);
+
+/// All that a gateway starts from.
+#[derive(Clone, Debug, Default)]
+pub struct Setup {
+    /// What the configuration file declares. Administrators cannot change it.
+    pub settings: Settings,
+    /// The limits that the file's `[policy]` names. Any that differs from its default counts as named too.
+    pub declared_policy: Vec<String>,
+    /// Without one there is no audit, no inbox and nothing to administer.
+    pub store: Option<Store>,
+    /// Where the relative paths of stored databases start.
+    pub base_dir: PathBuf,
+    /// A token with every permission.
+    pub admin_token: Option<Secret>,
+    /// How long events are kept.
+    pub audit: AuditSettings,
+    /// Where the outbox delivers.
+    pub webhooks: Webhooks,
+}
+
+pub(crate) struct Control {
+    pub setup: Setup,
+    pub store: Store,
+    pub trail: Arc<Trail>,
+    health: Health,
+    /// The store's revision that the registry reflects. Held during a reload.
+    loaded: tokio::sync::Mutex<Option<i64>>,
+    tasks: TaskTracker,
+    stop: CancellationToken,
+}
+
+impl Gateway {
+    /// A gateway that serves what `setup` declares and what its store holds. Call [`Gateway::close`] before exit.
+    pub async fn start(setup: Setup) -> Result<Arc<Gateway>, StartError> {
+        let Some(store) = setup.store.clone() else { return Ok(Arc::new(Gateway::new(setup.settings)?)) };
+        let mut gateway = Gateway::new(Settings::default())?;
+        gateway.control = Some(Control {
+            trail: Arc::new(Trail::new(store.clone())),
+            setup,
+            store,
+            health: Health::new(),
+            loaded: None.into(),
+            tasks: TaskTracker::new(),
+            stop: CancellationToken::new(),
+        });
+        gateway.reload().await?;
+        let gateway = Arc::new(gateway);
+        if let Some(control) = &gateway.control {
+            control.spawn(reload::follow(Arc::downgrade(&gateway)));
+            control.start_tasks()?;
+        }
+        Ok(gateway)
+    }
+
+    /// The admin store, if there is one.
+    pub fn store(&self) -> Option<&Store> {
+        self.control.as_ref().map(|control| &control.store)
+    }
+
+    /// Where the outbox delivers.
+    pub fn webhooks(&self) -> &Webhooks {
+        static NONE: Webhooks = Webhooks { approvals: None, audit: None };
+        self.control.as_ref().map_or(&NONE, |control| &control.setup.webhooks)
+    }
+
+    /// Begins a transaction on the store, in which an audit event will come after those of the calls so far.
+    pub async fn write_store(&self) -> sqlgate_store::Result<Tx> {
+        let none = || sqlgate_store::Error::Unavailable("this process runs without one".into());
+        let control = self.control.as_ref().ok_or_else(none)?;
+        control.trail.flush().await?;
+        control.store.write().await
+    }
+}
+
+impl Control {
+    /// Runs `task` until the gateway is closed or dropped.
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(task));
+    }
+
+    fn start_tasks(&self) -> Result<(), StartError> {
+        self.spawn(Arc::clone(&self.trail).write_in_groups());
+        self.spawn(audit::retain(self.store.clone(), self.setup.audit));
+        for (name, endpoint) in self.setup.webhooks.endpoints() {
+            let courier = outbox::Courier::new(name, endpoint, self.store.clone()).map_err(StartError::Webhook)?;
+            self.tasks.spawn(courier.run(self.stop.clone()));
+        }
+        Ok(())
+    }
+
+    /// Stops the tasks, and stores the events that are still in memory.
+    pub async fn close(&self) {
+        self.stop.cancel();
+        self.tasks.close();
+        let _ = tokio::time::timeout(STOP_GRACE, self.tasks.wait()).await;
+        if let Err(error) = self.trail.flush().await {
+            tracing::error!("the latest audit events could not be stored: {error}");
+        }
+    }
+}
+
+impl Drop for Control {
+    fn drop(&mut self) {
+        self.stop.cancel();
+    }
+}

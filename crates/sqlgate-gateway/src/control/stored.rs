@@ -1,0 +1,101 @@
+//! Databases, keys and the policy as the store keeps them.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize, Serializer};
+use sqlgate_store::Record;
+
+use crate::settings::{DatabaseSettings, KeyRecord, KeySecret, KeySettings, PolicyOverrides, SecretHash};
+
+/// Sealed whole, since a URL may hold a password.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredDatabase {
+    pub name: String,
+    #[serde(serialize_with = "revealed")]
+    pub settings: DatabaseSettings,
+}
+
+fn revealed<S: Serializer>(settings: &DatabaseSettings, serializer: S) -> Result<S::Ok, S::Error> {
+    settings.reveal().serialize(serializer)
+}
+
+impl Record for StoredDatabase {
+    const KIND: &'static str = "database";
+    const SEALED: bool = true;
+
+    fn id(&self) -> &str {
+        &self.name
+    }
+}
+
+/// Sealed so that someone who can only write to the store's database cannot give themselves a key.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct StoredKey {
+    pub id: String,
+    pub name: String,
+    pub secrets: Vec<StoredSecret>,
+    pub settings: KeySettings,
+    pub created_at: Timestamp,
+    pub revoked_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct StoredSecret {
+    #[serde(with = "in_hex")]
+    pub hash: SecretHash,
+    /// The end of its grace period, once it has been replaced.
+    pub until: Option<Timestamp>,
+}
+
+impl Record for StoredKey {
+    const KIND: &'static str = "key";
+    const SEALED: bool = true;
+
+    fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// A revoked key gives up its name.
+    fn name(&self) -> &str {
+        if self.revoked_at.is_some() { &self.id } else { &self.name }
+    }
+}
+
+impl StoredKey {
+    pub fn into_record(self) -> KeyRecord {
+        let secrets = self.secrets.iter().map(|&StoredSecret { hash, until }| KeySecret { hash, until }).collect();
+        KeyRecord { id: self.id, name: self.name, secrets, settings: self.settings }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct StoredPolicy(pub PolicyOverrides);
+
+impl StoredPolicy {
+    pub const ID: &str = "default";
+}
+
+impl Record for StoredPolicy {
+    const KIND: &'static str = "policy";
+    const SEALED: bool = true;
+
+    fn id(&self) -> &str {
+        Self::ID
+    }
+}
+
+/// For `#[serde(with)]` on a [`SecretHash`].
+pub(crate) mod in_hex {
+    use hex::FromHex;
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::settings::SecretHash;
+
+    pub fn serialize<S: Serializer>(hash: &SecretHash, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&hex::encode(hash.0))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SecretHash, D::Error> {
+        FromHex::from_hex(String::deserialize(deserializer)?).map(SecretHash).map_err(D::Error::custom)
+    }
+}
