@@ -5,6 +5,7 @@
 mod cli;
 mod clients;
 mod discovery;
+mod engines;
 mod http;
 mod library;
 mod postgres;
