@@ -161,7 +161,11 @@ impl Pattern {
 }
 
 pub(crate) fn same_ignoring_case(a: &str, b: &str) -> bool {
-    a.eq_ignore_ascii_case(b) || !(a.is_ascii() && b.is_ascii()) && a.to_lowercase() == b.to_lowercase()
+    a.eq_ignore_ascii_case(b) || !(a.is_ascii() && b.is_ascii()) && lower_case(a).eq(lower_case(b))
+}
+
+pub(crate) fn lower_case(text: &str) -> impl Iterator<Item = char> {
+    text.chars().flat_map(char::to_lowercase)
 }
 
 /// Splits a rule's name at the dots that are not inside double quotes.

@@ -6,7 +6,7 @@ mod harmless;
 mod restrict;
 mod rules;
 
-pub(crate) use grant::same_ignoring_case;
 pub use grant::{Grant, GrantRules, Mask};
+pub(crate) use grant::{lower_case, same_ignoring_case};
 pub(crate) use restrict::restrict;
 pub use rules::Visibility;

@@ -89,7 +89,7 @@ impl<'a> Binder<'a> {
             if !unqualified || candidate == name && !made_up {
                 break candidate;
             }
-            self.meter.charge(self.written_tables.len() / 4)?;
+            self.charge_search(self.written_tables.len() / 4)?;
             let mut written = self.written_tables.iter().filter_map(|path| path.last());
             let known = self.options.snapshot.is_some_and(|snapshot| !snapshot.named(candidate).is_empty());
             if !known && !written.any(|table| table.text.eq_ignore_ascii_case(candidate)) {
@@ -158,7 +158,7 @@ impl<'a> Binder<'a> {
         fields: &'a [Field<'a>],
     ) -> Result<(Option<&'a Search<'a>>, Option<&'a Cycle<'a>>)> {
         let own = |this: &mut Self, name: &'a Ident<'a>| {
-            this.meter.charge(fields.len() / 4)?;
+            this.charge_search(fields.len() / 4)?;
             let wanted = this.wanted_column(name);
             let text = fields.iter().find(|field| wanted.is(field.name)).map_or(wanted.text, |field| field.rendered);
             Ok(Ident { text, quote: Quote::Double, span: name.span })
@@ -194,7 +194,7 @@ impl<'a> Binder<'a> {
         let wanted = self.wanted(name, (self.scoping.exact_ctes)(self.source_server));
         for CteScope { list, visible } in self.cte_scopes() {
             let found = list.entries[..*visible].iter().rposition(|entry| wanted.is(entry.name));
-            self.meter.charge((visible - found.unwrap_or(0)) / 4 + 1)?;
+            self.charge_search((visible - found.unwrap_or(0)) / 4 + 1)?;
             let Some(index) = found else { continue };
             self.bind_cte(list, index)?;
             let entry = &list.entries[index];

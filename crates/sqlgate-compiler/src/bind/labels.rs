@@ -112,11 +112,10 @@ impl<'a> Binder<'a> {
         let numbered = usage == Usage::Table && self.scoping.labels == Labels::TextOrDeclared;
         let mut rendered = UniqueNames::with_capacity(if all_named { outputs.len() } else { 0 });
         let mut labels = UniqueNames::default();
-        self.meter.charge(outputs.len())?;
+        self.meter.charge(outputs.iter().map(|output| 1 + output.name.len() / 4).sum())?;
         for output in outputs.iter_mut().filter(|output| !is_star(output)) {
             if numbered {
                 let (arena, name) = (self.meter.arena, output.name);
-                self.meter.charge(name.len() / 16)?;
                 output.name = labels.claim(name, |number| arena.alloc_str(&format!("{name}:{number}")));
             }
             let from_text = output.naming == Naming::Expression && self.scoping.labels != Labels::AfterConstruct;

@@ -26,6 +26,8 @@ pub(crate) use query::Usage;
 pub(crate) use rule::check_filter;
 pub(crate) use write::not_a_table;
 
+use std::cell::Cell;
+
 use crate::budget::Meter;
 use crate::compile::Options;
 use crate::diagnostic::Span;
@@ -51,6 +53,8 @@ pub(crate) struct Binder<'a> {
     aliases: names::UniqueNames<'a>,
     cte_names: names::UniqueNames<'a>,
     relations: u32,
+    /// What comparing the costliest name so far takes, in units of an ordinary name.
+    name_cost: Cell<usize>,
     /// Each read of a table: its schema, its name, and its entry if there is a snapshot.
     reads: Vec<(&'a str, &'a str, Option<&'a Entry>)>,
     /// The same for the reads in row filters, which the agent knows nothing of.
@@ -82,6 +86,7 @@ impl<'a> Binder<'a> {
             aliases: names::UniqueNames::default(),
             cte_names: names::UniqueNames::default(),
             relations: 0,
+            name_cost: Cell::new(1),
             reads: Vec::new(),
             rule_reads: Vec::new(),
             assigning: false,

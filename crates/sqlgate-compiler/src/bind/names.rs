@@ -5,7 +5,8 @@ use std::hash::{Hash, Hasher};
 use foldhash::HashMap;
 
 use super::Binder;
-use crate::authorize::same_ignoring_case;
+use crate::authorize::{lower_case, same_ignoring_case};
+use crate::diagnostic::Result;
 use crate::dialect::scoping::Fold;
 use crate::tree::expr::{Ident, Quote};
 
@@ -58,7 +59,15 @@ impl<'a> Binder<'a> {
     }
 
     pub(super) fn wanted(&self, ident: &Ident<'a>, exact: bool) -> Wanted<'a> {
-        Wanted { text: self.fold(ident), exact, loose: ident.quote == Quote::None && self.translating() }
+        let text = self.fold(ident);
+        let cost = 1 + text.len() / if exact || text.is_ascii() { 32 } else { 2 };
+        self.name_cost.set(self.name_cost.get().max(cost));
+        Wanted { text, exact, loose: ident.quote == Quote::None && self.translating() }
+    }
+
+    /// Counts work that grows with the length of the names compared.
+    pub(super) fn charge_search(&self, units: usize) -> Result<()> {
+        self.meter.charge(units * self.name_cost.get())
     }
 
     pub(super) fn wanted_column(&self, ident: &Ident<'a>) -> Wanted<'a> {
@@ -133,7 +142,7 @@ impl Hash for Caseless<'_> {
         if self.0.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) {
             self.0.hash(state);
         } else {
-            self.0.to_lowercase().hash(state);
+            lower_case(self.0).collect::<String>().hash(state);
         }
     }
 }

@@ -132,7 +132,7 @@ impl<'a> Binder<'a> {
             return Err(needs_snapshot("PIVOT", from.span));
         }
         let kept = if open { Vec::new() } else { self.columns_between(start, self.ranges.len(), from.span)? };
-        self.meter.charge(kept.len() * used.len() / 4)?;
+        self.charge_search(kept.len() * used.len() / 4)?;
         let mut fields = Vec::new();
         for column in kept {
             let Kind::Name(Reference::Column(_, field)) = column.expr.kind else { return Err(merged_input(from.span)) };

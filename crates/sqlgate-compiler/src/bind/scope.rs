@@ -117,7 +117,7 @@ impl<'a> Binder<'a> {
 
     /// The ranges of `level` that `qualifier` names.
     fn qualified(&self, level: Level<'a>, qualifier: Path<'a>) -> Result<impl Iterator<Item = &Range<'a>> + Clone> {
-        self.meter.charge((level.end - level.start) / 4 + 1)?;
+        self.charge_search((level.end - level.start) / 4 + 1)?;
         let ranges = self.ranges[level.start..level.end].iter().filter(move |range| range.hidden_by >= level.end);
         let (schema, name) = match self.split_table_name(qualifier) {
             Some((schema, name)) => (schema.map(|schema| self.wanted_table(schema)), Some(self.wanted_table(name))),
@@ -193,7 +193,7 @@ impl<'a> Binder<'a> {
             Aliases::Never | Aliases::AfterColumns => None,
             Aliases::BeforeColumns => self.find_alias(level, wanted, name.span, outer)?,
             Aliases::AfterGroupKeys => {
-                self.meter.charge(level.group_keys.len() / 4)?;
+                self.charge_search(level.group_keys.len() / 4)?;
                 match level.group_keys.iter().find(is_key) {
                     Some(key) => Some(*key),
                     None => self.find_alias(level, wanted, name.span, outer)?,
@@ -216,7 +216,7 @@ impl<'a> Binder<'a> {
         name: &Ident<'a>,
         wanted: Wanted<'a>,
     ) -> Result<Option<Expr<'a>>> {
-        self.meter.charge((level.end - level.start) / 4 + 1)?;
+        self.charge_search((level.end - level.start) / 4 + 1)?;
         let mut ranges = self.unqualified(level.start, level.end);
         match self.find_among(ranges.clone(), wanted, name.span)? {
             None if self.options.snapshot.is_none() && ranges.any(Range::is_open) => {
@@ -249,12 +249,12 @@ impl<'a> Binder<'a> {
                 };
                 match range.columns {
                     Columns::Of(relation) => {
-                        self.meter.charge(relation.columns.len() / 4)?;
+                        self.charge_search(relation.columns.len() / 4)?;
                         let mut fields = relation.columns.iter().filter(|field| wanted.is(field.name));
                         fields.try_for_each(|field| offer(build.column(relation, field)))?;
                     }
                     Columns::Listed(listed) => {
-                        self.meter.charge(listed.len() / 4)?;
+                        self.charge_search(listed.len() / 4)?;
                         listed.iter().filter(|named| wanted.is(named.name)).try_for_each(|named| offer(named.expr))?;
                     }
                     Columns::Unknown => {}
@@ -301,7 +301,7 @@ impl<'a> Binder<'a> {
 
     /// The place of the output called `wanted`. An alias beats a column that merely has the name.
     pub(super) fn find_output(&self, outputs: &[Output<'a>], wanted: Wanted<'a>, span: Span) -> Result<Option<usize>> {
-        self.meter.charge(outputs.len() / 2)?;
+        self.charge_search(outputs.len() / 2)?;
         for (wanted, aliased) in wanted.attempts().flat_map(|wanted| [(wanted, true), (wanted, false)]) {
             let fits = |output: &Output<'a>| wanted.is(output.name) && (output.naming == Naming::Alias) == aliased;
             let Some(first) = outputs.iter().position(fits) else { continue };

@@ -52,7 +52,7 @@ impl<'a> Binder<'a> {
             sides[0].iter().map(|left| Ident { text: left.name, quote: Quote::Other, span }).collect();
         let (mut shared, mut condition) = (Vec::<Shared<'a>>::new(), None);
         for name in names.unwrap_or(&natural) {
-            self.meter.charge((sides[0].len() + sides[1].len()) / 2)?;
+            self.charge_search((sides[0].len() + sides[1].len()) / 2)?;
             let Some(right) = self.place_in(&sides[1], name, names.is_some())? else { continue };
             let Some(left) = self.place_in(&sides[0], name, true)? else { continue };
             if shared.iter().any(|earlier| earlier.places[1] == right) {

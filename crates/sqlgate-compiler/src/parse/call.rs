@@ -10,7 +10,7 @@ use crate::tree::raw::{Expr, Raw};
 impl<'a> Parser<'a, '_> {
     /// `CURRENT_DATE`, `SYSDATE`, `ROWNUM`.
     pub(super) fn bare_call(&mut self) -> Result<Expr<'a>> {
-        let name = self.take_ident(Quote::None);
+        let name = self.take_ident(Quote::None)?;
         let function = self.one(name);
         let call =
             Call { function, parentheses: false, distinct: false, args: &[], clauses: &[], filter: None, over: None };

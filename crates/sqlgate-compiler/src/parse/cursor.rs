@@ -4,11 +4,14 @@ use bumpalo::collections::Vec;
 
 use super::Parser;
 use crate::budget::exceeded;
-use crate::diagnostic::{Result, Span};
+use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::dialect::Feature;
 use crate::lex::{Token, TokenKind};
 use crate::tree::expr::{Expr, Ident, Kind, Path, Quote};
 use crate::tree::raw::{self, Raw};
+
+/// Past any server's limit. Stars copy names, so their length must be bounded.
+const LONGEST_NAME: usize = 1024;
 
 impl<'a> Parser<'a, '_> {
     #[inline]
@@ -189,17 +192,21 @@ impl<'a> Parser<'a, '_> {
     #[inline]
     pub(super) fn label(&mut self) -> Result<Ident<'a>> {
         match self.peek().kind {
-            TokenKind::Word => Ok(self.take_ident(Quote::None)),
-            TokenKind::Quoted(quote) => Ok(self.take_ident(quote)),
-            TokenKind::String if self.has(Feature::StringName) => Ok(self.take_ident(Quote::Other)),
+            TokenKind::Word => self.take_ident(Quote::None),
+            TokenKind::Quoted(quote) => self.take_ident(quote),
+            TokenKind::String if self.has(Feature::StringName) => self.take_ident(Quote::Other),
             _ => Err(self.expected("a name")),
         }
     }
 
     #[inline]
-    pub(super) fn take_ident(&mut self, quote: Quote) -> Ident<'a> {
+    pub(super) fn take_ident(&mut self, quote: Quote) -> Result<Ident<'a>> {
         let token = self.next();
-        Ident { text: token.text, quote, span: token.span }
+        if token.text.len() > LONGEST_NAME {
+            let error = Diagnostic::new("syntax.long_name", format!("A name is longer than {LONGEST_NAME} bytes"));
+            return Err(error.at(token.span).hint("If it is a string, write it in single quotes."));
+        }
+        Ok(Ident { text: token.text, quote, span: token.span })
     }
 
     pub(super) fn names(&mut self) -> Result<&'a [Ident<'a>]> {
@@ -236,7 +243,7 @@ impl<'a> Parser<'a, '_> {
         let token = self.peek();
         match token.kind {
             TokenKind::String | TokenKind::National if self.has(Feature::StringAlias) => {
-                Ok(Some(self.take_ident(Quote::Other)))
+                self.take_ident(Quote::Other).map(Some)
             }
             TokenKind::String if explicit => Err(self.lacks(Feature::StringAlias, token.span)),
             TokenKind::Word

@@ -80,7 +80,7 @@ impl<'a> Parser<'a, '_> {
         }
         let is_string = matches!(token.kind, TokenKind::String | TokenKind::National);
         if self.ahead(1).word == "=" && (is_string || self.at_name()) && self.has(Feature::AliasAssignment) {
-            let alias = if is_string { self.take_ident(Quote::Other) } else { self.name()? };
+            let alias = if is_string { self.take_ident(Quote::Other)? } else { self.name()? };
             self.next();
             let first = self.peek().span;
             return Ok(Item { expr: self.expr()?, alias: Some(alias), span: self.span_from(first) });

@@ -6,6 +6,8 @@ mod expr;
 mod from;
 mod paging;
 mod query;
+#[cfg(test)]
+mod tests;
 
 pub use command::Command;
 pub(crate) use paging::cap_rows;

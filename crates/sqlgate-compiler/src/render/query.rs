@@ -5,6 +5,7 @@ use crate::diagnostic::Result;
 use crate::dialect::Feature;
 use crate::tree::bound::{Body, Bound, Cte, Expr, From, Item, Query, Reference, Select, SetOperation, With};
 use crate::tree::expr::{Distinct, Kind, Limit, SetOperator};
+use crate::types::Family;
 
 impl<'a> Renderer<'a> {
     pub fn query(&mut self, query: &'a Query<'a>) -> Result<()> {
@@ -199,7 +200,10 @@ impl<'a> Renderer<'a> {
 
     pub fn items(&mut self, items: &'a [Item<'a>]) -> Result<()> {
         self.list(items, |this, item| {
-            this.expr(item.expr)?;
+            // `a = b` would name the column `a`.
+            let misread =
+                item.expr.ty.family == Family::Boolean && this.dialect.has(Feature::AliasAssignment, this.server);
+            if misread { this.primary(item.expr) } else { this.expr(item.expr) }?;
             let own = match item.expr.kind {
                 Kind::Name(Reference::Column(_, field)) => Some(field.rendered),
                 Kind::Name(Reference::Open(_, name)) => Some(name.text),

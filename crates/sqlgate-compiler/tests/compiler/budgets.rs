@@ -1,0 +1,88 @@
+//! The budgets of a whole compilation, at their limits and one past. The parser's own are tested beside it.
+
+use std::time::Duration;
+
+use sqlgate_compiler::dialect::{POSTGRES, SQLITE};
+use sqlgate_compiler::{Budgets, Grant, GrantRules, Options, compile};
+
+use crate::{case_file, fixture, worst};
+
+fn code(sql: &str, budgets: &Budgets) -> &'static str {
+    let (snapshot, grant) = (fixture::snapshot(&POSTGRES), Grant::read_all());
+    compile(sql, &Options { snapshot: Some(&snapshot), budgets, ..Options::new(&POSTGRES, &grant) })
+        .map_or_else(|error| error.code, |_| "ok")
+}
+
+/// Finds the least limit that admits a statement, and returns the refusal at one less.
+fn refusal_just_past(with_limit: impl Fn(usize) -> Budgets) -> &'static str {
+    let sql = format!("SELECT * FROM sale WHERE id IN (0{})", ", 1".repeat(20_000));
+    let (mut refused, mut admitted) = (0, 1 << 26);
+    assert_eq!(code(&sql, &with_limit(admitted)), "ok");
+    while admitted - refused > 1 {
+        let middle = usize::midpoint(refused, admitted);
+        if code(&sql, &with_limit(middle)) == "ok" { admitted = middle } else { refused = middle }
+    }
+    assert!(admitted > 20_000, "only {admitted} were counted");
+    code(&sql, &with_limit(refused))
+}
+
+#[test]
+fn the_defaults_are_the_documented_ones() {
+    let Budgets { phase_work, total_work, phase_time, total_time, phase_memory, output, .. } = Budgets::DEFAULT;
+    assert_eq!((phase_work, total_work, phase_memory, output), (8_000_000, 32_000_000, 536_870_912, 16 << 20));
+    assert_eq!((phase_time.as_secs(), total_time.as_secs()), (30, 90));
+}
+
+#[test]
+fn work_and_memory() {
+    assert_eq!(refusal_just_past(|limit| Budgets { phase_work: limit as u64, ..Budgets::DEFAULT }), "resource.work");
+    assert_eq!(refusal_just_past(|limit| Budgets { total_work: limit as u64, ..Budgets::DEFAULT }), "resource.work");
+    assert_eq!(refusal_just_past(|phase_memory| Budgets { phase_memory, ..Budgets::DEFAULT }), "resource.memory");
+}
+
+#[test]
+fn time() {
+    let sql = format!("SELECT 0{}", " + 1".repeat(1000));
+    assert_eq!(code(&sql, &Budgets::DEFAULT), "ok");
+    assert_eq!(code(&sql, &Budgets { phase_time: Duration::ZERO, ..Budgets::DEFAULT }), "resource.time");
+    assert_eq!(code(&sql, &Budgets { total_time: Duration::ZERO, ..Budgets::DEFAULT }), "resource.time");
+}
+
+#[test]
+fn output() {
+    // SQLite repeats an alias's expression wherever WHERE names it.
+    let (snapshot, grant) = (fixture::snapshot(&SQLITE), Grant::read_all());
+    let options = Options { snapshot: Some(&snapshot), ..Options::new(&SQLITE, &grant) };
+    let sql = |padding| {
+        format!("SELECT '{}' AS a, '{}' WHERE a IN (a, a, a, a, a, a)", "x".repeat(2_000_000), "y".repeat(padding))
+    };
+    let spare = Budgets::DEFAULT.output - compile(&sql(0), &options).unwrap().command.sql().len();
+    assert_eq!(compile(&sql(spare), &options).unwrap().command.sql().len(), 16 << 20);
+    assert_eq!(compile(&sql(spare + 1), &options).unwrap_err().code, "resource.output");
+}
+
+#[test]
+fn the_worst_statements_fit_a_small_stack() {
+    let filtered = GrantRules { row_filters: [("sale".into(), "qty < 5".into())].into(), ..case_file::rules() };
+    let run = move || {
+        for (dialect, grant) in [(&POSTGRES, Grant::new(filtered).unwrap()), (&SQLITE, Grant::read_all())] {
+            // Less work keeps this quick without optimization; it cuts no statement's depth.
+            let (snapshot, budgets) =
+                (fixture::snapshot(dialect), Budgets { phase_work: 1_000_000, ..Budgets::DEFAULT });
+            for (name, sql) in worst::statements() {
+                let options = Options { snapshot: Some(&snapshot), budgets: &budgets, ..Options::new(dialect, &grant) };
+                let code = compile(&sql, &options).map_or_else(|error| error.code, |_| "ok");
+                let expected = [
+                    "ok",
+                    "resource.work",
+                    "resource.output",
+                    "binding.unknown_column",
+                    "binding.circular_cte",
+                    "binding.ambiguous_column",
+                ];
+                assert!(expected.contains(&code), "{name} on {dialect:?}: {code}");
+            }
+        }
+    };
+    std::thread::Builder::new().stack_size(256 << 10).spawn(run).unwrap().join().unwrap();
+}

@@ -1,0 +1,70 @@
+//! Runs the text-file cases. `DIALECT.txt` has the plain key, and `DIALECT.rules.txt` one with masks and a filter.
+
+use sqlgate_compiler::{Dialect, Grant, GrantRules, Mask, Options, compile, dialect};
+
+use crate::{case_file, fixture};
+
+fn outcome(sql: &str, dialect: &'static Dialect, grant: &Grant) -> String {
+    let snapshot = fixture::snapshot(dialect);
+    match compile(sql, &Options { snapshot: Some(&snapshot), row_cap: Some(100), ..Options::new(dialect, grant) }) {
+        Ok(plan) => {
+            let labels =
+                (0..64).filter_map(|index| Some(format!("\n=> column {}: {}", index + 1, plan.command.label(index)?)));
+            format!("=> {}{}", plan.command.sql().replace('\n', "\n=> "), labels.collect::<String>())
+        }
+        Err(error) => {
+            let position = error.position.map(|at| format!(" at {}:{}", at.line, at.column)).unwrap_or_default();
+            let hint = error.hint.as_ref().map(|hint| format!("\n=> hint: {hint}")).unwrap_or_default();
+            format!("=> refused, {}{position}: {}{hint}", error.code, error.message)
+        }
+    }
+}
+
+fn run(suffix: &str, grant: &Grant) {
+    let (mut count, mut failures) = (0, Vec::new());
+    for dialect in dialect::ALL {
+        let name = format!("{}{suffix}", dialect.name);
+        if !case_file::path(&name).exists() {
+            continue;
+        }
+        let mut blessed = Vec::new();
+        for (sql, expected) in case_file::read(&name) {
+            let Some(expected) = expected else {
+                blessed.push(sql);
+                continue;
+            };
+            let actual = outcome(&sql, dialect, grant);
+            if actual != expected {
+                failures.push(format!("{name}: {sql}\nexpected\n{expected}\ngot\n{actual}\n"));
+            }
+            blessed.push(format!("{sql}\n{actual}"));
+            count += 1;
+        }
+        if std::env::var_os("SQLGATE_BLESS").is_some() {
+            std::fs::write(case_file::path(&name), blessed.join("\n\n") + "\n").unwrap();
+            failures.clear();
+        }
+    }
+    assert!(count > 0 && failures.is_empty(), "{} of {count} cases differ:\n{}", failures.len(), failures.join("\n"));
+}
+
+#[test]
+fn queries() {
+    run("", &case_file::grant());
+}
+
+#[test]
+fn rules() {
+    let masks = [
+        ("staff.email", Mask::Email),
+        ("staff.name", Mask::Last4),
+        ("staff.boss", Mask::Redact),
+        ("item.kind", Mask::Redact),
+    ];
+    let rules = GrantRules {
+        mask_columns: masks.map(|(name, mask)| (name.into(), mask)).into(),
+        row_filters: [("sale".into(), "qty < 5".into())].into(),
+        ..case_file::rules()
+    };
+    run(".rules", &Grant::new(rules).unwrap());
+}

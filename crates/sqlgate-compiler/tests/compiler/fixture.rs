@@ -1,0 +1,38 @@
+//! The snapshot that the tests compile against.
+
+use sqlgate_compiler::dialect::scoping::Fold;
+use sqlgate_compiler::schema::{Column, Server, Table, TableName};
+use sqlgate_compiler::{Dialect, Family, Snapshot, Type};
+
+/// A table from `"name: column family, ..."`, whose first column is its key.
+pub fn table(schema: &str, definition: &str) -> Table {
+    let (name, columns) = definition.split_once(": ").unwrap();
+    let column = |text: &str| {
+        let (name, family) = text.split_once(' ').unwrap();
+        let family: Family = serde_json::from_value(family.to_lowercase().into()).unwrap();
+        Column { name: name.into(), ty: Type::of(family), nullable: true, ..Column::default() }
+    };
+    let mut columns: Vec<_> = columns.split(", ").map(column).collect();
+    columns[0].row_id = true;
+    Table { id: TableName::new(schema, name), primary_key: vec![columns[0].name.clone()], columns, ..Table::default() }
+}
+
+pub fn server(default_schema: &str) -> Server {
+    Server { database: "shop".into(), default_schema: default_schema.into(), ..Server::default() }
+}
+
+pub fn snapshot(dialect: &Dialect) -> Snapshot {
+    let schema = dialect.scoping.usual_schema.unwrap_or(match dialect.name {
+        "mysql" => "shop",
+        "oracle" => "SHOP",
+        _ => "",
+    });
+    let tables = [
+        "item: id integer, name text, price decimal, kind text, added date",
+        "staff: id integer, name text, salary integer, email text, boss integer",
+        "sale: id integer, item_id integer, staff_id integer, qty integer",
+        "vault: id integer, secret text",
+    ];
+    let spelled = |text: &str| if dialect.scoping.fold == Fold::Upper { text.to_uppercase() } else { text.to_owned() };
+    Snapshot::new(server(schema), tables.map(|definition| table(schema, &spelled(definition))))
+}

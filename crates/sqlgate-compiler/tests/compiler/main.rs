@@ -1,0 +1,10 @@
+//! The compiler through its public API, with no database.
+
+#![expect(clippy::unwrap_used, reason = "a failure here is a failure of the test that called")]
+
+mod budgets;
+mod case_file;
+mod cases;
+mod fixture;
+mod grants;
+mod worst;

@@ -1,0 +1,10 @@
+//! What the compiler renders, run on the real engines and compared with the original text.
+
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a failure here is a failure of the test that called")]
+
+#[path = "../../../sqlgate-compiler/tests/compiler/case_file.rs"]
+mod case_file;
+mod cases;
+mod gate;
+mod generate;
+mod rules;
