@@ -47,25 +47,22 @@ struct Described {
 }
 
 pub(super) async fn describe(session: &mut Session, lookups: &[TableLookup]) -> Result<Vec<Table>> {
-    // The query folds ASCII letters only, as other letters fold by the database's locale or not at all.
-    let spellings = |name: &str| {
-        let mut spellings = vec![name.to_owned()];
-        if !name.is_ascii() {
-            let lower = name.to_lowercase();
-            let title = lower.chars().take(1).flat_map(char::to_uppercase).chain(lower.chars().skip(1)).collect();
-            spellings.extend([name.to_uppercase(), title, lower]);
-        }
-        spellings
-    };
-    let mut wanted = Vec::new();
-    for lookup in lookups.iter().filter(|lookup| !lookup.name.contains('\0')) {
-        let schemas = lookup.schema.as_deref().map(spellings);
-        wanted.extend(spellings(&lookup.name).into_iter().map(|name| json!({ "schemas": schemas, "name": name })));
-    }
+    let wanted =
+        lookups.iter().map(|l| json!({ "schemas": l.schema.as_deref().map(spellings), "names": spellings(&l.name) }));
+    let wanted: Vec<_> = wanted.collect();
     let found = session.catalog(over_relations!("sql/describe.sql"), Some(json!(wanted).to_string())).await?;
     let column = |(column, oid, modifier, is_array)| Column { ty: type_of(oid, modifier, is_array), ..column };
     let table = |Described { table, columns }| Table { columns: columns.into_iter().map(column).collect(), ..table };
     Ok(found.into_iter().map(table).collect())
+}
+
+/// A name as it is, in lower case and in upper case, letter for letter. The server would fold by its locale.
+fn spellings(name: &str) -> [String; 3] {
+    fn single(mut folded: impl ExactSizeIterator<Item = char>) -> Option<char> {
+        folded.next().filter(|_| folded.len() == 0)
+    }
+    let each = |fold: fn(char) -> Option<char>| name.chars().map(|c| fold(c).unwrap_or(c)).collect();
+    [name.to_owned(), each(|c| single(c.to_lowercase())), each(|c| single(c.to_uppercase()))]
 }
 
 #[derive(Deserialize)]

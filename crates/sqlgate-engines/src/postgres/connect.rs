@@ -17,8 +17,8 @@ use crate::endpoint::Target;
 use crate::error::{Error, Result};
 
 /// What the lexer and the decoding of values assume. `ISO` leaves the order of day and month in input as it is.
-pub(super) const MODES: [(&str, &str); 4] =
-    [("standard_conforming_strings", "on"), ("DateStyle", "ISO"), ("extra_float_digits", "3"), ("bytea_output", "hex")];
+pub(super) const MODES: [&str; 4] =
+    ["standard_conforming_strings = on", "DateStyle = ISO", "extra_float_digits = 3", "bytea_output = hex"];
 
 /// The names of the statements that a direct session prepares.
 pub(super) const PREPARED_BEGIN: &str = "b";
@@ -34,6 +34,8 @@ pub(super) struct Session {
     pub encrypted: bool,
     /// No pooler is in between, so settings and prepared statements last, and reach no other client.
     pub direct: bool,
+    /// The catalog queries that a direct session has prepared, each named for its place here.
+    pub prepared: Vec<&'static str>,
     /// The `statement_timeout` that a direct session was last given, in milliseconds.
     pub session_timeout: Option<u64>,
     /// The login's own `statement_timeout` and `lock_timeout` in milliseconds, which are never loosened.
@@ -81,6 +83,7 @@ async fn open(address: Arc<PostgresAddress>) -> Result<Session> {
         address,
         encrypted: transport.certificate.is_some(),
         direct: false,
+        prepared: Vec::new(),
         session_timeout: None,
         own_timeouts: (0, 0),
         answering: false,
@@ -96,7 +99,7 @@ async fn open(address: Arc<PostgresAddress>) -> Result<Session> {
     session.money = Money::from_sample(&one);
     // A pooler makes up the process id that it announces, since no one backend serves the client.
     if process == key.process {
-        let settings = MODES.map(|(name, value)| format!("SET {name} = '{value}';"));
+        let settings = MODES.map(|mode| format!("SET {mode};"));
         session.wire.simple_query(&settings.concat())?;
         frontend::parse(PREPARED_BEGIN, "BEGIN READ ONLY", [], &mut session.wire.out)?;
         frontend::parse(PREPARED_ROLLBACK, "ROLLBACK", [], &mut session.wire.out)?;

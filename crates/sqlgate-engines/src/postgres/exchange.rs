@@ -54,13 +54,17 @@ impl Session {
     pub fn queue(&mut self, sql: &str, parameters: &[Parameter], types: &[u32], limit: i32) -> Result<()> {
         let start = self.wire.out.len();
         let queued = frontend::parse("", sql, types.iter().copied(), &mut self.wire.out)
-            .and_then(|()| self.wire.message(b'B', |out| values::bind(parameters, out)))
-            .and_then(|()| frontend::describe(b'P', "", &mut self.wire.out))
-            .and_then(|()| frontend::execute("", limit, &mut self.wire.out));
+            .and_then(|()| self.queue_prepared("", parameters, limit));
         queued.map_err(|cause| {
             self.wire.out.truncate(start);
             Error::other(format!("The statement cannot be sent: {cause}"))
         })
+    }
+
+    fn queue_prepared(&mut self, name: &str, parameters: &[Parameter], limit: i32) -> std::io::Result<()> {
+        self.wire.message(b'B', |out| values::bind(name, parameters, out))?;
+        frontend::describe(b'P', "", &mut self.wire.out)?;
+        frontend::execute("", limit, &mut self.wire.out)
     }
 
     /// Sends what is queued and reads all that answers it. Returns the first error, or else the last statement's tag,
@@ -116,12 +120,23 @@ impl Session {
     /// Runs a query of our own that gives one JSON value for each row, inside the open transaction if there is one.
     /// It sees only `pg_catalog`, so that no user's function or operator can stand in for a built-in one; the real
     /// search path is in the setting `sqlgate.path`.
-    pub async fn catalog<T: DeserializeOwned>(&mut self, sql: &str, argument: Option<String>) -> Result<Vec<T>> {
+    pub async fn catalog<T: DeserializeOwned>(
+        &mut self,
+        sql: &'static str,
+        argument: Option<String>,
+    ) -> Result<Vec<T>> {
         let nested = self.wire.in_transaction;
         let argument = argument.map(|text| Parameter { value: Value::Text(text), ty: Type::UNKNOWN });
         self.wire.statement(if nested { "SAVEPOINT catalog" } else { "BEGIN READ ONLY" })?;
         self.wire.statement(include_str!("sql/prologue.sql"))?;
-        self.queue(sql, argument.as_slice(), &[], 0)?;
+        // Planning these takes ten times as long as running them, so a direct session keeps the plans.
+        let kept = self.prepared.iter().position(|prepared| *prepared == sql);
+        let name = if self.direct { format!("catalog{}", kept.unwrap_or(self.prepared.len())) } else { String::new() };
+        if kept.is_none() {
+            frontend::close(b'S', &name, &mut self.wire.out)?;
+            frontend::parse(&name, sql, [], &mut self.wire.out)?;
+        }
+        self.queue_prepared(&name, argument.as_slice(), 0)?;
         if nested {
             self.wire.statement("ROLLBACK TO catalog")?;
         }
@@ -133,6 +148,9 @@ impl Session {
             self.leave_transaction().await?;
         }
         answered?;
+        if self.direct && kept.is_none() {
+            self.prepared.push(sql);
+        }
         let decode = |cell: Value| {
             let json = if let Value::Text(json) = &cell { json } else { "null" };
             serde_json::from_str(json).map_err(|cause| Error::other(format!("The catalog cannot be read: {cause}")))

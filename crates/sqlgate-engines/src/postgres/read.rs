@@ -42,12 +42,9 @@ fn queue(session: &mut Session, command: &Command, types: &[u32], timeout: u64) 
         session.wire.run_prepared(PREPARED_ROLLBACK)?;
     } else {
         // Each transaction may get another backend, in whatever state another client left it.
-        let timeout = timeout.to_string();
-        let settings = MODES.iter().copied().chain([("statement_timeout", timeout.as_str())]);
-        let calls: Vec<_> =
-            settings.map(|(name, value)| format!("pg_catalog.set_config('{name}', '{value}', true)")).collect();
         session.wire.statement("BEGIN READ ONLY")?;
-        session.wire.statement(&format!("SELECT {}", calls.join(", ")))?;
+        session.wire.statement(&format!("SET LOCAL statement_timeout = {timeout}"))?;
+        MODES.iter().try_for_each(|mode| session.wire.statement(&format!("SET LOCAL {mode}")))?;
         session.queue(command.sql(), command.parameters(), types, 0)?;
         session.wire.statement("ROLLBACK")?;
     }

@@ -202,10 +202,12 @@ pub(super) fn parameter_types(parameters: &[Parameter]) -> Vec<u32> {
     parameters.iter().map(of).collect()
 }
 
-/// The body of a Bind message for the unnamed statement, with everything in text.
-pub(super) fn bind(parameters: &[Parameter], out: &mut BytesMut) -> io::Result<()> {
-    // Two empty names and no formats.
-    out.put_bytes(0, 4);
+/// The body of a Bind message for the unnamed portal, with everything in text.
+pub(super) fn bind(statement: &str, parameters: &[Parameter], out: &mut BytesMut) -> io::Result<()> {
+    out.put_u8(0);
+    out.put_slice(statement.as_bytes());
+    // The name's end, and no formats.
+    out.put_bytes(0, 3);
     out.put_u16(u16::try_from(parameters.len()).map_err(|_| io::Error::other("it has over 65,535 parameters"))?);
     for parameter in parameters {
         if parameter.value == Value::Null {

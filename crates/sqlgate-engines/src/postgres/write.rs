@@ -1,8 +1,6 @@
 //! Transactions, at REPEATABLE READ: a row that appears after the first query is not touched, and one that has changed
 //! since then fails the transaction, in a cascade too.
 
-use std::fmt::Write;
-
 use postgres_protocol::escape::escape_identifier;
 use sqlgate_compiler::Command;
 
@@ -13,9 +11,18 @@ use crate::driver::{Access, Begin, Outcome};
 use crate::error::{Class, Error, Result};
 use crate::rows::Rows;
 
-/// Differs after a restart, a crash or a failover. The statistics are reset by recovery from a backend's crash.
-const SERVER_LIFE: &str = "concat(extract(epoch FROM pg_postmaster_start_time()), '/', \
-    extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time()))";
+/// A query that gives `$value`, and a text that differs after a restart, a crash or a failover. The statistics are
+/// reset by recovery from a backend's crash.
+macro_rules! with_server_life {
+    ($value:literal) => {
+        concat!(
+            "SELECT json_build_array(",
+            $value,
+            ", concat(extract(epoch FROM pg_postmaster_start_time()), '/', \
+             extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time())))"
+        )
+    };
+}
 
 pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
     let access = if begin.access == Access::Read { "READ ONLY" } else { "READ WRITE" };
@@ -27,9 +34,7 @@ pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
         // Should this process hang or lose the network, the server frees the locks by itself.
         tighter(begin.timeout.saturating_mul(2), 0),
     );
-    for (name, value) in MODES {
-        let _ = write!(start, "SET LOCAL {name} = '{value}';");
-    }
+    start.extend(MODES.map(|mode| format!("SET LOCAL {mode};")));
     if begin.tables.is_empty() {
         return session.run(&start).await.map(drop);
     }
@@ -68,14 +73,14 @@ pub(super) async fn commit(session: &mut Session) -> Result<()> {
 
 pub(super) async fn transaction_id(session: &mut Session) -> Result<String> {
     // In a savepoint too, this is the id of the whole transaction.
-    let sql = format!("SELECT to_json(concat(txid_current(), '@', {SERVER_LIFE}))");
-    session.catalog(&sql, None).await?.pop().ok_or_else(super::wire::not_postgres)
+    let mut answers: Vec<(u64, String)> = session.catalog(with_server_life!("txid_current()"), None).await?;
+    answers.pop().map(|(number, life)| format!("{number}@{life}")).ok_or_else(super::wire::not_postgres)
 }
 
 pub(super) async fn outcome(session: &mut Session, transaction_id: &str) -> Result<Outcome> {
     let Some((number, life)) = transaction_id.split_once('@') else { return Ok(Outcome::Unknown) };
-    let sql = format!("SELECT json_build_array(txid_status($1), {SERVER_LIFE})");
-    let answer: Option<(Option<String>, String)> = match session.catalog(&sql, Some(number.to_owned())).await {
+    let sql = with_server_life!("txid_status($1)");
+    let answer: Option<(Option<String>, String)> = match session.catalog(sql, Some(number.to_owned())).await {
         Ok(mut answers) => answers.pop(),
         // "Transaction ID is in the future."
         Err(error) if error.code.as_deref() == Some("22023") => None,

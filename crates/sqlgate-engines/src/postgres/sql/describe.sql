@@ -1,10 +1,28 @@
-, wanted AS MATERIALIZED (
-  SELECT lower(w.name COLLATE "C") AS name, lower(s.name COLLATE "C") AS schema
-  FROM json_to_recordset($1::json) AS w(schemas text[], name text),
-       unnest(coalesce(w.schemas, current_setting('sqlgate.path')::text[] || 'pg_catalog'::text)) AS s(name)
+, wanted AS (
+  -- No index ignores letter case, so each name is spelled out letter by letter, in both cases, for as long as some
+  -- name in the index starts that way. This takes a few probes, however many tables there are.
+  WITH RECURSIVE spelling(schemas, names, start) AS (
+    SELECT schemas, names, '' COLLATE "C" FROM json_to_recordset($1::json) AS w(schemas text[], names text[])
+    UNION ALL
+    SELECT s.schemas, s.names, longer.start
+    FROM spelling s, LATERAL (SELECT DISTINCT s.start || substr(name, length(s.start) + 1, 1) FROM unnest(s.names) name) longer(start)
+    WHERE longer.start <> s.start
+      AND starts_with((SELECT relname FROM pg_class WHERE relname >= longer.start::name ORDER BY 1 LIMIT 1), longer.start)
+  )
+  SELECT ARRAY(
+    SELECT c.oid
+    FROM spelling s, LATERAL (SELECT oid, relnamespace FROM pg_class WHERE relname = s.start::name OFFSET 0) c
+    WHERE length(s.start) = length(s.names[1]) AND (
+      SELECT CASE
+        WHEN s.schemas IS NULL THEN nspname = ANY (current_setting('sqlgate.path')::name[] || 'pg_catalog'::name)
+        ELSE translate(nspname, s.schemas[1] || s.schemas[3], s.schemas[2] || s.schemas[2]) = s.schemas[2]
+      END
+      FROM pg_namespace WHERE oid = c.relnamespace
+    )
+  ) AS oids
 ), foreign_key AS NOT MATERIALIZED (
   -- A key between partitioned tables is copied for each part of either. `copy_of` tells which end a copy stands for.
-  SELECT k.conrelid, k.confrelid, k.conname, k.conparentid,
+  SELECT k.oid, k.conrelid, k.confrelid, k.conname, k.conparentid,
          k.confdeltype IN ('c', 'n', 'd') OR k.confupdtype IN ('c', 'n', 'd') AS acts,
          (SELECT CASE WHEN p.conrelid = k.conrelid THEN 'target' ELSE 'source' END FROM pg_constraint p WHERE p.oid = k.conparentid) AS copy_of,
          json_build_object(
@@ -31,7 +49,8 @@ SELECT json_build_object(
       SELECT k.json FROM foreign_key k WHERE k.conrelid = t.oid AND k.copy_of IS DISTINCT FROM 'target' ORDER BY k.conname
     ),
     'referencedBy', ARRAY(
-      SELECT k.json FROM foreign_key k WHERE k.confrelid = t.oid AND k.copy_of IS DISTINCT FROM 'source'
+      SELECT k.json FROM foreign_key k
+      WHERE k.oid = ANY (links.oids) AND k.confrelid = t.oid AND k.copy_of IS DISTINCT FROM 'source'
       ORDER BY k.conname, k.conrelid
     ),
     'triggers', ARRAY(
@@ -56,11 +75,13 @@ SELECT json_build_object(
         THEN 'other tables inherit from it, so that its key need not be unique'
       WHEN EXISTS (SELECT FROM pg_class c WHERE c.oid = ANY (parts.oids) AND c.relkind = 'f')
         THEN 'one of its partitions is a foreign table, whose changes may outlive a rollback'
-      WHEN cardinality(parts.oids) > 0
-        AND EXISTS (SELECT FROM foreign_key k WHERE k.confrelid = ANY (parts.oids) AND k.acts AND k.conparentid = 0)
-        THEN 'a foreign key with an action points at one of its partitions'
-      WHEN EXISTS (SELECT FROM foreign_key k WHERE k.confrelid = t.oid AND k.acts AND row_security_active(k.conrelid))
-        THEN 'a foreign key''s action can reach rows that row-level security hides from the preview'
+      WHEN EXISTS (
+        SELECT FROM foreign_key k WHERE k.oid = ANY (links.oids) AND k.confrelid = ANY (parts.oids) AND k.acts AND k.conparentid = 0
+      ) THEN 'a foreign key with an action points at one of its partitions'
+      WHEN EXISTS (
+        SELECT FROM foreign_key k WHERE k.oid = ANY (links.oids) AND k.confrelid = t.oid AND k.acts AND row_security_active(k.conrelid)
+        OFFSET 0
+      ) THEN 'a foreign key''s action can reach rows that row-level security hides from the preview'
     END
   ),
   'columns', ARRAY(
@@ -109,11 +130,7 @@ SELECT json_build_object(
     ORDER BY a.attnum
   )
 )
-FROM (
-  SELECT * FROM relation
-  WHERE lower(name::text) IN (SELECT name FROM wanted) AND (lower(schema::text), lower(name::text)) IN (SELECT schema, name FROM wanted)
-  OFFSET 0
-) t,
+FROM (SELECT * FROM relation WHERE oid = ANY ((TABLE wanted)::oid[]) OFFSET 0) t,
 LATERAL (
   SELECT CASE WHEN t.relhassubclass THEN ARRAY(
     WITH RECURSIVE part(oid) AS (
@@ -123,6 +140,14 @@ LATERAL (
   ) ELSE '{}' END AS oids
   OFFSET 0
 ) parts,
+LATERAL (
+  -- pg_constraint has no index on the table that a key refers to.
+  SELECT ARRAY(
+    SELECT objid FROM pg_depend
+    WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY (parts.oids || t.oid) AND classid = 'pg_constraint'::regclass
+  ) AS oids
+  OFFSET 0
+) links,
 LATERAL (
   SELECT json_agg(k.names) FILTER (WHERE i.indisprimary) -> 0 AS primary_key,
          json_agg(k.names ORDER BY k.names) FILTER (WHERE NOT i.indisprimary) AS others

@@ -1,3 +1,4 @@
+-- Objects with a number below 16384 came with the server.
 WITH path AS (
   SELECT current_setting('sqlgate.path')::name[] AS names
 ), user_schema AS (
@@ -13,8 +14,8 @@ SELECT json_build_object(
   'extendedFunctions', ARRAY(
     SELECT p.proname
     FROM pg_proc p
-    WHERE p.pronamespace IN (TABLE user_schema)
-      AND EXISTS (SELECT FROM pg_proc b WHERE b.proname = p.proname AND b.pronamespace = 'pg_catalog'::regnamespace)
+    WHERE p.oid >= 16384 AND p.pronamespace IN (TABLE user_schema)
+      AND EXISTS (SELECT FROM pg_proc b WHERE b.proname = p.proname AND b.pronamespace = 'pg_catalog'::regnamespace OFFSET 0)
     GROUP BY p.proname
     HAVING bool_and(EXISTS (
       SELECT FROM pg_depend d WHERE d.classid = 'pg_proc'::regclass AND d.objid = p.oid AND d.deptype = 'e'
@@ -24,7 +25,7 @@ SELECT json_build_object(
   'shadowedOperators', ARRAY(
     SELECT DISTINCT o.oprname
     FROM pg_operator o
-    WHERE o.oprnamespace IN (TABLE user_schema)
+    WHERE o.oid >= 16384 AND o.oprnamespace IN (TABLE user_schema)
       AND NOT EXISTS (
         SELECT FROM pg_type t WHERE t.oid IN (o.oprleft, o.oprright) AND t.typnamespace <> 'pg_catalog'::regnamespace
       )
