@@ -81,7 +81,7 @@ const UNLISTED_TRIGGERS: &str = "any that exist (the login may not list them)";
 #[async_trait]
 impl Dictionary for Session {
     fn statement(&self, part: Part) -> Cow<'static, str> {
-        Cow::Borrowed(match part {
+        let statement = match part {
             Part::Tables => TABLES,
             Part::ColumnNames => COLUMN_NAMES,
             Part::Columns => COLUMNS,
@@ -89,7 +89,13 @@ impl Dictionary for Session {
             Part::ForeignKeys => FOREIGN_KEYS,
             Part::Triggers => TRIGGERS,
             Part::Sources => VIEWS,
-        })
+        };
+        // MariaDB would take `IN ('t', 'T')` for one name, and open only the table that is spelled so.
+        if self.is_mariadb() {
+            statement.replace("{table", "{~table").replace("{event", "{~event").into()
+        } else {
+            statement.into()
+        }
     }
 
     fn placeholder(_: usize) -> String {

@@ -209,3 +209,55 @@ pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
     }
     Ok(findings)
 }
+
+#[cfg(test)]
+mod tests {
+    use sqlgate_compiler::Value;
+    use sqlgate_compiler::dialect::ORACLE;
+
+    use super::*;
+
+    /// Each part as it is sent for one table, and as it is sent for all.
+    fn statements(sees_everything: bool) -> Vec<String> {
+        use Part::{ColumnNames, Columns, ForeignKeys, Keys, Sources, Tables, Triggers};
+        let both_ways = |part| {
+            let expand = |names| dictionary::expand(&statement(part, sees_everything), names, Session::placeholder).0;
+            [Some(["T"].as_slice()), None].map(expand)
+        };
+        [Tables, ColumnNames, Columns, Keys, ForeignKeys, Triggers, Sources].into_iter().flat_map(both_ways).collect()
+    }
+
+    /// A change to what is sent shows in `statements.txt`, and is to be tried on a real server.
+    #[test]
+    fn statements_parse_and_match_their_snapshot() {
+        let all = [statements(false), statements(true), [SERVER, SCHEMAS, LOGIN].map(str::to_owned).into()].concat();
+        let mut lines = Vec::new();
+        for sql in all {
+            let inline = (1..=3).fold(sql.clone(), |sql, number| sql.replace(&format!("(:{number})"), "('T')"));
+            let read = sqlgate_compiler::referenced_tables(&inline, &ORACLE).unwrap_or_else(|e| panic!("{sql}: {e:?}"));
+            assert!(
+                read.iter().all(|table| table.schema.as_ref().is_some_and(|s| s.eq_ignore_ascii_case("sys"))),
+                "{sql}"
+            );
+            let line = sql.split_whitespace().collect::<Vec<_>>().join(" ");
+            lines.extend(Some(line).filter(|line| !lines.contains(line)));
+        }
+        assert_eq!(lines, include_str!("statements.txt").lines().collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn types_are_printed_as_they_are_declared() {
+        let described = |fields: &str| {
+            let field = |text: &str| if text.is_empty() { Value::Null } else { Value::Text(text.into()) };
+            let (name, ty) = Session::column_type(&Record(fields.split('|').map(field).collect()));
+            format!("{name} {:?} {:?}", ty.family, ty.size)
+        };
+        assert_eq!(described("NUMBER||0|0|22"), "integer Integer Some(16)");
+        assert_eq!(described("NUMBER|9|0|0|22"), "number(9) Integer Some(4)");
+        assert_eq!(described("NUMBER|19|2|0|22"), "number(19,2) Decimal Some(19)");
+        assert_eq!(described("NUMBER|||0|22"), "number Decimal None");
+        assert_eq!(described("VARCHAR2|||40|160"), "varchar2(40) Text Some(40)");
+        assert_eq!(described("DATE|||0|7"), "date Timestamp None");
+        assert_eq!(described("TIMESTAMP(6) WITH TIME ZONE||6|0|13"), "timestamp(6) with time zone TimestampTz None");
+    }
+}

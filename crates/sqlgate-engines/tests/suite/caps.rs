@@ -61,7 +61,9 @@ async fn an_endless_result_is_cut(engine: Engine) {
     let mut fixture = Fixture::sample(engine).await;
     fixture.reopen(|settings| settings.pool_size = 1);
     let tables: Vec<_> = ('a'..='l').map(|alias| format!("digit {alias}")).collect();
-    let sql = format!("SELECT a.n + 515151 FROM {}", tables.join(", "));
+    // With no limit at all, MySQL would build the whole join on disk before its first row.
+    let limit = if engine == Engine::MySql { " LIMIT 999999999999" } else { "" };
+    let sql = format!("SELECT a.n + 515151 FROM {}{limit}", tables.join(", "));
     let cut = fixture.capped(&sql, Caps { rows: 5, ..Caps::NONE }).await.unwrap();
     assert_eq!((cut.row_count, cut.truncated), (5, Some(Cap::Rows)));
     assert_eq!(fixture.rows("SELECT name FROM item WHERE id = 2").await, json!([["two"]]));

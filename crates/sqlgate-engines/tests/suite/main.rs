@@ -4,10 +4,13 @@
 
 mod caps;
 mod catalog;
+mod firebird;
+mod mysql;
 mod postgres;
 mod recovery;
 mod settings;
 mod sqlite;
+mod sqlserver;
 mod stopping;
 mod support;
 mod tls;
