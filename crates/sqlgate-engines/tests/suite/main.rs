@@ -14,4 +14,5 @@ mod sqlserver;
 mod stopping;
 mod support;
 mod tls;
+mod transactions;
 mod values;
