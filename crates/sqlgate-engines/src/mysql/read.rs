@@ -27,7 +27,7 @@ pub(super) enum Progress {
 
 pub(super) async fn read(session: &mut Session, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()> {
     limit_time(session, timeout).await?;
-    if let Progress::Full(_) = start(&mut session.wire, command, rows).await? {
+    if let Progress::Full(_) = start(session, command, rows).await? {
         // If this does not end, the connection is not idle, and the pool aborts it. The rows stand either way.
         let _ = tokio::time::timeout(DRAIN, session.wire.skip_rows()).await;
     }
@@ -50,9 +50,16 @@ pub(super) async fn limit_time(session: &mut Session, timeout: Duration) -> Resu
 }
 
 /// Runs `command` until it ends or `rows` is full.
-pub(super) async fn start(wire: &mut Wire, command: &Command, rows: &mut Rows) -> Result<Progress> {
+pub(super) async fn start(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<Progress> {
     let parameters = values::parameters(command.parameters().iter().map(|p| (&p.value, p.ty)));
-    let answer = wire.execute(command.sql(), command.parameters().len(), &parameters).await?;
+    // MariaDB 10.11 can lose rows when it merges a subquery in FROM, such as a rule puts there, into a query that
+    // has both a window and a subquery test.
+    let has = |text: &&str| command.sql().contains(text);
+    let unmerged = session.is_mariadb() && has(&" OVER ") && [" IN (", " ANY (", "EXISTS ("].iter().any(has);
+    let sql = [if unmerged { "SET STATEMENT optimizer_switch = 'derived_merge=off' FOR " } else { "" }, command.sql()]
+        .concat();
+    let wire = &mut session.wire;
+    let answer = wire.execute(&sql, command.parameters().len(), &parameters).await?;
     collect(wire, answer, rows, |rows, name, type_name| rows.column(command, name, type_name)).await
 }
 

@@ -35,7 +35,7 @@ pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
 
 /// Runs a statement to its end. One with `RETURNING` sends no count, but a row for each that it matched.
 pub(super) async fn execute(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<u64> {
-    match read::start(&mut session.wire, command, rows).await? {
+    match read::start(session, command, rows).await? {
         Progress::Done(count) => Ok(count),
         Progress::Full(count) => Ok(count + session.wire.skip_rows().await?),
     }
