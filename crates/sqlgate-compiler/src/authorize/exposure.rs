@@ -254,6 +254,8 @@ impl<'a> Rewrite<'a> for Uses<'a> {
 
     fn query(&mut self, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
         let outside = std::mem::replace(&mut self.in_subquery, true);
+        // Each enclosing condition walks it again.
+        self.meter.charge(32)?;
         self.subqueries = true;
         walk_query(self, query)?;
         self.in_subquery = outside;

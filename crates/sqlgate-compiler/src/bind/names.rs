@@ -60,7 +60,7 @@ impl<'a> Binder<'a> {
 
     pub(super) fn wanted(&self, ident: &Ident<'a>, exact: bool) -> Wanted<'a> {
         let text = self.fold(ident);
-        let cost = 1 + text.len() / if exact || text.is_ascii() { 32 } else { 2 };
+        let cost = 1 + text.len() / if exact || text.is_ascii() { 32 } else { 1 };
         self.name_cost.set(self.name_cost.get().max(cost));
         Wanted { text, exact, loose: ident.quote == Quote::None && self.translating() }
     }
