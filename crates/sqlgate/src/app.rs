@@ -11,9 +11,9 @@ use sqlgate_store::{Store, StoreOptions};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use crate::Config;
 use crate::http::{self, Hosts};
 use crate::mcp::Endpoint;
+use crate::{Config, api};
 
 /// A started sqlgate. Clones share everything.
 #[derive(Clone)]
@@ -48,7 +48,9 @@ impl App {
     pub fn router(&self) -> Router {
         let mcp = async |State(app): State<App>, request: Request| app.mcp.handle(request).await;
         // Routes merged in here answer only under a known host name. Probes may use any.
-        let guarded = Router::new().fallback(async || (StatusCode::NOT_FOUND, "Not found. MCP is served at /mcp.\n"));
+        let guarded = Router::new()
+            .nest(api::BASE, api::router(Arc::clone(&self.gateway)))
+            .fallback(async || (StatusCode::NOT_FOUND, "Not found. MCP is served at /mcp.\n"));
         Router::new()
             .route("/mcp", any(mcp))
             .route("/healthz", get(async || "ok\n"))

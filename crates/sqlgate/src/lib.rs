@@ -12,6 +12,7 @@
 //! # }
 //! ```
 
+mod api;
 mod app;
 pub mod cli;
 pub mod config;

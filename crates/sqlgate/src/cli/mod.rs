@@ -1,14 +1,19 @@
 //! The command line.
 
+mod admin;
+mod audit;
 mod check;
 mod demo;
 mod doctor;
+mod key;
 mod output;
 mod query;
 mod schema;
 mod serve;
 mod stdio;
+mod store;
 mod table;
+mod token;
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -46,6 +51,14 @@ enum Command {
     Schema(schema::Schema),
     /// Test the configuration and every database, and say how to fix what is wrong
     Doctor(doctor::Doctor),
+    /// Issue, change, rotate and revoke the keys that agents use
+    Key(key::Key),
+    /// Issue and revoke management tokens for the Admin API
+    Token(token::Token),
+    /// Read, export and verify the audit
+    Audit(audit::Audit),
+    /// Rotate the master key, or move the admin store to PostgreSQL
+    Store(store::Store),
 }
 
 /// Runs the command in the process's arguments. It exits with 1 for a refusal or a failed check, and with 2 if it
@@ -59,6 +72,10 @@ pub fn main() -> ExitCode {
         Command::Query(query) => block_on(query.run()),
         Command::Schema(schema) => block_on(schema.run()),
         Command::Doctor(doctor) => block_on(doctor.run()),
+        Command::Key(key) => block_on(key.run()),
+        Command::Token(token) => block_on(token.run()),
+        Command::Audit(audit) => block_on(audit.run()),
+        Command::Store(store) => block_on(store.run()),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
@@ -93,7 +110,7 @@ fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
 #[derive(Args)]
 struct ConfigFile {
     /// The configuration file [default: sqlgate.toml, if there is one]
-    #[arg(long, short, value_name = "FILE", env = "SQLGATE_CONFIG")]
+    #[arg(long, short, global = true, value_name = "FILE", env = "SQLGATE_CONFIG")]
     config: Option<PathBuf>,
 }
 

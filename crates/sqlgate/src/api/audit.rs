@@ -1,0 +1,68 @@
+//! `/audit` and `/webhooks`.
+
+use axum::Json;
+use axum::body::Body;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use futures_util::stream::try_unfold;
+use serde::Deserialize;
+use sqlgate_gateway::admin::{Page, Paging, WebhookView};
+use sqlgate_gateway::audit::{Entry, Export, Filter, Format, Verification};
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use super::Routes;
+use super::extract::{Auth, Query};
+use super::problem::{Answer, Problem};
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(list)).routes(routes!(export)).routes(routes!(verify)).routes(routes!(webhooks))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct InFormat {
+    /// Left out: `jsonl`.
+    #[param(inline)]
+    format: Option<Format>,
+}
+
+/// List events
+#[utoipa::path(get, path = "/audit", tag = "audit", security(("token" = ["audit:read"])), params(Filter, Paging),
+    responses((status = 200, description = "Events, newest first.", body = Page<Entry>)))]
+async fn list(Auth(admin): Auth, Query((filter, paging)): Query<(Filter, Paging)>) -> Answer<Page<Entry>> {
+    Ok(Json(admin.audit(&filter, &paging).await?))
+}
+
+/// Export events
+#[utoipa::path(get, path = "/audit/export", tag = "audit", security(("token" = ["audit:read"])),
+    params(Filter, InFormat),
+    responses((status = 200, description = "Every matching event, oldest first.",
+        content(("application/jsonl"), ("text/csv")))))]
+async fn export(Auth(admin): Auth, Query((filter, wanted)): Query<(Filter, InFormat)>) -> Result<Response, Problem> {
+    let format = wanted.format.unwrap_or_default();
+    Ok(download(admin.export_audit(filter, format).await?, format))
+}
+
+/// Streams an export as a file. A failure on the way breaks the connection, so a part cannot pass for the whole.
+fn download(export: Export, format: Format) -> Response {
+    let parts =
+        try_unfold(export, async |mut export| export.next_part().await.map(|part| part.map(|part| (part, export))));
+    let (media_type, extension) = format.media_type_and_extension();
+    let name = format!("attachment; filename=\"sqlgate-audit.{extension}\"");
+    ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &name)], Body::from_stream(parts)).into_response()
+}
+
+/// Check that no event was changed or removed
+#[utoipa::path(get, path = "/audit/verify", tag = "audit", security(("token" = ["audit:read"])),
+    responses((status = 200, description = "What was found.", body = Verification)))]
+async fn verify(Auth(admin): Auth) -> Answer<Verification> {
+    Ok(Json(admin.verify_audit().await?))
+}
+
+/// Show how deliveries to each webhook stand
+#[utoipa::path(get, path = "/webhooks", tag = "audit", security(("token" = ["audit:read"])),
+    responses((status = 200, description = "The webhooks that are configured.", body = Page<WebhookView>)))]
+async fn webhooks(Auth(admin): Auth) -> Answer<Page<WebhookView>> {
+    Ok(Json(admin.webhooks().await?.into()))
+}

@@ -1,0 +1,50 @@
+//! The OpenAPI document: what the routes declare, plus what they all share.
+
+use serde_json::{Value, json};
+use utoipa::OpenApi;
+
+use super::problem::{MEDIA_TYPE, Problem};
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "sqlgate Admin API",
+        description = "Each operation's security requirement names the permission that its token needs."
+    ),
+    components(schemas(Problem))
+)]
+struct Shared;
+
+pub(super) fn complete(routes: utoipa::openapi::OpenApi) -> Value {
+    let mut document = json!(Shared::openapi().merge_from(routes));
+    // Relative to the document, so that it holds wherever a host or a proxy mounts the API.
+    document["servers"] = json!([{ "url": "." }]);
+    document["components"]["securitySchemes"] = json!({ "token": { "type": "http", "scheme": "bearer" } });
+    let schemas = &mut document["components"]["schemas"];
+    for (name, settings) in [("NewKey", "KeySettings"), ("NewDatabase", "DatabaseSettings")] {
+        schemas[name] = with_name(schemas[settings].clone());
+    }
+    let problem = json!({
+        "description": "A refusal or a failure.",
+        "content": { MEDIA_TYPE: { "schema": { "$ref": "#/components/schemas/Problem" } } },
+    });
+    for operation in members(&mut document["paths"]).flat_map(members) {
+        operation["responses"]["4XX"] = problem.clone();
+        operation["responses"]["503"] = problem.clone();
+        // Handlers in different modules share names such as `list`.
+        let (tag, handler) = (&operation["tags"][0], &operation["operationId"]);
+        operation["operationId"] = [tag, handler].map(|part| part.as_str().unwrap_or_default()).join("_").into();
+    }
+    document
+}
+
+fn members(object: &mut Value) -> impl Iterator<Item = &mut Value> {
+    object.as_object_mut().into_iter().flat_map(|object| object.values_mut())
+}
+
+/// Settings refuse unknown fields, so `allOf` could not add one.
+fn with_name(mut settings: Value) -> Value {
+    settings["properties"]["name"] = json!({ "type": "string", "minLength": 1, "maxLength": 100 });
+    settings["required"].as_array_mut().into_iter().for_each(|required| required.push("name".into()));
+    settings
+}

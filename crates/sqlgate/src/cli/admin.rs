@@ -1,0 +1,106 @@
+//! What the administration commands share. They call the same services as the Admin API, straight on the store.
+
+use std::fmt::Display;
+use std::process::ExitCode;
+
+use anyhow::bail;
+use clap::Args;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+use serde::Serialize;
+use sqlgate_gateway::admin::{Actor, Admin, AdminError, Page, Paging};
+
+use super::ConfigFile;
+use super::output::print;
+use super::table::printable;
+use crate::App;
+
+/// The options of every administration command.
+#[derive(Args)]
+pub(super) struct Shell {
+    #[command(flatten)]
+    file: ConfigFile,
+    /// Print JSON, as the Admin API gives it
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Shell {
+    /// Runs `work` as this shell's user. A service's refusal exits 1.
+    pub async fn run(&self, work: impl AsyncFnOnce(&Admin) -> anyhow::Result<ExitCode>) -> anyhow::Result<ExitCode> {
+        let config = self.file.load_or_default()?;
+        // In the wrong folder, a new and empty store would answer as if it were the right one.
+        if !self.file.path().exists() && !config.data_dir.as_ref().is_some_and(|dir| dir.join("store.db").exists()) {
+            bail!("there is no {} here, and no admin store. Name the file with --config.", self.file.path().display());
+        }
+        let app = App::start(config).await?;
+        let outcome = work(&app.gateway().admin(Actor::shell())).await;
+        app.stop().await;
+        outcome.or_else(|error| match error.downcast_ref::<AdminError>() {
+            None | Some(AdminError::Unavailable(_)) => Err(error),
+            Some(refusal) => {
+                eprintln!("error: {}", printable(&refusal.to_string()));
+                Ok(ExitCode::FAILURE)
+            }
+        })
+    }
+
+    /// Prints `value` as JSON, or as `text` has it for people.
+    pub fn show<T: Serialize, D: Display>(&self, value: &T, text: impl FnOnce(&T) -> D) -> anyhow::Result<ExitCode> {
+        print(if self.json { serde_json::to_string_pretty(value)? } else { text(value).to_string() })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Gathers a list's pages, up to `most` items.
+pub(super) async fn gather<T>(
+    most: usize,
+    mut cursor: Option<String>,
+    next: impl AsyncFn(&Paging) -> Result<Page<T>, AdminError>,
+) -> Result<Page<T>, AdminError> {
+    let mut items = Vec::new();
+    loop {
+        let page = next(&Paging { cursor, limit: Some((most - items.len()).min(1000)) }).await?;
+        items.extend(page.items);
+        cursor = page.next_cursor;
+        if cursor.is_none() || items.len() >= most {
+            return Ok(Page { items, next_cursor: cursor });
+        }
+    }
+}
+
+/// The name that a value has in JSON, such as `active`.
+pub(super) fn word(value: impl Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().into()
+}
+
+/// A time to the second, in UTC.
+pub(super) fn time(at: impl Into<Option<Timestamp>>) -> String {
+    at.into().map(|at| format!("{at:.0}")).unwrap_or_default()
+}
+
+/// Reads a length of time such as `90m`, `12h` or `30d`.
+pub(super) fn length(text: &str) -> Result<std::time::Duration, String> {
+    let span = if text == "0" { Ok(Span::new()) } else { text.parse::<Span>() };
+    let length =
+        span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())).and_then(TryInto::try_into);
+    length.map_err(|_| "write a length of time such as 90m, 12h or 30d".into())
+}
+
+/// Reads a moment: a time, a date, or how long ago.
+pub(super) fn past(text: &str) -> Result<Timestamp, String> {
+    moment(text, -1)
+}
+
+/// Reads a moment: a time, a date, or how long from now.
+pub(super) fn future(text: &str) -> Result<Timestamp, String> {
+    moment(text, 1)
+}
+
+fn moment(text: &str, direction: i32) -> Result<Timestamp, String> {
+    let relative = || Timestamp::now().checked_add(SignedDuration::try_from(length(text).ok()?).ok()? * direction).ok();
+    let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
+    let moment = text.parse().ok().or_else(in_utc).or_else(relative);
+    moment.ok_or_else(|| "write a time such as 2027-03-01T12:00:00Z, a date in UTC, or a length such as 30d".into())
+}

@@ -1,0 +1,212 @@
+//! `sqlgate key`.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
+use sqlgate_gateway::admin::{Admin, IssuedKey, KeyView, Page, decode, patched};
+
+use super::admin::{Shell, future, gather, length, time, word};
+use super::table::{Table, printable};
+
+#[derive(Args)]
+#[command(
+    after_help = "A change reaches running servers within a second. Keys of the configuration file are read-only.
+
+Examples:
+  sqlgate key create analyst --database shop --tables 'public.*' --expires 90d
+  sqlgate key edit analyst --set 'row_filters.orders = \"region = 7\"' --set policy.max_rows=200
+  sqlgate key rotate analyst --grace 24h"
+)]
+pub(super) struct Key {
+    #[command(flatten)]
+    shell: Shell,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List keys
+    List {
+        /// Only this database's keys
+        #[arg(long, value_name = "NAME")]
+        database: Option<String>,
+    },
+    /// Show a key's settings
+    Show(Which),
+    /// Issue a key, and print its secret for the only time
+    #[command(mut_arg("database", |arg| arg.required(true)), mut_arg("tables", |arg| arg.required(true)))]
+    Create {
+        /// What to call it
+        name: String,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Change some of a key's settings. A list that is given replaces the present one
+    Edit {
+        #[command(flatten)]
+        which: Which,
+        #[command(flatten)]
+        settings: Settings,
+        /// Return a setting to its default, such as expires_at or policy.max_rows
+        #[arg(long, value_name = "SETTING")]
+        unset: Vec<String>,
+    },
+    /// Give a key a new secret
+    Rotate {
+        #[command(flatten)]
+        which: Which,
+        /// How long the present secret goes on working, such as 24h
+        #[arg(long, value_name = "LENGTH", default_value = "0", value_parser = length)]
+        grace: Duration,
+    },
+    /// Stop a key for good
+    Revoke(Which),
+    /// Stop a key and take it off the list
+    Delete(Which),
+}
+
+#[derive(Args)]
+struct Which {
+    /// The key's name or id
+    key: String,
+}
+
+#[derive(Args)]
+struct Settings {
+    /// The key's database
+    #[arg(long, value_name = "NAME")]
+    database: Option<String>,
+    /// What it may read: table, schema.table, schema.* or *
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    tables: Option<Vec<String>>,
+    /// What it may write
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    write_tables: Option<Vec<String>>,
+    /// The tools that it may call [default: all]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    tools: Option<Vec<String>>,
+    /// Columns that do not exist for it, as table.column
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    deny_columns: Option<Vec<String>>,
+    /// Who approves its writes: auto, elicitation, inbox or webhook
+    #[arg(long, value_name = "WHO")]
+    approval: Option<String>,
+    /// When it stops working: a time, a date, or a length such as 90d
+    #[arg(long, value_name = "WHEN", value_parser = future)]
+    expires: Option<Timestamp>,
+    /// Any setting of [keys.NAME], as a line of TOML
+    #[arg(long, value_name = "SETTING=VALUE", value_parser = toml_line)]
+    set: Vec<Value>,
+}
+
+impl Key {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        self.shell.run(async |admin| self.command.run(admin, &self.shell).await).await
+    }
+}
+
+impl Command {
+    async fn run(&self, admin: &Admin, shell: &Shell) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::List { database } => {
+                let keys =
+                    gather(usize::MAX, None, async |paging| admin.keys(database.as_deref(), paging).await).await?;
+                shell.show(&keys, table)
+            }
+            Self::Show(which) => shell.show(&admin.key(&which.key).await?, details),
+            Self::Create { name, settings } => {
+                let settings = decode(settings.patches().try_fold(json!({}), |all, patch| patched(&all, &patch))?)?;
+                shell.show(&admin.create_key(name, settings).await?, secret)
+            }
+            Self::Edit { which, settings, unset } => {
+                let nulls = unset.iter().map(|path| unset_patch(path));
+                let patches: Vec<_> = nulls.chain(settings.patches()).collect();
+                let edit = |now: &_| patches.iter().try_fold(Clone::clone(now), |now, patch| patched(&now, patch));
+                shell.show(&admin.edit_key(&which.key, edit).await?, details)
+            }
+            Self::Rotate { which, grace } => shell.show(&admin.rotate_key(&which.key, *grace).await?, secret),
+            Self::Revoke(which) => {
+                shell.show(&admin.revoke_key(&which.key).await?, |key| format!("Revoked {} ({}).", key.name, key.id))
+            }
+            Self::Delete(which) => {
+                admin.delete_key(&which.key).await?;
+                shell.show(&json!({ "deleted": which.key }), |_| format!("Deleted {}.", which.key))
+            }
+        }
+    }
+}
+
+impl Settings {
+    /// What was given, as merge patches to apply in order.
+    fn patches(&self) -> impl Iterator<Item = Value> {
+        // `--write-tables ''` empties the list.
+        let list =
+            |items: &Option<Vec<String>>| {
+                json!(items.as_ref().map(|items| {
+                    items.iter().map(|item| item.trim()).filter(|item| !item.is_empty()).collect::<Vec<_>>()
+                }))
+            };
+        let named = [
+            ("database", json!(self.database)),
+            ("tables", list(&self.tables)),
+            ("write_tables", list(&self.write_tables)),
+            ("tools", list(&self.tools)),
+            ("deny_columns", list(&self.deny_columns)),
+            ("approval", json!(self.approval)),
+            ("expires_at", json!(self.expires)),
+        ];
+        let given = named.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.into(), value));
+        std::iter::once(given.collect::<Map<_, _>>().into()).chain(self.set.iter().cloned())
+    }
+}
+
+fn toml_line(line: &str) -> Result<Value, String> {
+    toml::from_str(line).map_err(|error| format!("{}. Text needs quotes, as in TOML.", error.message()))
+}
+
+/// Settings nest one level deep, so all after the first dot is one name, as in `mask_columns.staff.email`.
+fn unset_patch(path: &str) -> Value {
+    match path.split_once('.') {
+        Some((table, name)) => json!({ table: { name.trim_matches('"'): null } }),
+        None => json!({ path: null }),
+    }
+}
+
+fn table(keys: &Page<KeyView>) -> Table {
+    let mut table = Table::new(["name", "id", "status", "origin", "database", "reads", "writes", "expires"]);
+    for KeyView { name, id, status, origin, settings, .. } in &keys.items {
+        let (reads, writes) = (settings.tables.join(","), settings.write_tables.join(","));
+        table.row([
+            name,
+            id,
+            &word(status),
+            &word(origin),
+            &settings.database,
+            &reads,
+            &writes,
+            &time(settings.expires_at),
+        ]);
+    }
+    table
+}
+
+fn details(key: &KeyView) -> String {
+    let mut fields = json!(key);
+    let settings = fields["settings"].take();
+    let all = [&fields, &settings].into_iter().filter_map(Value::as_object).flatten();
+    let set = all.filter(|(_, value)| ![json!(null), json!([]), json!({})].contains(value));
+    let line = |(name, value): (&String, &Value)| {
+        format!("{name:16} {}", printable(&value.as_str().map_or_else(|| value.to_string(), String::from)))
+    };
+    set.map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Only the secret goes to standard output, so that a script can take it.
+fn secret(key: &IssuedKey) -> String {
+    eprintln!("The secret of {} ({}). It is not shown again.", key.name, key.id);
+    key.secret.clone()
+}
