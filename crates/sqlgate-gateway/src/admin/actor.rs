@@ -10,9 +10,9 @@ use utoipa::ToSchema;
 
 use crate::settings::did_you_mean;
 
-/// Defines [`Permission`] from one list of names and descriptions.
+/// Defines [`Permission`] from one list of names and descriptions. They are `tt`, since utoipa overlooks a `literal`.
 macro_rules! permissions {
-    ($($variant:ident = $name:literal, $description:literal;)+) => {
+    ($($variant:ident = $name:tt, $description:tt;)+) => {
         /// Something that a management token or a member may be allowed.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
         pub enum Permission {

@@ -17,8 +17,7 @@ struct Shared;
 
 pub(super) fn complete(routes: utoipa::openapi::OpenApi) -> Value {
     let mut document = json!(Shared::openapi().merge_from(routes));
-    // Relative to the document, so that it holds wherever a host or a proxy mounts the API.
-    document["servers"] = json!([{ "url": "." }]);
+    document["servers"] = json!([{ "url": super::BASE }]);
     document["components"]["securitySchemes"] = json!({ "token": { "type": "http", "scheme": "bearer" } });
     let schemas = &mut document["components"]["schemas"];
     for (name, settings) in [("NewKey", "KeySettings"), ("NewDatabase", "DatabaseSettings")] {

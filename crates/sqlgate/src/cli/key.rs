@@ -144,12 +144,11 @@ impl Settings {
     /// What was given, as merge patches to apply in order.
     fn patches(&self) -> impl Iterator<Item = Value> {
         // `--write-tables ''` empties the list.
-        let list =
-            |items: &Option<Vec<String>>| {
-                json!(items.as_ref().map(|items| {
-                    items.iter().map(|item| item.trim()).filter(|item| !item.is_empty()).collect::<Vec<_>>()
-                }))
-            };
+        let list = |items: &Option<Vec<String>>| {
+            json!(items.as_ref().map(|items| {
+                items.iter().map(|item| item.trim()).filter(|item| !item.is_empty()).collect::<Vec<_>>()
+            }))
+        };
         let named = [
             ("database", json!(self.database)),
             ("tables", list(&self.tables)),
