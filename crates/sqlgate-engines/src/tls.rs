@@ -90,6 +90,10 @@ pub(crate) fn handshake_error(cause: &std::io::Error) -> Error {
         Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature)) => {
             error.hint("Set ca_file to the certificate of the CA that signed the server's.")
         }
+        Some(rustls::Error::InvalidCertificate(CertificateError::Other(_))) => error.hint(
+            "Only a version 3 certificate can be checked, and a self-signed one must itself be in ca_file. \
+             sslmode=require with no ca_file encrypts without checking.",
+        ),
         _ => error,
     }
 }

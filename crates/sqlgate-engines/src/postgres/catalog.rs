@@ -29,7 +29,12 @@ pub(super) async fn schemas(session: &mut Session) -> Result<Vec<String>> {
 }
 
 pub(super) async fn tables(session: &mut Session) -> Result<Vec<Table>> {
-    session.catalog(over_relations!("sql/tables.sql"), None).await
+    Ok(session.catalog(over_relations!("sql/tables.sql"), None).await?.into_iter().map(flag_unknown_sources).collect())
+}
+
+fn flag_unknown_sources(mut table: Table) -> Table {
+    table.exposes_unknown = table.exposes.extract_if(.., |source| source.name.is_empty()).count() > 0;
+    table
 }
 
 pub(super) async fn column_names(session: &mut Session) -> Result<Vec<TableColumns>> {
@@ -53,7 +58,7 @@ pub(super) async fn describe(session: &mut Session, lookups: &[TableLookup]) -> 
     let found = session.catalog(over_relations!("sql/describe.sql"), Some(json!(wanted).to_string())).await?;
     let column = |(column, oid, modifier, is_array)| Column { ty: type_of(oid, modifier, is_array), ..column };
     let table = |Described { table, columns }| Table { columns: columns.into_iter().map(column).collect(), ..table };
-    Ok(found.into_iter().map(table).collect())
+    Ok(found.into_iter().map(table).map(flag_unknown_sources).collect())
 }
 
 /// A name as it is, in lower case and in upper case, letter for letter. The server would fold by its locale.

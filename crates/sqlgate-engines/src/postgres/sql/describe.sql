@@ -115,7 +115,11 @@ SELECT json_build_object(
       ) e,
       LATERAL (SELECT (SELECT nspname FROM pg_namespace WHERE oid = e.typnamespace) AS nspname OFFSET 0) n,
       LATERAL (
-        SELECT (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = t.oid AND adnum = a.attnum) AS expression OFFSET 0
+        -- A default names no column. Were the table given, this would wait for any lock on it.
+        SELECT (
+          SELECT pg_get_expr(adbin, 0) FROM pg_attrdef WHERE adrelid = t.oid AND adnum = a.attnum AND a.attgenerated = ''
+        ) AS expression
+        OFFSET 0
       ) d,
       LATERAL (
         WITH RECURSIVE domain(oid, modifier, next, next_modifier) AS (

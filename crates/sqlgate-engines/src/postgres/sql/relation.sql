@@ -45,11 +45,20 @@ WITH namespace AS MATERIALIZED (
                WHERE r.class = 'pg_class'::regclass AND r.way <> 'up' AND i.inhparent = r.oid
              ) step
            )
-           SELECT json_build_object('schema', (SELECT nspname FROM pg_namespace WHERE oid = s.relnamespace), 'name', s.relname)
-           FROM pg_class s
-           WHERE s.oid = ANY (ARRAY(SELECT oid FROM reached WHERE class = 'pg_class'::regclass AND oid <> c.oid))
-             AND s.relkind IN ('r', 'p', 'v', 'm', 'f')
-           ORDER BY s.relname, s.relnamespace
+           (
+             SELECT json_build_object('schema', (SELECT nspname FROM pg_namespace WHERE oid = s.relnamespace), 'name', s.relname)
+             FROM pg_class s
+             WHERE s.oid = ANY (ARRAY(SELECT oid FROM reached WHERE class = 'pg_class'::regclass AND oid <> c.oid))
+               AND s.relkind IN ('r', 'p', 'v', 'm', 'f')
+             ORDER BY s.relname, s.relnamespace
+           )
+           UNION ALL
+           -- An empty name stands for whatever is read by a user's function whose body is only text.
+           SELECT '{"schema": "", "name": ""}' FROM pg_proc p
+           WHERE p.oid = ANY (ARRAY(SELECT oid FROM reached WHERE class = 'pg_proc'::regclass))
+             AND p.provolatile <> 'i' AND p.prosrc <> '' AND NOT EXISTS (
+               SELECT FROM pg_depend d WHERE d.classid = 'pg_proc'::regclass AND d.objid = p.oid AND d.deptype = 'e'
+             )
          ) ELSE '{}' END AS exposes
   FROM pg_class c JOIN namespace n ON n.oid = c.relnamespace
   WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')

@@ -11,13 +11,15 @@ use crate::support::{Fixture, exposed, lookup, lower};
 on_engines!(
     [postgres]: every_kind_of_table_is_known,
     columns_are_described,
+    a_view_over_an_opaque_function_may_expose_anything,
+    a_locked_table_is_described_at_once,
     what_cannot_be_evidenced_is_unwritable,
     privileges_hide_tables_but_not_their_links,
     the_search_path_is_followed_but_not_trusted,
 );
 
 async fn every_kind_of_table_is_known(engine: Engine) {
-    let script = "CREATE EXTENSION pg_buffercache;
+    let script = "CREATE EXTENSION pg_stat_statements VERSION '1.4';
         CREATE TABLE whole (id int PRIMARY KEY) PARTITION BY RANGE (id); COMMENT ON TABLE whole IS 'All of it';
         CREATE TABLE low PARTITION OF whole FOR VALUES FROM (0) TO (5);
         CREATE TABLE high PARTITION OF whole FOR VALUES FROM (5) TO (9);
@@ -37,7 +39,7 @@ async fn every_kind_of_table_is_known(engine: Engine) {
         ("high", TableKind::Partition, false, "whole"),
         ("kept", TableKind::MaterializedView, false, "high low whole"),
         ("low", TableKind::Partition, false, "whole"),
-        ("pg_buffercache", TableKind::View, true, ""),
+        ("pg_stat_statements", TableKind::View, true, ""),
         ("whole", TableKind::PartitionedTable, false, "high low"),
     ];
     assert_eq!(listed, expected.map(|(name, kind, system, exposes)| (name, kind, system, exposes.to_owned())));
@@ -69,6 +71,27 @@ async fn columns_are_described(engine: Engine) {
     assert_eq!(table.unique_keys, [["fee", "n"]]);
     let columns = &fixture.result(r#"SELECT moods, id FROM "Äpfel""#).await["columns"];
     assert_eq!(columns, &json!([{"name": "moods", "type": "mood[]"}, {"name": "id", "type": "bigint"}]));
+}
+
+async fn a_view_over_an_opaque_function_may_expose_anything(engine: Engine) {
+    let script = "CREATE TABLE staff (salary int);
+        CREATE FUNCTION top() RETURNS int STABLE LANGUAGE sql AS 'SELECT max(salary) FROM staff';
+        CREATE FUNCTION twice(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT 2 * $1';
+        CREATE VIEW opaque AS SELECT top(); CREATE VIEW over AS TABLE opaque; CREATE VIEW plain AS SELECT twice(1), now()";
+    let fixture = Fixture::new(engine, script).await;
+    let unknown: Vec<_> = fixture.database.tables().await.unwrap().iter().map(|table| table.exposes_unknown).collect();
+    assert_eq!(unknown, [true, true, false, false]);
+    let over = fixture.table("over").await;
+    assert!(over.exposes_unknown && exposed(&over) == ["opaque"], "{over:?}");
+}
+
+/// Otherwise a migration of one table would hold up the queries of all.
+async fn a_locked_table_is_described_at_once(engine: Engine) {
+    let fixture =
+        Fixture::new(engine, "CREATE TABLE t (id serial PRIMARY KEY, n int DEFAULT 7); CREATE VIEW v AS TABLE t").await;
+    fixture.raw.execute("BEGIN; LOCK v, t").await;
+    assert_eq!(fixture.table("t").await.columns[1].default.as_deref(), Some("7"));
+    assert_eq!(exposed(&fixture.table("v").await), ["t"]);
 }
 
 async fn what_cannot_be_evidenced_is_unwritable(engine: Engine) {
