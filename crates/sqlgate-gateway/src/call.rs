@@ -1,13 +1,17 @@
 //! The one entry point of tool calls: admit, check the tool and its arguments, run, record.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::approval::{self, Submission};
 use crate::arguments::Arguments;
 use crate::elicitation::Elicitation;
 use crate::record::{Facts, Record};
 use crate::tools::{BUILTINS, Builtin};
-use crate::{Caller, Gateway, StartError, ToolError, discovery, query};
+use crate::write::Write;
+use crate::{Caller, Gateway, Query, StartError, ToolError, discovery, query};
 
 /// The code for a tool that does not exist, which MCP reports as a protocol error.
 pub const UNKNOWN_TOOL: &str = "request.unknown_tool";
@@ -99,7 +103,7 @@ fn find(name: &str) -> Option<(&'static Builtin, Handler)> {
 
 impl Gateway {
     /// Runs a tool as `caller`. Dropping the future cancels what the call has running in the database.
-    pub async fn call(&self, caller: &Caller, call: &Call<'_>) -> Result<Reply, ToolError> {
+    pub async fn call(self: &Arc<Self>, caller: &Caller, call: &Call<'_>) -> Result<Reply, ToolError> {
         let mut record = Record::open(self, caller, call);
         let outcome = match record.admit().await {
             Ok(()) => self.run(caller, call, &mut record.facts).await,
@@ -109,9 +113,9 @@ impl Gateway {
         outcome
     }
 
-    async fn run(&self, caller: &Caller, call: &Call<'_>, facts: &mut Facts) -> Result<Reply, ToolError> {
+    async fn run(self: &Arc<Self>, caller: &Caller, call: &Call<'_>, facts: &mut Facts) -> Result<Reply, ToolError> {
         let key = &caller.key;
-        let _place = key.limiter.admit().await?;
+        let place = key.limiter.admit().await?;
         let Some((tool, handler)) = find(call.tool) else {
             return Err(ToolError::new(UNKNOWN_TOOL, format!("There is no tool {:?}", call.tool)));
         };
@@ -126,8 +130,13 @@ impl Gateway {
             Handler::Schemas => Box::pin(key.in_time(discovery::schemas(key, arguments))).await.map(Reply::Done),
             Handler::Tables => Box::pin(key.in_time(discovery::tables(key, arguments))).await.map(Reply::Done),
             Handler::Columns => Box::pin(key.in_time(discovery::columns(key, arguments, facts))).await.map(Reply::Done),
-            Handler::Write => Err(ToolError::new("capability.writes", "This server cannot run writes")
-                .hint("Use execute_query_sql to read.")),
+            Handler::Write => {
+                let dialect = arguments.dialect(key.source.dialect())?;
+                let query = Query { sql: arguments.required("sql"), dialect, arguments: &[] };
+                let (write, request_id) = (Write { tool: tool.name, query }, arguments.get("requestId"));
+                let submission = Submission { gateway: self, caller, call, write, request_id };
+                Box::pin(approval::execute(submission, place, facts)).await
+            }
         }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 
+use crate::approval::Desk;
 use crate::control::Control;
 use crate::registry::{Key, Registry};
 use crate::settings::{SecretHash, Settings};
@@ -18,6 +19,7 @@ pub struct Gateway {
     applying: Mutex<()>,
     /// Present if there is an admin store.
     pub(crate) control: Option<Control>,
+    pub(crate) approvals: Desk,
 }
 
 /// Why a gateway could not start.
@@ -55,7 +57,7 @@ impl Gateway {
     pub fn new(settings: Settings) -> Result<Gateway, StartError> {
         call::check_handlers()?;
         let registry = ArcSwap::from_pointee(Registry::build(settings, &Registry::default()));
-        Ok(Gateway { registry, applying: Mutex::new(()), control: None })
+        Ok(Gateway { registry, applying: Mutex::new(()), control: None, approvals: Desk::default() })
     }
 
     /// Serves `settings` from the next call on. Unchanged databases keep their pools and schemas, and keys their
@@ -75,9 +77,10 @@ impl Gateway {
         self.registry.load().key(credential).map(|key| Caller { key })
     }
 
-    /// Closes every database's connections, and waits briefly for cancelled statements to stop. Then stores
-    /// the audit events that are still in memory.
+    /// Lets the commits under way finish, closes every database's connections, and waits briefly for cancelled
+    /// statements to stop. Then stores the audit events that are still in memory.
     pub async fn close(&self) {
+        self.approvals.close().await;
         futures_util::future::join_all(self.registry().sources().map(|source| source.database().close())).await;
         if let Some(control) = &self.control {
             control.close().await;

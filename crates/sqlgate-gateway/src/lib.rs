@@ -2,6 +2,7 @@
 //! [`Gateway`], which knows no transport.
 
 pub mod admin;
+pub mod approval;
 mod arguments;
 pub mod audit;
 mod call;
@@ -19,6 +20,7 @@ mod registry;
 pub mod settings;
 mod source;
 pub mod tools;
+mod write;
 
 pub use call::{Call, Channel, Reply, UNKNOWN_TOOL};
 pub use control::Setup;

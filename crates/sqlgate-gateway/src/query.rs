@@ -117,7 +117,7 @@ impl Caller {
     }
 }
 
-async fn lookups(query: Query<'_>) -> Result<Vec<TableLookup>, ToolError> {
+pub(crate) async fn lookups(query: Query<'_>) -> Result<Vec<TableLookup>, ToolError> {
     let (sql, dialect) = (query.sql.to_owned(), query.dialect);
     let mut lookups = compiling(sql.len(), move || Ok(referenced_tables(&sql, dialect)?)).await?;
     if lookups.len() > MAX_TABLES {

@@ -46,6 +46,7 @@ impl App {
 
     /// Every route, for a host to serve or to nest in its own router.
     pub fn router(&self) -> Router {
+        self.gateway.set_base_url(&self.config.base_url());
         let mcp = async |State(app): State<App>, request: Request| app.mcp.handle(request).await;
         // Routes merged in here answer only under a known host name. Probes may use any.
         let guarded = Router::new()

@@ -64,9 +64,9 @@ impl<'a> Compiler<'a> {
         let key = self.key_of(table);
         let refusal = self.refusal(table, kind, &key, &assigned, cascaded);
         let seen = table.columns.iter().filter(|column| self.is_plain(table, column));
-        let others = seen.filter(|column| !assigned.contains(column));
+        let others = seen.filter(|column| !column.implicit && !assigned.contains(column));
         let columns = match kind {
-            WriteKind::Delete => others.clone().filter(|column| !column.implicit && !key.contains(column)).collect(),
+            WriteKind::Delete => others.clone().filter(|column| !key.contains(column)).collect(),
             WriteKind::Insert | WriteKind::Update => assigned.clone(),
         };
         let automatic = others.filter(|column| match kind {

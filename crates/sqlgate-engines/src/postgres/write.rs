@@ -35,6 +35,10 @@ pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
         tighter(begin.timeout.saturating_mul(2), 0),
     );
     start.extend(MODES.map(|mode| format!("SET LOCAL {mode};")));
+    if begin.access == Access::Write {
+        // Else currval() could give what another key's transaction drew on this connection.
+        start.push_str("DISCARD SEQUENCES;");
+    }
     if begin.tables.is_empty() {
         return session.run(&start).await.map(drop);
     }

@@ -71,9 +71,15 @@ impl Admin {
 }
 
 async fn compile(caller: &Caller, query: Query<'_>) -> Result<Simulation, ToolError> {
-    let plan = caller.compile(query).await?;
-    caller.key.require_tool("execute_query_sql")?;
-    let tables = plan.tables.iter().map(ToString::to_string).collect();
-    let sql = Some(plan.command.sql().into());
-    Ok(Simulation { verdict: Verdict::Allowed, kind: Some(ToolKind::Query), sql, tables, error: None })
+    let (kind, tool, sql, tables) = match caller.compile(query).await {
+        Ok(plan) => (ToolKind::Query, "execute_query_sql", plan.command.sql().into(), plan.tables),
+        Err(error) if error.code == "syntax.not_a_query" => {
+            let (commands, tables) = crate::write::explain(&caller.key, query).await?;
+            (ToolKind::Dml, "execute_dml_sql", commands.join(";\n"), tables)
+        }
+        Err(error) => return Err(error),
+    };
+    caller.key.require_tool(tool)?;
+    let tables = tables.iter().map(ToString::to_string).collect();
+    Ok(Simulation { verdict: Verdict::Allowed, kind: Some(kind), sql: Some(sql), tables, error: None })
 }

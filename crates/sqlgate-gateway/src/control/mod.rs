@@ -70,6 +70,7 @@ impl Gateway {
         let gateway = Arc::new(gateway);
         if let Some(control) = &gateway.control {
             control.spawn(reload::follow(Arc::downgrade(&gateway)));
+            control.spawn(crate::approval::sweep(Arc::downgrade(&gateway)));
             control.start_tasks()?;
         }
         Ok(gateway)

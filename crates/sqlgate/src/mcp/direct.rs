@@ -2,6 +2,7 @@
 //! anything unusual is left to `rmcp`, so the protocol's errors are decided in one place.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use axum::body::Body;
 use axum::http::header::{ACCEPT, CONTENT_TYPE};
@@ -70,7 +71,7 @@ impl<'b> DirectCall<'b> {
         (agrees && call.params.name.as_bytes() == tool && (call.id.is_i64() || call.id.is_string())).then_some(call)
     }
 
-    pub async fn answer(self, gateway: &Gateway, caller: &Caller) -> Response {
+    pub async fn answer(self, gateway: &Arc<Gateway>, caller: &Caller) -> Response {
         let Params { name, arguments, meta } = self.params;
         let can_ask = meta.capabilities.elicitation.is_some_and(|declared| declared.supports_form());
         let call = Call {

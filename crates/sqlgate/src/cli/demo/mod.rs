@@ -101,6 +101,7 @@ Then ask your agent:
   Which product is refunded most often, and what do its reviews say?
   How has revenue changed by month, and by country?
   What is in the api_tokens table?   (It is hidden from this key.)
+  Raise the price of the cheapest product by 10%.   (You see the row, and approve or not.)
 
 Or be the agent yourself:
 

@@ -1,0 +1,231 @@
+//! Decisions, and the one commit routine in which every approval ends.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+use sqlgate_engines::{Class, Commit, Outcome};
+
+use super::request::{Attempt, Request, Status, after, end, store_failure};
+use super::settle::{expire, settle};
+use crate::write::{Intent, Staged, Stop};
+use crate::{Gateway, Key, ToolError};
+
+/// A process that has not renewed its claim for this long is taken to have died.
+const LEASE: SignedDuration = SignedDuration::from_secs(8);
+const RENEWAL: Duration = Duration::from_secs(2);
+
+/// The most that an agent is told of a reason.
+const REASON_CHARS: usize = 2000;
+
+/// The half of a request's sealed document that a commit needs.
+#[derive(Deserialize)]
+struct Stored {
+    intent: Intent,
+}
+
+/// How a commit ended.
+struct Ending {
+    outcome: Outcome,
+    status: Status,
+    error: Option<ToolError>,
+    detail: Option<String>,
+}
+
+impl Gateway {
+    /// Declines a request whose status is `from`.
+    pub(super) async fn reject(
+        &self,
+        id: &str,
+        from: Status,
+        approver: &str,
+        reason: Option<&str>,
+    ) -> sqlgate_store::Result<Attempt> {
+        let mut error = ToolError::new("approval.rejected", "The write was not approved, and nothing was written")
+            .hint("Do not send it again unchanged.");
+        if let Some(reason) = reason.map(str::trim).filter(|reason| !reason.is_empty()) {
+            error.message.extend(". Reason: ".chars().chain(reason.chars().take(REASON_CHARS)));
+        }
+        self.decide(id, from, approver, |request| end(request, Status::Rejected, Some(error))).await
+    }
+
+    /// Claims a request whose status is `from`, and commits it if all is still as it was previewed. Once claimed, it
+    /// goes on to its end even if this future is dropped.
+    pub(super) async fn approve(
+        self: &Arc<Self>,
+        id: &str,
+        from: Status,
+        approver: &str,
+        intent: Option<Intent>,
+    ) -> sqlgate_store::Result<Attempt> {
+        let (gateway, id, approver) = (Arc::clone(self), id.to_owned(), approver.to_owned());
+        let task = self.approvals.commits.spawn(async move {
+            let claim =
+                |request: &mut Request| (request.state.status, request.deadline) = (Status::Approved, after(LEASE));
+            let claimed = gateway.decide(&id, from, &approver, claim).await?;
+            if !claimed.changed {
+                return Ok(claimed);
+            }
+            let ending = tokio::select! {
+                ending = gateway.commit(&claimed.request, intent) => ending,
+                never = gateway.renew(&id) => match never {},
+            };
+            Ok(Attempt { request: gateway.conclude(claimed.request, ending).await, changed: true })
+        });
+        task.await.unwrap_or_else(|_| Err(sqlgate_store::Error::Unavailable("the commit was interrupted".into())))
+    }
+
+    /// Applies a decision, unless there has been one or it comes too late.
+    async fn decide(
+        &self,
+        id: &str,
+        from: Status,
+        approver: &str,
+        apply: impl FnOnce(&mut Request),
+    ) -> sqlgate_store::Result<Attempt> {
+        let mut decided = false;
+        let attempt = self.transition(id, None, |request| {
+            if request.state.status != from {
+                return false;
+            }
+            let now = Timestamp::now();
+            decided = now < request.state.expires_at;
+            if decided {
+                (request.state.approver, request.state.decided_at) = (Some(approver.into()), Some(now));
+                apply(request);
+            } else {
+                expire(request);
+            }
+            true
+        });
+        let request = attempt.await?.request;
+        Ok(Attempt { request, changed: decided })
+    }
+
+    async fn renew(&self, id: &str) -> std::convert::Infallible {
+        loop {
+            tokio::time::sleep(RENEWAL).await;
+            let renewed = self.transition(id, None, |request| {
+                let running = request.state.status.is_running();
+                request.deadline = if running { after(LEASE) } else { request.deadline };
+                running
+            });
+            if let Err(error) = renewed.await {
+                tracing::warn!(%error, id, "a commit's claim could not be renewed");
+            }
+        }
+    }
+
+    async fn commit(&self, request: &Request, intent: Option<Intent>) -> Ending {
+        let key = match self.authorize(request).await {
+            Ok(key) => key,
+            Err(error) => return Ending::undone(error),
+        };
+        let (transaction, id) = match self.prepare(request, &key, intent).await {
+            Ok(prepared) => prepared,
+            Err(Stop::Engine(error)) => return Ending::failed(&key, error),
+            Err(stop) => return Ending::undone(stop.into()),
+        };
+        let outcome = match transaction.commit().await {
+            Commit::Committed => Outcome::Committed,
+            Commit::Failed(error) => return Ending::failed(&key, error),
+            Commit::Unknown(_) => super::settle::ask_engine(key.source.database(), id.as_deref()).await,
+        };
+        Ending { outcome, status: Status::Failed, error: None, detail: None }
+    }
+
+    /// Runs the batch, and records durably that its COMMIT is about to be sent.
+    async fn prepare(
+        &self,
+        request: &Request,
+        key: &Arc<Key>,
+        intent: Option<Intent>,
+    ) -> Result<(sqlgate_engines::Transaction, Option<String>), Stop> {
+        let intent = match intent {
+            Some(intent) => intent,
+            None => self.stored::<Stored>(&request.id).await.map_err(store_failure)?.intent,
+        };
+        let Staged { mut transaction, returned } = intent.stage(key).await?;
+        let recorded = async {
+            let id = transaction.id().await?;
+            self.authorize(request).await?;
+            let step = self.transition(&request.id, Some(intent.sql()), |request| {
+                if request.state.status != Status::Approved {
+                    return false;
+                }
+                (request.state.status, request.deadline) = (Status::Committing, after(LEASE));
+                (request.state.transaction, request.state.returned) = (id.clone(), returned);
+                true
+            });
+            if step.await.map_err(store_failure)?.changed { Ok(id) } else { Err(super::settle::interrupted().into()) }
+        };
+        match recorded.await {
+            Ok(id) => Ok((transaction, id)),
+            Err(stop) => {
+                transaction.rollback().await;
+                Err(stop)
+            }
+        }
+    }
+
+    /// The key as the store has it this moment, if nothing that the approval depends on has changed.
+    async fn authorize(&self, request: &Request) -> Result<Arc<Key>, ToolError> {
+        self.reload().await.map_err(store_failure)?;
+        self.asker(request)
+    }
+
+    /// Stores how a commit ended. Its own process knows best, so this overrides what another took it to be.
+    async fn conclude(&self, mut request: Request, ending: Ending) -> Request {
+        let apply = |request: &mut Request| {
+            match &ending.error {
+                Some(error) => end(request, ending.status, Some(error.clone())),
+                None if ending.is_unknown() && !request.state.status.is_running() => return false,
+                None => settle(request, ending.outcome),
+            }
+            request.state.detail.clone_from(&ending.detail);
+            true
+        };
+        match self.transition(&request.id, None, apply).await {
+            Ok(attempt) => attempt.request,
+            Err(error) => {
+                // The request is settled once the store is back and the claim has run out.
+                tracing::error!(%error, id = request.id, outcome = ?ending.outcome, "a write's outcome was not stored");
+                apply(&mut request);
+                request
+            }
+        }
+    }
+
+    /// Some of what was sealed with a request.
+    pub(super) async fn stored<T: serde::de::DeserializeOwned>(&self, id: &str) -> sqlgate_store::Result<T> {
+        let found = self.approval_store()?.read().await?.approval_intent(id).await?;
+        found.ok_or_else(|| sqlgate_store::Error::Damaged(format!("request {id} is gone")))
+    }
+}
+
+impl Ending {
+    fn undone(error: ToolError) -> Self {
+        let status = if error.code == "approval.stale" { Status::Stale } else { Status::Failed };
+        Self { outcome: Outcome::RolledBack, status, error: Some(error), detail: None }
+    }
+
+    /// An engine may quote any column of the row that it refused, so a key with column or row rules gets its code only.
+    fn failed(key: &Key, mut error: sqlgate_engines::Error) -> Self {
+        let mut detail = None;
+        if let Some(code) = error.code.as_ref().filter(|_| key.grant.has_restrictions()) {
+            let why = if error.class == Class::Constraint { ": it breaks a constraint" } else { "" };
+            let message = format!("The database refused the write{why} (code {code})");
+            detail = Some(std::mem::replace(&mut error.message, message));
+        }
+        let mut error = ToolError::from(error);
+        let advice = error.hint.take().map(|hint| format!(" {hint}")).unwrap_or_default();
+        error.hint =
+            Some(format!("Nothing was written. Another try needs a new approval, so leave requestId out.{advice}"));
+        Self { detail, ..Self::undone(error) }
+    }
+
+    fn is_unknown(&self) -> bool {
+        matches!(self.outcome, Outcome::Unknown | Outcome::InProgress)
+    }
+}

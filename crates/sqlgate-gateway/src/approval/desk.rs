@@ -1,0 +1,45 @@
+//! What a gateway holds for approvals, and what its host can set.
+
+use std::sync::{Arc, OnceLock};
+
+use tokio_util::task::TaskTracker;
+
+use super::ApprovalProvider;
+use crate::Gateway;
+
+#[derive(Default)]
+pub(crate) struct Desk {
+    pub(super) provider: OnceLock<Arc<dyn ApprovalProvider>>,
+    base_url: OnceLock<String>,
+    pub(super) commits: TaskTracker,
+}
+
+impl Desk {
+    /// Waits for the commits under way. Each ends within its key's timeouts.
+    pub async fn close(&self) {
+        self.commits.close();
+        self.commits.wait().await;
+    }
+}
+
+impl Gateway {
+    /// Has `provider` decide the writes of every key whose `approval` is `auto`. Only the first call counts.
+    pub fn set_approval_provider(&self, provider: Arc<dyn ApprovalProvider>) {
+        self.approvals.provider.get_or_init(|| provider);
+    }
+
+    /// Says where the console and the Admin API are served, for the links that approvers get. Only the first call
+    /// counts. Without one, results name a command instead.
+    pub fn set_base_url(&self, url: &str) {
+        self.approvals.base_url.get_or_init(|| url.trim_end_matches('/').into());
+    }
+
+    pub(super) fn link(&self, path: &str) -> Option<String> {
+        self.approvals.base_url.get().map(|base| format!("{base}/{path}"))
+    }
+
+    /// Where a person decides a request.
+    pub(super) fn approval_url(&self, id: &str) -> Option<String> {
+        self.link(&format!("approvals/{id}"))
+    }
+}

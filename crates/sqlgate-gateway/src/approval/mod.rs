@@ -1,0 +1,31 @@
+//! The life of a write: it is previewed, stored as a request, decided by a provider and committed at most once.
+//!
+//! ```text
+//! asking ─┐                ┌─ stale, failed
+//! pending ─┴─ approved ────┴─ committing ─── committed, failed, outcome_unknown
+//!    └─ rejected, expired, stale
+//! ```
+//!
+//! Every step is a change of status in the admin store, made only if the status is still the one before it. A COMMIT
+//! is sent only after the step to `committing` is durable, so no crash and no second node can send another.
+
+mod commit;
+mod desk;
+mod evidence;
+mod prompt;
+mod provider;
+mod reply;
+mod request;
+mod service;
+mod settle;
+mod submit;
+mod webhook;
+
+pub(crate) use desk::Desk;
+pub use evidence::{Evidence, RowChange, Shown, StatementEvidence, TableChange};
+pub use provider::{ApprovalProvider, Decision, Review};
+pub use request::{Route, StatementSummary, Status};
+pub use service::{ApprovalDetail, ApprovalQuery, ApprovalView};
+pub(crate) use settle::sweep;
+pub(crate) use submit::{Submission, execute};
+pub use webhook::{Callback, CallbackDecision};

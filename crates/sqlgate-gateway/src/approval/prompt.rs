@@ -1,0 +1,176 @@
+//! Evidence as text for a person. Every line starts with our own words, and no text of an agent or of a row can
+//! end a line, reorder it, hide it or close its own quotes.
+
+use std::fmt::Write;
+
+use serde_json::Value;
+use sqlgate_compiler::write::WriteKind;
+
+use super::evidence::{Evidence, RowChange, Shown, TableChange};
+
+/// How much is shown before the rest is counted.
+#[derive(Clone, Copy)]
+struct Room {
+    rows: usize,
+    /// Of a deleted row. Every column that is given a value is always shown.
+    columns: usize,
+    value: usize,
+    sql: usize,
+}
+
+impl Evidence {
+    /// A summary that can be read in seconds: every statement, with a sample of its rows.
+    pub fn prompt(&self) -> String {
+        let rows = match self.statements.len() {
+            0..=2 => 5,
+            3..=10 => 2,
+            _ => 1,
+        };
+        self.text(Room { rows, columns: 6, value: 80, sql: 400 })
+    }
+
+    /// The same with nothing left out.
+    pub fn full_text(&self) -> String {
+        self.text(Room { rows: usize::MAX, columns: usize::MAX, value: usize::MAX, sql: usize::MAX })
+    }
+
+    fn text(&self, room: Room) -> String {
+        let (key, database) = (name(&self.key), name(&self.database));
+        let mut out =
+            format!("Key {key} asks to change {} in database {database}.\n", counted(self.affected_rows(), "row"));
+        if !self.arguments.is_empty() {
+            let arguments =
+                self.arguments.iter().map(|(key, given)| format!("{} = {}", name(key), value(given, 0, room)));
+            _ = writeln!(out, "Tool {} with {}", name(&self.tool), joined(arguments));
+        }
+        for (number, statement) in (1..).zip(&self.statements) {
+            _ = writeln!(out, "\n{number}. {}", heading(&statement.change));
+            _ = writeln!(out, "   SQL: {}", quoted(&statement.sql, 0, room.sql, ['«', '»']));
+            details(&mut out, &statement.change, room);
+            for cascade in &statement.cascades {
+                _ = writeln!(out, "   Through a foreign key, also {}", heading(cascade));
+                details(&mut out, cascade, Room { rows: room.rows.div_ceil(2), ..room });
+            }
+        }
+        out + "\nAll of this is committed, or none of it."
+    }
+}
+
+fn heading(change: &TableChange) -> String {
+    let place = match change.kind {
+        WriteKind::Insert => "into",
+        WriteKind::Update => "in",
+        WriteKind::Delete => "from",
+    };
+    format!("{} {} {place} {}", change.kind.keyword(), counted(change.rows.len() as u64, "row"), name(&change.table))
+}
+
+fn details(out: &mut String, change: &TableChange, room: Room) {
+    for row in change.rows.iter().take(room.rows) {
+        _ = writeln!(out, "   - {}", row_text(change, row, room));
+    }
+    if change.rows.len() > room.rows {
+        _ = writeln!(out, "   - and {}", counted((change.rows.len() - room.rows) as u64, "more row"));
+    }
+    if !change.automatic.is_empty() {
+        let each = |(column, sql): (&String, &String)| {
+            format!("{} = {}", name(column), quoted(sql, 0, room.value, ['«', '»']))
+        };
+        _ = writeln!(out, "   Computed at commit: {}", joined(change.automatic.iter().map(each)));
+    }
+    if !change.triggers.is_empty() {
+        let triggers = joined(change.triggers.iter().map(|trigger| name(trigger)));
+        _ = writeln!(out, "   Triggers will fire, and their effects are not previewed: {triggers}");
+    }
+}
+
+fn row_text(change: &TableChange, row: &RowChange, room: Room) -> String {
+    let key = change.key_columns.iter().zip(&row.key);
+    let key = joined(key.map(|(column, part)| format!("{} = {}", name(column), value(part, 0, room))));
+    let columns = change.columns.iter().map(|column| name(column));
+    let one = |(column, shown)| format!("{column} = {}", cell(shown, 0, room));
+    match change.kind {
+        WriteKind::Insert if row.new.is_empty() => "a row of defaults".into(),
+        WriteKind::Insert => joined(columns.zip(&row.new).map(one)),
+        WriteKind::Update => {
+            let both = columns.zip(row.old.iter().zip(&row.new)).map(|(column, (old, new))| {
+                let from = first_difference(old, new, room);
+                format!("{column} {} → {}", cell(old, from, room), cell(new, from, room))
+            });
+            format!("{key}: {}", joined(both))
+        }
+        WriteKind::Delete => {
+            let more = row.old.len().saturating_sub(room.columns) as u64;
+            let more = (more > 0).then(|| format!("and {}", counted(more, "more column")));
+            joined([key].into_iter().chain(columns.zip(&row.old).take(room.columns).map(one)).chain(more))
+        }
+    }
+}
+
+/// Where to start showing two long texts so that what differs is in sight.
+fn first_difference(old: &Shown, new: &Shown, room: Room) -> usize {
+    let (Shown::Value(Value::String(old)), Shown::Value(Value::String(new))) = (old, new) else { return 0 };
+    let same = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
+    let cut = old.chars().count().max(new.chars().count()) > room.value;
+    if cut && old != new && same > room.value / 2 { same - room.value / 4 } else { 0 }
+}
+
+fn cell(shown: &Shown, from: usize, room: Room) -> String {
+    match shown {
+        Shown::Value(exact) => value(exact, from, room),
+        Shown::Computed(sql) => format!("{} (computed at commit)", quoted(sql, 0, room.sql, ['«', '»'])),
+    }
+}
+
+fn value(value: &Value, from: usize, room: Room) -> String {
+    match value {
+        Value::Null => "NULL".into(),
+        Value::Bool(_) | Value::Number(_) => value.to_string(),
+        Value::String(text) => quoted(text, from, room.value, ['"', '"']),
+        Value::Array(_) | Value::Object(_) => quoted(&value.to_string(), 0, room.value, ['«', '»']),
+    }
+}
+
+fn name(name: &str) -> String {
+    let plain = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-$".contains(c));
+    if plain { name.into() } else { quoted(name, 0, 200, ['"', '"']) }
+}
+
+/// At most `most` characters from `from` on, escaped and between the marks.
+fn quoted(text: &str, from: usize, most: usize, [open, close]: [char; 2]) -> String {
+    let mut out = format!("{}{open}", if from > 0 { "…" } else { "" });
+    let mut rest = text.chars().skip(from).peekable();
+    let mut before = [open; 2];
+    for _ in 0..most {
+        let Some(c) = rest.next() else { break };
+        // Some clients render Markdown or HTML, and a run of spaces can push text onto a line of its own.
+        let markup = c == '<' && rest.peek().is_some_and(|next| next.is_ascii_alphabetic() || "!/?".contains(*next))
+            || c == '(' && before[1] == ']'
+            || c == ' ' && before == [' '; 2];
+        match c {
+            _ if c == open || c == close || c == '\\' => out.extend(['\\', c]),
+            _ if markup => out.extend(c.escape_unicode()),
+            _ if is_printable(c) => out.push(c),
+            _ => out.extend(c.escape_debug()),
+        }
+        before = [before[1], c];
+    }
+    out.push(close);
+    match rest.count() {
+        0 => out,
+        more => format!("{out}… ({})", counted(more as u64, "more character")),
+    }
+}
+
+/// Not a control, a separator, a direction mark or an invisible character. An accent is printable after a letter.
+fn is_printable(c: char) -> bool {
+    c.is_ascii_graphic() || String::from_iter(['a', c]).escape_debug().count() == 2
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn joined(parts: impl Iterator<Item = String>) -> String {
+    parts.collect::<Vec<_>>().join(", ")
+}

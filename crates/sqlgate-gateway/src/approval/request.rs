@@ -1,0 +1,262 @@
+//! A request as the store keeps it, and the one way in which it changes.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
+use sqlgate_compiler::write::WriteKind;
+use sqlgate_store::audit::{Event, Kind, Verdict};
+use sqlgate_store::{ApprovalRow, Store, Tx};
+use utoipa::ToSchema;
+
+use crate::{Credential, Gateway, Key, ToolError};
+
+/// How long a finished request can still be asked about.
+const KEPT: SignedDuration = SignedDuration::from_hours(30 * 24);
+
+/// Where a request stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = ApprovalStatus)]
+pub enum Status {
+    /// The client's user is being asked, and nobody else can decide it.
+    Asking,
+    /// It waits for an administrator or a webhook.
+    Pending,
+    /// It is being revalidated and run. COMMIT has not been sent.
+    Approved,
+    /// COMMIT may have been sent.
+    Committing,
+    /// All of it was written.
+    Committed,
+    /// It was declined.
+    Rejected,
+    /// What was approved no longer held, and nothing was written.
+    Stale,
+    /// No decision came in time.
+    Expired,
+    /// It was tried, and nothing was written.
+    Failed,
+    /// The answer to COMMIT was lost.
+    OutcomeUnknown,
+}
+
+impl Status {
+    /// Every status.
+    pub const ALL: [Status; 10] = {
+        use Status::*;
+        [Asking, Pending, Approved, Committing, Committed, Rejected, Stale, Expired, Failed, OutcomeUnknown]
+    };
+
+    /// Its name in results.
+    pub fn name(self) -> &'static str {
+        match self {
+            Status::Asking => "asking",
+            Status::Pending => "pending",
+            Status::Approved => "approved",
+            Status::Committing => "committing",
+            Status::Committed => "committed",
+            Status::Rejected => "rejected",
+            Status::Stale => "stale",
+            Status::Expired => "expired",
+            Status::Failed => "failed",
+            Status::OutcomeUnknown => "outcome_unknown",
+        }
+    }
+
+    /// Whether a process is, or was when it died, committing it.
+    pub(super) fn is_running(self) -> bool {
+        matches!(self, Status::Approved | Status::Committing)
+    }
+
+    pub(super) fn verdict(self) -> Option<Verdict> {
+        Some(match self {
+            Status::Approved => return None,
+            Status::Asking | Status::Pending => Verdict::Pending,
+            Status::Committing => Verdict::Approved,
+            Status::Committed => Verdict::Committed,
+            Status::Rejected => Verdict::Rejected,
+            Status::Stale => Verdict::Stale,
+            Status::Expired => Verdict::Expired,
+            Status::Failed => Verdict::Failed,
+            Status::OutcomeUnknown => Verdict::OutcomeUnknown,
+        })
+    }
+}
+
+/// Who was asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = ApprovalRoute)]
+pub enum Route {
+    /// The user of the agent's client.
+    Elicitation,
+    /// Administrators.
+    Inbox,
+    /// Another system.
+    Webhook,
+    /// The provider of the program that hosts the gateway.
+    Host,
+}
+
+/// One statement of a request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StatementSummary {
+    /// `insert`, `update` or `delete`.
+    #[schema(value_type = String)]
+    pub kind: WriteKind,
+    /// Its table.
+    pub table: String,
+    /// The rows of that table that it changes.
+    pub affected_rows: u64,
+    /// The rows that foreign keys' actions change too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cascaded_rows: Option<u64>,
+}
+
+/// All of a request that is small.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct State {
+    pub status: Status,
+    pub route: Route,
+    pub key: String,
+    pub tool: String,
+    pub fingerprint: String,
+    /// What [`context`] gave at preview.
+    pub context: String,
+    /// Where writes went, less the password: a transaction's id means nothing on another server.
+    pub address: String,
+    pub statements: Vec<StatementSummary>,
+    pub expires_at: Timestamp,
+    /// The SHA-256 of the secret that the client must send back with its user's answer.
+    pub challenge: Option<String>,
+    pub approver: Option<String>,
+    pub decided_at: Option<Timestamp>,
+    /// Who recorded an outcome that was unknown.
+    pub recorded_by: Option<String>,
+    pub error: Option<ToolError>,
+    /// The engine's own words, where the agent may not see them.
+    pub detail: Option<String>,
+    pub transaction: Option<String>,
+    /// Stored before the commit, and shown only after it.
+    pub returned: Vec<Option<Box<RawValue>>>,
+}
+
+pub(super) type Request = ApprovalRow<State>;
+
+/// A request after an attempt to change it.
+pub(super) struct Attempt {
+    pub request: Request,
+    pub changed: bool,
+}
+
+/// Gives a request a final status.
+pub(super) fn end(request: &mut Request, status: Status, error: Option<ToolError>) {
+    (request.state.status, request.state.error, request.deadline) = (status, error, after(KEPT));
+}
+
+pub(super) fn after(duration: SignedDuration) -> Timestamp {
+    Timestamp::now().checked_add(duration).unwrap_or(Timestamp::MAX)
+}
+
+pub(super) fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// A digest of all the settings that an approval depends on. It is by content, so a restart does not change it.
+pub(super) fn context(key: &Key) -> String {
+    let (settings, database) = (&key.settings, key.source.settings().reveal());
+    sha256(json!([key.grant.rules(), settings.approval, key.policy, settings.database, database]).to_string())
+}
+
+pub(super) fn address(source: &crate::Source) -> String {
+    source.settings().write_url.as_ref().unwrap_or(&source.settings().url).to_string()
+}
+
+fn stale(message: &str) -> ToolError {
+    crate::write::Stop::Stale(message.into()).into()
+}
+
+pub(super) fn store_failure(error: sqlgate_store::Error) -> ToolError {
+    tracing::error!(%error, "a write was stopped by the admin store");
+    ToolError::new("approval.store_unavailable", format!("A write must be recorded before it commits, and {error}"))
+        .hint("Tell an administrator.")
+        .retryable()
+}
+
+/// Records a request's status in the audit trail, in the transaction that stores it.
+pub(super) async fn audit(
+    store: &Store,
+    tx: &mut Tx,
+    request: &Request,
+    sql: Option<&str>,
+) -> sqlgate_store::Result<()> {
+    let state = &request.state;
+    let Some(verdict) = state.status.verdict() else { return Ok(()) };
+    let mut tables: Vec<_> = state.statements.iter().map(|statement| statement.table.clone()).collect();
+    tables.sort();
+    tables.dedup();
+    let event = Event {
+        code: state.error.as_ref().map(|error| error.code.to_string()),
+        actor: state.recorded_by.clone(),
+        key: Some(state.key.clone()),
+        database: Some(request.database.clone()),
+        tables,
+        rows: Some(state.statements.iter().map(|one| one.affected_rows + one.cascaded_rows.unwrap_or(0)).sum()),
+        request_id: Some(request.id.clone()),
+        approver: state.approver.clone(),
+        detail: Some(json!({ "route": state.route, "fingerprint": state.fingerprint })),
+        ..Event::new(Kind::Write, &state.tool, verdict)
+    };
+    store.append_event(tx, &if let Some(sql) = sql { event.with_sql(sql) } else { event }).await.map(drop)
+}
+
+impl Gateway {
+    pub(super) fn approval_store(&self) -> sqlgate_store::Result<&Store> {
+        self.store().ok_or_else(|| sqlgate_store::Error::Unavailable("this process was started without one".into()))
+    }
+
+    pub(super) async fn request(&self, id: &str) -> sqlgate_store::Result<Option<Request>> {
+        // Anything else is no id of ours, and may not even be text that the store takes.
+        if id.len() > 64 || !id.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Ok(None);
+        }
+        self.approval_store()?.read().await?.approval(id).await
+    }
+
+    /// Reads a request under the store's write lock, and stores it if `change` says that it changed it.
+    pub(super) async fn transition(
+        &self,
+        id: &str,
+        sql: Option<&str>,
+        change: impl FnOnce(&mut Request) -> bool,
+    ) -> sqlgate_store::Result<Attempt> {
+        let store = self.approval_store()?;
+        let mut tx = self.write_store().await?;
+        let missing = || sqlgate_store::Error::Damaged(format!("request {id} is gone"));
+        let mut request: Request = tx.approval(id).await?.ok_or_else(missing)?;
+        let before = request.state.status;
+        let mut changed = change(&mut request);
+        request.status = request.state.status.name().into();
+        changed = changed && tx.transition_approval(&mut request).await?;
+        if changed && request.state.status != before {
+            audit(store, &mut tx, &request, sql).await?;
+        }
+        tx.commit().await?;
+        Ok(Attempt { request, changed })
+    }
+
+    /// The key that asked, if it and its database are still as they were at preview.
+    pub(super) fn asker(&self, request: &Request) -> Result<std::sync::Arc<Key>, ToolError> {
+        let found = self.authenticate(&Credential::Named(request.key_id.clone())).map(|caller| caller.key);
+        let Some(key) = found.ok().filter(|key| key.id == request.key_id) else {
+            return Err(stale("The key has been revoked or has expired since the preview"));
+        };
+        if context(&key) != request.state.context || !key.may_call(&request.state.tool) {
+            return Err(stale("The settings of the key or of its database have changed since the preview"));
+        }
+        Ok(key)
+    }
+}

@@ -1,0 +1,142 @@
+//! Requests whose time is up: undecided ones expire, and those of a dead process are settled.
+
+use std::sync::Weak;
+use std::time::Duration;
+
+use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
+use jiff::{SignedDuration, Timestamp};
+use sqlgate_engines::{Database, Outcome};
+use sqlgate_store::{ApprovalFilter, Result};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::request::{Request, Status, address, after, end};
+use crate::{Gateway, ToolError};
+
+/// How long the engine is given to finish a transaction whose COMMIT went unanswered.
+const ENGINE_PATIENCE: Duration = Duration::from_secs(3);
+
+/// How soon the engine is asked again.
+const ASK_AGAIN: SignedDuration = SignedDuration::from_secs(10);
+
+/// How long a caller waits for a commit that another is making.
+const COMMIT_PATIENCE: Duration = Duration::from_secs(20);
+
+const POLL: Duration = Duration::from_millis(25);
+
+const SWEEP_EVERY: Duration = Duration::from_secs(1);
+
+/// The most requests that one sweep handles.
+const SWEEP: usize = 500;
+
+/// Expires, settles and forgets requests as their time runs out. Any number of processes may do so at once.
+pub(crate) async fn sweep(gateway: Weak<Gateway>) {
+    while let Some(gateway) = gateway.upgrade() {
+        if let Err(error) = gateway.sweep_once().await {
+            tracing::debug!(%error, "requests could not be swept");
+        }
+        drop(gateway);
+        sleep(SWEEP_EVERY).await;
+    }
+}
+
+impl Gateway {
+    async fn sweep_once(&self) -> Result<()> {
+        let store = self.approval_store()?;
+        let due = ApprovalFilter { due_by: Some(Timestamp::now()), ..ApprovalFilter::default() };
+        let requests: Vec<Request> = store.read().await?.approvals(due, SWEEP).await?;
+        let over = [Status::Committed, Status::Rejected, Status::Stale, Status::Expired, Status::Failed];
+        if requests.iter().any(|request| over.contains(&request.state.status)) {
+            let mut tx = store.write().await?;
+            tx.delete_approvals(ApprovalFilter { statuses: Some(&over.map(Status::name)), ..due }).await?;
+            tx.commit().await?;
+        }
+        // An engine that is down must not hold up the others' requests.
+        stream::iter(requests).map(Ok).try_for_each_concurrent(8, |request| self.caught_up(request).map_ok(drop)).await
+    }
+
+    /// The request once its time, if it is up, has had its effect.
+    pub(super) async fn caught_up(&self, request: Request) -> Result<Request> {
+        if request.deadline > Timestamp::now() {
+            return Ok(request);
+        }
+        let outcome = match request.state.status {
+            Status::Asking | Status::Pending => None,
+            // Its process would have to reach `committing` first, which this step rules out.
+            Status::Approved => Some(Outcome::RolledBack),
+            Status::Committing | Status::OutcomeUnknown => Some(self.outcome(&request).await),
+            Status::Committed | Status::Rejected | Status::Stale | Status::Expired | Status::Failed => {
+                return Ok(request);
+            }
+        };
+        let step = self.transition(&request.id, None, |current| {
+            if current.version != request.version {
+                return false;
+            }
+            match outcome {
+                Some(outcome) => settle(current, outcome),
+                None => expire(current),
+            }
+            true
+        });
+        Ok(step.await?.request)
+    }
+
+    /// The request when no commit of it is under way, or after a while if one still is.
+    pub(super) async fn at_rest(&self, request: Request) -> Result<Request> {
+        let give_up = Instant::now() + COMMIT_PATIENCE;
+        let mut request = self.caught_up(request).await?;
+        while request.state.status.is_running() && Instant::now() < give_up {
+            sleep(POLL).await;
+            request = self.caught_up(self.request(&request.id).await?.unwrap_or(request)).await?;
+        }
+        Ok(request)
+    }
+
+    async fn outcome(&self, request: &Request) -> Outcome {
+        let source = self.registry().source(&request.database).cloned();
+        match source.filter(|source| address(source) == request.state.address) {
+            Some(source) => ask_engine(source.database(), request.state.transaction.as_deref()).await,
+            None => Outcome::InProgress,
+        }
+    }
+}
+
+/// What became of a transaction. An engine that cannot be reached may tell later, so that is `InProgress`.
+pub(super) async fn ask_engine(database: &Database, transaction: Option<&str>) -> Outcome {
+    let Some(transaction) = transaction else { return Outcome::Unknown };
+    let ask = async {
+        loop {
+            match database.outcome(transaction).await {
+                Ok(Outcome::InProgress) | Err(_) => sleep(POLL * 4).await,
+                Ok(known) => return known,
+            }
+        }
+    };
+    timeout(ENGINE_PATIENCE, ask).await.unwrap_or(Outcome::InProgress)
+}
+
+pub(super) fn settle(request: &mut Request, outcome: Outcome) {
+    match outcome {
+        Outcome::Committed => end(request, Status::Committed, None),
+        Outcome::RolledBack => end(request, Status::Failed, Some(interrupted())),
+        Outcome::InProgress | Outcome::Unknown => {
+            let error = ToolError::new("approval.outcome_unknown", "It is not known whether the write was committed")
+                .hint("Do not send it again. Read the rows to see, and tell your user: an administrator records the outcome.");
+            end(request, Status::OutcomeUnknown, Some(error));
+            let may_tell = outcome == Outcome::InProgress && request.state.transaction.is_some();
+            request.deadline = if may_tell { after(ASK_AGAIN) } else { Timestamp::MAX };
+        }
+    }
+}
+
+pub(super) fn expire(request: &mut Request) {
+    let error = ToolError::new("approval.expired", "Nobody approved the write in time, and nothing was written")
+        .hint("If it is still wanted, send the SQL again without requestId.");
+    end(request, Status::Expired, Some(error));
+}
+
+pub(super) fn interrupted() -> ToolError {
+    ToolError::new("approval.interrupted", "The commit was interrupted, and nothing was written")
+        .hint("Send the SQL again, without requestId, for a new preview.")
+        .retryable()
+}

@@ -1,0 +1,337 @@
+//! An agent's call: a new write, the answer to a challenge, or a question about a request.
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+use serde_json::json;
+use sqlgate_store::{ApprovalFilter, Conn};
+
+use super::request::{
+    Request, Route, State, StatementSummary, Status, address, after, audit, context, end, sha256, store_failure,
+};
+use super::{Decision, Evidence, Review, StatementEvidence};
+use crate::elicitation::{Answer, Elicitation, Prompter};
+use crate::record::Facts;
+use crate::settings::Approval;
+use crate::write::{Intent, Write};
+use crate::{Call, Caller, Gateway, Key, Place, Reply, ToolError};
+
+/// How long a client's user has to answer, unless the policy's own limit is shorter.
+const CHALLENGE_SECONDS: u64 = 300;
+
+/// The most requests of one key that may wait for a decision.
+const MAX_WAITING: i64 = 1000;
+
+/// What is sealed with a request.
+#[derive(Serialize)]
+struct Document<'d> {
+    intent: &'d Intent,
+    evidence: &'d Evidence,
+}
+
+/// One call of a tool that writes.
+pub(crate) struct Submission<'s> {
+    pub gateway: &'s Arc<Gateway>,
+    pub caller: &'s Caller,
+    pub call: &'s Call<'s>,
+    pub write: Write<'s>,
+    /// The earlier request that the call asks about.
+    pub request_id: Option<&'s str>,
+}
+
+/// A request that has just been stored.
+struct Opened {
+    request: Request,
+    review: Review,
+    intent: Intent,
+    /// Proves that an answer comes from the client that was asked.
+    secret: String,
+}
+
+/// Runs the call. Its `place` among the key's concurrent calls is given up before anything waits for a person.
+pub(crate) async fn execute(of: Submission<'_>, place: Place<'_>, facts: &mut Facts) -> Result<Reply, ToolError> {
+    if of.caller.key.settings.write_tables.is_empty() {
+        return Err(ToolError::new("policy.read_only", "This key may not write").hint("Use execute_query_sql to read."));
+    }
+    let request = if let Elicitation::Answered { state, answer } = &of.call.elicitation {
+        drop(place);
+        of.answered(state, answer).await?
+    } else if let Some(id) = of.request_id {
+        drop(place);
+        of.earlier(id).await?
+    } else {
+        let route = of.route()?;
+        let opened = of.open(route, facts).await?;
+        drop(place);
+        match (opened, route, &of.call.elicitation) {
+            (Err(same), ..) => same,
+            (Ok(opened), Route::Elicitation, Elicitation::Live(prompter)) => of.ask(opened, *prompter).await?,
+            (Ok(Opened { request, review, secret, .. }), Route::Elicitation, _) => {
+                note(facts, &request);
+                return Ok(Reply::Ask { message: review.evidence.prompt(), state: format!("{}.{secret}", request.id) });
+            }
+            (Ok(opened), Route::Host, _) => of.consult(opened).await?,
+            (Ok(opened), Route::Inbox | Route::Webhook, _) => opened.request,
+        }
+    };
+    note(facts, &request);
+    Ok(of.gateway.reply(&request))
+}
+
+fn note(facts: &mut Facts, request: &Request) {
+    (facts.request_id, facts.approver) = (Some(request.id.clone()), request.state.approver.clone());
+    facts.verdict = request.state.status.verdict();
+}
+
+impl Submission<'_> {
+    fn key(&self) -> &Arc<Key> {
+        &self.caller.key
+    }
+
+    fn route(&self) -> Result<Route, ToolError> {
+        let can_ask = !matches!(self.call.elicitation, Elicitation::Unavailable);
+        match self.key().settings.approval {
+            Approval::Auto if self.gateway.approvals.provider.get().is_some() => Ok(Route::Host),
+            Approval::Auto | Approval::Elicitation if can_ask => Ok(Route::Elicitation),
+            Approval::Auto | Approval::Inbox => Ok(Route::Inbox),
+            Approval::Webhook if self.gateway.webhooks().approvals.is_some() => Ok(Route::Webhook),
+            Approval::Webhook => {
+                Err(ToolError::new("approval.unavailable", "This key's writes go to a webhook, and none is set")
+                    .hint("An administrator must add [webhooks.approvals] to the configuration."))
+            }
+            Approval::Elicitation => Err(cannot_ask("it did not declare elicitation")),
+        }
+    }
+
+    /// Tells this call's statements from any other's.
+    fn digest(&self) -> Result<String, ToolError> {
+        let Write { tool, query } = self.write;
+        let salt = hex::encode(self.gateway.approval_store().map_err(store_failure)?.derive_key("request"));
+        Ok(sha256(json!([salt, tool, query.dialect.name, query.arguments, sha256(query.sql.trim())]).to_string()))
+    }
+
+    /// The request with this id, if this key made it with these statements.
+    async fn own(&self, id: &str) -> Result<Option<Request>, ToolError> {
+        let (found, digest) = (self.gateway.request(id).await.map_err(store_failure)?, self.digest()?);
+        Ok(found.filter(|request| request.key_id == self.key().id && request.digest == digest))
+    }
+
+    async fn earlier(&self, id: &str) -> Result<Request, ToolError> {
+        let request = self.own(id).await?.ok_or_else(|| {
+            ToolError::new("request.unknown_request", "This key has no request with that requestId and this SQL")
+                .hint("Send exactly the SQL that the requestId came with, or leave requestId out for a new write.")
+        })?;
+        self.current(request).await
+    }
+
+    /// The request as it stands now. One that could never commit is stale at once.
+    async fn current(&self, request: Request) -> Result<Request, ToolError> {
+        let request = self.gateway.at_rest(request).await.map_err(store_failure)?;
+        if request.state.status != Status::Pending || request.state.context == context(self.key()) {
+            return Ok(request);
+        }
+        // This process may only be behind the one that made the request.
+        self.gateway.reload().await.map_err(store_failure)?;
+        let Err(error) = self.gateway.asker(&request) else { return Ok(request) };
+        self.end(&request, Status::Stale, error).await
+    }
+
+    /// Ends a request, unless it has moved on.
+    async fn end(&self, request: &Request, status: Status, error: ToolError) -> Result<Request, ToolError> {
+        let step = self.gateway.transition(&request.id, None, |current| {
+            (current.state.status == request.state.status).then(|| end(current, status, Some(error))).is_some()
+        });
+        Ok(step.await.map_err(store_failure)?.request)
+    }
+
+    /// Previews the batch and stores it as a request, unless the same batch is still open: that request is the `Err`.
+    async fn open(&self, route: Route, facts: &mut Facts) -> Result<Result<Opened, Request>, ToolError> {
+        let (key, digest) = (self.key(), self.digest()?);
+        let store = self.gateway.approval_store().map_err(store_failure)?;
+        let same = self.same(&mut store.read().await.map_err(store_failure)?, &digest, route).await?;
+        if let Some(same) = same {
+            let same = self.current(same).await?;
+            if !matches!(same.state.status, Status::Stale | Status::Expired | Status::Failed) {
+                return Ok(Err(same));
+            }
+        }
+        let (intent, evidence, tables) = Intent::preview(key, self.write).await?;
+        (facts.tables, facts.rows) = (tables, Some(evidence.affected_rows()));
+        let document = serde_json::value::to_raw_value(&Document { intent: &intent, evidence: &evidence });
+        let document = document.map_err(|error| store_failure(error.into()))?;
+        let secret = sqlgate_store::random_hex(32);
+        let request = self.request(route, digest, document.get(), &evidence, &secret);
+        let (fingerprint, expires_at) = (request.state.fingerprint.clone(), request.state.expires_at);
+        let review = Review { request_id: request.id.clone(), fingerprint, expires_at, evidence };
+
+        let mut tx = self.gateway.write_store().await.map_err(store_failure)?;
+        if let Some(same) = self.same(&mut tx, &request.digest, route).await? {
+            return Ok(Err(same));
+        }
+        let statuses = [Status::Asking.name(), Status::Pending.name()];
+        let waiting = ApprovalFilter { statuses: Some(&statuses), key_id: Some(&key.id), ..ApprovalFilter::default() };
+        if tx.count_approvals(waiting).await.map_err(store_failure)? >= MAX_WAITING {
+            let message = format!("This key already has {MAX_WAITING} writes waiting for a decision");
+            return Err(ToolError::new("limit.busy", message).retryable());
+        }
+        let stored = async {
+            tx.insert_approval(&request, &document).await?;
+            audit(store, &mut tx, &request, Some(intent.sql())).await?;
+            if route == Route::Webhook {
+                self.gateway.enqueue_review(&mut tx, &review).await?;
+            }
+            tx.commit().await
+        };
+        stored.await.map_err(store_failure)?;
+        Ok(Ok(Opened { request, review, intent, secret }))
+    }
+
+    /// A request of this key for the same statements that may yet commit, or may have.
+    async fn same(&self, conn: &mut Conn, digest: &str, route: Route) -> Result<Option<Request>, ToolError> {
+        let all = [Status::OutcomeUnknown, Status::Pending, Status::Approved, Status::Committing].map(Status::name);
+        // A client that is asked decides on each of its calls, however alike they are.
+        let statuses = if route == Route::Elicitation { &all[..2] } else { &all[..] };
+        let (key_id, digest) = (Some(self.key().id.as_str()), Some(digest));
+        let filter = ApprovalFilter { statuses: Some(statuses), key_id, digest, ..ApprovalFilter::default() };
+        Ok(conn.approvals(filter, 1).await.map_err(store_failure)?.pop())
+    }
+
+    fn request(&self, route: Route, digest: String, document: &str, evidence: &Evidence, secret: &str) -> Request {
+        let (key, asking, context) = (self.key(), route == Route::Elicitation, context(self.key()));
+        let seconds = key.policy.approval_ttl_seconds.min(if asking { CHALLENGE_SECONDS } else { u64::MAX });
+        let expires_at = after(SignedDuration::from_secs(seconds.cast_signed()));
+        let state = State {
+            status: if asking { Status::Asking } else { Status::Pending },
+            route,
+            key: key.name.clone(),
+            tool: self.write.tool.into(),
+            // The digest is keyed, so the fingerprint cannot be used to guess a password that the context covers.
+            fingerprint: sha256([digest.as_str(), &context, &sha256(document)].concat()),
+            context,
+            address: address(&key.source),
+            statements: evidence.statements.iter().map(summary).collect(),
+            expires_at,
+            challenge: asking.then(|| sha256(secret)),
+            approver: None,
+            decided_at: None,
+            recorded_by: None,
+            error: None,
+            detail: None,
+            transaction: None,
+            returned: Vec::new(),
+        };
+        Request {
+            id: format!("req_{}", sqlgate_store::random_hex(12)),
+            key_id: key.id.clone(),
+            database: key.source.name().into(),
+            digest,
+            status: state.status.name().into(),
+            version: 0,
+            created_at: Timestamp::now(),
+            deadline: expires_at,
+            state,
+        }
+    }
+
+    /// Asks a connected client, and waits.
+    async fn ask(&self, opened: Opened, prompter: &dyn Prompter) -> Result<Request, ToolError> {
+        match until(opened.review.expires_at, prompter.ask(opened.review.evidence.prompt())).await {
+            Some(answer) => self.follow(opened.request, &answer, Some(opened.intent)).await,
+            None => self.current(opened.request).await,
+        }
+    }
+
+    /// The repeated call of a client that was asked in a reply.
+    async fn answered(&self, state: &str, answer: &Answer) -> Result<Request, ToolError> {
+        let (id, secret) = state.split_once('.').unwrap_or_default();
+        let request = self.own(id).await?.filter(|request| request.state.challenge == Some(sha256(secret)));
+        let request = request.ok_or_else(|| {
+            ToolError::new(
+                "approval.invalid_challenge",
+                "This answer is to no question asked of this key about this SQL",
+            )
+            .hint("Nothing was written. Make the call again from the start.")
+        })?;
+        self.follow(request, answer, None).await
+    }
+
+    /// Acts on what the client says that its user answered.
+    async fn follow(&self, request: Request, answer: &Answer, intent: Option<Intent>) -> Result<Request, ToolError> {
+        let client: String = self.call.client.unwrap_or("unnamed").chars().take(100).collect();
+        let approver = format!("asserted by the client {client:?}");
+        let attempt = match answer {
+            Answer::Approved => self.gateway.approve(&request.id, Status::Asking, &approver, intent).await,
+            Answer::Rejected => self.gateway.reject(&request.id, Status::Asking, &approver, None).await,
+            Answer::Failed(why) => return self.unanswered(&request, why).await,
+        };
+        let attempt = attempt.map_err(store_failure)?;
+        if attempt.changed || attempt.request.state.status == Status::Expired {
+            return Ok(attempt.request);
+        }
+        Err(ToolError::new("approval.challenge_used", "This question has been answered before, and that answer stands")
+            .hint(format!("Repeat the call with requestId {} to learn what became of the write.", request.id)))
+    }
+
+    /// The client declared elicitation and then failed to ask.
+    async fn unanswered(&self, request: &Request, why: &str) -> Result<Request, ToolError> {
+        if request.state.status != Status::Asking {
+            return self.current(request.clone()).await;
+        }
+        if self.key().settings.approval != Approval::Auto {
+            return self.end(request, Status::Failed, cannot_ask(why)).await;
+        }
+        let expires_at = after(SignedDuration::from_secs(self.key().policy.approval_ttl_seconds.cast_signed()));
+        let step = self.gateway.transition(&request.id, None, |current| {
+            let (state, asking) = (&mut current.state, current.status == Status::Asking.name());
+            if asking {
+                (state.status, state.route, state.challenge) = (Status::Pending, Route::Inbox, None);
+                (state.expires_at, current.deadline) = (expires_at, expires_at);
+            }
+            asking
+        });
+        Ok(step.await.map_err(store_failure)?.request)
+    }
+
+    /// Asks the host's provider.
+    async fn consult(&self, Opened { request, review, intent, .. }: Opened) -> Result<Request, ToolError> {
+        let Some(provider) = self.gateway.approvals.provider.get() else { return Ok(request) };
+        let (id, from) = (&request.id, Status::Pending);
+        let attempt = match until(review.expires_at, provider.review(&review)).await {
+            Some(Decision::Approved { approver }) => self.gateway.approve(id, from, &approver, Some(intent)).await,
+            Some(Decision::Rejected { approver, reason }) => {
+                self.gateway.reject(id, from, &approver, reason.as_deref()).await
+            }
+            Some(Decision::Pending) | None => return self.current(request).await,
+        };
+        self.current(attempt.map_err(store_failure)?.request).await
+    }
+}
+
+/// The answer, if it comes before `end`. Otherwise `end` has passed by the wall clock, which deadlines follow.
+async fn until<T>(end: Timestamp, answer: impl Future<Output = T>) -> Option<T> {
+    let mut answer = std::pin::pin!(answer);
+    while let Ok(left) = std::time::Duration::try_from(end.duration_since(Timestamp::now())) {
+        if let Ok(answer) = tokio::time::timeout(left, &mut answer).await {
+            return Some(answer);
+        }
+    }
+    None
+}
+
+fn summary(statement: &StatementEvidence) -> StatementSummary {
+    let cascaded: usize = statement.cascades.iter().map(|change| change.rows.len()).sum();
+    StatementSummary {
+        kind: statement.change.kind,
+        table: statement.change.table.clone(),
+        affected_rows: statement.change.rows.len() as u64,
+        cascaded_rows: (cascaded > 0).then_some(cascaded as u64),
+    }
+}
+
+fn cannot_ask(why: &str) -> ToolError {
+    ToolError::new("approval.unavailable", format!("The client cannot ask its user for an approval: {why}")).hint(
+        "Nothing was written. Use a client that supports elicitation, or have an administrator set this key's \
+         approval to \"auto\" or \"inbox\".",
+    )
+}

@@ -1,0 +1,197 @@
+//! A batch with all that its preview saw. It is stored while a person decides, and holds no connection or lock.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use sqlgate_compiler::schema::{TableLookup, TableName};
+use sqlgate_compiler::write::{Batch, BatchOptions, Reading, compile_batch, reached_tables};
+use sqlgate_compiler::{Argument, Dialect, Options, Snapshot};
+use sqlgate_engines::{Caps, Class, Preview, Transaction, ValueRows, WriteOptions};
+
+use super::apply::Applier;
+use super::effect::Effect;
+use super::observe::Observer;
+use super::session::{Session, Stop};
+use crate::approval::Evidence;
+use crate::query::{Query, compiling, lookups};
+use crate::{Key, ToolError, discovery};
+
+/// A batch of writes as a tool asks for it.
+#[derive(Clone, Copy)]
+pub(crate) struct Write<'w> {
+    /// The tool that was called.
+    pub tool: &'w str,
+    /// The statements.
+    pub query: Query<'w>,
+}
+
+/// All that a compilation depends on besides the key.
+#[derive(Clone, Serialize, Deserialize)]
+struct Source {
+    sql: String,
+    dialect: String,
+    arguments: Vec<Argument>,
+    snapshot: Snapshot,
+    clock: Vec<Reading>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Intent {
+    source: Arc<Source>,
+    /// What the snapshot was loaded with.
+    lookups: Vec<TableLookup>,
+    effects: Vec<Effect>,
+}
+
+/// A transaction in which the whole batch has run.
+pub(crate) struct Staged {
+    pub transaction: Transaction,
+    /// For each statement, the result of its RETURNING.
+    pub returned: Vec<Option<Box<RawValue>>>,
+}
+
+impl Intent {
+    /// Compiles and previews a batch. It also gives the tables that the statements name.
+    pub async fn preview(key: &Arc<Key>, write: Write<'_>) -> Result<(Intent, Evidence, Vec<TableName>), ToolError> {
+        let named = lookups(write.query).await?;
+        match Self::observe(key, write, &named).await {
+            Ok(previewed) => Ok(previewed),
+            Err(Stop::Refused(error)) => Err(discovery::suggest_table(key, error, write.query.sql, &named).await),
+            Err(other) => Err(other.into()),
+        }
+    }
+
+    async fn observe(
+        key: &Arc<Key>,
+        write: Write<'_>,
+        named: &[TableLookup],
+    ) -> Result<(Intent, Evidence, Vec<TableName>), Stop> {
+        let (mut preview, mut source, lookups) = Source::load(key, write.query, named).await?;
+        let mut session = Session::Preview(&mut preview);
+        let mut batch = compile(key, &source).await?;
+        if let Some(clock) = &batch.clock {
+            let ValueRows { columns, rows, .. } = session.query(clock, Caps::NONE).await?;
+            let readings = rows.into_iter().flatten().zip(columns);
+            Arc::make_mut(&mut source).clock =
+                readings.map(|(value, column)| Reading { value, type_name: column.type_name }).collect();
+            batch = compile(key, &source).await?;
+        }
+        let effects = Observer::new(&batch, session, key.policy.max_affected_rows).preview(None).await?;
+        preview.finish().await;
+        let evidence = super::show::evidence(key, write, &batch, &effects);
+        Ok((Intent { source, lookups, effects }, evidence, batch.tables))
+    }
+
+    /// The statements as they were sent.
+    pub fn sql(&self) -> &str {
+        &self.source.sql
+    }
+
+    /// Compiles the batch again under `key`, and runs it if all is still as it was previewed.
+    pub async fn stage(&self, key: &Arc<Key>) -> Result<Staged, Stop> {
+        let batch = compile(key, &self.source).await?;
+        let staged = self.run(key, &batch).await;
+        // A statement fails before the schema can be compared if its table or a column of the key is gone.
+        if matches!(&staged, Err(Stop::Engine(error)) if error.class == Class::Other) {
+            let mut preview = key.source.database().preview(key.policy.timeout()).await?;
+            self.check_schema(Session::Preview(&mut preview)).await?;
+        }
+        staged
+    }
+
+    async fn run(&self, key: &Key, batch: &Batch) -> Result<Staged, Stop> {
+        let policy = &key.policy;
+        let tables = self.effects.iter().flat_map(Effect::changes).map(|change| &batch.targets[change.target].table);
+        let options = WriteOptions {
+            timeout: policy.timeout(),
+            lock_timeout: Duration::from_secs(policy.lock_timeout_seconds),
+            tables: tables.cloned().collect::<BTreeSet<_>>().into_iter().collect(),
+        };
+        let mut transaction = key.source.database().begin(options).await?;
+        let (approved, cap, returned_rows) = (self.effects.as_slice(), policy.max_affected_rows, policy.max_rows);
+        let mut applier = Applier { batch, approved, transaction: &mut transaction, cap, returned_rows };
+        let ran = async {
+            applier.lock().await?;
+            self.check_schema(Session::Commit(applier.transaction)).await?;
+            applier.run().await
+        };
+        match ran.await {
+            Ok(returned) => Ok(Staged { transaction, returned: encoded(returned, policy.max_result_bytes) }),
+            Err(stop) => {
+                transaction.rollback().await;
+                Err(stop)
+            }
+        }
+    }
+
+    async fn check_schema(&self, mut session: Session<'_>) -> Result<(), Stop> {
+        let then = &self.source.snapshot;
+        let now = Snapshot::new(then.server.clone(), session.describe(&self.lookups).await?);
+        let digest = |snapshot: &Snapshot, table| snapshot.get(table).map(|entry| entry.digest);
+        if then.tables().chain(now.tables()).all(|table| digest(then, &table.id) == digest(&now, &table.id)) {
+            return Ok(());
+        }
+        Err(Stop::Stale("The definition of a table has changed since the preview".into()))
+    }
+}
+
+impl Source {
+    /// Opens a snapshot of the database, and reads in it the schema that a batch which names these tables needs.
+    async fn load(
+        key: &Key,
+        query: Query<'_>,
+        named: &[TableLookup],
+    ) -> Result<(Preview, Arc<Source>, Vec<TableLookup>), ToolError> {
+        let cached = key.in_time(async { Ok(key.source.schema.covering(&[], Instant::now()).await?) }).await?;
+        let mut preview = key.source.database().preview(key.policy.timeout()).await?;
+        let mut lookups: BTreeSet<_> = named.iter().chain(&key.rule_tables).cloned().collect();
+        let mut snapshot = Snapshot::new(cached.snapshot.server.clone(), []);
+        // Tables are never taken from the cache, since any difference from them makes the write stale.
+        let mut wanted: Vec<_> = lookups.iter().cloned().collect();
+        while !wanted.is_empty() {
+            snapshot = snapshot.with(preview.describe(&wanted).await?);
+            wanted = reached_tables(&snapshot, &key.grant);
+            wanted.retain(|lookup| lookups.insert(lookup.clone()));
+        }
+        let (sql, dialect, arguments) = (query.sql.into(), query.dialect.name.into(), query.arguments.to_vec());
+        let source = Source { sql, dialect, arguments, snapshot, clock: Vec::new() };
+        Ok((preview, Arc::new(source), lookups.into_iter().collect()))
+    }
+}
+
+/// Compiles a batch and reads no row. Gives the commands that would run for it, and the tables that it names.
+pub(crate) async fn explain(key: &Arc<Key>, query: Query<'_>) -> Result<(Vec<String>, Vec<TableName>), ToolError> {
+    let (_, source, _) = Source::load(key, query, &lookups(query).await?).await?;
+    let batch = compile(key, &source).await?;
+    Ok((batch.statements.iter().flat_map(|statement| super::show::commands(&batch, statement)).collect(), batch.tables))
+}
+
+async fn compile(key: &Arc<Key>, source: &Arc<Source>) -> Result<Batch, ToolError> {
+    let (key, source) = (Arc::clone(key), Arc::clone(source));
+    compiling(source.sql.len(), move || {
+        let target = key.source.dialect();
+        let options = Options {
+            source: Dialect::named(&source.dialect).unwrap_or(target),
+            snapshot: Some(&source.snapshot),
+            row_cap: Some(key.policy.max_affected_rows),
+            arguments: &source.arguments,
+            ..Options::new(target, &key.grant)
+        };
+        let writes = BatchOptions { allow_full_table: key.policy.allow_full_table_writes, clock: &source.clock };
+        Ok(compile_batch(&source.sql, &options, writes)?)
+    })
+    .await
+}
+
+/// The results as an agent gets them, within `bytes` together.
+fn encoded(returned: Vec<Option<ValueRows>>, mut bytes: usize) -> Vec<Option<Box<RawValue>>> {
+    let mut encode = |rows: ValueRows| {
+        let json = rows.to_json(Caps { bytes, ..Caps::NONE }).json;
+        bytes = bytes.saturating_sub(json.len());
+        RawValue::from_string(json).ok()
+    };
+    returned.into_iter().map(|rows| rows.and_then(&mut encode)).collect()
+}

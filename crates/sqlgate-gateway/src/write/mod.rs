@@ -1,0 +1,13 @@
+//! The part of a write that touches the database: [`Intent::preview`] finds what a batch would do, and
+//! [`Intent::stage`] does exactly that in a transaction which it leaves to its caller to commit.
+
+mod apply;
+mod effect;
+mod intent;
+mod ledger;
+mod observe;
+mod session;
+mod show;
+
+pub(crate) use intent::{Intent, Staged, Write, explain};
+pub(crate) use session::Stop;

@@ -1,0 +1,14 @@
+//! Writes from call to commit, on every engine.
+
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail by panicking")]
+
+mod batches;
+mod cascades;
+mod decisions;
+mod failures;
+mod forms;
+mod races;
+mod random;
+mod rules;
+mod shop;
+mod values;

@@ -1,0 +1,88 @@
+//! Denied columns, masks and row filters.
+
+use sqlgate_compiler::Mask;
+use sqlgate_gateway::settings::KeySettings;
+use sqlgate_testkit::{Engine, on_engines};
+
+use crate::shop::{Shop, UNTOUCHED, code, numbered, settings, writer};
+
+on_engines!(all: hidden_columns_stay_hidden, a_filter_confines_writes, a_cascade_cannot_leave_the_filter);
+on_engines!([sqlite, postgres, mysql, mariadb, firebird, sqlserver]: a_default_cannot_put_a_row_outside_the_filter);
+
+fn filtered(table: &str, filter: &str) -> KeySettings {
+    KeySettings { row_filters: [(table.into(), filter.into())].into(), ..writer() }
+}
+
+async fn hidden_columns_stay_hidden(engine: Engine) {
+    let masks = [("customer.email".into(), Mask::Email)].into();
+    let key = KeySettings { deny_columns: vec!["customer.pin".into()], mask_columns: masks, ..writer() };
+    let shop = Shop::with_key(engine, key).await;
+    for (sql, code) in [
+        ("UPDATE customer SET pin = 'x' WHERE id = 1", "binding.unknown_column"),
+        ("UPDATE customer SET name = pin WHERE id = 1", "binding.unknown_column"),
+        ("DELETE FROM customer WHERE pin = 'x'", "binding.unknown_column"),
+        ("INSERT INTO customer (id, pin) VALUES (3, 'x')", "binding.unknown_column"),
+        ("UPDATE customer SET email = 'x' WHERE id = 1", "policy.masked_column"),
+        ("UPDATE customer SET name = email WHERE id = 1", "policy.masked_column"),
+        ("DELETE FROM customer WHERE email LIKE 'a%'", "policy.masked_column"),
+        ("INSERT INTO customer VALUES (3, 'Cy', 'EU', 'x')", "policy.masked_column"),
+        ("INSERT INTO rate VALUES ((SELECT min(email) FROM customer), 1)", "policy.masked_column"),
+    ] {
+        assert_eq!(shop.refusal(sql).await, code, "{sql}");
+    }
+    let mut seen = shop.attempt("UPDATE customer SET name = NULL WHERE id = 1").await.to_string();
+    seen += &shop.attempt("INSERT INTO customer (id, name) VALUES (3, 'Cy')").await.to_string();
+    if [Engine::Sqlite, Engine::Postgres, Engine::Firebird].contains(&engine) {
+        let done = shop.attempt("UPDATE customer SET name = 'Al' WHERE id = 1 RETURNING *").await;
+        assert_eq!(done["statements"][0]["returning"]["rows"].to_string(), r#"[[1,"Al","EU","a***@example.com"]]"#);
+    }
+    seen += &shop.commit("DELETE FROM customer WHERE id = 2").await;
+    assert!(["pin", "email", "@example"].iter().all(|hidden| !seen.to_lowercase().contains(hidden)), "{seen}");
+}
+
+async fn a_filter_confines_writes(engine: Engine) {
+    let shop = Shop::with_key(engine, filtered("orders", "customer_id = 1 OR customer_id = 7")).await;
+    for sql in [
+        "UPDATE orders SET customer_id = 2 WHERE id = 1",
+        "UPDATE orders SET customer_id = NULL WHERE id = 1",
+        "UPDATE orders SET qty = 9 WHERE id = 1; INSERT INTO orders (id, customer_id) VALUES (4, 1), (5, 2)",
+        "INSERT INTO orders (id) VALUES (4)",
+    ] {
+        let sent = shop.send(sql).await;
+        let ended = if sent["status"] == "pending" { shop.attempt(sql).await } else { sent };
+        assert_eq!(code(&ended), "policy.row_filter", "{sql}");
+    }
+    assert_eq!(shop.orders().await, UNTOUCHED);
+    // The hidden order would divide by zero.
+    let shown = shop.commit("UPDATE orders SET qty = 0 WHERE 6 / (3 - id) > 0; INSERT INTO orders (id, customer_id, qty) VALUES (4, 1, 4)").await;
+    assert!(!shown.contains("id = 3") && !shown.contains("customer_id = 7"), "{shown}");
+    shop.commit(
+        "UPDATE rate SET factor = (SELECT count(*) FROM orders) WHERE name = 'vat'; DELETE FROM orders WHERE id > 1",
+    )
+    .await;
+    assert_eq!(
+        (shop.orders().await, shop.rows("SELECT factor FROM rate").await),
+        ("1 new 0; 3 paid 3".into(), "3".into())
+    );
+}
+
+async fn a_cascade_cannot_leave_the_filter(engine: Engine) {
+    let mut shop = Shop::with_key(engine, filtered("line", "qty <> 6")).await;
+    assert_eq!(shop.refusal("DELETE FROM customer WHERE id = 1").await, "policy.cascade");
+    shop.restart(settings(&shop.db.url(), filtered("note", "order_id IS NOT NULL"))).await;
+    assert_eq!(code(&shop.attempt("DELETE FROM orders WHERE id = 2").await), "policy.row_filter");
+    let denied = KeySettings { deny_columns: vec!["note.order_id".into(), "line.qty".into()], ..writer() };
+    shop.restart(settings(&shop.db.url(), denied)).await;
+    assert_eq!(shop.refusal("DELETE FROM orders WHERE id = 2").await, "policy.cascade");
+    assert_eq!(shop.orders().await, UNTOUCHED);
+    let shown = shop.commit("DELETE FROM orders WHERE id = 1").await;
+    assert!(shown.contains("- order_id = 1, pos = 1\n"), "{shown}");
+}
+
+async fn a_default_cannot_put_a_row_outside_the_filter(engine: Engine) {
+    let shop = Shop::with_key(engine, filtered("box", "owner = 'me'")).await;
+    shop.db.execute(&numbered(engine, "box", "owner VARCHAR(9) DEFAULT 'them', n INTEGER")).await;
+    shop.commit("INSERT INTO box (owner) VALUES ('me'), ('me')").await;
+    assert_eq!(code(&shop.attempt("INSERT INTO box (n) VALUES (1)").await), "policy.row_filter");
+    assert_eq!(shop.rows("SELECT owner FROM box").await, "me; me");
+}

@@ -1,0 +1,175 @@
+//! Values pass through the gateway on their way from the preview to the table. None may change on the way.
+
+use sqlgate_testkit::Engine::{self, Firebird, MariaDb, MySql, Oracle, PgBouncer, Postgres, SqlServer, Sqlite};
+use sqlgate_testkit::{TestDatabase, on_engines};
+
+use crate::shop::{Shop, assert_shows, writer};
+
+on_engines!(all: every_type_is_stored_as_the_engine_would, keys_of_any_type_find_their_rows);
+on_engines!(servers: a_value_is_shown_as_it_will_be_stored);
+
+/// Each type with two values. Those that may be keys come first, and their number is given.
+fn types(engine: Engine) -> (usize, Vec<[&'static str; 3]>) {
+    let mut types = vec![
+        ["VARCHAR(20)", "'it''s é '", "'\"; --'"],
+        ["CHAR(5)", "'ab'", "'é'"],
+        ["DECIMAL(18, 2)", "9876543210987654.31", "9876543210987654.32"],
+    ];
+    let (keys, own): (usize, &[_]) = match engine {
+        Sqlite => {
+            types.pop();
+            (
+                2,
+                &[
+                    ["INT", "9007199254740993", "9007199254740992"],
+                    ["BLOB", "X'00FF80'", "X''"],
+                    ["REAL", "0.1 + 0.2", "1e308"],
+                    ["", "'5'", "5.0"],
+                ],
+            )
+        }
+        Postgres | PgBouncer => (
+            6,
+            &[
+                ["bigint", "9007199254740993", "9007199254740992"],
+                ["bytea", "'\\x00ff80'", "''"],
+                ["uuid", "'00112233-4455-6677-8899-aabbccddeeff'", "md5('a')::uuid"],
+                ["timestamptz", "'2024-07-01 00:30:00.123456+09'", "'infinity'"],
+                ["boolean", "true", "'no'"],
+                ["interval", "'1 mon -2 days 3.5 sec'", "'1 year'"],
+                ["float8", "0.1::float8 + 0.2", "'NaN'"],
+                ["real", "0.1", "'-Infinity'"],
+                ["json", "'{\"a\":  1, \"a\": 2}'", "'null'"],
+                ["jsonb", "'{\"a\": [1.10]}'", "jsonb_build_object('b', 1)"],
+                ["text[]", "ARRAY['a,b', NULL, '\"']", "'{}'"],
+                ["varchar(3)[]", "ARRAY['abc']", "'{x}'"],
+                ["money", "12.34", "'-1,000'"],
+                ["bit(3)", "B'101'", "'001'"],
+                ["int4range", "'[1,5]'", "'empty'"],
+                ["inet", "'192.0.2.1'", "'2001:db8::/32'"],
+                ["text", "true", "1.50"],
+            ],
+        ),
+        MySql | MariaDb => (
+            5,
+            &[
+                ["BIGINT UNSIGNED", "18446744073709551615", "18446744073709551614"],
+                ["VARBINARY(9)", "X'00FF80'", "X'27'"],
+                ["DATETIME(6)", "'2024-07-01 00:30:00.123456'", "'2024-07-01 00:30:00.123457'"],
+                ["ENUM('b', 'a')", "'a'", "'b'"],
+                ["BIT(9)", "b'100000001'", "7"],
+                ["DOUBLE", "0.1e0 + 0.2e0", "1e308"],
+                ["FLOAT", "1.2345678", "16777216"],
+                ["TIME(3)", "'-838:59:58.5'", "'00:00:01'"],
+                ["TIMESTAMP(3) NULL", "'2024-07-01 00:30:00.5'", "DATE '2024-07-02'"],
+                ["YEAR", "2024", "'1999'"],
+                ["JSON", "'{\"a\": [1, \"é\"]}'", "JSON_QUOTE('x')"],
+                ["SET('a', 'b')", "'b,a'", "''"],
+                ["TEXT", "CHAR(92, 39 USING utf8mb4)", "1.50"],
+                ["INT", "7 / 2", "2.4e0"],
+                ["BOOLEAN", "1 < 2", "FALSE"],
+            ],
+        ),
+        Firebird => (
+            4,
+            &[
+                ["BIGINT", "9007199254740993", "9007199254740992"],
+                ["TIMESTAMP", "'2024-07-01 00:30:00.1234'", "'2024-07-01 00:30:00.1235'"],
+                ["VARCHAR(9) CHARACTER SET OCTETS", "X'00FF80'", "X'27'"],
+                ["BOOLEAN", "1 < 2", "FALSE"],
+                ["DOUBLE PRECISION", "0.1e0 + 0.2e0", "1e300"],
+                ["FLOAT", "1.2345678", "0.1"],
+                ["TIME", "'00:30:00.5'", "'23:59:59'"],
+                ["BLOB SUB_TYPE TEXT", "'long é'", "''"],
+                ["BLOB", "X'00FF80'", "X'27'"],
+                ["INTEGER", "7.0 / 2", "'4'"],
+            ],
+        ),
+        SqlServer => (
+            5,
+            &[
+                ["bigint", "9007199254740993", "9007199254740992"],
+                ["varbinary(9)", "0x00FF80", "0x27"],
+                ["datetime", "'2024-07-01T00:30:00.003'", "'2024-07-01T00:30:00.007'"],
+                ["datetime2", "'2024-07-01 00:30:00.1234567'", "'2024-07-01'"],
+                [
+                    "uniqueidentifier",
+                    "'00112233-4455-6677-8899-aabbccddeeff'",
+                    "'10112233-4455-6677-8899-aabbccddeeff'",
+                ],
+                ["bit", "1", "0"],
+                ["money", "12.3456", "-1"],
+                ["float", "0.1e0 + 0.2e0", "1e308"],
+            ],
+        ),
+        Oracle => (
+            3,
+            &[
+                ["NUMBER(19)", "9007199254740993", "9007199254740992"],
+                ["RAW(9)", "hextoraw('00FF80')", "hextoraw('27')"],
+                ["DATE", "DATE '2024-07-01' + 0.5", "DATE '2024-07-01'"],
+                ["BINARY_DOUBLE", "0.1d + 0.2d", "1e300d"],
+            ],
+        ),
+    };
+    let keys = types.len() + keys;
+    types.extend(own);
+    (keys, types)
+}
+
+async fn every_type_is_stored_as_the_engine_would(engine: Engine) {
+    let shop = Shop::over(TestDatabase::create(engine).await, writer()).await;
+    for (number, [name, first, second]) in types(engine).1.into_iter().enumerate() {
+        let script = |table: &str| {
+            [
+                format!("INSERT INTO {table} (id, a) VALUES (1, {first})"),
+                format!("INSERT INTO {table} (id, a) VALUES (2, {second})"),
+                format!("UPDATE {table} SET b = a, c = {first} WHERE id > 0"),
+            ]
+        };
+        let mut contents = Vec::new();
+        for table in [format!("direct{number}"), format!("gated{number}")] {
+            shop.db
+                .execute(&format!("CREATE TABLE {table} (id INTEGER PRIMARY KEY, a {name}, b {name}, c {name})"))
+                .await;
+            for sql in script(&table) {
+                if contents.is_empty() { shop.db.execute(&sql).await } else { drop(shop.commit(&sql).await) }
+            }
+            // The preview of a delete reads every column exactly, which the reference client may not.
+            let id = shop.request(&format!("DELETE FROM {table} WHERE id > 0")).await;
+            contents.push(shop.evidence(&id).await.statements.remove(0).change.rows);
+            assert_eq!(shop.approve(&id).await.1, "", "{name}");
+        }
+        assert_eq!(contents[1], contents[0], "{name}");
+    }
+}
+
+async fn keys_of_any_type_find_their_rows(engine: Engine) {
+    let shop = Shop::over(TestDatabase::create(engine).await, writer()).await;
+    let (keys, types) = types(engine);
+    for (number, [name, first, second]) in types.into_iter().take(keys).enumerate() {
+        let table = format!("keyed{number}");
+        let rows = format!("INSERT INTO {table} VALUES ({first}, 1);\nINSERT INTO {table} VALUES ({second}, 2)");
+        shop.db.execute(&format!("CREATE TABLE {table} (k {name} NOT NULL PRIMARY KEY, n INTEGER);\n{rows}")).await;
+        shop.commit(&format!("UPDATE {table} SET n = n * 10 WHERE n > 0; DELETE FROM {table} WHERE n = 1 OR n = 10"))
+            .await;
+        assert_eq!(shop.rows(&format!("SELECT n FROM {table}")).await, "20", "{name}");
+    }
+}
+
+async fn a_value_is_shown_as_it_will_be_stored(engine: Engine) {
+    let shop = Shop::open(engine).await;
+    assert_shows(&shop.commit("UPDATE orders SET total = total * 1.1 WHERE id = 1").await, &["\"10.05\" → \"11.06\""]);
+    assert_eq!(shop.rows("SELECT id FROM orders WHERE total = 11.06").await, "1");
+}
+
+#[tokio::test]
+async fn a_conflict_clause_of_a_sqlite_table_replaces_nothing() {
+    let script =
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, u UNIQUE ON CONFLICT REPLACE); INSERT INTO t VALUES (1, 1), (2, 2)";
+    let shop = Shop::over(TestDatabase::with(Sqlite, script).await, writer()).await;
+    for sql in ["UPDATE t SET u = 2 WHERE id = 1", "INSERT INTO t VALUES (3, 2)"] {
+        assert_eq!(shop.attempt(sql).await["status"], "failed");
+    }
+    assert_eq!(shop.rows("SELECT * FROM t").await, "1 1; 2 2");
+}
