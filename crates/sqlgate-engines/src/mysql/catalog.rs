@@ -139,12 +139,10 @@ impl Dictionary for Session {
     async fn sources(&mut self, names: Option<&[&str]>) -> Result<Vec<(TableName, Source)>> {
         let records = dictionary::fetch(self, Part::Sources, names).await?;
         let of_view = |record: &Record| {
-            let sources: Vec<_> = match record.filled(2) {
-                Some(definition) => views::sources(&definition).into_iter().map(Source::Table).collect(),
-                None => vec![Source::Unknown],
-            };
-            let view = record.table(0);
-            sources.into_iter().map(move |source| (view.clone(), source))
+            // The definition is empty for a login without SHOW VIEW.
+            let (tables, reads_more) = record.filled(2).map_or(([].into(), true), |text| views::sources(&text));
+            let (sources, view) = (tables.into_iter().map(Source::Table), record.table(0));
+            sources.chain(reads_more.then_some(Source::Unknown)).map(move |source| (view.clone(), source))
         };
         Ok(records.iter().flat_map(of_view).collect())
     }

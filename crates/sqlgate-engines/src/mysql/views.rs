@@ -12,25 +12,29 @@ enum Token {
     Literal,
 }
 
-/// The tables that `definition` reads.
-pub(super) fn sources(definition: &str) -> BTreeSet<TableName> {
+/// The tables that `definition` reads, and whether it calls a stored function, which may read any.
+pub(super) fn sources(definition: &str) -> (BTreeSet<TableName>, bool) {
+    use Token::{Name, Sign, Word};
     let tokens = tokens(definition);
+    // Built-in functions are printed bare.
+    let calls =
+        (0..tokens.len()).any(|at| matches!(tokens[at..], [Name(_), Sign('('), ..] | [Sign('.'), _, Sign('('), ..]));
     let mut found = BTreeSet::new();
     for (index, window) in tokens.windows(3).enumerate() {
-        let [Token::Name(schema), Token::Sign('.'), Token::Name(name)] = window else { continue };
-        // The server prints commas between tables as joins. A third part or a bracket makes it a column or a call.
-        let before = tokens[..index].iter().rfind(|token| **token != Token::Sign('('));
-        if matches!(before, Some(Token::Word(word)) if word == "from" || word.ends_with("join"))
-            && !matches!(tokens.get(index + 3), Some(Token::Sign('.' | '(')))
+        let [Name(schema) | Word(schema), Sign('.'), Name(name) | Word(name)] = window else { continue };
+        // The server prints commas between tables as joins. A third part makes it a column.
+        let before = tokens[..index].iter().rfind(|token| **token != Sign('('));
+        if matches!(before, Some(Word(word)) if word == "from" || word.ends_with("join"))
+            && tokens.get(index + 3) != Some(&Sign('.'))
         {
             found.insert(TableName::new(schema, name));
         }
     }
-    found
+    (found, calls)
 }
 
 fn tokens(text: &str) -> Vec<Token> {
-    let is_word = |c: &char| c.is_alphanumeric() || *c == '_';
+    let is_word = |c: &char| !c.is_ascii() || c.is_ascii_alphanumeric() || "_$".contains(*c);
     let (mut tokens, mut chars) = (Vec::new(), text.chars().peekable());
     while let Some(first) = chars.next() {
         tokens.push(match first {
@@ -47,8 +51,7 @@ fn tokens(text: &str) -> Vec<Token> {
             }
             _ if first.is_whitespace() => continue,
             _ if is_word(&first) => {
-                let word = std::iter::successors(Some(first), |_| chars.next_if(is_word));
-                Token::Word(word.map(|c| c.to_ascii_lowercase()).collect())
+                Token::Word(std::iter::successors(Some(first), |_| chars.next_if(is_word)).collect())
             }
             _ => Token::Sign(first),
         });
@@ -64,7 +67,13 @@ mod tests {
     fn tables_are_told_from_columns_and_text() {
         let definition = "select `i`.`id` AS `id`,'it\\'s from `x`.`y`' AS `t`,(select max(`d`.`s`.`n`) from `d`.`s`) \
             AS `m` from ((`d`.`it``em` `i` join `e`.`b`) left join `d`.`c` on((`i`.`id` = `d`.`c`.`id`)))";
-        let names: Vec<_> = sources(definition).iter().map(ToString::to_string).collect();
-        assert_eq!(names, ["d.c", "d.it`em", "d.s", "e.b"]);
+        let (tables, calls) = sources(definition);
+        assert_eq!(Vec::from_iter(tables.iter().map(ToString::to_string)), ["d.c", "d.it`em", "d.s", "e.b"]);
+        assert!(!calls);
+    }
+
+    #[test]
+    fn bare_names_and_stored_functions_are_found() {
+        assert_eq!(sources("select `f`(1) AS x from d.T"), ([TableName::new("d", "T")].into(), true));
     }
 }

@@ -19,7 +19,7 @@ const OLDEST: Version = Version(13, 0, 0);
 const SERVER: &str = "SELECT CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128)),
        CAST(SERVERPROPERTY('EngineEdition') AS int), DB_NAME(), COALESCE(SCHEMA_NAME(), N'dbo'),
        IIF(OBJECT_ID(N'SYS.OBJECTS') IS NULL, 1, 0),
-       HAS_PERMS_BY_NAME(NULL, N'DATABASE', N'VIEW DEFINITION')
+       HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), N'DATABASE', N'VIEW DEFINITION')
          * HAS_PERMS_BY_NAME(N'sys.sql_expression_dependencies', N'OBJECT', N'SELECT')";
 
 /// Ids from 16384 on are those of the fixed roles' schemas.
@@ -37,7 +37,7 @@ const TABLES: &str = "SELECT SCHEMA_NAME(o.schema_id), o.name,
             WHEN EXISTS (SELECT 1 FROM sys.triggers g
                          WHERE g.parent_id = o.object_id AND g.is_instead_of_trigger = 1 AND g.is_disabled = 0)
               THEN 'an INSTEAD OF trigger decides what a write to it does'
-            WHEN HAS_PERMS_BY_NAME(NULL, N'DATABASE', N'VIEW DEFINITION') = 0
+            WHEN HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), N'DATABASE', N'VIEW DEFINITION') = 0
               THEN 'without VIEW DEFINITION on the database, the login cannot see all cascades and triggers' END,
        SCHEMA_NAME(b.schema_id), b.name
      FROM sys.all_objects o
@@ -106,7 +106,7 @@ const HISTORIES: &str = "
      WHERE {a.name}";
 
 const LOGIN: &str = "SELECT SUSER_SNAME(), COALESCE(IS_SRVROLEMEMBER('sysadmin'), 0),
-       HAS_PERMS_BY_NAME(NULL, N'DATABASE', N'ALTER ANY SCHEMA'),
+       HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), N'DATABASE', N'ALTER ANY SCHEMA'),
        (SELECT COUNT(*) FROM sys.objects o
         CROSS JOIN (VALUES (N'INSERT'), (N'UPDATE'), (N'DELETE'), (N'ALTER')) p (name)
         WHERE o.type = 'U' AND o.is_ms_shipped = 0

@@ -11,17 +11,19 @@ use crate::rows::Rows;
 /// An error has often rolled the transaction back already.
 pub(super) const ROLLBACK: &str = "IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION";
 
+const SNAPSHOT_IF_ALLOWED: &str = "IF (SELECT snapshot_isolation_state FROM sys.databases WHERE name = DB_NAME()) = 1 \
+    SET TRANSACTION ISOLATION LEVEL SNAPSHOT ELSE SET TRANSACTION ISOLATION LEVEL READ COMMITTED";
+
 /// The protocol's own counts include the rows of triggers; this one does not.
 const COUNT: &str = ";\nSELECT ROWCOUNT_BIG()";
 
 pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
     let level = match begin.access {
-        Access::Read => "READ COMMITTED",
-        Access::Write => "SERIALIZABLE",
+        Access::Read => SNAPSHOT_IF_ALLOWED,
+        Access::Write => "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE",
     };
     let wait = i32::try_from(begin.lock_timeout.as_millis()).unwrap_or(i32::MAX);
-    read::run(session, &format!("SET TRANSACTION ISOLATION LEVEL {level}; SET LOCK_TIMEOUT {wait}; BEGIN TRANSACTION"))
-        .await
+    read::run(session, &format!("{level}; SET LOCK_TIMEOUT {wait}; BEGIN TRANSACTION")).await
 }
 
 /// The count is the last result. The first, unless it is that one, is what `OUTPUT` returns; triggers can add others.

@@ -6,6 +6,7 @@ use sqlgate_engines::{Caps, Class, Severity};
 use sqlgate_testkit::{Engine, PATIENCE, on_engines};
 
 use crate::support::{Fixture, exposed, lookup};
+use crate::transactions::{begin_with, begun, rename};
 
 on_engines!([mysql, mariadb]:
     the_server_s_modes_do_not_change_a_statement,
@@ -16,6 +17,8 @@ on_engines!([mysql, mariadb]:
     tables_that_differ_by_case_stay_apart,
     what_a_login_cannot_see_is_assumed,
     passwords_are_taken_as_they_are,
+    a_write_is_strict_whatever_the_server_s_mode,
+    what_a_write_has_read_stays_as_it_was,
 );
 
 /// Reopens the fixture as a new user, in whose `grants` `$db` and `$user` are filled in.
@@ -46,6 +49,8 @@ async fn the_engine_is_a_second_wall(engine: Engine) {
     fixture.raw.execute("CREATE FUNCTION probe() RETURNS INT BEGIN DELETE FROM item; RETURN 1; END").await;
     let command = fixture.compile("SELECT probe()").await;
     let alone = fixture.database.query(&command, Caps::NONE, PATIENCE).await.unwrap_err();
+    fixture.raw.execute("CREATE VIEW v AS SELECT probe()").await;
+    assert!(fixture.table("v").await.exposes_unknown);
     let previewed = fixture.database.preview(PATIENCE).await.unwrap().query(&command, Caps::NONE).await.unwrap_err();
     assert_eq!([alone.code.as_deref(), previewed.code.as_deref()], [Some("1792"); 2]);
     assert_eq!(fixture.raw.value("SELECT count(*) FROM item").await, "3");
@@ -138,4 +143,27 @@ async fn passwords_are_taken_as_they_are(engine: Engine) {
             assert_eq!(fixture.rows("SELECT count(*) FROM item").await, json!([[3]]));
         }
     }
+}
+
+async fn a_write_is_strict_whatever_the_server_s_mode(engine: Engine) {
+    let fixture = Fixture::sample(engine).await;
+    fixture.raw.execute("ALTER TABLE item ADD hidden INT DEFAULT 91000, ADD UNIQUE (name, hidden)").await;
+    for (name, code) in [("x".repeat(21), "1406"), ("three".into(), "1062")] {
+        let command = rename(&fixture, &[2], &name).await;
+        let error = begun(&fixture).await.execute(&command, Caps::NONE).await.unwrap_err();
+        assert!(error.code.as_deref() == Some(code) && !error.message.contains("91000"), "{error:?}");
+    }
+}
+
+/// Under REPEATABLE READ each of these would go through, and the next `UPDATE` would see it.
+async fn what_a_write_has_read_stays_as_it_was(engine: Engine) {
+    let fixture = Fixture::sample(engine).await;
+    let command = fixture.compile("SELECT id FROM item WHERE id > (SELECT min(n) FROM digit)").await;
+    let mut transaction = begin_with(&fixture, PATIENCE, PATIENCE).await.unwrap();
+    fixture.raw.execute("SET innodb_lock_wait_timeout = 1, lock_wait_timeout = 1").await;
+    let must_wait = async |sql| assert!(fixture.raw.try_query(sql).await.unwrap_err().contains("1205"), "{sql}");
+    must_wait("CREATE TRIGGER late AFTER UPDATE ON item FOR EACH ROW SET @a = 1").await;
+    transaction.query(&command, Caps::NONE).await.unwrap();
+    must_wait("INSERT INTO item VALUES (4, 'four')").await;
+    must_wait("DELETE FROM digit WHERE n = 0").await;
 }

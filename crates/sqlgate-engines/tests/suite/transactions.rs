@@ -30,7 +30,7 @@ on_engines!([postgres, pgbouncer]: the_schema_is_locked_from_the_start);
 const UNCHANGED: [&str; 3] = ["one", "two", "three"];
 
 /// What makes commands for the table and the columns that `sql` writes.
-async fn table_sql(fixture: &Fixture, sql: &str) -> TableSql {
+pub async fn table_sql(fixture: &Fixture, sql: &str) -> TableSql {
     let (snapshot, grant) = fixture.context(sql).await;
     let options =
         Options { snapshot: Some(&snapshot), row_cap: Some(100), ..Options::new(fixture.database.dialect(), &grant) };
@@ -38,13 +38,13 @@ async fn table_sql(fixture: &Fixture, sql: &str) -> TableSql {
 }
 
 /// Gives the items with these ids this name.
-async fn rename(fixture: &Fixture, ids: &[i64], name: &str) -> Command {
+pub async fn rename(fixture: &Fixture, ids: &[i64], name: &str) -> Command {
     let (keys, name) = (ids.iter().map(|id| [Value::Integer(*id)]).collect::<Vec<_>>(), Value::Text(name.into()));
     let rows: Vec<_> = keys.iter().map(|key| RowValues { key, values: vec![Some(&name)] }).collect();
     table_sql(fixture, "UPDATE item SET name = 'x' WHERE id = 1").await.update(&rows).swap_remove(0).command
 }
 
-async fn insert(fixture: &Fixture, sql: &str, rows: &[&[Value]]) -> Command {
+pub async fn insert(fixture: &Fixture, sql: &str, rows: &[&[Value]]) -> Command {
     let rows: Vec<_> = rows.iter().map(|row| RowValues { key: &[], values: row.iter().map(Some).collect() }).collect();
     table_sql(fixture, sql).await.insert(&rows).swap_remove(0).command
 }
@@ -54,13 +54,13 @@ async fn add_item(fixture: &Fixture, id: i64) -> Command {
     insert(fixture, "INSERT INTO item (id, name) VALUES (9, 'x')", &[&row]).await
 }
 
-async fn begin_with(fixture: &Fixture, timeout: Duration, lock_timeout: Duration) -> Result<Transaction, Error> {
+pub async fn begin_with(fixture: &Fixture, timeout: Duration, lock_timeout: Duration) -> Result<Transaction, Error> {
     let tables = vec![fixture.table("item").await.id];
     fixture.database.begin(WriteOptions { timeout, lock_timeout, tables }).await
 }
 
 /// A transaction in which item 1 has been renamed `first`.
-async fn begun(fixture: &Fixture) -> Transaction {
+pub async fn begun(fixture: &Fixture) -> Transaction {
     let command = rename(fixture, &[1], "first").await;
     let mut transaction = begin_with(fixture, PATIENCE, PATIENCE).await.unwrap();
     assert_eq!(transaction.execute(&command, Caps::NONE).await.unwrap().matched, 1);

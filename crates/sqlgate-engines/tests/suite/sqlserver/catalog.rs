@@ -104,7 +104,8 @@ async fn every_statement_is_what_it_was_meant_to_be() {
             ["SELECT", _] => &["SelectStatement"],
             ["BEGIN", _] => &["BeginTransactionStatement"],
             ["COMMIT", _] => &["CommitTransactionStatement"],
-            ["IF", _] => &["IfStatement"],
+            ["IF", "@@TRANCOUNT"] => &["IfStatement"],
+            ["IF", _] => &["IfStatement", "SetCommandStatement", "BeginTransactionStatement"],
             ["EXEC", _] => &["ExecuteStatement"],
             ["SET", "QUOTED"] => {
                 &["PredicateSetStatement", "PredicateSetStatement", "SetTextSizeStatement", "SetRowCountStatement"]
