@@ -25,13 +25,22 @@ pub(crate) fn result_labels(columns: &[Field<'_>], open: bool) -> Vec<Option<Str
 
 impl<'a> Binder<'a> {
     /// The name that the source engine gives a select item.
-    pub(super) fn label(&self, item: &raw::Item<'a>, bound: Expr<'a>) -> (&'a str, Naming) {
+    pub(super) fn label(&self, item: &raw::Item<'a>, bound: Expr<'a>, usage: Usage) -> (&'a str, Naming) {
         if let Some(alias) = &item.alias {
             return (self.fold(alias), Naming::Alias);
         }
         let labels = self.scoping.labels;
-        if let Kind::Name(raw::Name { path: [.., written], .. }) = item.expr.kind {
-            let name = match bound.kind {
+        // A subquery of SQLite's looks through COLLATE for a column's name.
+        let (expr, inner) = match (item.expr.kind, bound.kind) {
+            (Kind::Collate(expr, _), Kind::Collate(inner, _))
+                if labels == Labels::TextOrDeclared && usage == Usage::Table =>
+            {
+                (expr, inner)
+            }
+            _ => (item.expr, bound),
+        };
+        if let Kind::Name(raw::Name { path: [.., written], .. }) = expr.kind {
+            let name = match inner.kind {
                 Kind::Name(Reference::Column(_, field)) if labels == Labels::TextOrDeclared && !self.translating() => {
                     field.name
                 }

@@ -5,7 +5,7 @@ use super::names::Wanted;
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::dialect::scoping::Aliases;
 use crate::tree::bound::{Expr, Field, Reference, Relation};
-use crate::tree::expr::{Ident, Kind, Path};
+use crate::tree::expr::{Ident, Kind, Literal, Path};
 use crate::tree::map::Map;
 
 /// One item of a FROM clause, as names see it.
@@ -130,14 +130,20 @@ impl<'a> Binder<'a> {
         }))
     }
 
-    /// The nearest range that `qualifier` names.
-    pub(super) fn find_range(&self, qualifier: Path<'a>) -> Result<Option<Range<'a>>> {
-        for level in self.levels.iter().rev() {
-            if let Some(range) = self.qualified(*level, qualifier)?.next() {
-                return Ok(Some(*range));
+    /// The nearest ranges that `qualifier` names. SQLite lets two tables share an alias.
+    pub(super) fn find_ranges(&self, qualifier: Path<'a>) -> Result<Vec<Range<'a>>> {
+        let mut levels = self.levels.iter().rev();
+        loop {
+            let Some(level) = levels.next() else { return Ok(Vec::new()) };
+            let ranges: Vec<_> = self.qualified(*level, qualifier)?.copied().collect();
+            if !ranges.is_empty() {
+                return Ok(ranges);
             }
         }
-        Ok(None)
+    }
+
+    pub(super) fn find_range(&self, qualifier: Path<'a>) -> Result<Option<Range<'a>>> {
+        Ok(self.find_ranges(qualifier)?.first().copied())
     }
 
     /// The columns of `range` that `*` stands for.
@@ -290,7 +296,9 @@ impl<'a> Binder<'a> {
             return Ok(None);
         }
         // In a subquery, a copy of `count(*)` would count the subquery's rows.
-        let by_name = !plain && (outer || self.scoping.aliases_by_name && !self.translating());
+        // And SQLite would take a copy of `2` for a position in `ORDER BY -k`.
+        let position_like = self.scoping.aliases_in_where != Aliases::Never && may_be_number(output.expr);
+        let by_name = !plain && (outer || (self.scoping.aliases_by_name || position_like) && !self.translating());
         if by_name && self.translating() {
             let message = format!("A subquery that names the outer alias {} cannot be translated", output.name);
             return Err(Diagnostic::new("capability.outer_alias", message).at(span).hint("Compute it in a CTE."));
@@ -325,6 +333,11 @@ impl<'a> Binder<'a> {
             _ => a.span.text(self.sql) == b.span.text(self.sql),
         }
     }
+}
+
+fn may_be_number(expr: Expr<'_>) -> bool {
+    let inner = if let Kind::Prefix(_, operand) | Kind::Collate(operand, _) = expr.kind { operand } else { expr };
+    matches!(inner.kind, Kind::Literal(Literal::Number(_)) | Kind::Prefix(..) | Kind::Collate(..))
 }
 
 fn ambiguous(column: &str, one: &str, other: &str) -> Diagnostic {

@@ -70,7 +70,7 @@ impl<'a> Binder<'a> {
                 self.expand_star(path, item.span, |column| outputs.push(output(column)))?;
             } else {
                 let expr = self.map_expr(item.expr)?;
-                let (name, naming) = self.label(item, expr);
+                let (name, naming) = self.label(item, expr, usage);
                 outputs.push(Output { name, rendered: name, naming, expr });
             }
         }
@@ -113,7 +113,9 @@ impl<'a> Binder<'a> {
                 None => self.unqualified(start, end).try_for_each(expand)?,
             }
         } else {
-            expand(&self.find_range(qualifier)?.ok_or_else(|| self.unknown_qualifier(qualifier, span))?)?;
+            let ranges = self.find_ranges(qualifier)?;
+            ranges.first().ok_or_else(|| self.unknown_qualifier(qualifier, span))?;
+            ranges.iter().try_for_each(expand)?;
         }
         if count == 0 {
             return Err(Diagnostic::new("binding.unknown_column", "There are no columns for * to stand for").at(span));

@@ -13,6 +13,7 @@ use crate::tree::expr::{Ident, JoinKind, Kind, Quote};
 use crate::tree::map::Map;
 use crate::tree::raw::Alias;
 use crate::types::Family;
+use crate::typing;
 
 /// A column of both sides: its place in each, and its value after the join.
 struct Shared<'a> {
@@ -91,14 +92,23 @@ impl<'a> Binder<'a> {
         Ok(None)
     }
 
-    /// The preserved side's value. Where the standard order holds, so does the standard type: the sides' common one.
+    /// The preserved side's value. Where the standard order holds, so does the standard type, the sides' common one,
+    /// and an inner join takes the side that already has it.
     fn merged_value(&self, kind: JoinKind, left: Expr<'a>, right: Expr<'a>, span: Span) -> Result<Expr<'a>> {
         let (kept, other) = if kind == JoinKind::Right { (right, left) } else { (left, right) };
-        let families = [kept.ty.family, other.ty.family];
-        let retyped = self.scoping.using_order == UsingOrder::ListFirst
-            && families[0] != families[1]
-            && !families.contains(&Family::Unknown);
-        if kind == JoinKind::Full || retyped { self.build(span).call("coalesce", &[kept, other]) } else { Ok(kept) }
+        let common = typing::common(self.options.source, kept.ty, other.ty);
+        let has_it = |side: Expr<'_>| {
+            side.ty.family == common.family
+                && (!matches!(common.family, Family::Integer | Family::Float)
+                    || common.size.is_none_or(|size| side.ty.size == Some(size)))
+        };
+        let retyped =
+            self.scoping.using_order == UsingOrder::ListFirst && common.family != Family::Unknown && !has_it(kept);
+        match kind {
+            JoinKind::Inner if retyped && has_it(other) => Ok(other),
+            _ if retyped || kind == JoinKind::Full => self.build(span).call("coalesce", &[kept, other]),
+            _ => Ok(kept),
+        }
     }
 
     fn arrange(&self, kind: JoinKind, mut sides: [Vec<Named<'a>>; 2], mut shared: Vec<Shared<'a>>) -> Vec<Named<'a>> {

@@ -2,8 +2,9 @@
 
 use super::Renderer;
 use crate::diagnostic::Result;
+use crate::dialect::Op;
 use crate::dialect::spelling::Paging;
-use crate::tree::bound::{Body, Bound, Query};
+use crate::tree::bound::{Body, Bound, From, Query, Reference, Select};
 use crate::tree::build::Build;
 use crate::tree::expr::{Distinct, Kind, Limit, Literal};
 
@@ -18,7 +19,7 @@ pub(crate) fn cap_rows<'a>(build: Build<'a>, query: &'a Query<'a>, cap: u64) -> 
         Some(_) => false,
     };
     let takes_limit = match query.body {
-        Body::Select(_) => true,
+        Body::Select(select) => !is_lookup(select),
         Body::SetOperation(_) => {
             build.dialect.spelling.paging != Paging::Top || !query.order_by.is_empty() && !has_top(query.body)
         }
@@ -29,6 +30,23 @@ pub(crate) fn cap_rows<'a>(build: Build<'a>, query: &'a Query<'a>, cap: u64) -> 
         return query;
     }
     build.alloc(Query { limit: Some(build.alloc(Limit { count: Some(build.integer(wanted)), ..limit })), ..*query })
+}
+
+/// Whether it lists columns of the one row with a given key. A limit there saves nothing, and costs PostgreSQL a
+/// tenth of its time.
+fn is_lookup(select: &Select<'_>) -> bool {
+    let (Some(From::Table(scan)), Some(Kind::Binary(op, key, value))) =
+        (select.from, select.filter.map(|filter| filter.kind))
+    else {
+        return false;
+    };
+    let is_key = |name: &str| scan.relation.table.is_some_and(|table| table.primary_key == [name]);
+    op.op == Op::Eq
+        && matches!(key.kind, Kind::Name(Reference::Column(_, field)) if is_key(field.rendered))
+        && matches!(value.kind, Kind::Literal(_) | Kind::Parameter(_))
+        && value.ty.family == key.ty.family
+        && select.connect_by.is_none()
+        && select.items.iter().all(|item| matches!(item.expr.kind, Kind::Name(_)))
 }
 
 /// Whether a branch has a TOP, beside which SQL Server takes no FETCH.
