@@ -2,8 +2,8 @@
 # Firebird from Debian, with a configuration and a security database of its own. Databases go beside the one in the URL.
 
 if ! have isql-fb || ! have firebird; then
-  version=$(apt-cache search --names-only '^firebird[0-9.]+-server$' | grep -oP '^firebird\K[0-9.]+' | sort -V | tail -n 1) ||
-    version=3.0
+  version=$(apt-cache search --names-only '^firebird[0-9.]+-server$' | grep -oP '^firebird\K[0-9.]+' |
+    sort -V | tail -n 1) || version=3.0
   apt_install "firebird$version-server" "firebird$version-utils"
 fi
 installed=$(compgen -G '/usr/lib/*/firebird/[0-9]*' | sort -V | tail -n 1)

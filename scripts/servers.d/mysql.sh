@@ -5,7 +5,8 @@ conda_env mysql mysql-server mysql-client
 port=$(free_port)
 password=$(random_password)
 mysqld=("$tools/mysql/bin/mysqld" --no-defaults "--user=$(id -un)" "--datadir=$home/data" "--tmpdir=$home"
-  --innodb-redo-log-capacity=16M --innodb-doublewrite=OFF --innodb-flush-log-at-trx-commit=0 --innodb-flush-method=nosync)
+  --innodb-redo-log-capacity=16M --innodb-doublewrite=OFF --innodb-flush-log-at-trx-commit=0
+  --innodb-flush-method=nosync)
 
 make_certificates
 (umask 077 && echo "ALTER USER root@localhost IDENTIFIED BY '$password';" >"$home/init.sql")

@@ -73,8 +73,14 @@ pub(super) async fn query(session: &mut Session, statement: Statement<'_>, rows:
         fetch(session, &ready, rows, Rows::is_full).await
     };
     let fetched = fetched.await;
-    session.wire.unprepare();
-    fetched
+    finish(session, fetched).await
+}
+
+/// Frees the statement that gave `result`. In a write that is done at once, so that the commit travels alone: the
+/// server drops a request that is still queued when its connection is lost.
+pub(super) async fn finish<T>(session: &mut Session, result: Result<T>) -> Result<T> {
+    let freed = session.wire.unprepare(session.access == Access::Write && result.is_ok()).await;
+    freed.and(result)
 }
 
 /// All rows of a statement of our own.

@@ -36,8 +36,7 @@ pub(super) async fn begin(
 
 pub(super) async fn execute(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<u64> {
     let written = run(session, command, rows).await;
-    session.wire.unprepare();
-    written
+    read::finish(session, written).await
 }
 
 async fn run(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<u64> {

@@ -29,7 +29,12 @@ const TABLES: &str = "SELECT t.owner, t.table_name,
        CASE WHEN m.mview_name IS NOT NULL THEN 'materialized_view' WHEN x.table_name IS NOT NULL THEN 'foreign_table'
             WHEN t.partitioned = 'YES' THEN 'partitioned_table' END,
        CASE WHEN u.oracle_maintained = 'Y' OR t.secondary = 'Y' OR t.table_name LIKE 'MLOG$%' THEN 1 END, c.comments,
-       CASE WHEN t.temporary = 'Y' THEN 'its rows last only as long as a session' END, NULL, NULL
+       CASE WHEN t.temporary = 'Y' THEN 'its rows last only as long as a session'
+            WHEN EXISTS (SELECT 1 FROM sys.all_constraints k
+                           JOIN sys.all_constraints f ON f.r_owner = k.owner AND f.r_constraint_name = k.constraint_name
+                           JOIN sys.all_policies p ON p.object_owner = f.owner AND p.object_name = f.table_name
+                         WHERE k.owner = t.owner AND k.table_name = t.table_name AND f.delete_rule <> 'NO ACTION')
+              THEN 'its cascades reach rows that a policy may hide from the login' END, NULL, NULL
      FROM sys.all_tables t JOIN sys.all_users u ON u.username = t.owner
        LEFT JOIN sys.all_tab_comments c ON c.owner = t.owner AND c.table_name = t.table_name
        LEFT JOIN sys.all_mviews m ON m.owner = t.owner AND m.mview_name = t.table_name

@@ -37,6 +37,11 @@ const TABLES: &str = "SELECT SCHEMA_NAME(o.schema_id), o.name,
             WHEN EXISTS (SELECT 1 FROM sys.triggers g
                          WHERE g.parent_id = o.object_id AND g.is_instead_of_trigger = 1 AND g.is_disabled = 0)
               THEN 'an INSTEAD OF trigger decides what a write to it does'
+            WHEN EXISTS (SELECT 1 FROM sys.foreign_keys f
+                           JOIN sys.security_predicates p ON p.target_object_id = f.parent_object_id
+                         WHERE f.referenced_object_id = o.object_id
+                           AND f.delete_referential_action + f.update_referential_action > 0)
+              THEN 'its cascades reach rows that row-level security may hide from the login'
             WHEN HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), N'DATABASE', N'VIEW DEFINITION') = 0
               THEN 'without VIEW DEFINITION on the database, the login cannot see all cascades and triggers' END,
        SCHEMA_NAME(b.schema_id), b.name
@@ -46,8 +51,8 @@ const TABLES: &str = "SELECT SCHEMA_NAME(o.schema_id), o.name,
          ON d.class = 1 AND d.major_id = o.object_id AND d.minor_id = 0 AND d.name = N'MS_Description'
        LEFT JOIN sys.synonyms s ON s.object_id = o.object_id
        LEFT JOIN sys.objects b ON b.object_id = CASE WHEN PARSENAME(s.base_object_name, 4) IS NULL
-         AND COALESCE(DB_ID(PARSENAME(s.base_object_name, 3)), IIF(PARSENAME(s.base_object_name, 3) IS NULL, DB_ID(), 0))
-           = DB_ID() THEN OBJECT_ID(s.base_object_name) END
+         AND (PARSENAME(s.base_object_name, 3) IS NULL OR DB_ID(PARSENAME(s.base_object_name, 3)) = DB_ID())
+         THEN OBJECT_ID(s.base_object_name) END
      WHERE o.type IN ('U', 'V', 'SN', 'ET') AND {~o.name; o.is_ms_shipped = 0}";
 
 const COLUMN_NAMES: &str = "SELECT SCHEMA_NAME(o.schema_id), o.name, c.name
@@ -109,8 +114,8 @@ const LOGIN: &str = "SELECT SUSER_SNAME(), COALESCE(IS_SRVROLEMEMBER('sysadmin')
        HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), N'DATABASE', N'ALTER ANY SCHEMA'),
        (SELECT COUNT(*) FROM sys.objects o
         CROSS JOIN (VALUES (N'INSERT'), (N'UPDATE'), (N'DELETE'), (N'ALTER')) p (name)
-        WHERE o.type = 'U' AND o.is_ms_shipped = 0
-          AND HAS_PERMS_BY_NAME(QUOTENAME(SCHEMA_NAME(o.schema_id)) + N'.' + QUOTENAME(o.name), N'OBJECT', p.name) = 1)";
+        WHERE o.type = 'U' AND o.is_ms_shipped = 0 AND 1 =
+          HAS_PERMS_BY_NAME(QUOTENAME(SCHEMA_NAME(o.schema_id)) + N'.' + QUOTENAME(o.name), N'OBJECT', p.name))";
 
 #[async_trait]
 impl Dictionary for Session {

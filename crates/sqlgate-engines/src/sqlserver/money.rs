@@ -11,8 +11,8 @@ use crate::error::{Error, Result};
 /// Below this many ten-thousandths, two roundings cannot turn an amount into its neighbour.
 const EXACT_UNITS: f64 = (1u64 << 51) as f64;
 
-const DESCRIBE: &str = "SELECT system_type_name, collation_name FROM sys.dm_exec_describe_first_result_set(@P1, @P2, 0) \
-    WHERE is_hidden = 0 ORDER BY column_ordinal";
+const DESCRIBE: &str = "SELECT system_type_name, collation_name \
+    FROM sys.dm_exec_describe_first_result_set(@P1, @P2, 0) WHERE is_hidden = 0 ORDER BY column_ordinal";
 
 pub(super) fn digits(amount: f64) -> Result<String> {
     if amount.abs() * 1e4 < EXACT_UNITS { Ok(format!("{amount:.4}")) } else { Err(inexact()) }

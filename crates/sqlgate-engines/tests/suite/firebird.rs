@@ -101,7 +101,8 @@ async fn a_login_of_its_own_connects_with_and_without_encryption(engine: Engine)
     let mut fixture = Fixture::sample(engine).await;
     let (name, password) = (fixture.raw.name().to_owned(), "k@y#1/:%? é");
     let script = format!(
-        "CREATE USER {name} PASSWORD '{password}';\nCREATE ROLE reader;\nGRANT SELECT ON item TO reader;\nGRANT reader TO {name}"
+        "CREATE USER {name} PASSWORD '{password}';\nCREATE ROLE reader;
+        GRANT SELECT ON item TO reader;\nGRANT reader TO {name}"
     );
     fixture.raw.execute(&script).await;
     let url = fixture.raw.url().replacen("SYSDBA", &name, 1);
@@ -117,9 +118,10 @@ async fn a_login_of_its_own_connects_with_and_without_encryption(engine: Engine)
 
 async fn the_types_of_version_4_are_exact_where_they_exist(engine: Engine) {
     let fixture = Fixture::sample(engine).await;
-    let script = "CREATE TABLE t (i INT128, n NUMERIC(38,4), d DECFLOAT, z TIMESTAMP WITH TIME ZONE, t TIME WITH TIME ZONE);
-        INSERT INTO t VALUES (-170141183460469231731687303715884105727, -0.05, '1.50', '2024-07-01 00:30:00.12 Asia/Tokyo',
-            '00:30:00 -03:30')";
+    let script = "CREATE TABLE t (i INT128, n NUMERIC(38,4), d DECFLOAT,
+            z TIMESTAMP WITH TIME ZONE, t TIME WITH TIME ZONE);
+        INSERT INTO t VALUES (-170141183460469231731687303715884105727, -0.05, '1.50',
+            '2024-07-01 00:30:00.12 Asia/Tokyo', '00:30:00 -03:30')";
     let created = fixture.raw.try_query(script).await;
     assert_eq!(
         created.is_ok(),

@@ -103,10 +103,13 @@ impl Wire {
         describe::written(&self.call().await?.data).ok_or_else(malformed)
     }
 
-    /// Frees the statement along with the next request. While prepared, it would keep its tables from being dropped.
-    pub fn unprepare(&mut self) {
+    /// Frees the statement, which while prepared would keep its tables from being dropped. Unless `at_once`, the
+    /// request travels with the next one.
+    pub async fn unprepare(&mut self, at_once: bool) -> Result<()> {
+        let at_once = at_once && self.is_idle();
         self.request(op::FREE_STATEMENT, self.statement).put(&[UNPREPARE]);
-        self.ignored += 1;
+        self.ignored += usize::from(!at_once);
+        if at_once { self.call().await.map(drop) } else { Ok(()) }
     }
 
     fn request_execution(&mut self, input: &Message, output: Option<&Layout>, limit: Duration) -> Result<()> {

@@ -35,7 +35,7 @@ fn shop(sees_dependencies: bool) -> Mock {
             ("sys.all_objects", TABLES),
             ("c.is_nullable", COLUMNS),
             ("sys.indexes", &["dbo|Orders|pk|1|id"]),
-            ("sys.foreign_keys", &["dbo|Line|fk|order_id|dbo|Orders|id|SET_NULL|NO_ACTION"]),
+            ("sys.foreign_key_columns", &["dbo|Line|fk|order_id|dbo|Orders|id|SET_NULL|NO_ACTION"]),
             ("d.referenced_id", &["sales|Totals|dbo|sums|0", "dbo|sums|dbo|Orders|1"]),
             ("sys.views", &["sales|Totals|-|-|0"]),
             ("SUSER_SNAME", &["app|0|0|3"]),
