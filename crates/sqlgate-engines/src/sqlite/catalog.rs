@@ -11,6 +11,7 @@ use sqlgate_compiler::schema::{
 };
 
 use super::connect::Session;
+use super::values::Lossy;
 use super::{definitions, errors, values};
 use crate::driver::{Finding, TableColumns};
 use crate::error::{Error, Result};
@@ -112,7 +113,7 @@ fn with_index<T>(session: &mut Session, work: impl FnOnce(&Connection, &Index) -
 fn read_index(db: &Connection, version: i64) -> Result<Index> {
     let mut tables = BTreeMap::new();
     let sql = "SELECT name, type, wr FROM pragma_table_list WHERE schema = 'main'";
-    for (name, kind, without_row_id) in all::<(String, String, bool)>(db, sql, [])? {
+    for (Lossy(name), kind, without_row_id) in all::<(_, String, bool)>(db, sql, [])? {
         let key = name.to_ascii_lowercase();
         let unwritable = match kind.as_str() {
             "view" => Some("it is a view"),
@@ -134,7 +135,7 @@ fn read_index(db: &Connection, version: i64) -> Result<Index> {
     }
     let (mut sources, mut keys) = (BTreeMap::new(), Vec::new());
     let sql = "SELECT type, name, lower(tbl_name), sql FROM sqlite_schema WHERE type <> 'index' AND sql NOT NULL ORDER BY name";
-    for (kind, name, key, sql) in all::<(String, String, String, String)>(db, sql, [])? {
+    for (kind, Lossy(name), Lossy(key), Lossy(sql)) in all::<(String, _, _, _)>(db, sql, [])? {
         let Some(Indexed { table, .. }) = tables.get_mut(&key) else { continue };
         match kind.as_str() {
             "view" => drop(sources.insert(key, definitions::view_sources(&sql))),
@@ -267,15 +268,17 @@ fn complete(db: &Connection, indexed: &Indexed) -> Result<Table> {
 /// Each column, with its place in the primary key or 0.
 fn columns(db: &Connection, table: &str) -> Result<Vec<(Column, i64)>> {
     let sql = r#"SELECT name, type, "notnull", dflt_value, pk, hidden FROM pragma_table_xinfo(?)"#;
-    let found = match all::<(String, String, bool, Option<String>, i64, i64)>(db, sql, [table]) {
+    let found = match all(db, sql, [table]) {
         // A broken view or a missing module. Querying it gives the engine's own explanation.
         Err(Error { code: Some(code), .. }) if code == errors::GENERIC => Vec::new(),
         found => found?,
     };
-    let column = |(name, type_name, not_null, default, place, hidden): (_, String, bool, _, _, i64)| {
-        let (ty, nullable, implicit, generated) = (values::type_of(&type_name), !not_null, hidden == 1, hidden > 1);
-        (Column { name, type_name, ty, nullable, default, implicit, generated, ..Column::default() }, place)
-    };
+    let column =
+        |(Lossy(name), Lossy(type_name), not_null, default, place, hidden): (_, _, bool, Option<Lossy>, i64, i64)| {
+            let default = default.map(|Lossy(text)| text);
+            let (ty, nullable, implicit, generated) = (values::type_of(&type_name), !not_null, hidden == 1, hidden > 1);
+            (Column { name, type_name, ty, nullable, default, implicit, generated, ..Column::default() }, place)
+        };
     Ok(found.into_iter().map(column).collect())
 }
 

@@ -1,10 +1,19 @@
 //! Values to and from SQLite, and what a declared type suggests.
 
-use rusqlite::types::{Value as Stored, ValueRef};
+use rusqlite::types::{FromSql, FromSqlResult, Value as Stored, ValueRef};
 use sqlgate_compiler::{Family, Parameter, Type, Value};
 
 use crate::error::{Error, Result};
 use crate::rows::Rows;
+
+/// Text of the schema. A file made by an old program may hold other bytes than UTF-8 in a comment or a default.
+pub(super) struct Lossy(pub String);
+
+impl FromSql for Lossy {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        Ok(Self(String::from_utf8_lossy(value.as_bytes()?).into_owned()))
+    }
+}
 
 pub(super) fn cell(value: ValueRef<'_>, rows: &mut Rows) -> Result<()> {
     match value {

@@ -73,6 +73,15 @@ async fn text_that_is_not_utf8_is_shown_but_never_previewed() {
 }
 
 #[tokio::test]
+async fn a_schema_that_is_not_utf8_can_be_read() {
+    let script = "CREATE TABLE t (s DEFAULT 'x'); INSERT INTO t VALUES (1); PRAGMA writable_schema = ON;
+        UPDATE sqlite_schema SET sql = replace(sql, 'x', CAST(x'e9' AS TEXT))";
+    let fixture = Fixture::new(Sqlite, script).await;
+    assert_eq!(fixture.table("t").await.columns[0].default.as_deref(), Some("'\u{fffd}'"));
+    assert_eq!(fixture.rows("SELECT s FROM t").await, json!([[1]]));
+}
+
+#[tokio::test]
 async fn the_shells_functions_are_there() {
     let fixture = Fixture::sample(Sqlite).await;
     let cases = [
