@@ -13,6 +13,7 @@ pub mod elicitation;
 mod error;
 mod gateway;
 mod limits;
+pub mod members;
 pub mod outbox;
 mod query;
 mod record;

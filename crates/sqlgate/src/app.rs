@@ -51,6 +51,7 @@ impl App {
         // Routes merged in here answer only under a known host name. Probes may use any.
         let guarded = Router::new()
             .nest(api::BASE, api::router(Arc::clone(&self.gateway)))
+            .merge(crate::console::router(self, &self.hosts))
             .fallback(async || (StatusCode::NOT_FOUND, "Not found. MCP is served at /mcp.\n"));
         Router::new()
             .route("/mcp", any(mcp))

@@ -16,6 +16,7 @@ mod api;
 mod app;
 pub mod cli;
 pub mod config;
+mod console;
 mod http;
 mod mcp;
 

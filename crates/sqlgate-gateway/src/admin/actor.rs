@@ -45,11 +45,14 @@ permissions! {
     PolicyWrite = "policy:write", "Change the default limits.";
     ToolsRead = "tools:read", "See the list of tools.";
     Simulate = "simulate", "See what a key's statement would compile to.";
+    Run = "run", "With simulate: run a statement as any key in the console, and see its rows.";
     ApprovalsRead = "approvals:read", "See write requests and their evidence, row values included.";
     ApprovalsDecide = "approvals:decide", "Approve and reject writes.";
     AuditRead = "audit:read", "Read, export and verify the audit, and see the webhooks' state.";
     TokensRead = "tokens:read", "See management tokens, without their secrets.";
     TokensWrite = "tokens:write", "Issue and revoke management tokens no stronger than one's own.";
+    MembersRead = "members:read", "See members, their sessions, and roles.";
+    MembersWrite = "members:write", "Invite, change and remove members and roles no stronger than one's own.";
 }
 
 impl fmt::Display for Permission {

@@ -7,7 +7,7 @@ use sqlgate_store::audit::{Entry, Filter, Order, Verification};
 use utoipa::ToSchema;
 
 use super::{Admin, Page, Paging, Permission, Result};
-use crate::audit::{Export, Format, PRUNE};
+use crate::audit::{Export, Format, PRUNE, Period, Totals, activity};
 
 /// How deliveries to one webhook stand.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -29,6 +29,11 @@ impl Admin {
         let cursor = paging.cursor(|cursor| cursor.parse().ok())?;
         let page = store.audit_page(filter, Order::NewestFirst, cursor, paging.limit()?).await?;
         Ok(Page { items: page.entries, next_cursor: page.next.map(|id| id.to_string()) })
+    }
+
+    /// The start and the totals of each part of `period`, oldest first.
+    pub async fn activity(&self, period: Period) -> Result<Vec<(Timestamp, Totals)>> {
+        Ok(activity::read(&mut self.trail("audit.activity").await?.read().await?, period).await?)
     }
 
     /// Begins an export, which is itself recorded.

@@ -26,6 +26,9 @@ pub enum AdminError {
     /// Something given cannot be used.
     #[error(transparent)]
     Invalid(#[from] InvalidSetting),
+    /// Too many attempts have failed lately.
+    #[error("{0}")]
+    Throttled(String),
     /// The store cannot be used just now.
     #[error("{0}")]
     Unavailable(String),
@@ -46,6 +49,7 @@ impl AdminError {
             Self::ReadOnly(_) => "admin.read_only",
             Self::Conflict(_) => "admin.conflict",
             Self::Invalid(_) => "admin.invalid",
+            Self::Throttled(_) => "admin.throttled",
             Self::Unavailable(_) => "admin.unavailable",
         }
     }

@@ -73,14 +73,24 @@ pub struct IssuedKey {
 impl Admin {
     /// Keys by name, revoked ones included. With `database`, only its keys.
     pub async fn keys(&self, database: Option<&str>, paging: &Paging) -> Result<Page<KeyView>> {
+        self.keys_where(|key| database.is_none_or(|name| key.settings.database == name), paging).await
+    }
+
+    /// The same for the keys whose name, or whose database's name, holds `text` in any letter case.
+    pub async fn search_keys(&self, text: &str, paging: &Paging) -> Result<Page<KeyView>> {
+        let text = text.to_lowercase();
+        let holds = |name: &String| name.to_lowercase().contains(&text);
+        self.keys_where(|key| holds(&key.name) || holds(&key.settings.database), paging).await
+    }
+
+    async fn keys_where(&self, wanted: impl Fn(&KeyView) -> bool, paging: &Paging) -> Result<Page<KeyView>> {
         self.require(Permission::KeysRead, "key.list")?;
         let control = self.gateway.control()?;
         self.gateway.reload().await?;
         let stored = control.store.read().await?.all::<StoredKey>().await?;
         let declared = control.setup.settings.keys.iter().map(|key| self.view(key.clone(), None));
         let all = declared.chain(stored.into_iter().map(|key| self.stored_view(key)));
-        let wanted = all.filter(|key| database.is_none_or(|name| key.settings.database == name));
-        paging.page(wanted, |key| format!("{}\n{}", key.name, key.id))
+        paging.page(all.filter(wanted), |key| format!("{}\n{}", key.name, key.id))
     }
 
     /// One key.

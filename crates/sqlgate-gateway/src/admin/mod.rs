@@ -5,18 +5,22 @@
 
 mod actor;
 mod audit;
+mod catalog;
 mod change;
 mod databases;
 mod error;
 mod keys;
 mod page;
 mod patch;
+mod picker;
 mod policy;
 mod simulate;
 mod store;
 mod tokens;
 mod tools;
+mod trial;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -25,16 +29,19 @@ use utoipa::ToSchema;
 
 pub use self::actor::{Actor, Permission};
 pub use self::audit::WebhookView;
+pub use self::catalog::Catalog;
 pub use self::change::Change;
 pub use self::databases::{ConnectionTest, DatabaseView};
 pub use self::error::{AdminError, Result};
 pub use self::keys::{IssuedKey, KeyStatus, KeyView};
 pub use self::page::{Page, Paging};
 pub use self::patch::{decode, patched};
+pub use self::picker::{Access, Picker};
 pub use self::policy::PolicyView;
 pub use self::simulate::{Simulation, SimulationRequest};
 pub use self::tokens::{IssuedToken, TokenRequest, TokenView};
 pub use self::tools::ToolView;
+pub use self::trial::Trial;
 use crate::Gateway;
 use crate::control::Control;
 
@@ -95,6 +102,21 @@ impl Admin {
         if let Some(control) = &self.gateway.control {
             control.trail.record_unstarted(&Event { verdict: Verdict::Refused, ..event });
         }
+    }
+
+    /// Fails unless the actor has all of `permissions` and reaches all of `databases`, where `None` is every one.
+    pub(crate) fn require_covering(
+        &self,
+        permissions: &BTreeSet<Permission>,
+        databases: Option<&[String]>,
+        action: &str,
+    ) -> Result<()> {
+        permissions.iter().try_for_each(|&permission| self.require(permission, action))?;
+        let within = |names: &[String]| names.iter().all(|name| self.actor.may_reach(name));
+        if self.actor.databases.is_none() || databases.is_some_and(within) {
+            return Ok(());
+        }
+        Err(self.forbid(action, "this reaches databases that you do not".into()))
     }
 
     /// For what puts the whole installation in one's hands.

@@ -142,7 +142,7 @@ impl Admin {
         let databases = databases.or_else(|| self.actor.databases.clone());
         let (id, created_by) = (format!("token_{}", random_hex(8)), self.actor.name.clone());
         let token = TokenView { id, name, permissions, databases, created_by, created_at: now, expires_at };
-        self.require_covering(&token, action)?;
+        self.require_covering(&token.permissions, token.databases.as_deref(), action)?;
 
         let mut change = self.begin(Permission::TokensWrite, action).await?;
         let known = &change.registry.settings().databases;
@@ -163,19 +163,10 @@ impl Admin {
             Some(found) => found,
             None => change.tx.named(token).await?.ok_or_else(|| AdminError::missing("token", token))?,
         };
-        self.require_covering(&token, "token.revoke")?;
+        self.require_covering(&token.permissions, token.databases.as_deref(), "token.revoke")?;
         change.tx.delete::<StoredToken>(&token.id).await?;
         change.note("before", &token);
         change.commit().await?;
         Ok(token)
-    }
-
-    fn require_covering(&self, token: &TokenView, action: &str) -> Result<()> {
-        token.permissions.iter().try_for_each(|&permission| self.require(permission, action))?;
-        let within = |names: &Vec<String>| names.iter().all(|name| self.actor.may_reach(name));
-        if self.actor.databases.is_none() || token.databases.as_ref().is_some_and(within) {
-            return Ok(());
-        }
-        Err(self.forbid(action, "the token reaches databases that you do not".into()))
     }
 }

@@ -1,5 +1,6 @@
 //! The audit trail as the gateway writes it, and its export.
 
+pub(crate) mod activity;
 mod export;
 mod trail;
 
@@ -11,6 +12,7 @@ use serde_json::json;
 use sqlgate_store::Store;
 pub use sqlgate_store::audit::{Entry, Event, Filter, Kind, Verdict, Verification};
 
+pub use self::activity::{Period, Totals};
 pub use self::export::{Export, Format};
 pub(crate) use self::trail::Trail;
 use crate::Gateway;

@@ -10,6 +10,8 @@ use sqlgate_store::audit::{Batch, Event, Kind, Verdict};
 use sqlgate_store::{Error, Result, Store};
 use tokio::sync::Notify;
 
+use super::activity::Tally;
+
 /// How long a group gathers, and so the most that a crash can lose.
 const GATHER: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_millis(400);
@@ -28,12 +30,13 @@ pub(crate) struct Trail {
     arrived: Notify,
     flushed: Notify,
     /// The group being stored. It stays here until it is committed, and its lock makes flushes take turns.
-    writing: tokio::sync::Mutex<Batch>,
+    writing: tokio::sync::Mutex<(Batch, Tally)>,
 }
 
 #[derive(Default)]
 struct Queue {
     batch: Batch,
+    tally: Tally,
     /// Refusals that were counted instead of being recorded one by one.
     counted: u64,
     /// The second of the latest stranger, and how many came in it.
@@ -74,6 +77,7 @@ impl Trail {
             self.arrived.notify_one();
         }
         queue.batch.push(event);
+        queue.tally.count(event);
         if queue.batch.bytes() >= MAX_BYTES {
             self.blocked.store(true, Ordering::Release);
         }
@@ -131,22 +135,23 @@ impl Trail {
         outcome.inspect(|()| std::mem::forget(unfinished))
     }
 
-    fn take_group(&self) -> Batch {
+    fn take_group(&self) -> (Batch, Tally) {
         let mut queue = self.queue.lock();
         let (mut batch, refusals) = (std::mem::take(&mut queue.batch), std::mem::take(&mut queue.counted));
         if refusals > 0 {
             let detail = Some(json!({ "refusals": refusals }));
             batch.push(&Event { detail, ..Event::new(Kind::Auth, "audit.counted", Verdict::Refused) });
         }
-        batch
+        (batch, std::mem::take(&mut queue.tally))
     }
 
-    async fn store_group(&self, batch: &mut Batch) -> Result<()> {
+    async fn store_group(&self, (batch, tally): &mut (Batch, Tally)) -> Result<()> {
         if !batch.is_empty() {
             let mut tx = self.store.write().await?;
             self.store.append_batch(&mut tx, batch).await?;
+            tally.store(&mut tx).await?;
             tx.commit().await?;
-            *batch = Batch::default();
+            (*batch, *tally) = Default::default();
         }
         Ok(())
     }

@@ -145,7 +145,8 @@ impl KeySettings {
         Err(InvalidSetting::explained(field.unwrap_or("tables"), &refusal.message, refusal.hint.as_deref()))
     }
 
-    fn grant_rules(&self) -> GrantRules {
+    /// The settings that the compiler reads.
+    pub fn grant_rules(&self) -> GrantRules {
         GrantRules {
             tables: self.tables.clone(),
             write_tables: self.write_tables.clone(),

@@ -26,6 +26,7 @@ use sqlgate_gateway::Gateway;
 use utoipa_axum::router::OpenApiRouter;
 
 use self::problem::Problem;
+pub(crate) use self::problem::status_of;
 
 /// Where the API is served.
 pub(crate) const BASE: &str = "/api/v1";

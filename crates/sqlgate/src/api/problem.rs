@@ -40,15 +40,20 @@ impl Problem {
 
 impl From<AdminError> for Problem {
     fn from(error: AdminError) -> Self {
-        let status = match error {
-            AdminError::Unauthenticated(_) => StatusCode::UNAUTHORIZED,
-            AdminError::Forbidden(_) => StatusCode::FORBIDDEN,
-            AdminError::NotFound(_) => StatusCode::NOT_FOUND,
-            AdminError::ReadOnly(_) | AdminError::Conflict(_) => StatusCode::CONFLICT,
-            AdminError::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
-            AdminError::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
-        };
-        Self::new(status, error.code(), error.to_string())
+        Self::new(status_of(&error), error.code(), error.to_string())
+    }
+}
+
+/// The HTTP status of a service's error.
+pub(crate) fn status_of(error: &AdminError) -> StatusCode {
+    match error {
+        AdminError::Unauthenticated(_) => StatusCode::UNAUTHORIZED,
+        AdminError::Forbidden(_) => StatusCode::FORBIDDEN,
+        AdminError::NotFound(_) => StatusCode::NOT_FOUND,
+        AdminError::ReadOnly(_) | AdminError::Conflict(_) => StatusCode::CONFLICT,
+        AdminError::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
+        AdminError::Throttled(_) => StatusCode::TOO_MANY_REQUESTS,
+        AdminError::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
     }
 }
 

@@ -46,6 +46,11 @@ impl Shell {
         })
     }
 
+    /// Where the configuration says that the server is.
+    pub fn base_url(&self) -> anyhow::Result<String> {
+        Ok(self.file.load_or_default()?.base_url())
+    }
+
     /// Prints `value` as JSON, or as `text` has it for people.
     pub fn show<T: Serialize, D: Display>(&self, value: &T, text: impl FnOnce(&T) -> D) -> anyhow::Result<ExitCode> {
         print(if self.json { serde_json::to_string_pretty(value)? } else { text(value).to_string() })?;

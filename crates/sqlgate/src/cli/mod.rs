@@ -6,6 +6,7 @@ mod check;
 mod demo;
 mod doctor;
 mod key;
+mod member;
 mod output;
 mod query;
 mod schema;
@@ -55,6 +56,8 @@ enum Command {
     Key(key::Key),
     /// Issue and revoke management tokens for the Admin API
     Token(token::Token),
+    /// List the console's members, and let one who is locked out back in
+    Member(member::Member),
     /// Read, export and verify the audit
     Audit(audit::Audit),
     /// Rotate the master key, or move the admin store to PostgreSQL
@@ -74,6 +77,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(doctor) => block_on(doctor.run()),
         Command::Key(key) => block_on(key.run()),
         Command::Token(token) => block_on(token.run()),
+        Command::Member(member) => block_on(member.run()),
         Command::Audit(audit) => block_on(audit.run()),
         Command::Store(store) => block_on(store.run()),
     };

@@ -6,6 +6,7 @@ use anyhow::Context;
 use clap::Args;
 use tokio::net::TcpListener;
 
+use super::output::print;
 use super::{ConfigFile, stop_signal};
 use crate::{App, Config};
 
@@ -45,7 +46,17 @@ pub(super) async fn serve(
         tracing::warn!("there are no keys yet, so no client can connect; `sqlgate demo` shows an example");
     }
     started(&app).await?;
+    offer_claim(&app).await?;
     app.serve(listener, stop).await;
     tracing::info!("stopped");
     Ok(ExitCode::SUCCESS)
+}
+
+/// The link goes to standard output, since logs are often shipped to where more people read them.
+async fn offer_claim(app: &App) -> anyhow::Result<()> {
+    if let Some(link) = app.gateway().claim_link().await? {
+        let url = link.url(&app.config().base_url());
+        print(format!("\nCreate the first administrator within an hour, at:\n\n  {url}\n"))?;
+    }
+    Ok(())
 }

@@ -5,6 +5,7 @@
 mod admin;
 mod cli;
 mod clients;
+mod console;
 mod discovery;
 mod engines;
 mod http;

@@ -48,7 +48,11 @@ impl Demo {
             (Err(_), None) => bind("127.0.0.1:0").await?,
             (bound, _) => bound?,
         };
-        serve(config, listener, async |app| Ok(print(welcome(app, &file, &secret))?)).await
+        serve(config, listener, async |app| {
+            let console = app.gateway().entry_link("demo@localhost", "Demo").await?.url(&app.config().base_url());
+            Ok(print(welcome(app, &file, &secret, &console))?)
+        })
+        .await
     }
 }
 
@@ -76,7 +80,7 @@ fn demo_secret(file: &Path) -> anyhow::Result<String> {
         .with_context(|| format!("{} has no keys.demo.secret; delete it to start afresh", file.display()))
 }
 
-fn welcome(app: &App, file: &Path, secret: &str) -> String {
+fn welcome(app: &App, file: &Path, secret: &str, console: &str) -> String {
     let (url, file) = (format!("{}/mcp", app.config().base_url()), file.display());
     let server = json!({ "type": "http", "url": url, "headers": { "Authorization": format!("Bearer {secret}") } });
     let settings = json!({ "mcpServers": { "sqlgate": server } });
@@ -84,9 +88,10 @@ fn welcome(app: &App, file: &Path, secret: &str) -> String {
         "
 A sample shop is being served: customers, products, orders, refunds and reviews.
 
-  MCP     {url}
-  Key     {secret}
-  Config  {file}
+  Console  {console}
+  MCP      {url}
+  Key      {secret}
+  Config   {file}
 
 Connect Claude Code:
 

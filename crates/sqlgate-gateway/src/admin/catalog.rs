@@ -1,0 +1,85 @@
+//! A database's live schema, as administrators browse it: all of it but the system's own tables.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use sqlgate_compiler::Snapshot;
+use sqlgate_compiler::schema::{Table, TableName};
+
+use super::{Admin, AdminError, Permission, Result};
+use crate::Source;
+use crate::doctor::Finding;
+use crate::source::Listing;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// The tables of one database.
+pub struct Catalog {
+    /// The database.
+    pub source: Arc<Source>,
+    listing: Arc<Listing>,
+}
+
+impl Admin {
+    /// Lists a database's tables.
+    pub async fn catalog(&self, database: &str) -> Result<Catalog> {
+        self.require(Permission::DatabasesRead, "database.browse")?;
+        let fault = self.database(database).await?.fault;
+        let source = self.gateway.registry().source(database).cloned();
+        let source = source.ok_or_else(|| AdminError::Conflict(fault.unwrap_or_default()))?;
+        Ok(Catalog { listing: in_time(source.listing()).await?, source })
+    }
+
+    /// What `sqlgate doctor` finds in the databases and, for an actor who may see them, the keys.
+    pub async fn findings(&self) -> Result<Vec<Finding>> {
+        self.require(Permission::DatabasesRead, "doctor")?;
+        self.gateway.reload().await?;
+        let mut findings = self.gateway.examine().await;
+        findings.retain(|finding| self.actor.may(Permission::KeysRead) || !finding.subject.starts_with("keys."));
+        Ok(findings)
+    }
+}
+
+impl Catalog {
+    /// The tables whose names hold every word of `search`, without their columns, by schema and name.
+    pub fn tables(&self, search: &str) -> Vec<&Table> {
+        let search = search.to_lowercase();
+        let found = |table: &&Table| {
+            let name = table.id.to_string().to_lowercase();
+            !table.system && search.split_whitespace().all(|word| name.contains(word))
+        };
+        self.listing.tables.iter().map(|table| &**table).filter(found).collect()
+    }
+
+    /// One table, without its columns.
+    pub fn table(&self, id: &TableName) -> Result<&Table> {
+        let found = self.snapshot().get(id).map(|entry| &*entry.table).filter(|table| !table.system);
+        found.ok_or_else(|| AdminError::missing("table", &id.to_string()))
+    }
+
+    /// One table with its columns, keys and triggers, as it is this moment.
+    pub async fn describe(&self, id: &TableName) -> Result<Arc<Table>> {
+        let loaded = in_time(self.source.schema.load(&[(&self.table(id)?.id).into()])).await?;
+        let found = loaded.snapshot.get(id).map(|entry| Arc::clone(&entry.table));
+        found.ok_or_else(|| AdminError::missing("table", &id.to_string()))
+    }
+
+    /// A table's name as people say it: with its schema only if that is not the default one.
+    pub fn label(&self, id: &TableName) -> String {
+        if id.schema == self.snapshot().server.default_schema { id.name.clone() } else { id.to_string() }
+    }
+
+    /// The server's facts, and every table without its columns.
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.listing.snapshot
+    }
+}
+
+async fn in_time<T>(read: impl Future<Output = sqlgate_engines::Result<T>>) -> Result<T> {
+    let fault = match tokio::time::timeout(PATIENCE, read).await {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(error)) => error.message,
+        Err(_) => "it did not answer in time".into(),
+    };
+    Err(AdminError::Unavailable(format!("the database's schema cannot be read: {fault}")))
+}

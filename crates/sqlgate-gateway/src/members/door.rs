@@ -1,0 +1,220 @@
+//! What a stranger can do: sign in, follow a link, or present a session.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+use sqlgate_store::audit::{Event, Kind, Verdict};
+use sqlgate_store::{Store, Tx};
+
+use super::link::{self, LinkPurpose};
+use super::member::Member;
+use super::session::Session;
+use super::throttle::{self, Guess};
+use super::{ADMINISTRATOR, Account, MemberSettings, password};
+use crate::Gateway;
+use crate::admin::{AdminError, Result};
+use crate::settings::Secret;
+
+const SIGN_IN: &str = "member.sign_in";
+
+/// A session's use is written down no more often than this.
+const TOUCH_EVERY: SignedDuration = SignedDuration::from_mins(2);
+
+/// What is known of a browser before it has signed in.
+#[derive(Clone, Debug, Default)]
+pub struct Visitor {
+    /// Where it connects from.
+    pub address: Option<IpAddr>,
+    /// Its `User-Agent`.
+    pub browser: String,
+}
+
+/// What a right password gives.
+pub enum SignIn {
+    /// The secret of a session.
+    Done(Secret),
+    /// A secret to bring to [`Door::give_code`].
+    NeedsCode(Secret),
+}
+
+/// The ways in, for one visitor.
+#[derive(Clone)]
+pub struct Door {
+    pub(super) gateway: Arc<Gateway>,
+    pub(super) visitor: Visitor,
+}
+
+impl Gateway {
+    /// The ways in for `visitor`.
+    pub fn door(self: &Arc<Self>, visitor: Visitor) -> Door {
+        Door { gateway: Arc::clone(self), visitor }
+    }
+}
+
+impl Door {
+    /// Whether anyone is a member yet.
+    pub async fn is_claimed(&self) -> Result<bool> {
+        Ok(!self.store()?.read().await?.all::<Member>().await?.is_empty())
+    }
+
+    /// The account that a session's secret opens. A request that is not `by_hand` does not keep the session alive.
+    pub async fn resume(&self, secret: &Secret, by_hand: bool) -> Result<Option<Account>> {
+        let mut conn = self.store()?.snapshot().await?;
+        let Some(session) = Session::open(&mut conn, secret).await?.filter(|it| !it.awaits_code) else {
+            return Ok(None);
+        };
+        let Some(member) = conn.get::<Member>(&session.member).await?.filter(|it| !it.settings.disabled) else {
+            return Ok(None);
+        };
+        let admin = self.gateway.admin(member.actor(&mut conn).await?);
+        drop(conn);
+        if by_hand && session.view.used_at + TOUCH_EVERY < Timestamp::now() {
+            // With a full disk, an administrator must still be able to look around.
+            let _ = self.touch(secret).await;
+        }
+        Ok(Some(Account { admin, member: member.view(), session: session.view.id, door: self.clone() }))
+    }
+
+    /// Checks a password. The answer is the same for a wrong one, an unknown address and a disabled member.
+    pub async fn sign_in(&self, email: &str, password: &str) -> Result<SignIn> {
+        let wrong = AdminError::Unauthenticated("the e-mail address or the password is wrong".into());
+        let (mut tx, member) = self.check_password(email, password, SIGN_IN).await?.ok_or(wrong)?;
+        if member.second_factor.is_none() {
+            return Ok(SignIn::Done(self.admit(tx, member, "password").await?));
+        }
+        let secret = Session::start(&mut tx, &member.id, &self.visitor, true).await?;
+        tx.commit().await?;
+        Ok(SignIn::NeedsCode(secret))
+    }
+
+    /// Finishes a sign-in with an authenticator's code or a recovery code, and gives the secret of a session.
+    pub async fn give_code(&self, secret: &Secret, code: &str) -> Result<Secret> {
+        let (_, member) = awaiting_code(&mut self.store()?.read().await?, secret).await?;
+        let guess = self.guess(&member.email, Some(&member), SIGN_IN).await?;
+        let mut tx = self.gateway.write_store().await?;
+        let (session, mut member) = awaiting_code(&mut tx, secret).await?;
+        if !member.second_factor.as_mut().is_some_and(|factor| factor.accept(code, Timestamp::now())) {
+            self.refuse(SIGN_IN, "auth.wrong_code", Some(&member));
+            return Err(AdminError::invalid("code", "is wrong, or has been used already"));
+        }
+        guess.was_right(&mut tx).await?;
+        tx.delete::<Session>(&session.view.id).await?;
+        self.admit(tx, member, "password and code").await
+    }
+
+    /// What a link is for, if it still works. Looking does not use it up.
+    pub async fn link(&self, token: &Secret) -> Result<LinkPurpose> {
+        link::purpose(&mut self.store()?.read().await?, token).await
+    }
+
+    /// Follows a [`LinkPurpose::Claim`] link, and gives the secret of the new administrator's session.
+    pub async fn claim(&self, token: &Secret, email: &str, name: &str, password: &str) -> Result<Secret> {
+        self.link(token).await?;
+        let member = Member::new(email, MemberSettings::new(name, ADMINISTRATOR))?;
+        let member = Member { password: Some(password::hash(password).await?), ..member };
+        let mut tx = self.gateway.write_store().await?;
+        let LinkPurpose::Claim = link::purpose(&mut tx, token).await? else { return Err(link::spent()) };
+        link::withdraw(&mut tx, &member.email).await?;
+        self.store()?.append_event(&mut tx, &self.event("member.claim", Some(&member))).await?;
+        self.admit(tx, member, "link").await
+    }
+
+    /// Follows a [`LinkPurpose::Password`] link, and gives the secret of a session.
+    pub async fn choose_password(&self, token: &Secret, password: &str) -> Result<Secret> {
+        self.link(token).await?;
+        let password = Some(password::hash(password).await?);
+        let mut tx = self.gateway.write_store().await?;
+        let LinkPurpose::Password(email) = link::purpose(&mut tx, token).await? else { return Err(link::spent()) };
+        let member = Member { password, ..Member::find(&mut tx, &email).await? };
+        link::withdraw(&mut tx, &email).await?;
+        self.store()?.append_event(&mut tx, &self.event("member.choose_password", Some(&member))).await?;
+        self.admit(tx, member, "link").await
+    }
+
+    /// Follows a [`LinkPurpose::Enter`] link, and gives the secret of a session.
+    pub async fn enter(&self, token: &Secret) -> Result<Secret> {
+        let mut tx = self.gateway.write_store().await?;
+        let LinkPurpose::Enter(email) = link::purpose(&mut tx, token).await? else { return Err(link::spent()) };
+        let member = Member::find(&mut tx, &email).await?;
+        self.admit(tx, member, "link").await
+    }
+
+    /// Stores `member`, who has proved who they are by `method`, and commits `tx` with a new session and its event.
+    pub(super) async fn admit(&self, mut tx: Tx, member: Member, method: &str) -> Result<Secret> {
+        if member.settings.disabled {
+            self.refuse(SIGN_IN, "auth.disabled", Some(&member));
+            return Err(AdminError::Forbidden("this account is disabled".into()));
+        }
+        let member = Member { invited: false, signed_in_at: Some(Timestamp::now()), ..member };
+        tx.put(&member).await?;
+        throttle::forgive(&mut tx, &member.email).await?;
+        let secret = Session::start(&mut tx, &member.id, &self.visitor, false).await?;
+        let detail = Some(json!({ "address": self.visitor.address, "method": method }));
+        self.store()?.append_event(&mut tx, &Event { detail, ..self.event(SIGN_IN, Some(&member)) }).await?;
+        tx.commit().await?;
+        Ok(secret)
+    }
+
+    /// If the password is right: a transaction, and the member as it sees them.
+    pub(super) async fn check_password(
+        &self,
+        email: &str,
+        password: &str,
+        action: &str,
+    ) -> Result<Option<(Tx, Member)>> {
+        let before = Member::with_email(&mut self.store()?.read().await?, email).await?;
+        let guess = self.guess(email, before.as_ref(), action).await?;
+        let hash = before.as_ref().and_then(|member| member.password.as_deref());
+        if password::matches(password, hash).await? {
+            let mut tx = self.gateway.write_store().await?;
+            // The password may have been reset while it was being hashed.
+            let unchanged = |member: &Member| member.password.as_deref() == hash && !member.settings.disabled;
+            if let Some(member) = Member::with_email(&mut tx, email).await?.filter(unchanged) {
+                guess.was_right(&mut tx).await?;
+                return Ok(Some((tx, member)));
+            }
+        }
+        self.refuse(action, "auth.wrong_password", before.as_ref());
+        Ok(None)
+    }
+
+    pub(super) fn store(&self) -> Result<&Store> {
+        Ok(&self.gateway.control()?.store)
+    }
+
+    pub(super) fn event(&self, action: &str, member: Option<&Member>) -> Event {
+        let detail = self.visitor.address.map(|address| json!({ "address": address }));
+        Event { actor: member.map(Member::actor_name), detail, ..Event::new(Kind::Auth, action, Verdict::Allowed) }
+    }
+
+    /// Records a failure. What was typed is left out, since it may be a password.
+    pub(super) fn refuse(&self, action: &str, code: &str, member: Option<&Member>) {
+        if let Ok(control) = self.gateway.control() {
+            let event = Event { verdict: Verdict::Refused, code: Some(code.into()), ..self.event(action, member) };
+            control.trail.record_stranger(&event);
+        }
+    }
+
+    async fn guess(&self, email: &str, member: Option<&Member>, action: &str) -> Result<Guess> {
+        let guess = Guess::begin(self.store()?, email, self.visitor.address).await;
+        guess.inspect_err(|error| self.refuse(action, error.code(), member))
+    }
+
+    async fn touch(&self, secret: &Secret) -> Result<()> {
+        let mut tx = self.store()?.write().await?;
+        if let Some(mut session) = Session::open(&mut tx, secret).await? {
+            session.view.used_at = Timestamp::now();
+            tx.put(&session).await?;
+        }
+        Ok(tx.commit().await?)
+    }
+}
+
+async fn awaiting_code(conn: &mut sqlgate_store::Conn, secret: &Secret) -> Result<(Session, Member)> {
+    let session = Session::open(conn, secret).await?.filter(|session| session.awaits_code);
+    let session = session.ok_or_else(|| AdminError::Unauthenticated("that took too long. Sign in again.".into()))?;
+    let member = Member::find(conn, &session.member).await?;
+    Ok((session, member))
+}

@@ -1,0 +1,120 @@
+//! Links that stand in for a password: to claim a new server, to choose a password, or to enter the demo.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use sqlgate_store::{Conn, Record, Tx};
+
+use super::member::Member;
+use super::{ADMINISTRATOR, MemberSettings, digest};
+use crate::Gateway;
+use crate::admin::{AdminError, Result};
+use crate::settings::Secret;
+
+/// A link that has just been made. Only its hash is kept.
+#[derive(Clone, Debug)]
+pub struct Link {
+    /// The secret part.
+    pub token: Secret,
+    /// When it stops working.
+    pub expires_at: Timestamp,
+}
+
+impl Link {
+    /// The address of the console's page that takes it.
+    pub fn url(&self, base_url: &str) -> String {
+        format!("{base_url}/welcome?token={}", self.token.expose())
+    }
+}
+
+/// What following a link does.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LinkPurpose {
+    /// Creates the first administrator, as long as there is no member.
+    Claim,
+    /// Lets the member with this address choose a password, once.
+    Password(String),
+    /// Signs in the member with this address.
+    Enter(String),
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredLink {
+    hash: String,
+    purpose: LinkPurpose,
+    expires_at: Timestamp,
+}
+
+impl Record for StoredLink {
+    const KIND: &'static str = "link";
+    const SEALED: bool = true;
+    const WATCHED: bool = false;
+
+    fn id(&self) -> &str {
+        &self.hash
+    }
+}
+
+pub(super) async fn issue(tx: &mut Tx, purpose: LinkPurpose, hours: i64) -> Result<Link> {
+    let link = Link { token: Secret::generate(""), expires_at: Timestamp::now() + SignedDuration::from_hours(hours) };
+    remove(tx, |_| false).await?;
+    tx.put(&StoredLink { hash: digest(&link.token), purpose, expires_at: link.expires_at }).await?;
+    Ok(link)
+}
+
+/// What `token` is for, if it still works.
+pub(super) async fn purpose(conn: &mut Conn, token: &Secret) -> Result<LinkPurpose> {
+    let stored = conn.get::<StoredLink>(&digest(token)).await?.filter(|link| Timestamp::now() < link.expires_at);
+    match stored.map(|link| link.purpose) {
+        Some(LinkPurpose::Claim) if !conn.all::<Member>().await?.is_empty() => Err(spent()),
+        purpose => purpose.ok_or_else(spent),
+    }
+}
+
+pub(super) fn spent() -> AdminError {
+    AdminError::NotFound("this link has expired or has been used".into())
+}
+
+/// Stops every link that could make or open the account of `email`.
+pub(super) async fn withdraw(tx: &mut Tx, email: &str) -> Result<()> {
+    remove(tx, |purpose| match purpose {
+        LinkPurpose::Claim => true,
+        LinkPurpose::Password(whose) | LinkPurpose::Enter(whose) => whose == email,
+    })
+    .await
+}
+
+/// Removes the links that match, and any that have expired.
+async fn remove(tx: &mut Tx, matches: impl Fn(&LinkPurpose) -> bool) -> Result<()> {
+    for link in tx.all::<StoredLink>().await? {
+        if link.expires_at <= Timestamp::now() || matches(&link.purpose) {
+            tx.delete::<StoredLink>(&link.hash).await?;
+        }
+    }
+    Ok(())
+}
+
+impl Gateway {
+    /// While there is no member: a link, good for an hour, that creates the first administrator.
+    pub async fn claim_link(&self) -> Result<Option<Link>> {
+        let mut tx = self.write_store().await?;
+        if !tx.all::<Member>().await?.is_empty() {
+            return Ok(None);
+        }
+        let link = issue(&mut tx, LinkPurpose::Claim, 1).await?;
+        tx.commit().await?;
+        Ok(Some(link))
+    }
+
+    /// A link, good for a day, that signs in as `email` with no password. An administrator of that address is added if
+    /// there is none. It is for a demo, and for whoever runs this process.
+    pub async fn entry_link(&self, email: &str, name: &str) -> Result<Link> {
+        let mut tx = self.write_store().await?;
+        let new = Member::new(email, MemberSettings::new(name, ADMINISTRATOR))?;
+        let member = Member::with_email(&mut tx, email).await?.unwrap_or(new);
+        tx.put(&member).await?;
+        withdraw(&mut tx, &member.email).await?;
+        let link = issue(&mut tx, LinkPurpose::Enter(member.email), 24).await?;
+        tx.commit().await?;
+        Ok(link)
+    }
+}

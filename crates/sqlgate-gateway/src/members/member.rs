@@ -1,0 +1,190 @@
+//! A member, as the store keeps one and as others see one.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sqlgate_store::{Conn, Record, random_hex};
+use utoipa::ToSchema;
+
+use super::totp::SecondFactor;
+use crate::admin::{Actor, AdminError, Result};
+
+const MAX_EMAIL_BYTES: usize = 254;
+const MAX_NAME_CHARS: usize = 100;
+
+/// What an administrator decides about a member.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MemberSettings {
+    /// What the console calls them.
+    #[serde(default)]
+    pub name: String,
+    /// `administrator`, `approver`, `auditor` or a custom role's name.
+    pub role: String,
+    /// The only databases whose write requests they may see and decide. Left out: all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub databases: Option<Vec<String>>,
+    /// Whether they are kept from signing in.
+    #[serde(default)]
+    pub disabled: bool,
+}
+
+/// A member, without any secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MemberView {
+    /// Never changes.
+    pub id: String,
+    /// What they sign in with, in lower case.
+    pub email: String,
+    /// Their role and name.
+    pub settings: MemberSettings,
+    /// Whether they can sign in.
+    pub status: MemberStatus,
+    /// Whether they have a password.
+    pub has_password: bool,
+    /// Whether signing in takes a code too.
+    pub two_factor: bool,
+    /// When they were added.
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    /// When they last signed in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub signed_in_at: Option<Timestamp>,
+}
+
+/// Whether a member can sign in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum MemberStatus {
+    /// They can.
+    Active,
+    /// They have yet to follow their link.
+    Invited,
+    /// An administrator has stopped them.
+    Disabled,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Member {
+    pub id: String,
+    pub email: String,
+    pub settings: MemberSettings,
+    /// An Argon2 hash in PHC form.
+    pub password: Option<String>,
+    pub second_factor: Option<SecondFactor>,
+    /// A secret that has been shown to them, and that they have yet to confirm with a code.
+    pub enrolling: Option<[u8; 20]>,
+    pub invited: bool,
+    pub created_at: Timestamp,
+    pub signed_in_at: Option<Timestamp>,
+}
+
+impl Record for Member {
+    const KIND: &'static str = "member";
+    const SEALED: bool = true;
+    const WATCHED: bool = false;
+
+    fn id(&self) -> &str {
+        &self.id
+    }
+
+    fn name(&self) -> &str {
+        &self.email
+    }
+}
+
+impl Member {
+    pub fn new(email: &str, settings: MemberSettings) -> Result<Member> {
+        let invalid = || AdminError::invalid("email", "must be an address such as ann@example.com");
+        Ok(Member {
+            id: format!("member_{}", random_hex(8)),
+            email: normal_email(email).ok_or_else(invalid)?,
+            settings: settings.with_checked_name()?,
+            password: None,
+            second_factor: None,
+            enrolling: None,
+            invited: true,
+            created_at: Timestamp::now(),
+            signed_in_at: None,
+        })
+    }
+
+    /// The member with this e-mail address, however it is typed.
+    pub async fn with_email(conn: &mut Conn, email: &str) -> Result<Option<Member>> {
+        let Some(email) = normal_email(email) else { return Ok(None) };
+        Ok(conn.named(&email).await?)
+    }
+
+    /// The member with this id or e-mail address.
+    pub async fn find(conn: &mut Conn, member: &str) -> Result<Member> {
+        let found =
+            if member.contains('@') { Member::with_email(conn, member).await? } else { conn.get(member).await? };
+        found.ok_or_else(|| AdminError::missing("member", member))
+    }
+
+    /// How the audit names them.
+    pub fn actor_name(&self) -> String {
+        format!("member:{}", self.email)
+    }
+
+    /// Who they act as, with their role as it is now.
+    pub async fn actor(&self, conn: &mut Conn) -> Result<Actor> {
+        let role = super::role::find(conn, &self.settings.role).await?;
+        Ok(Actor {
+            name: self.actor_name(),
+            permissions: role.map(|role| role.settings.permissions).unwrap_or_default(),
+            databases: self.settings.databases.clone(),
+            expires_at: None,
+        })
+    }
+
+    pub fn view(&self) -> MemberView {
+        let status = match (self.settings.disabled, self.invited) {
+            (true, _) => MemberStatus::Disabled,
+            (false, true) => MemberStatus::Invited,
+            (false, false) => MemberStatus::Active,
+        };
+        MemberView {
+            id: self.id.clone(),
+            email: self.email.clone(),
+            settings: self.settings.clone(),
+            status,
+            has_password: self.password.is_some(),
+            two_factor: self.second_factor.is_some(),
+            created_at: self.created_at,
+            signed_in_at: self.signed_in_at,
+        }
+    }
+}
+
+impl MemberView {
+    /// Their name, or failing that their address.
+    pub fn label(&self) -> &str {
+        if self.settings.name.is_empty() { &self.email } else { &self.settings.name }
+    }
+}
+
+impl MemberSettings {
+    /// A member of `role` with no limit on databases.
+    pub fn new(name: &str, role: &str) -> Self {
+        Self { name: name.into(), role: role.into(), ..Self::default() }
+    }
+
+    pub(super) fn with_checked_name(self) -> Result<Self> {
+        let name = self.name.trim().to_owned();
+        if name.chars().count() > MAX_NAME_CHARS || name.contains(char::is_control) {
+            return Err(AdminError::invalid("name", format!("must be one line of up to {MAX_NAME_CHARS} characters")));
+        }
+        Ok(Self { name, ..self })
+    }
+}
+
+/// The address in lower case, if it is one. It is ASCII, so that no two members can look alike in the audit.
+pub(super) fn normal_email(typed: &str) -> Option<String> {
+    let email = typed.trim();
+    let (local, domain) = email.split_once('@')?;
+    let plain =
+        |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_graphic() && !"@<>()[],;:\\\"/".contains(c));
+    (email.len() <= MAX_EMAIL_BYTES && plain(local) && plain(domain)).then(|| email.to_ascii_lowercase())
+}

@@ -1,0 +1,211 @@
+// Conveniences on top of pages that work without script. Markup opts in through data attributes, and nothing here
+// builds markup from text: new content is always a part of a page that the server rendered.
+
+const LIVE_MILLISECONDS = 2000;
+const COUNT_MILLISECONDS = 10_000;
+
+/** Tells the server that nobody asked for this, so that it does not keep an idle session alive. */
+const BACKGROUND = { headers: { "X-Background": "1" } };
+
+/**
+ * @param {string} selector
+ * @param {ParentNode} root
+ */
+const all = (selector, root = document) => /** @type {HTMLElement[]} */ ([...root.querySelectorAll(selector)]);
+
+/**
+ * Handles an event on whatever matches `selector`, now or later.
+ * @template {keyof DocumentEventMap} Type
+ * @param {Type} type
+ * @param {string} selector
+ * @param {(element: HTMLElement, event: DocumentEventMap[Type]) => void} handle
+ */
+function on(type, selector, handle) {
+  document.addEventListener(type, (event) => {
+    const element = event.target instanceof Element ? event.target.closest(selector) : null;
+    if (element instanceof HTMLElement) handle(element, event);
+  });
+}
+
+/** @param {Response} response */
+const pageOf = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
+
+/**
+ * Runs `work` again and again while the page can be seen. A failure, such as a restart, waits for the next turn.
+ * @param {number} milliseconds
+ * @param {() => Promise<void>} work
+ */
+async function repeat(milliseconds, work) {
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, milliseconds));
+    if (!document.hidden) await work().catch(() => {});
+  }
+}
+
+// The theme. This part runs before the first paint.
+const root = document.documentElement;
+root.dataset.theme = localStorage.getItem("theme") ?? "";
+on("click", "[data-switch-theme]", () => {
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const next = (root.dataset.theme || system) === "dark" ? "light" : "dark";
+  root.dataset.theme = next === system ? "" : next;
+  localStorage.setItem("theme", root.dataset.theme);
+});
+
+// Times, which the server writes in UTC.
+const RELATIVE = new Intl.RelativeTimeFormat("en");
+const EXACT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const HOUR = new Intl.DateTimeFormat(undefined, { weekday: "short", hour: "numeric" });
+
+/** @param {number} seconds */
+function relative(seconds) {
+  const size = Math.abs(seconds);
+  if (size < 60) return seconds > 5 ? RELATIVE.format(Math.round(seconds), "second") : "just now";
+  if (size < 90 * 60) return RELATIVE.format(Math.round(seconds / 60), "minute");
+  if (size < 36 * 3600) return RELATIVE.format(Math.round(seconds / 3600), "hour");
+  return RELATIVE.format(Math.round(seconds / 86_400), "day");
+}
+
+function showTimes() {
+  for (const element of all("time")) {
+    const time = new Date(element.getAttribute("datetime") ?? "");
+    const format = element.dataset.style === "hour" ? HOUR : EXACT;
+    const text = element.dataset.style === "relative" ? relative((+time - Date.now()) / 1000) : format.format(time);
+    element.title ||= EXACT.format(time);
+    if (element.textContent !== text) element.textContent = text;
+  }
+}
+
+/**
+ * Puts the element of `page` that has the same id in the place of `region`, and keeps the focus where it was.
+ * @param {HTMLElement} region
+ * @param {Document} page
+ */
+function swap(region, page) {
+  const fresh = page.getElementById(region.id);
+  if (!fresh) return false;
+  const focused = document.activeElement?.id;
+  region.replaceWith(fresh);
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  showTimes();
+  return true;
+}
+
+/**
+ * Fetches a part of a page from its `data-live` or `data-load` address. It is replaced when its `data-version` changes.
+ * @param {HTMLElement} region
+ */
+async function refresh(region) {
+  const response = await fetch(region.dataset.live ?? region.dataset.load ?? "", BACKGROUND);
+  if (response.status === 401) return location.reload();
+  const page = await pageOf(response);
+  const fresh = page.getElementById(region.id);
+  if (!fresh || fresh.dataset.version === region.dataset.version) return;
+  if ("reload" in region.dataset) return location.assign(region.dataset.reload ?? "");
+  swap(region, page);
+  await showCount();
+}
+
+// The number of waiting writes, in the menu and in the tab's title.
+async function showCount() {
+  const counts = all("[data-count]");
+  const response = counts.length ? await fetch("approvals/count", BACKGROUND) : null;
+  if (!response?.ok) return;
+  const count = await response.text();
+  for (const element of counts) element.textContent = count;
+  document.title = (count && `(${count}) `) + document.title.replace(/^\(\d+\) /, "");
+}
+
+/**
+ * Asks before something that cannot be undone.
+ * @param {HTMLElement} button
+ * @param {() => void} proceed
+ */
+function confirmFirst(button, proceed) {
+  const dialog = /** @type {HTMLDialogElement} */ (document.getElementById("confirm"));
+  all("p", dialog)[0].textContent = button.dataset.confirm ?? "";
+  all("[value=yes]", dialog)[0].textContent = button.textContent;
+  dialog.returnValue = "";
+  dialog.onclose = () => dialog.returnValue === "yes" && proceed();
+  dialog.showModal();
+}
+
+/**
+ * Sends a form and replaces only the part named by the button's `data-swap`, so that the reader keeps their place.
+ * @param {HTMLFormElement} form
+ * @param {HTMLButtonElement} button
+ */
+async function submitInPlace(form, button) {
+  const fields = [...new FormData(form, button)].map(([name, value]) => [name, String(value)]);
+  const address = button.getAttribute("formaction") ?? form.getAttribute("action") ?? location.href;
+  const region = document.getElementById(button.dataset.swap ?? "");
+  const request = fetch(address, { method: "POST", body: new URLSearchParams(fields) });
+  const page = await request.then(pageOf, () => null);
+  button.removeAttribute("aria-busy");
+  if (region && page && swap(region, page)) return;
+  // The answer is another page, such as the sign-in form: let the browser show it.
+  delete button.dataset.swap;
+  form.requestSubmit(button);
+}
+
+on("submit", "form[method=post]", (element, event) => {
+  const form = /** @type {HTMLFormElement} */ (element);
+  const button = /** @type {HTMLButtonElement | null} */ (event.submitter);
+  if (!button) return;
+  if (button.hasAttribute("aria-busy")) return event.preventDefault();
+  if (button.dataset.confirm) {
+    event.preventDefault();
+    return confirmFirst(button, () => {
+      delete button.dataset.confirm;
+      form.requestSubmit(button);
+    });
+  }
+  button.setAttribute("aria-busy", "true");
+  if (button.dataset.swap) {
+    event.preventDefault();
+    submitInPlace(form, button);
+  }
+});
+addEventListener("pageshow", () => {
+  for (const button of all("button[aria-busy]")) button.removeAttribute("aria-busy");
+});
+
+// A field's `data-press` names the button that Enter presses, or Ctrl+Enter in a text area, or a choice in a list.
+const press = (/** @type {HTMLElement} */ field) => document.getElementById(field.dataset.press ?? "")?.click();
+on("change", "select[data-press]", press);
+on("keydown", ":is(input, textarea)[data-press]", (field, event) => {
+  if (event.key !== "Enter" || (field instanceof HTMLTextAreaElement && !event.ctrlKey && !event.metaKey)) return;
+  event.preventDefault();
+  press(field);
+});
+
+on("click", "[data-copy]", async (button) => {
+  const source = button.previousElementSibling;
+  if (!source) return;
+  // The clipboard needs HTTPS or loopback. Elsewhere the text is left selected.
+  getSelection()?.selectAllChildren(source);
+  await navigator.clipboard?.writeText(source.textContent ?? "");
+  button.textContent = navigator.clipboard ? "Copied" : "Selected";
+  setTimeout(() => button.replaceChildren("Copy"), 1500);
+});
+
+/** @param {HTMLElement} chosen */
+function showTab(chosen) {
+  for (const tab of all("[data-tab]", chosen.parentElement ?? document)) {
+    tab.ariaCurrent = tab === chosen ? "true" : null;
+    document.getElementById(tab.dataset.tab ?? "")?.toggleAttribute("hidden", tab !== chosen);
+  }
+}
+on("click", "[data-tab]", showTab);
+
+addEventListener("DOMContentLoaded", () => {
+  showTimes();
+  // A page that shows a secret answers a POST, which a reload must not send again.
+  for (const page of all("[data-settled]")) history.replaceState(null, "", page.dataset.settled);
+  all("[data-tab]:first-child").forEach(showTab);
+  for (const region of all("[data-load]")) refresh(region);
+  all("[aria-invalid]")[0]?.focus();
+  repeat(1000, async () => showTimes());
+  repeat(LIVE_MILLISECONDS, async () => void (await Promise.all(all("[data-live]").map(refresh))));
+  repeat(COUNT_MILLISECONDS, showCount);
+});

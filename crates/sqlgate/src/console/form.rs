@@ -1,0 +1,112 @@
+//! What a browser sent, and what was wrong with it. A form that is refused is shown again with all that was typed.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use serde::de::DeserializeOwned;
+use sqlgate_gateway::admin::{AdminError, Result};
+
+use super::html::Html;
+use super::show;
+
+/// The fields of a query and of a posted body.
+#[derive(Default)]
+pub(super) struct Form {
+    fields: Vec<(String, String)>,
+    pub error: Option<AdminError>,
+    /// Whether the page has shown the error. If not, the frame does.
+    shown: AtomicBool,
+}
+
+impl Form {
+    /// Adds URL-encoded fields. Browsers send every line end as CR LF.
+    pub fn read(&mut self, encoded: &[u8]) {
+        let fields = url::form_urlencoded::parse(encoded);
+        self.fields.extend(fields.map(|(name, value)| (name.into(), value.replace("\r\n", "\n"))));
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.fields.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// A field exactly as it was sent, or nothing. Of several, the last counts.
+    pub fn raw(&self, name: &str) -> &str {
+        self.fields.iter().rfind(|(field, _)| field == name).map_or("", |(_, value)| value)
+    }
+
+    /// A field less the blanks around it.
+    pub fn get(&self, name: &str) -> &str {
+        self.raw(name).trim()
+    }
+
+    /// A field, unless it is blank.
+    pub fn given(&self, name: &str) -> Option<String> {
+        Some(self.get(name)).filter(|value| !value.is_empty()).map(String::from)
+    }
+
+    /// Every value of a group of checkboxes.
+    pub fn all(&self, name: &str) -> Vec<String> {
+        self.fields().filter(|(field, _)| *field == name).map(|(_, value)| value.into()).collect()
+    }
+
+    pub fn has(&self, name: &str, value: &str) -> bool {
+        self.fields().any(|field| field == (name, value))
+    }
+
+    /// The lines of a text area that are not blank.
+    pub fn lines(&self, name: &str) -> Vec<String> {
+        self.get(name).lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from).collect()
+    }
+
+    /// A whole number, unless the field is blank.
+    pub fn number<T: std::str::FromStr>(&self, name: &'static str) -> Result<Option<T>> {
+        let parsed = self.given(name).map(|text| text.parse());
+        parsed.transpose().map_err(|_| AdminError::invalid(name, "must be a whole number"))
+    }
+
+    /// The variant that a list has chosen, if any.
+    pub fn variant<T: DeserializeOwned>(&self, name: &'static str) -> Result<Option<T>> {
+        let parsed = self.given(name).map(|word| serde_json::from_value(word.into()));
+        parsed.transpose().map_err(|_| AdminError::invalid(name, "is not one of the choices"))
+    }
+
+    /// The start of a date in UTC, unless the field is blank.
+    pub fn date(&self, name: &'static str) -> Result<Option<Timestamp>> {
+        let start = |text: String| Some(text.parse::<Date>().ok()?.to_zoned_datetime(TimeZone::UTC).ok()?.timestamp());
+        let invalid = || AdminError::invalid(name, "must be a date such as 2030-12-31");
+        self.given(name).map(|text| start(text).ok_or_else(invalid)).transpose()
+    }
+
+    /// Fills a field in.
+    pub fn set(&mut self, name: &str, value: impl ToString) {
+        self.set_all(name, [value.to_string()]);
+    }
+
+    /// Fills a group of checkboxes in.
+    pub fn set_all(&mut self, name: &str, values: impl IntoIterator<Item = String>) {
+        self.fields.retain(|(field, _)| field != name);
+        self.fields.extend(values.into_iter().map(|value| (name.into(), value)));
+    }
+
+    /// Gives what a service returned, or keeps its refusal to show with the form.
+    pub fn attempt<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.error = Some(error)).ok()
+    }
+
+    /// What is wrong with one field. It then counts as shown.
+    pub fn fault_of(&self, name: &str) -> Option<String> {
+        let Some(AdminError::Invalid(fault)) = &self.error else { return None };
+        (fault.field == name).then(|| {
+            self.shown.store(true, Ordering::Relaxed);
+            show::sentence(&fault.message)
+        })
+    }
+
+    /// The error as a notice, unless it has been shown.
+    pub fn fault(&self) -> Html {
+        let unshown = self.error.as_ref().filter(|_| !self.shown.swap(true, Ordering::Relaxed));
+        unshown.map(|error| show::notice("bad", "", &show::sentence(&error.to_string()))).unwrap_or_default()
+    }
+}

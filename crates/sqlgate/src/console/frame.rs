@@ -1,0 +1,113 @@
+//! The document around a page: the menu, and what it says of the last action.
+
+use askama::Template;
+use sqlgate_gateway::admin::AdminError;
+
+use super::html::{Html, html};
+use super::visit::{Guest, Visit};
+use super::{assets, show};
+
+/// An entry of the menu.
+pub(super) struct Section {
+    group: &'static str,
+    pub path: &'static str,
+    title: &'static str,
+    icon: &'static str,
+    /// Without it, the entry is left out.
+    permission: &'static str,
+}
+
+const fn section(
+    group: &'static str,
+    path: &'static str,
+    title: &'static str,
+    icon: &'static str,
+    permission: &'static str,
+) -> Section {
+    Section { group, path, title, icon, permission }
+}
+
+const SECTIONS: &[Section] = &[
+    section("", "overview", "Overview", "chart", "audit:read"),
+    section("", "audit", "Audit", "audit", "audit:read"),
+    section("Access", "databases", "Databases", "database", "databases:read"),
+    section("Access", "keys", "Keys", "key", "keys:read"),
+    section("Access", "playground", "Playground", "play", "simulate"),
+    section("Settings", "policy", "Policy", "limits", "policy:read"),
+    section("Settings", "members", "Members", "people", "members:read"),
+    section("Settings", "tokens", "API tokens", "lock", "tokens:read"),
+];
+
+/// What a redirect's `done` can say. A link cannot put words of its own on a page.
+const DONE: &[(&str, &str)] = &[
+    ("saved", "Saved."),
+    ("removed", "Removed."),
+    ("revoked", "Revoked. It no longer works."),
+    ("signed-out", "Signed out."),
+    ("password", "Your password is changed, and your other sessions have ended."),
+];
+
+#[derive(Template)]
+#[template(path = "frame.html")]
+struct Frame<'a> {
+    base: &'a str,
+    assets: &'a str,
+    title: &'a str,
+    visit: Option<&'a Visit>,
+    menu: Html,
+    notices: Html,
+    content: Html,
+}
+
+/// The sections that a member may open.
+pub(super) fn sections(visit: &Visit) -> impl Iterator<Item = &'static Section> {
+    SECTIONS.iter().filter(|section| visit.may(section.permission))
+}
+
+pub(super) async fn document(base: &str, guest: &Guest, visit: Option<&Visit>, title: &str, content: Html) -> Html {
+    let done = DONE.iter().find(|(name, _)| *name == guest.form.get("done") && !guest.posted);
+    let mut notices = done.map(|(_, text)| show::notice("good", "", text)).unwrap_or_default();
+    notices += guest.form.fault();
+    let menu = visit.map(menu).unwrap_or_default();
+    Html::of(&Frame { base, assets: &assets::VERSION, title, visit, menu, notices, content })
+}
+
+fn menu(visit: &Visit) -> Html {
+    let present = match visit.path.split('/').next().unwrap_or_default() {
+        "" => "overview",
+        "roles" => "members",
+        first => first,
+    };
+    let mut group = "";
+    let entry = |section: &Section| {
+        let heading =
+            html!("<h2>{}</h2>", section.group).when(std::mem::replace(&mut group, section.group) != section.group);
+        let current = html!(r#" aria-current="page""#).when(section.path == present);
+        html!(
+            r#"{}<a class="nav-item" href="{}"{}>{}{}</a>"#,
+            heading,
+            section.path,
+            current,
+            show::icon(section.icon),
+            section.title
+        )
+    };
+    sections(visit).map(entry).collect()
+}
+
+/// The title and the content of the page for an error.
+pub(super) fn failure(error: &AdminError) -> (String, Html) {
+    let (icon, title) = match error {
+        AdminError::Forbidden(_) | AdminError::Unauthenticated(_) => ("lock", "Not allowed"),
+        AdminError::NotFound(_) => ("search", "Not found"),
+        AdminError::Unavailable(_) => ("alert", "Not available just now"),
+        _ => ("alert", "That could not be done"),
+    };
+    let content = html!(
+        r#"<div class="card"><div class="empty">{}<h1>{}</h1><p>{}</p><a class="button" href="overview">Go to the console</a></div></div>"#,
+        show::icon(icon),
+        title,
+        show::sentence(&error.to_string())
+    );
+    (title.into(), content)
+}

@@ -1,0 +1,93 @@
+//! The web console. Pages are rendered here from what the gateway's admin services return; every check and every
+//! change is theirs.
+//!
+//! A page is one function that answers GET and POST. A button's `do` field says which of its actions is wanted.
+//! Links are relative to the document's `<base>`, so the console works under any path.
+
+mod assets;
+mod field;
+mod form;
+mod frame;
+mod guard;
+mod html;
+mod icons;
+mod pages;
+mod show;
+mod sql;
+mod value;
+mod visit;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{RawPathParams, Request, State};
+use axum::routing::get;
+use futures_util::future::BoxFuture;
+
+use self::guard::Console;
+use self::pages::*;
+use self::visit::{Guest, Outcome, Visit};
+use crate::App;
+use crate::http::Hosts;
+
+/// Pages are boxed so that axum's generic code is compiled once for all of them.
+#[derive(Clone, Copy)]
+enum Page {
+    /// For anyone.
+    Open(for<'a> fn(&'a mut Guest) -> BoxFuture<'a, Outcome>),
+    /// For a member who is signed in.
+    Members(for<'a> fn(&'a mut Visit) -> BoxFuture<'a, Outcome>),
+}
+
+macro_rules! pages {
+    ($($audience:ident $path:literal => $page:path,)+) => {
+        &[$(($path, Page::$audience(|visit| Box::pin($page(visit)))),)+]
+    };
+}
+
+/// No name that an administrator gives can start with `_`.
+const PAGES: &[(&str, Page)] = pages! {
+    Open "/sign-in" => door::sign_in,
+    Open "/sign-in/code" => door::code,
+    Open "/welcome" => door::welcome,
+    Members "/" => home::overview,
+    Members "/overview" => home::overview,
+    Members "/overview/findings" => home::findings,
+    Members "/account" => account::show,
+    Members "/audit" => audit::list,
+    Members "/audit/export" => audit::export,
+    Members "/audit/{id}" => audit::event,
+    Members "/databases" => databases::list,
+    Members "/databases/_new" => databases::new,
+    Members "/databases/{name}" => schema::tables,
+    Members "/databases/{name}/health" => databases::health,
+    Members "/databases/{name}/settings" => databases::settings,
+    Members "/databases/{name}/table" => schema::table,
+    Members "/keys" => keys::list,
+    Members "/keys/_new" => key_form::new,
+    Members "/keys/{id}" => keys::show,
+    Members "/keys/{id}/edit" => key_form::edit,
+    Members "/members" => members::list,
+    Members "/members/_new" => members::invite,
+    Members "/members/{id}" => members::show,
+    Members "/playground" => playground::show,
+    Members "/policy" => policy::show,
+    Members "/roles" => roles::list,
+    Members "/roles/_new" => roles::new,
+    Members "/roles/{name}" => roles::show,
+    Members "/tokens" => tokens::list,
+    Members "/tokens/_new" => tokens::new,
+};
+
+/// The console's routes. There are none without an admin store.
+pub(crate) fn router(app: &App, hosts: &Arc<Hosts>) -> Router {
+    let Some(console) = Console::new(app, hosts) else { return Router::new() };
+    let mut router = Router::new().route("/assets/{name}", get(assets::serve));
+    for &(path, page) in PAGES {
+        let answer = move |State(console): State<Arc<Console>>, names: RawPathParams, request: Request| async move {
+            console.answer(page, names.iter().map(|(_, name)| name.into()).collect(), request).await
+        };
+        router = router.route(path, get(answer).post(answer));
+    }
+    router.with_state(Arc::new(console))
+}

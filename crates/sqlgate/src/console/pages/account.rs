@@ -1,0 +1,114 @@
+//! A member's own account: password, two-factor sign-in and sessions.
+
+use qrcodegen::{QrCode, QrCodeEcc};
+use sqlgate_gateway::members::{Enrolment, SessionView};
+use sqlgate_gateway::settings::Secret;
+
+use super::door::password_rule;
+use super::prelude::*;
+
+#[derive(Template)]
+#[template(path = "account.html")]
+struct AccountPage<'a> {
+    v: &'a Visit,
+    enrolment: Option<Enrolment>,
+    codes_left: usize,
+    sessions: Html,
+}
+
+#[derive(Template)]
+#[template(path = "secret.html")]
+pub struct SecretPage<'a> {
+    pub title: &'a str,
+    pub text: &'a str,
+    pub secret: &'a str,
+    /// Where "Done" leads, and what a reload shows.
+    pub next: &'a str,
+}
+
+#[derive(Template)]
+#[template(path = "sessions.html")]
+pub struct Sessions<'a> {
+    pub v: &'a Visit,
+    pub sessions: Vec<SessionView>,
+    pub may_end: bool,
+}
+
+pub async fn show(v: &mut Visit) -> Outcome {
+    let result = act(v).await;
+    if let Some(Some(answer)) = v.form.attempt(result) {
+        return Ok(answer);
+    }
+    let enrolment = if v.form.has("step", "scan") { v.account.enrolment().await? } else { None };
+    let sessions = Html::of(&Sessions { v, sessions: v.account.sessions().await?, may_end: true });
+    page("Your account", &AccountPage { v, enrolment, codes_left: v.account.recovery_codes_left().await?, sessions })
+}
+
+async fn act(v: &Visit) -> Result<Option<Answer>> {
+    let (account, current, go) = (&v.account, v.form.raw("current"), |address: &str| Answer::Redirect(address.into()));
+    Ok(Some(match v.action() {
+        "sign-out" => {
+            account.sign_out(&account.session).await?;
+            Answer::Session(Secret::generate(""), "sign-in?done=signed-out".into())
+        }
+        "end-session" => account.sign_out(v.form.get("session")).await.map(|()| go("account?done=signed-out"))?,
+        "password" => {
+            account.change_password(current, v.form.raw("password")).await.map(|()| go("account?done=password"))?
+        }
+        "begin" => account.begin_two_factor(current).await.map(|()| go("account?step=scan"))?,
+        "confirm" => recovery_codes(&account.confirm_two_factor(v.form.get("code")).await?)?,
+        "renew" => recovery_codes(&account.renew_recovery_codes(current).await?)?,
+        "stop" => account.stop_two_factor(current).await.map(|()| go("account?done=saved"))?,
+        _ => return Ok(None),
+    }))
+}
+
+fn recovery_codes(codes: &[String]) -> Outcome {
+    let (title, text) = (
+        "Save your recovery codes",
+        "Two-factor sign-in is on. If you lose your device, each of these works once in place of a code.",
+    );
+    page(title, &SecretPage { title, text, secret: &codes.join("\n"), next: "account" })
+}
+
+/// Two of the page's forms ask for the present password, and a fault belongs only to the one that was sent.
+fn current_password(v: &Visit, id: &str) -> Html {
+    let (blank, sent) = (Form::default(), (v.action() == "password") == (id == "current"));
+    Html::from(if sent { &v.form } else { &blank }.field("current", "Current password").id(id).password("current"))
+}
+
+fn qr_code(text: &str) -> Html {
+    let Ok(code) = QrCode::encode_text(text, QrCodeEcc::Medium) else { return Html::default() };
+    let modules = (0..code.size()).flat_map(|y| (0..code.size()).map(move |x| (x, y)));
+    let path: String =
+        modules.filter(|&(x, y)| code.get_module(x, y)).map(|(x, y)| format!("M{x} {y}h1v1h-1z")).collect();
+    let side = (code.size() + 8).to_string();
+    html!(
+        r#"<svg class="qr" viewBox="-4 -4 {0} {0}" role="img" aria-label="QR code"><path d="{1}"/></svg>"#,
+        side,
+        path
+    )
+}
+
+/// `Firefox on Linux`. Browsers claim each other's names, so the order matters.
+fn browser(user_agent: &str) -> String {
+    let first =
+        |names: &[(&str, &'static str)]| names.iter().find(|(mark, _)| user_agent.contains(mark)).map(|found| found.1);
+    let name = first(&[
+        ("Edg", "Edge"),
+        ("Firefox", "Firefox"),
+        ("FxiOS", "Firefox"),
+        ("Chrom", "Chrome"),
+        ("CriOS", "Chrome"),
+        ("Safari", "Safari"),
+    ]);
+    let system = first(&[
+        ("iPhone", "iPhone"),
+        ("iPad", "iPad"),
+        ("Android", "Android"),
+        ("Windows", "Windows"),
+        ("Mac", "macOS"),
+        ("Linux", "Linux"),
+    ]);
+    name.unwrap_or("A browser").to_owned() + &system.map(|system| format!(" on {system}")).unwrap_or_default()
+}

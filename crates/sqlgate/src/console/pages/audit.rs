@@ -1,0 +1,150 @@
+//! The audit: filters, one event, export and verification.
+
+use axum::body::Body;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::IntoResponse;
+use jiff::SignedDuration;
+use serde_json::json;
+use sqlgate_gateway::audit::{Entry, Event, Filter, Format};
+
+use super::prelude::*;
+
+const KINDS: &[(&str, &str)] =
+    &[("", "Any kind"), ("call", "Tool calls"), ("write", "Writes"), ("admin", "Administration"), ("auth", "Sign-ins")];
+const VERDICTS: &str = "allowed refused failed pending approved committed rejected stale expired outcome_unknown";
+
+/// The filters that are folded away until one is used, each with its label.
+const MORE_FILTERS: &[(&str, &str)] = &[
+    ("key", "Key"),
+    ("database", "Database"),
+    ("table", "Table"),
+    ("code", "Error code or family"),
+    ("action", "Tool or action"),
+    ("actor", "Actor or approver"),
+    ("requestId", "Write request"),
+];
+
+#[derive(Template)]
+#[template(path = "audit.html")]
+struct List<'a> {
+    v: &'a Visit,
+    events: Page<Entry>,
+    verdicts: Vec<Choice>,
+    filtered: bool,
+    more_filters: bool,
+    verification: Html,
+}
+
+#[derive(Template)]
+#[template(path = "event.html")]
+struct EventPage<'a> {
+    v: &'a Visit,
+    id: i64,
+    event: &'a Event,
+}
+
+fn filter(form: &Form) -> Result<Filter> {
+    // The console shows members by their address alone.
+    let actor = form
+        .given("actor")
+        .map(|name| if name.contains('@') && !name.contains(':') { format!("member:{name}") } else { name });
+    Ok(Filter {
+        kind: form.variant("kind")?,
+        verdict: form.variant("verdict")?,
+        action: form.given("action"),
+        code: form.given("code"),
+        actor,
+        key: form.given("key"),
+        database: form.given("database"),
+        table: form.given("table"),
+        request_id: form.given("requestId"),
+        search: form.given("search"),
+        since: form.date("since")?,
+        until: form.date("until")?.and_then(|day| day.checked_add(SignedDuration::from_hours(24)).ok()),
+    })
+}
+
+pub async fn list(v: &mut Visit) -> Outcome {
+    let filter = filter(&v.form)?;
+    let events = v.admin.audit(&filter, &v.paging()).await?;
+    let verification = match v.action() {
+        "verify" => match v.admin.verify_audit().await? {
+            report if report.intact => show::notice(
+                "good",
+                "The audit is intact.",
+                &format!("{} checked.", show::count(report.events, "event")),
+            ),
+            report => show::notice("bad", "The audit has been altered.", &show::sentence(&report.problems.join("; "))),
+        },
+        _ => Html::default(),
+    };
+    let verdicts = VERDICTS.split(' ').map(|verdict| (verdict.into(), show::capital(&verdict.replace('_', " "))));
+    let verdicts = choices(&[("", "Any verdict")]).into_iter().chain(verdicts).collect();
+    let more_filters = Filter { kind: None, verdict: None, search: None, ..filter.clone() } != Filter::default();
+    page("Audit", &List { v, events, verdicts, filtered: filter != Filter::default(), more_filters, verification })
+}
+
+pub async fn event(v: &mut Visit) -> Outcome {
+    let id = v.name().parse::<i64>().unwrap_or(0);
+    let paging = Paging { cursor: Some(id.saturating_add(1).to_string()), limit: Some(1) };
+    let found = v.admin.audit(&Filter::default(), &paging).await?.items.pop().filter(|entry| entry.id == id);
+    let entry =
+        found.ok_or_else(|| AdminError::NotFound("there is no such event. Old ones may have been dropped.".into()))?;
+    page(&format!("Event {id}"), &EventPage { v, id, event: &entry.event })
+}
+
+pub async fn export(v: &mut Visit) -> Outcome {
+    let format: Format = v.form.variant("format")?.unwrap_or_default();
+    let export = v.admin.export_audit(filter(&v.form)?, format).await?;
+    let parts = futures_util::stream::try_unfold(export, async |mut export| {
+        export.next_part().await.map(|part| part.map(|part| (part, export)))
+    });
+    let (media_type, extension) = format.media_type_and_extension();
+    let headers = [
+        (CONTENT_TYPE, media_type.into()),
+        (CONTENT_DISPOSITION, format!("attachment; filename=\"audit.{extension}\"")),
+    ];
+    Ok(Answer::Raw((headers, Body::from_stream(parts)).into_response()))
+}
+
+/// What the event was about, in a line.
+fn subject(event: &Event) -> String {
+    let named = |name| event.detail.as_ref().and_then(|detail| detail[name].as_str());
+    let tables = event.tables.join(", ");
+    let subject = event.sql.as_deref().or(Some(tables.as_str()).filter(|tables| !tables.is_empty()));
+    let keyed = event.key.as_deref().or(event.database.as_deref()).filter(|_| event.actor.is_some());
+    show::excerpt(subject.or(keyed).or(named("member")).or(named("role")).or(named("address")).unwrap_or_default())
+}
+
+fn who(event: &Event) -> &str {
+    show::person(event.approver.as_deref().or(event.actor.as_deref()).or(event.key.as_deref()).unwrap_or_default())
+}
+
+fn took(event: &Event) -> String {
+    event.duration_micros.map(|micros| show::duration(micros as f64)).unwrap_or_default()
+}
+
+/// The event's short fields. One that can be filtered on links to the events that share it.
+fn facts(event: &Event) -> Html {
+    let (all, rows, duration) = (json!(event), event.rows.map(show::number), took(event));
+    let text = |name: &str| all[name].as_str().unwrap_or_default().to_owned();
+    let facts = [
+        ("Kind", "kind", text("kind")),
+        ("Actor", "actor", text("actor")),
+        ("Approver", "actor", text("approver")),
+        ("Key", "key", text("key")),
+        ("Database", "database", text("database")),
+        ("Code", "code", text("code")),
+        ("Write request", "requestId", text("requestId")),
+        ("Client", "", text("client")),
+        ("Channel", "", text("channel")),
+        ("Tables", "", event.tables.join(", ")),
+        ("Rows", "", rows.unwrap_or_default()),
+        ("Duration", "", duration),
+    ];
+    let fact = |(label, filter, value): &(&str, &str, String)| {
+        let link = html!(r#"<a href="audit?{}={}">{}</a>"#, filter, show::encoded(value), show::person(value));
+        html!("<div><dt>{}</dt><dd>{}</dd></div>", label, if filter.is_empty() { value::visible(value) } else { link })
+    };
+    facts.iter().filter(|(.., value)| !value.is_empty()).map(fact).collect()
+}

@@ -1,0 +1,163 @@
+//! Databases: the list, their settings and their health.
+
+use serde_json::json;
+use sqlgate_compiler::Dialect;
+use sqlgate_gateway::admin::{ConnectionTest, DatabaseView, Origin};
+use sqlgate_gateway::settings::{DatabaseSettings, DatabaseUrl, Secret};
+
+use super::prelude::*;
+
+#[derive(Template)]
+#[template(path = "databases.html")]
+struct List<'a> {
+    v: &'a Visit,
+    databases: Page<DatabaseView>,
+}
+
+#[derive(Template)]
+#[template(path = "database.html")]
+struct Settings<'a> {
+    v: &'a Visit,
+    /// Absent for a new one.
+    database: Option<&'a DatabaseView>,
+    editable: bool,
+    test: Option<ConnectionTest>,
+}
+
+/// The names of the databases, if the member may see them.
+pub async fn names(v: &Visit) -> Result<Vec<String>> {
+    let databases = if v.may("databases:read") { v.admin.databases(&MOST).await?.items } else { Vec::new() };
+    Ok(databases.into_iter().map(|database| database.name).collect())
+}
+
+pub fn address(name: &str) -> String {
+    format!("databases/{}", show::encoded(name))
+}
+
+fn engine(database: &DatabaseView) -> &'static str {
+    database.engine.and_then(Dialect::named).map_or("Unusable", |dialect| dialect.title)
+}
+
+/// The heading and the tabs of a database's pages.
+pub fn heading(v: &Visit, database: &DatabaseView, present: &str) -> Html {
+    let (name, here) = (&database.name, address(&database.name));
+    let issue = html!(
+        r#"<a class="button" href="keys/_new?database={}">{}Issue a key</a>"#,
+        show::encoded(name),
+        show::icon("key")
+    );
+    let tabs =
+        [(here.clone(), "Tables"), (format!("{here}/health"), "Health"), (format!("{here}/settings"), "Settings")];
+    html!(
+        r#"<header class="page-head"><div>{}<h1>{} {}</h1><p class="mono clip">{}</p></div>{}</header>{}"#,
+        show::back("databases", "Databases"),
+        name,
+        show::badge("plain", engine(database)),
+        database.settings.url.to_string(),
+        issue.when(v.may("keys:write")),
+        show::tabs(&tabs, present)
+    )
+}
+
+pub async fn list(v: &mut Visit) -> Outcome {
+    page("Databases", &List { v, databases: v.admin.databases(&v.paging()).await? })
+}
+
+pub async fn new(v: &mut Visit) -> Outcome {
+    v.admin.require(Permission::DatabasesWrite, "database.create")?;
+    let mut test = None;
+    if v.action() == "test" {
+        let result = async { v.admin.test_connection(read(&v.form)?).await }.await;
+        test = v.form.attempt(result);
+    } else if v.posted {
+        let result = async { v.admin.create_database(v.form.get("name"), read(&v.form)?).await }.await;
+        if let Some(database) = v.form.attempt(result) {
+            return redirect(format!("{}?done=saved", address(&database.name)));
+        }
+    }
+    page("Add a database", &Settings { v, database: None, editable: true, test })
+}
+
+pub async fn settings(v: &mut Visit) -> Outcome {
+    let database = v.admin.database(&v.name()).await?;
+    let result = match v.action() {
+        "save" => {
+            let saved = v.admin.edit_database(&database.name, |_| read(&v.form)).await;
+            saved.map(|_| Some(format!("{}/health?done=saved", address(&database.name))))
+        }
+        "remove" => v.admin.delete_database(&database.name).await.map(|()| Some("databases?done=removed".into())),
+        _ => Ok(None),
+    };
+    if let Some(Some(address)) = v.form.attempt(result) {
+        return redirect(address);
+    }
+    if v.action() != "save" {
+        // Settings serialize with `***` for each password, which the service takes to mean "as it was".
+        for (name, value) in json!(database.settings).as_object().into_iter().flatten() {
+            v.form.set(name, value.as_str().map_or_else(|| value.to_string(), String::from));
+        }
+    }
+    let editable = database.origin == Origin::Store && v.may("databases:write");
+    page(&database.name, &Settings { v, database: Some(&database), editable, test: None })
+}
+
+pub async fn health(v: &mut Visit) -> Outcome {
+    let database = v.admin.database(&v.name()).await?;
+    let test = v.admin.test_database(&database.name).await?;
+    if v.form.has("part", "badge") {
+        let badge = if test.ok { show::badge("good", "Connected") } else { show::badge("bad", "Unreachable") };
+        return Ok(Answer::Part(html!(
+            r#"<span id="health-{}" data-version="1">{}</span>"#,
+            show::encoded(&database.name),
+            badge
+        )));
+    }
+    let mut content = html!("{}{}", heading(v, &database, "Health"), test_result(&test));
+    if let Some(source) = v.admin.gateway.registry().source(&database.name) {
+        let pools = [
+            ("Connections for reads", source.database().statistics()),
+            ("Connections for writes", source.database().write_statistics()),
+        ];
+        let facts = pools.map(|(title, pool)| {
+            let use_ = format!(
+                "{} in use and {} idle, of {}. {} waiting.",
+                pool.in_use,
+                pool.idle,
+                pool.size,
+                show::count(pool.waiting, "call")
+            );
+            html!("<div><dt>{}</dt><dd>{}</dd></div>", title, use_)
+        });
+        content += html!(
+            r#"<section class="card"><header><h2>In this process</h2></header><dl class="body facts">{}</dl></section>"#,
+            Html::from_iter(facts)
+        );
+    }
+    Ok(Answer::Page(database.name, content))
+}
+
+fn test_result(test: &ConnectionTest) -> Html {
+    let title = if test.ok {
+        format!("Connected in {} ms", show::number(test.milliseconds))
+    } else {
+        "Could not connect".into()
+    };
+    html!(
+        r#"<section class="card" role="status"><header><h2>{}</h2></header>{}</section>"#,
+        title,
+        show::findings(&test.findings, false)
+    )
+}
+
+fn read(form: &Form) -> Result<DatabaseSettings> {
+    let password = |name| Some(form.raw(name)).filter(|typed| !typed.is_empty()).map(Secret::new);
+    let defaults = DatabaseSettings::new(form.get("url"));
+    Ok(DatabaseSettings {
+        password: password("password"),
+        ca_file: form.given("ca_file").map(Into::into),
+        write_url: form.given("write_url").map(|url| DatabaseUrl(Secret::new(url))),
+        write_password: password("write_password"),
+        pool_size: form.number("pool_size")?.unwrap_or(defaults.pool_size),
+        ..defaults
+    })
+}

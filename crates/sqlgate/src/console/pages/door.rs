@@ -1,0 +1,78 @@
+//! Signing in, and following a link that stands in for a password.
+
+use sqlgate_gateway::members::{LinkPurpose, MIN_PASSWORD_CHARS, SignIn};
+use sqlgate_gateway::settings::Secret;
+
+use super::prelude::*;
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+struct SignInPage<'a> {
+    g: &'a Guest,
+    claimed: bool,
+    wants_code: bool,
+}
+
+#[derive(Template)]
+#[template(path = "welcome.html")]
+struct Welcome<'a> {
+    g: &'a Guest,
+    /// Whose password is chosen, unless this is the first administrator's.
+    email: Option<String>,
+}
+
+/// Where to go once signed in. It is put after the console's own path, so it cannot lead elsewhere.
+fn next(g: &Guest) -> String {
+    let next = g.form.get("next");
+    let plain = next.starts_with(|c: char| c.is_ascii_lowercase()) && next.bytes().all(|byte| byte.is_ascii_graphic());
+    if plain { next } else { "overview" }.into()
+}
+
+/// What is said under a field for a new password.
+pub fn password_rule() -> String {
+    format!("At least {MIN_PASSWORD_CHARS} characters.")
+}
+
+pub async fn sign_in(g: &mut Guest) -> Outcome {
+    if g.posted {
+        let result = g.door.sign_in(g.form.get("email"), g.form.raw("password")).await;
+        match g.form.attempt(result) {
+            Some(SignIn::Done(secret)) => return Ok(Answer::Session(secret, next(g))),
+            Some(SignIn::NeedsCode(secret)) => return Ok(Answer::Session(secret, g.query_at("sign-in/code", &[]))),
+            None => {}
+        }
+    } else if g.door.resume(&g.cookie, true).await?.is_some() {
+        return redirect(next(g));
+    }
+    page("Sign in", &SignInPage { g, claimed: g.door.is_claimed().await?, wants_code: false })
+}
+
+pub async fn code(g: &mut Guest) -> Outcome {
+    if g.posted {
+        let result = g.door.give_code(&g.cookie, g.form.get("code")).await;
+        if let Some(secret) = g.form.attempt(result) {
+            return Ok(Answer::Session(secret, next(g)));
+        }
+    }
+    page("Sign in", &SignInPage { g, claimed: true, wants_code: true })
+}
+
+pub async fn welcome(g: &mut Guest) -> Outcome {
+    let token = Secret::new(g.form.get("token"));
+    let email = match g.door.link(&token).await? {
+        LinkPurpose::Enter(_) => return Ok(Answer::Session(g.door.enter(&token).await?, next(g))),
+        LinkPurpose::Password(email) => Some(email),
+        LinkPurpose::Claim => None,
+    };
+    if g.posted {
+        let password = g.form.raw("password");
+        let result = match email {
+            Some(_) => g.door.choose_password(&token, password).await,
+            None => g.door.claim(&token, g.form.get("email"), g.form.get("name"), password).await,
+        };
+        if let Some(secret) = g.form.attempt(result) {
+            return Ok(Answer::Session(secret, next(g)));
+        }
+    }
+    page("Welcome", &Welcome { g, email })
+}

@@ -1,0 +1,119 @@
+//! The overview: first steps, charts of calls, and what `doctor` finds.
+
+use std::cmp::Reverse;
+
+use jiff::Timestamp;
+use sqlgate_gateway::audit::{Filter, Kind, Period, Totals};
+use sqlgate_gateway::doctor::Verdict;
+
+use super::charts::{self, Bar};
+use super::prelude::*;
+use crate::console::frame;
+
+const SHOWN_CODES: usize = 7;
+const SHOWN_FINDINGS: usize = 20;
+
+/// Each first step's title and text, and the address and label of its button.
+const STEPS: [(&str, &str, &str, &str); 3] = [
+    ("Add a database", "All it takes is a URL and a login.", "databases/_new", "Add a database"),
+    ("Issue a key", "Pick the tables, columns and rows that one agent may use.", "keys/_new", "Issue a key"),
+    (
+        "Make a first call",
+        "Paste the key's settings into a client, or try it here.",
+        "playground",
+        "Open the playground",
+    ),
+];
+
+#[derive(Template)]
+#[template(path = "overview.html")]
+struct Overview<'a> {
+    v: &'a Visit,
+    /// How many of the first steps are done, while some are not.
+    steps_done: Option<usize>,
+    periods: Html,
+    totals: &'a Totals,
+    calls: Html,
+    latency: Html,
+    /// Each with its count, and its percentage of the commonest.
+    codes: Vec<(&'a str, u64, u64)>,
+}
+
+pub async fn overview(v: &mut Visit) -> Outcome {
+    if !v.may("audit:read") {
+        return redirect(frame::sections(v).next().map_or("account", |section| section.path));
+    }
+    let period = v.form.variant("period")?.unwrap_or_default();
+    let parts = v.admin.activity(period).await?;
+    let mut totals = Totals::default();
+    parts.iter().for_each(|(_, part)| totals.merge(part));
+    let most = totals.refusals.values().copied().max().unwrap_or(1);
+    let mut codes: Vec<_> =
+        totals.refusals.iter().map(|(code, count)| (code.as_str(), *count, (count * 100).div_ceil(most))).collect();
+    codes.sort_by_key(|(_, count, _)| Reverse(*count));
+    codes.truncate(SHOWN_CODES);
+    let periods = [("hour", "Last hour"), ("day", "24 hours"), ("week", "7 days")];
+    let present = match period {
+        Period::Hour => periods[0].1,
+        Period::Day => periods[1].1,
+        Period::Week => periods[2].1,
+    };
+    let overview = Overview {
+        v,
+        steps_done: steps_done(v).await?,
+        periods: show::tabs(&periods.map(|(name, text)| (format!("overview?period={name}"), text)), present),
+        totals: &totals,
+        calls: charts::bars("Calls", &parts.iter().map(calls).collect::<Vec<_>>(), |calls| show::number(calls.round())),
+        latency: charts::bars("Latency", &parts.iter().map(latency).collect::<Vec<_>>(), show::duration),
+        codes,
+    };
+    page("Overview", &overview)
+}
+
+/// The part of the overview that connects to every database, and so is fetched after the rest.
+pub async fn findings(v: &mut Visit) -> Outcome {
+    let mut findings = v.admin.findings().await?;
+    findings.retain(|finding| finding.verdict != Verdict::Ok || finding.subject.starts_with("databases."));
+    findings.sort_by_key(|finding| Reverse(finding.verdict));
+    let shown = &findings[..findings.len().min(SHOWN_FINDINGS)];
+    let more = html!(
+        r#"<footer class="fine"><p>{} more. <code>sqlgate doctor</code> lists them all.</p></footer>"#,
+        show::number(findings.len() - shown.len())
+    );
+    let none = html!(r#"<p class="body muted">There is no database to check yet.</p>"#);
+    let content = html!(
+        r#"<section class="card" id="findings" data-version="1"><header><h2>Health</h2></header>{}{}</section>"#,
+        if shown.is_empty() { none } else { show::findings(shown, true) },
+        more.when(shown.len() < findings.len())
+    );
+    Ok(Answer::Page("Health".into(), content))
+}
+
+async fn steps_done(v: &Visit) -> Result<Option<usize>> {
+    if !(v.may("databases:write") && v.may("keys:write")) {
+        return Ok(None);
+    }
+    let calls = Filter { kind: Some(Kind::Call), ..Filter::default() };
+    let called = !v.admin.audit(&calls, &Paging { cursor: None, limit: Some(1) }).await?.items.is_empty();
+    let registry = v.admin.gateway.registry();
+    Ok([!registry.settings().databases.is_empty(), !registry.settings().keys.is_empty(), called]
+        .iter()
+        .position(|done| !done))
+}
+
+fn calls((start, totals): &(Timestamp, Totals)) -> Bar {
+    let counts = [("info", totals.allowed), ("warn", totals.refused()), ("bad", totals.failed)];
+    let [answered, refused, failed] = counts.map(|(_, count)| show::number(count));
+    let text = format!("{answered} answered, {refused} refused, {failed} failed");
+    Bar { start: *start, parts: counts.map(|(tone, count)| (tone, count as f64)).into(), text }
+}
+
+fn latency((start, totals): &(Timestamp, Totals)) -> Bar {
+    let [median, slow] = [50, 95].map(|percent| totals.percentile(percent).unwrap_or(0.0));
+    let text = format!("median {}, 95% within {}", percentile(totals, 50), percentile(totals, 95));
+    Bar { start: *start, parts: vec![("info", median), ("pale", slow - median)], text }
+}
+
+fn percentile(totals: &Totals, percent: u64) -> String {
+    totals.percentile(percent).map_or_else(|| "–".into(), show::duration)
+}

@@ -1,0 +1,143 @@
+//! Issuing and editing a key.
+
+use serde_json::json;
+use sqlgate_compiler::GrantRules;
+use sqlgate_gateway::admin::{KeyView, ToolView};
+use sqlgate_gateway::settings::{Approval, KeySettings, Policy};
+use sqlgate_gateway::tools::ToolKind;
+
+use super::prelude::*;
+use super::{databases, keys, picker, policy};
+
+/// Each way of approving, with its label and its help.
+const APPROVALS: [(&str, &str, &str); 4] = [
+    ("inbox", "Here, in the inbox", "A member decides. The one to choose for production."),
+    ("auto", "In the client if it can ask, and otherwise here", "Whoever holds the key can script a yes."),
+    ("elicitation", "Only in the client", "The same, and a client that cannot ask cannot write."),
+    ("webhook", "By the approval webhook", "Another system decides."),
+];
+
+#[derive(Template)]
+#[template(path = "key_form.html")]
+struct KeyForm<'a> {
+    v: &'a Visit,
+    /// Absent for a new one.
+    key: Option<&'a KeyView>,
+    database: &'a str,
+    picker: Html,
+    tools: Vec<ToolView>,
+    limits: Html,
+}
+
+#[derive(Template)]
+#[template(path = "key_database.html")]
+struct ChooseDatabase<'a> {
+    v: &'a Visit,
+    names: &'a [String],
+}
+
+pub fn approval_label(approval: &Approval) -> &'static str {
+    APPROVALS.iter().find(|(name, ..)| *name == show::word(approval)).map_or("", |(_, label, _)| label)
+}
+
+pub async fn new(v: &mut Visit) -> Outcome {
+    v.admin.require(Permission::KeysWrite, "key.create")?;
+    let names = databases::names(v).await?;
+    let Some(database) = v.form.given("database").or(names.first().filter(|_| names.len() == 1).cloned()) else {
+        return page("Issue a key", &ChooseDatabase { v, names: &names });
+    };
+    let blank = KeySettings { database, approval: Approval::Inbox, ..KeySettings::default() };
+    if !v.posted {
+        fill(&mut v.form, &blank);
+    }
+    let (picker, rules) = picker::run(v, &blank.database).await;
+    if let ("save", Some(rules)) = (v.action(), rules) {
+        let result = async { v.admin.create_key(v.form.get("name"), read(&v.form, rules, &blank)?).await }.await;
+        if let Some(key) = v.form.attempt(result) {
+            return keys::issued(v, &key);
+        }
+    }
+    form(v, None, &blank.database, picker).await
+}
+
+pub async fn edit(v: &mut Visit) -> Outcome {
+    v.admin.require(Permission::KeysWrite, "key.edit")?;
+    let key = v.admin.key(&v.name()).await?;
+    if !v.posted {
+        fill(&mut v.form, &key.settings);
+    }
+    let (picker, rules) = picker::run(v, &key.settings.database).await;
+    if let ("save", Some(rules)) = (v.action(), rules) {
+        let edit = |before: &KeySettings| match v.form.get("version") == version(before) {
+            true => read(&v.form, rules.clone(), before),
+            false => Err(AdminError::Conflict(
+                "someone changed this key while you were editing it. Save again to replace their change.".into(),
+            )),
+        };
+        let result = v.admin.edit_key(&key.id, edit).await;
+        if v.form.attempt(result).is_some() {
+            return redirect(format!("{}?done=saved", keys::address(&key.id)));
+        }
+        v.form.set("version", version(&key.settings));
+    }
+    form(v, Some(&key), &key.settings.database, picker).await
+}
+
+async fn form(v: &Visit, key: Option<&KeyView>, database: &str, picker: picker::View) -> Outcome {
+    let tools = if v.may("tools:read") { v.admin.tools(Some(database)).await? } else { Vec::new() };
+    let defaults = if v.may("policy:read") { v.admin.policy().await?.effective } else { Policy::default() };
+    let (picker, limits) = (picker.render(v), policy::fields(&v.form, &defaults, &[]));
+    page(key.map_or("Issue a key", |key| &key.name), &KeyForm { v, key, database, picker, tools, limits })
+}
+
+/// Changes whenever the settings do, so that a form opened earlier does not silently undo a later restriction.
+fn version(settings: &KeySettings) -> String {
+    show::digest(&json!(settings).to_string())
+}
+
+fn expiry_date(settings: &KeySettings) -> String {
+    settings.expires_at.map(|at| at.strftime("%F").to_string()).unwrap_or_default()
+}
+
+fn fill(form: &mut Form, settings: &KeySettings) {
+    form.set("version", version(settings));
+    form.set("rules", picker::text(&settings.grant_rules()));
+    form.set("approval", show::word(&settings.approval));
+    form.set("offer", if settings.tools.is_some() { "some" } else { "all" });
+    form.set_all("tools", settings.tools.iter().flatten().cloned());
+    form.set("allowed_origins", settings.allowed_origins.join("\n"));
+    form.set("expires_at", expiry_date(settings));
+    policy::fill(form, &settings.policy);
+}
+
+/// `before` gives whatever the form has no field for.
+fn read(form: &Form, rules: GrantRules, before: &KeySettings) -> Result<KeySettings> {
+    if rules.tables.is_empty() {
+        return Err(AdminError::invalid("tables", "choose at least one table"));
+    }
+    let same_day = form.get("expires_at") == expiry_date(before);
+    Ok(KeySettings {
+        tables: rules.tables,
+        write_tables: rules.write_tables,
+        deny_columns: rules.deny_columns,
+        mask_columns: rules.mask_columns,
+        row_filters: rules.row_filters,
+        allow_functions: rules.allow_functions,
+        tools: (!form.has("offer", "all")).then(|| form.all("tools")),
+        approval: form.variant("approval")?.unwrap_or(before.approval),
+        allowed_origins: form.lines("allowed_origins"),
+        expires_at: if same_day { before.expires_at } else { form.date("expires_at")? },
+        policy: policy::read(form)?,
+        ..before.clone()
+    })
+}
+
+/// What a tool does and what granting it risks.
+pub fn tool_badges(tool: &ToolView) -> Html {
+    let (risk, kind) = (show::word(&tool.risk), if tool.kind == ToolKind::Dml { "Writes" } else { "Reads" });
+    html!(
+        "{} {}",
+        show::badge("plain", kind),
+        show::badge(show::tone(&risk), &format!("{} risk", show::capital(&risk)))
+    )
+}

@@ -1,0 +1,119 @@
+//! Keys: the list, one key, and the settings that connect a client.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use sqlgate_gateway::admin::{IssuedKey, KeyStatus, KeyView, Origin};
+use sqlgate_gateway::settings::KeySettings;
+
+use super::prelude::*;
+use super::{databases, key_form, picker, policy};
+
+const GRACE: &[(&str, &str)] =
+    &[("3600", "For an hour"), ("86400", "For a day"), ("604800", "For a week"), ("0", "Not at all")];
+
+#[derive(Template)]
+#[template(path = "keys.html")]
+struct List<'a> {
+    v: &'a Visit,
+    keys: Page<KeyView>,
+}
+
+#[derive(Template)]
+#[template(path = "key.html")]
+struct KeyPage<'a> {
+    v: &'a Visit,
+    key: &'a KeyView,
+    editable: bool,
+}
+
+#[derive(Template)]
+#[template(path = "key_issued.html")]
+struct Issued<'a> {
+    v: &'a Visit,
+    key: &'a IssuedKey,
+}
+
+pub fn address(id: &str) -> String {
+    format!("keys/{}", show::encoded(id))
+}
+
+pub async fn list(v: &mut Visit) -> Outcome {
+    page("Keys", &List { v, keys: v.admin.search_keys(v.form.get("search"), &v.paging()).await? })
+}
+
+pub async fn show(v: &mut Visit) -> Outcome {
+    let key = v.admin.key(&v.name()).await?;
+    match v.action() {
+        "rotate" => {
+            let grace = Duration::from_secs(v.form.number("grace")?.unwrap_or(0));
+            issued(v, &v.admin.rotate_key(&key.id, grace).await?)
+        }
+        "revoke" => {
+            v.admin.revoke_key(&key.id).await.and_then(|_| redirect(format!("{}?done=revoked", address(&key.id))))
+        }
+        "remove" => v.admin.delete_key(&key.id).await.and_then(|()| redirect("keys?done=removed")),
+        _ => page(&key.name, &KeyPage { v, key: &key, editable: key.origin == Origin::Store && v.may("keys:write") }),
+    }
+}
+
+/// The one page that shows a key's secret.
+pub fn issued(v: &Visit, key: &IssuedKey) -> Outcome {
+    page(&key.name, &Issued { v, key })
+}
+
+/// `Reads all tables`, `Reads 3 tables`.
+fn scope(settings: &KeySettings) -> String {
+    match settings.tables.as_slice() {
+        tables if tables.iter().any(|rule| rule == "*") => "All tables".into(),
+        tables if tables.len() > 3 => {
+            format!("{}, and {} more", tables[..2].join(", "), show::number(tables.len() - 2))
+        }
+        tables => tables.join(", "),
+    }
+}
+
+/// For each popular client: its name, where its settings go, and the settings.
+fn clients(base_url: &str, secret: &str) -> [(&'static str, &'static str, String); 4] {
+    let (url, bearer) = (format!("{base_url}/mcp"), format!("Bearer {secret}"));
+    let (headers, file) = (json!({ "Authorization": bearer }), |top: &str, server: Value| {
+        format!("{:#}", json!({ top: { "sqlgate": server } }))
+    });
+    // Its settings file starts only local programs. The variable keeps a space out of the arguments, which Windows splits.
+    let mut bridge = vec!["-y", "mcp-remote", &url, "--header", "Authorization:${SQLGATE_AUTH}"];
+    bridge.extend(url.starts_with("http:").then_some("--allow-http"));
+    let desktop = json!({ "command": "npx", "args": bridge, "env": { "SQLGATE_AUTH": bearer } });
+    [
+        (
+            "Claude Code",
+            "Run this in a terminal.",
+            format!("claude mcp add --transport http sqlgate {url} --header \"Authorization: {bearer}\""),
+        ),
+        (
+            "Claude Desktop",
+            "Add this to claude_desktop_config.json, under Settings, Developer. It needs Node.js.",
+            file("mcpServers", desktop),
+        ),
+        ("Cursor", "Add this to ~/.cursor/mcp.json.", file("mcpServers", json!({ "url": url, "headers": headers }))),
+        (
+            "VS Code",
+            "Run “MCP: Open User Configuration” and add this.",
+            file("servers", json!({ "type": "http", "url": url, "headers": headers })),
+        ),
+    ]
+}
+
+fn connect(base_url: &str, secret: &str) -> Html {
+    let (mut tabs, mut panels) = (Html::default(), Html::default());
+    for (name, place, settings) in clients(base_url, secret) {
+        let id = name.to_lowercase().replace(' ', "-");
+        tabs += html!(r#"<button type="button" data-tab="{}">{}</button>"#, id, name);
+        let settings = show::copyable(&format!("{id}-settings"), &settings);
+        panels += html!(r#"<div class="stack tight" id="{}"><p class="fine">{}</p>{}</div>"#, id, place, settings);
+    }
+    html!(
+        r#"<section class="card"><header><h2>Connect a client</h2></header><div class="body stack tight"><div class="tabs">{}</div>{}</div></section>"#,
+        tabs,
+        panels
+    )
+}

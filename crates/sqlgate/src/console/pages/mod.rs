@@ -1,0 +1,32 @@
+//! The pages, one module for each part of the console. Their markup is in the crate's `templates` folder.
+
+pub mod account;
+pub mod audit;
+mod charts;
+pub mod databases;
+pub mod door;
+pub mod home;
+pub mod key_form;
+pub mod keys;
+pub mod members;
+mod picker;
+pub mod playground;
+pub mod policy;
+pub mod roles;
+pub mod schema;
+pub mod tokens;
+
+/// What every page uses.
+mod prelude {
+    pub(super) use askama::Template;
+    pub(super) use sqlgate_gateway::admin::{AdminError, Page, Paging, Permission, Result};
+
+    pub(super) use crate::console::field::{Choice, choices};
+    pub(super) use crate::console::form::Form;
+    pub(super) use crate::console::html::{Html, html};
+    pub(super) use crate::console::visit::{Answer, Guest, Outcome, Visit, Window, page, redirect};
+    pub(super) use crate::console::{show, sql, value};
+
+    /// As much of a list as one call gives, for choosing from.
+    pub(super) const MOST: Paging = Paging { cursor: None, limit: Some(1000) };
+}

@@ -1,0 +1,257 @@
+//! Choosing a key's tables, columns and rows from the live schema.
+//!
+//! The form carries all of the rules as text, and controls for one page of tables. A control's name says what it is
+//! about and what it showed; each that has changed is applied to the rules. So a schema of any size needs no state
+//! on the server and no logic in the browser.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use sqlgate_compiler::schema::{Column, Table, TableKind, TableName};
+use sqlgate_compiler::{GrantRules, Visibility};
+use sqlgate_gateway::admin::{Access, Catalog, Picker};
+use sqlgate_gateway::settings::did_you_mean;
+
+use super::prelude::*;
+use super::schema;
+use crate::console::field::options;
+
+const TABLES_ON_A_PAGE: usize = 12;
+
+/// The settings that the text holds, which are also the fields whose faults belong here.
+const SETTINGS: [&str; 6] =
+    ["tables", "write_tables", "deny_columns", "mask_columns", "row_filters", "allow_functions"];
+
+const VISIBILITIES: &[(&str, &str)] = &[
+    ("visible", "Visible"),
+    ("redact", "Masked: ***"),
+    ("email", "Masked: a***@example.com"),
+    ("last4", "Masked: ***1234"),
+    ("null", "Masked: NULL"),
+    ("denied", "Hidden"),
+];
+
+/// What a control is about. Its name is this and the value that it showed, in JSON.
+#[derive(Serialize, Deserialize)]
+enum Subject {
+    All,
+    Table(TableName),
+    Column(TableName, String),
+    Filter(TableName),
+}
+
+/// What the picker shows. Without a catalog, the rules can still be written as text.
+#[derive(Default)]
+pub struct View {
+    catalog: Option<Catalog>,
+    rules: Option<GrantRules>,
+    /// The table whose columns are shown.
+    open: Option<Arc<Table>>,
+    unavailable: Html,
+}
+
+#[derive(Template)]
+#[template(path = "picker.html")]
+struct Tables<'a> {
+    v: &'a Visit,
+    catalog: &'a Catalog,
+    picker: &'a Picker<'a>,
+    tables: &'a [&'a Table],
+    window: Window,
+    open: Option<&'a Table>,
+}
+
+/// Rules as the configuration file writes them.
+pub fn text(rules: &GrantRules) -> String {
+    let mut table = toml::Table::try_from(rules).unwrap_or_default();
+    table.retain(|name, value| {
+        name == "tables"
+            || !(value.as_array().is_some_and(Vec::is_empty) || value.as_table().is_some_and(toml::Table::is_empty))
+    });
+    table.to_string()
+}
+
+/// A misspelled setting is an error: ignoring it would protect nothing.
+fn parse(text: &str) -> Result<GrantRules> {
+    let invalid = |error: toml::de::Error| AdminError::invalid("rules", error.to_string());
+    if let Some(name) =
+        text.parse::<toml::Table>().map_err(invalid)?.keys().find(|name| !SETTINGS.contains(&name.as_str()))
+    {
+        return Err(AdminError::invalid(
+            "rules",
+            format!("there is no setting {name:?}.{}", did_you_mean(name, SETTINGS)),
+        ));
+    }
+    toml::from_str(text).map_err(invalid)
+}
+
+/// Applies the controls that have changed. It gives the rules unless the form now has an error.
+pub async fn run(v: &mut Visit, database: &str) -> (View, Option<GrantRules>) {
+    let mut view = View::default();
+    // A button that was pressed takes the place of the field that the form carried.
+    for (button, field) in [("turn", "page"), ("toggle", "open")] {
+        if let Some(value) = v.form.all(button).pop() {
+            v.form.set(field, value);
+        }
+    }
+    if v.may("databases:read") {
+        match v.admin.catalog(database).await {
+            Ok(catalog) => view.catalog = Some(catalog),
+            Err(error) => view.unavailable = show::notice("warn", "", &show::sentence(&error.to_string())),
+        }
+    }
+    let result = picked(&v.form, view.catalog.as_ref()).await;
+    view.rules = v.form.attempt(result);
+    if let Some(rules) = &view.rules {
+        v.form.set("rules", text(rules));
+    }
+    if let (Some(catalog), Ok(id)) = (&view.catalog, serde_json::from_str(v.form.raw("open"))) {
+        view.open = catalog.describe(&id).await.ok();
+    }
+    let rules = view.rules.clone();
+    (view, rules)
+}
+
+async fn picked(form: &Form, catalog: Option<&Catalog>) -> Result<GrantRules> {
+    let rules = parse(form.raw("rules"))?;
+    let controls =
+        form.fields().filter_map(|(name, value)| Some((serde_json::from_str::<(Subject, String)>(name).ok()?, value)));
+    let changes: Vec<_> = controls.filter(|((_, shown), value)| shown != value).collect();
+    let mut picker = match catalog {
+        Some(catalog) => Picker::new(catalog, rules)?,
+        None if changes.is_empty() => return Ok(rules),
+        None => {
+            return Err(AdminError::Unavailable(
+                "the schema could not be read, so your last choices were not applied".into(),
+            ));
+        }
+    };
+    let (catalog, invalid) = (picker.catalog(), |_| AdminError::invalid("tables", "that is not one of the choices"));
+    let mut described: Option<Arc<Table>> = None;
+    for ((subject, _), value) in changes {
+        match subject {
+            Subject::All => picker.set_reads_all(value == "read")?,
+            Subject::Table(id) => {
+                picker.set_access(catalog.table(&id)?, serde_json::from_value(value.into()).map_err(invalid)?)?
+            }
+            Subject::Filter(id) => picker.set_filter(catalog.table(&id)?, value)?,
+            Subject::Column(id, name) => {
+                let table = match described.take().filter(|table| table.id == id) {
+                    Some(table) => table,
+                    None => catalog.describe(&id).await?,
+                };
+                let column = table
+                    .column(&name)
+                    .ok_or_else(|| AdminError::invalid("tables", format!("{id} has no column {name:?}")))?;
+                let visibility = match value {
+                    "visible" => Visibility::Visible,
+                    "denied" => Visibility::Denied,
+                    mask => Visibility::Masked(serde_json::from_value(mask.into()).map_err(invalid)?),
+                };
+                picker.set_visibility(&table, column, visibility)?;
+                described = Some(table);
+            }
+        }
+    }
+    Ok(picker.rules().clone())
+}
+
+impl View {
+    pub fn render(&self, v: &Visit) -> Html {
+        let faults = SETTINGS.iter().filter_map(|name| v.form.fault_of(name));
+        let mut content: Html = faults.map(|fault| show::notice("bad", "", &fault)).collect();
+        content += self.unavailable.clone();
+        // The script replaces this part alone, so an error from elsewhere would go unseen.
+        if v.action() != "save" && v.form.fault_of("rules").is_none() {
+            content += v.form.fault();
+        }
+        let rules = self.rules.clone().or_else(|| parse(v.form.raw("rules")).ok());
+        let picker = self.catalog.as_ref().zip(rules).and_then(|(catalog, rules)| Picker::new(catalog, rules).ok());
+        if let Some(picker) = &picker {
+            let mut found = picker.catalog().tables(v.form.get("search"));
+            found.retain(|table| !v.form.has("only", "granted") || picker.access(table) > Access::None);
+            let window = Window::new(v.form.get("page"), TABLES_ON_A_PAGE, found.len());
+            let (catalog, open) = (picker.catalog(), self.open.as_deref());
+            content += Html::of(&Tables { v, catalog, picker, tables: &found[window.range()], window, open });
+        }
+        let help = "The same settings as in the configuration file. A wildcard such as sales.* goes here.";
+        let text = Html::from(v.form.field("rules", "Rules").area(7).code().help(help));
+        let open = html!(" open").when(picker.is_none() || v.form.fault_of("rules").is_some());
+        html!(
+            r#"<section class="card" id="picker"><header><h2>Tables</h2><span class="fine">Every write needs approval.</span></header>{}<details class="compiled"{}><summary>Edit as text</summary><div class="inner">{}</div></details></section>"#,
+            content,
+            open,
+            text
+        )
+    }
+}
+
+fn control_name(subject: Subject, shown: &str) -> String {
+    json!([subject, shown]).to_string()
+}
+
+/// Radio buttons for the levels of access from `least` to `most`.
+fn levels(subject: Subject, label: &str, shown: Access, least: Access, most: Access) -> Html {
+    let name = control_name(subject, &show::word(&shown));
+    let level = |(level, text): (Access, &str)| {
+        let (checked, disabled) = (html!(" checked").when(level == shown), html!(" disabled").when(level < least));
+        html!(
+            r#"<label><input type="radio" name="{}" value="{}"{}{}>{}</label>"#,
+            name,
+            show::word(&level),
+            checked,
+            disabled,
+            text
+        )
+        .when(level <= most)
+    };
+    let levels: Html =
+        [(Access::None, "None"), (Access::Read, "Read"), (Access::Write, "Write")].into_iter().map(level).collect();
+    html!(r#"<div class="segmented" role="radiogroup" aria-label="Access to {}">{}</div>"#, label, levels)
+}
+
+impl Tables<'_> {
+    fn every_table(&self) -> Html {
+        let shown = if self.picker.reads_all() { Access::Read } else { Access::None };
+        levels(Subject::All, "every table", shown, Access::None, Access::Read)
+    }
+
+    fn access(&self, table: &Table) -> Html {
+        let (shown, least) = (self.picker.access(table), self.picker.least_access(table));
+        levels(Subject::Table(table.id.clone()), &self.catalog.label(&table.id), shown, least, Access::Write)
+    }
+
+    fn opened(&self, table: &Table) -> Option<&Table> {
+        self.open.filter(|open| open.id == table.id)
+    }
+
+    /// What the button beside a table sends: it opens that table, or closes it.
+    fn toggle(&self, table: &Table) -> String {
+        if self.opened(table).is_some() { String::new() } else { json!(table.id).to_string() }
+    }
+
+    fn visibility(&self, table: &Table, column: &Column) -> Html {
+        let shown = match self.picker.visibility(table, column) {
+            Visibility::Visible => "visible".into(),
+            Visibility::Denied => "denied".into(),
+            Visibility::Masked(mask) => show::word(&mask),
+        };
+        let name = control_name(Subject::Column(table.id.clone(), column.name.clone()), &shown);
+        html!(r#"<select name="{}">{}</select>"#, name, options(&choices(VISIBILITIES), &shown))
+    }
+
+    fn filter(&self, table: &Table) -> Html {
+        let (shown, mut form) = (self.picker.filter(table).replace("\r\n", "\n"), Form::default());
+        let name = control_name(Subject::Filter(table.id.clone()), &shown);
+        form.set(&name, shown);
+        let help = "A condition in the database's SQL. Other rows do not exist for this key.";
+        form.field(&name, "Only the rows where")
+            .id("filter")
+            .area(2)
+            .code()
+            .placeholder("region = 'EU'")
+            .help(help)
+            .into()
+    }
+}

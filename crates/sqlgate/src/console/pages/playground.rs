@@ -1,0 +1,114 @@
+//! Trying SQL as a key: what it compiles to, what it returns, or why it is refused.
+
+use serde::Deserialize;
+use serde_json::Value;
+use sqlgate_compiler::dialect;
+use sqlgate_gateway::admin::{KeyStatus, SimulationRequest, Trial};
+use sqlgate_gateway::{Reply, ToolError};
+
+use super::prelude::*;
+
+/// More would make a page that no one reads and that a browser labours over.
+const SHOWN_ROWS: usize = 1000;
+
+#[derive(Template)]
+#[template(path = "playground.html")]
+struct Playground<'a> {
+    v: &'a Visit,
+    /// Absent if there are too many to list, or the member may not see them.
+    keys: Option<Vec<Choice>>,
+    dialects: Vec<Choice>,
+    result: Html,
+}
+
+#[derive(Deserialize, Template)]
+#[serde(rename_all = "camelCase")]
+#[template(path = "rows.html")]
+struct Rows {
+    columns: Vec<Heading>,
+    rows: Vec<Vec<Value>>,
+    truncated: bool,
+}
+
+#[derive(Deserialize)]
+struct Heading {
+    name: String,
+    #[serde(default, rename = "type")]
+    type_name: String,
+}
+
+pub async fn show(v: &mut Visit) -> Outcome {
+    v.admin.require(Permission::Simulate, "simulate")?;
+    let mut result = Html::default();
+    if v.posted {
+        let request = SimulationRequest {
+            key: v.form.get("key").into(),
+            sql: v.form.raw("sql").into(),
+            dialect: v.form.given("dialect"),
+        };
+        let trial = match v.action() {
+            "run" => v.admin.run_as_key(&request).await,
+            _ => v.admin.simulate(&request).await.map(|simulation| Trial { simulation, outcome: None }),
+        };
+        result = v.form.attempt(trial).map_or_else(|| v.form.fault(), |trial| report(&request.sql, &trial));
+    }
+    let dialects = dialect::ALL.iter().map(|dialect| (dialect.name.into(), dialect.title.into()));
+    let dialects = choices(&[("", "The database's own")]).into_iter().chain(dialects).collect();
+    page("Playground", &Playground { v, keys: keys(v).await?, dialects, result })
+}
+
+async fn keys(v: &Visit) -> Result<Option<Vec<Choice>>> {
+    let listed = if v.may("keys:read") { Some(v.admin.keys(None, &MOST).await?) } else { None };
+    Ok(listed.filter(|page| page.next_cursor.is_none()).map(|page| {
+        let active = page.items.into_iter().filter(|key| key.status == KeyStatus::Active);
+        active.map(|key| (key.id, format!("{} on {}", key.name, key.settings.database))).collect()
+    }))
+}
+
+fn report(text: &str, Trial { simulation, outcome }: &Trial) -> Html {
+    let mut report = match (&simulation.error, outcome) {
+        (Some(error), _) | (_, Some(Err(error) | Ok(Reply::Failed { error, .. }))) => refusal(text, error),
+        (_, Some(Ok(Reply::Done(json)))) => answer(json),
+        _ => show::notice("good", "Allowed.", "Nothing was run."),
+    };
+    if let Some(compiled) = &simulation.sql {
+        report += html!(
+            r#"<section class="card"><header><h2>Compiled SQL</h2><span class="fine">Touches {}</span></header>{}</section>"#,
+            if simulation.tables.is_empty() { "no table".into() } else { simulation.tables.join(", ") },
+            sql::block(compiled)
+        );
+    }
+    report
+}
+
+/// An error as the agent gets it, over the text with the fault underlined.
+pub fn refusal(text: &str, error: &ToolError) -> Html {
+    let place = error.position.map(|at| format!("Line {}, column {}", at.line, at.column)).unwrap_or_default();
+    let source = error.span.map(|span| sql::refused(text, span.start as usize..span.end as usize)).unwrap_or_default();
+    html!(
+        r#"<section class="card"><header><h2>{}</h2>{}<span class="fine">{}</span></header>{}{}</section>"#,
+        if error.code.starts_with("database.") { "Failed" } else { "Refused" },
+        show::badge("bad", &error.code),
+        place,
+        source,
+        show::notice(
+            "bad",
+            &format!("{}.", error.message.trim_end_matches('.')),
+            error.hint.as_deref().unwrap_or_default()
+        )
+    )
+}
+
+/// A tool's result: rows, or the state of a write.
+pub fn answer(json: &str) -> Html {
+    if let Ok(rows) = serde_json::from_str::<Rows>(json) {
+        return Html::of(&rows);
+    }
+    let write: Value = serde_json::from_str(json).unwrap_or_default();
+    html!(
+        r#"<div class="notice info" role="status">{}<div><strong>This write is {}.</strong> <a href="approvals/{}">Review it</a></div></div>"#,
+        show::icon("inbox"),
+        write["status"].as_str().unwrap_or_default(),
+        show::encoded(write["requestId"].as_str().unwrap_or_default())
+    )
+}

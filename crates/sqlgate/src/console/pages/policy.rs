@@ -1,0 +1,91 @@
+//! The default limits, and the fields for limits that a key's form shares.
+
+use serde_json::{Map, Value, json};
+use sqlgate_gateway::settings::{Policy, PolicyOverrides};
+
+use super::prelude::*;
+
+/// Each limit's setting, label and help. One that is missing here is shown by its setting's name.
+const LIMITS: &[(&str, &str, &str)] = &[
+    ("max_rows", "Rows in a result", "A longer result is cut and marked so."),
+    ("max_result_bytes", "Bytes in a result", "Keeps a result within an agent's context."),
+    ("timeout_seconds", "Seconds for a statement", "Then it is cancelled in the database."),
+    ("requests_per_minute", "Calls a minute", "0 is unlimited."),
+    ("max_concurrent", "Calls at once", "A further one waits briefly."),
+    ("max_affected_rows", "Rows in a write", "For a whole batch, cascades included."),
+    ("allow_full_table_writes", "Writes with no WHERE", "They need approval too."),
+    ("lock_timeout_seconds", "Seconds to wait for a lock", "Then the write fails whole."),
+    ("approval_ttl_seconds", "Seconds to decide", "Then a pending write expires."),
+];
+
+#[derive(Template)]
+#[template(path = "policy.html")]
+struct PolicyPage<'a> {
+    v: &'a Visit,
+    limits: Html,
+}
+
+pub async fn show(v: &mut Visit) -> Outcome {
+    let policy = v.admin.policy().await?;
+    if v.posted {
+        let result = v.admin.edit_policy(|_| read(&v.form)).await;
+        if v.form.attempt(result).is_some() {
+            return redirect("policy?done=saved");
+        }
+    } else {
+        fill(&mut v.form, &policy.settings);
+    }
+    for name in &policy.read_only {
+        v.form.set(name, &json!(policy.effective)[name]);
+    }
+    page("Policy", &PolicyPage { v, limits: fields(&v.form, &Policy::default(), &policy.read_only) })
+}
+
+fn by_name(limits: &impl serde::Serialize) -> Map<String, Value> {
+    json!(limits).as_object().cloned().unwrap_or_default()
+}
+
+fn described(name: &str) -> (&'static str, &str, &'static str) {
+    LIMITS.iter().find(|(known, ..)| *known == name).copied().unwrap_or(("limits", name, ""))
+}
+
+/// A field for each limit, which left blank has its value in `defaults`.
+pub fn fields(form: &Form, defaults: &Policy, read_only: &[String]) -> Html {
+    let field = |(name, default): (String, Value)| {
+        let (_, label, help) = described(&name);
+        let field = match default {
+            Value::Bool(on) => {
+                let default = format!("Default ({})", if on { "yes" } else { "no" });
+                form.field(&name, label).list(&choices(&[("", &default), ("true", "Yes"), ("false", "No")]))
+            }
+            _ => form.field(&name, label).with("inputmode", "numeric").placeholder(&default.to_string()),
+        };
+        let fixed = read_only.contains(&name);
+        Html::from(if fixed {
+            field.with("disabled", "").help("Set in the configuration file.")
+        } else {
+            field.help(help)
+        })
+    };
+    html!(r#"<div class="fields">{}</div>"#, by_name(defaults).into_iter().map(field).collect::<Html>())
+}
+
+pub fn fill(form: &mut Form, limits: &PolicyOverrides) {
+    by_name(limits).iter().for_each(|(name, value)| form.set(name, value));
+}
+
+pub fn read(form: &Form) -> Result<PolicyOverrides> {
+    let (mut given, mut limits) = (Map::new(), PolicyOverrides::default());
+    for name in by_name(&Policy::default()).keys() {
+        let Some(typed) = form.given(name) else { continue };
+        let invalid = |_| AdminError::invalid(described(name).0, "must be a whole number, in digits alone");
+        given.insert(name.clone(), serde_json::from_str(&typed).map_err(invalid)?);
+        limits = serde_json::from_value(given.clone().into()).map_err(invalid)?;
+    }
+    Ok(limits)
+}
+
+/// The limits that are set, in words.
+pub fn summary(limits: &PolicyOverrides) -> Vec<String> {
+    by_name(limits).iter().map(|(name, value)| format!("{}: {value}", described(name).1)).collect()
+}

@@ -1,0 +1,56 @@
+//! Management tokens for the Admin API.
+
+use jiff::Timestamp;
+use sqlgate_gateway::admin::{TokenRequest, TokenView};
+
+use super::account::SecretPage;
+use super::prelude::*;
+use super::{members, roles};
+
+#[derive(Template)]
+#[template(path = "tokens.html")]
+struct List<'a> {
+    v: &'a Visit,
+    tokens: Page<TokenView>,
+    now: Timestamp,
+}
+
+#[derive(Template)]
+#[template(path = "token.html")]
+struct New<'a> {
+    v: &'a Visit,
+    reach: Html,
+}
+
+pub async fn list(v: &mut Visit) -> Outcome {
+    if v.action() == "revoke" {
+        v.admin.revoke_token(v.form.get("token")).await?;
+        return redirect("tokens?done=revoked");
+    }
+    page("API tokens", &List { v, tokens: v.admin.tokens(&v.paging()).await?, now: Timestamp::now() })
+}
+
+pub async fn new(v: &mut Visit) -> Outcome {
+    v.admin.require(Permission::TokensWrite, "token.create")?;
+    if v.posted {
+        let result = async { v.admin.create_token(request(&v.form)?).await }.await;
+        if let Some(issued) = v.form.attempt(result) {
+            let title = format!("The token {} is ready", issued.token.name);
+            let text = format!("Send it to {}/api/v1 as Authorization: Bearer TOKEN.", v.base_url);
+            return page(&title, &SecretPage { title: &title, text: &text, secret: &issued.secret, next: "tokens" });
+        }
+    } else {
+        let databases = v.admin.actor.databases.clone();
+        members::fill_reach(&mut v.form, databases.as_ref());
+    }
+    page("New API token", &New { v, reach: members::reach(v).await? })
+}
+
+fn request(form: &Form) -> Result<TokenRequest> {
+    Ok(TokenRequest {
+        name: form.get("name").into(),
+        permissions: roles::read_permissions(form)?,
+        databases: members::read_reach(form),
+        expires_at: form.date("expiresAt")?,
+    })
+}

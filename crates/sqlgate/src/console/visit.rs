@@ -1,0 +1,189 @@
+//! One request as a page sees it, and the answers that a page can give.
+
+use std::ops::{Deref, DerefMut};
+
+use askama::DynTemplate;
+use axum::response::Response;
+use sqlgate_gateway::admin::{Admin, AdminError, Page, Paging};
+use sqlgate_gateway::members::{Account, Door};
+use sqlgate_gateway::settings::Secret;
+use url::form_urlencoded::Serializer;
+
+use super::form::Form;
+use super::html::{Html, html};
+use super::show;
+
+/// The items on one page of a list.
+const PAGE_SIZE: usize = 50;
+
+/// An error becomes a page of its own. One that belongs with a form goes through [`Form::attempt`] instead.
+pub(super) type Outcome = Result<Answer, AdminError>;
+
+pub(super) enum Answer {
+    /// A title and what goes into the frame.
+    Page(String, Html),
+    /// A part of a page, for the script to put in place.
+    Part(Html),
+    /// An address relative to the console's.
+    Redirect(String),
+    /// The same, with a new secret for the browser to keep.
+    Session(Secret, String),
+    Raw(Response),
+}
+
+pub(super) fn page(title: &str, content: &dyn DynTemplate) -> Outcome {
+    Ok(Answer::Page(title.into(), Html::of(content)))
+}
+
+pub(super) fn redirect(address: impl Into<String>) -> Outcome {
+    Ok(Answer::Redirect(address.into()))
+}
+
+/// A request from anyone.
+pub(super) struct Guest {
+    pub door: Door,
+    /// The query and, if it was posted, the body.
+    pub form: Form,
+    /// What the browser's cookie holds: a session's secret, or random text.
+    pub cookie: Secret,
+    /// The console's address as the browser knows it, with no `/` at the end.
+    pub base_url: String,
+    /// Relative to the console's.
+    pub path: String,
+    pub query: String,
+    /// The `{names}` in the route.
+    pub names: Vec<String>,
+    pub posted: bool,
+}
+
+/// A request from a member.
+pub(super) struct Visit {
+    pub guest: Guest,
+    pub account: Account,
+    pub admin: Admin,
+}
+
+impl Deref for Visit {
+    type Target = Guest;
+
+    fn deref(&self) -> &Guest {
+        &self.guest
+    }
+}
+
+impl DerefMut for Visit {
+    fn deref_mut(&mut self) -> &mut Guest {
+        &mut self.guest
+    }
+}
+
+impl Guest {
+    /// Which button was pressed. A GET has none, whatever its query says.
+    pub fn action(&self) -> &str {
+        if self.posted { self.form.raw("do") } else { "" }
+    }
+
+    /// The name in the route.
+    pub fn name(&self) -> String {
+        self.names.first().cloned().unwrap_or_default()
+    }
+
+    /// What a form must send back. Only a page of this origin can learn it, and it does not give the cookie away.
+    pub fn csrf_token(&self) -> String {
+        show::digest(&format!("csrf {}", self.cookie.expose()))
+    }
+
+    /// The hidden field that every posted form has.
+    pub fn csrf(&self) -> Html {
+        html!(r#"<input type="hidden" name="csrf" value="{}">"#, self.csrf_token())
+    }
+
+    /// This page's address with some of its query replaced. An empty value is left out.
+    pub fn here(&self, changes: &[(&str, &str)]) -> String {
+        self.query_at(&self.path, changes)
+    }
+
+    /// The same query at another path.
+    pub fn query_at(&self, path: &str, changes: &[(&str, &str)]) -> String {
+        let replaced = |name: &str| name == "done" || changes.iter().any(|(changed, _)| *changed == name);
+        let kept = url::form_urlencoded::parse(self.query.as_bytes()).filter(|(name, _)| !replaced(name));
+        let pairs = kept.chain(changes.iter().map(|&(name, value)| (name.into(), value.into())));
+        let query = Serializer::new(String::new()).extend_pairs(pairs.filter(|(_, value)| !value.is_empty())).finish();
+        if query.is_empty() { path.into() } else { format!("{path}?{query}") }
+    }
+
+    /// The page of a list that was asked for.
+    pub fn paging(&self) -> Paging {
+        Paging { cursor: self.form.given("cursor"), limit: Some(PAGE_SIZE) }
+    }
+
+    /// The links under one page of a service's list.
+    pub fn pager<T>(&self, page: &Page<T>) -> Html {
+        let first = self.form.given("cursor").map(|_| self.here(&[("cursor", "")]));
+        let next = page.next_cursor.as_ref().map(|cursor| self.here(&[("cursor", cursor)]));
+        pager("", [("First page", first), ("Next", next)])
+    }
+}
+
+impl Visit {
+    /// Whether to offer what needs the permission of this name. The service decides whether it is done.
+    pub fn may(&self, permission: &str) -> bool {
+        permission.parse().is_ok_and(|permission| self.admin.actor.may(permission))
+    }
+}
+
+/// One page of a list that is all in memory.
+#[derive(Clone, Copy)]
+pub(super) struct Window {
+    /// From 1.
+    pub number: usize,
+    size: usize,
+    total: usize,
+}
+
+impl Window {
+    /// The page that `wanted` names, or the nearest that there is.
+    pub fn new(wanted: &str, size: usize, total: usize) -> Window {
+        Window { number: wanted.parse().unwrap_or(1).clamp(1, total.div_ceil(size).max(1)), size, total }
+    }
+
+    pub fn range(&self) -> std::ops::Range<usize> {
+        (self.number - 1) * self.size..(self.number * self.size).min(self.total)
+    }
+
+    /// Whether there are other pages.
+    pub fn is_partial(&self) -> bool {
+        self.total > self.size
+    }
+
+    /// The numbers of the pages before and after, where there are such.
+    pub fn neighbours(&self) -> [(&'static str, Option<usize>); 2] {
+        let next = (self.range().end < self.total).then_some(self.number + 1);
+        [("Previous", Some(self.number - 1).filter(|number| *number > 0)), ("Next", next)]
+    }
+
+    /// `51–100 of 1,000`.
+    pub fn position(&self) -> String {
+        let range = self.range();
+        format!("{}–{} of {}", show::number(range.start + 1), show::number(range.end), show::number(self.total))
+    }
+
+    /// The links under it, given the address of each page.
+    pub fn pager(&self, address: impl Fn(&str) -> String) -> Html {
+        let links = self.neighbours().map(|(text, number)| (text, number.map(|number| address(&number.to_string()))));
+        pager(&self.position(), links)
+    }
+}
+
+fn pager(position: &str, links: [(&str, Option<String>); 2]) -> Html {
+    let link = |(text, address): &(&str, Option<String>)| {
+        address.as_ref().map(|address| html!(r#"<a class="button small" href="{}">{}</a>"#, address, text))
+    };
+    let shown: Html = links.iter().filter_map(link).collect();
+    html!(
+        r#"<footer><span class="fine">{}</span><nav class="row push" aria-label="Pages">{}</nav></footer>"#,
+        position,
+        shown
+    )
+    .when(shown != Html::default())
+}

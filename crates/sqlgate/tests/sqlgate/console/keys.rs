@@ -1,0 +1,112 @@
+//! Databases, keys and the playground.
+
+use serde_json::json;
+
+use super::claimed;
+use super::tab::{Page, Tab};
+use crate::shop::shop;
+use crate::support::{Client, code};
+
+/// The name of one of the picker's controls.
+fn control(subject: serde_json::Value, shown: &str) -> String {
+    json!([subject, shown]).to_string()
+}
+
+fn table(name: &str) -> serde_json::Value {
+    json!({ "schema": "main", "name": name })
+}
+
+/// Sends the key form as it stands on `page`, with `fields` changed.
+async fn send(tab: &mut Tab, address: &str, page: &Page, fields: &[(&str, &str)]) -> Page {
+    let rules = page.between(r#"id="rules""#, "</textarea>");
+    let (rules, version) = (rules.split_once(">\n").unwrap().1, page.between(r#"name="version" value=""#, "\""));
+    tab.submit(address, &[&[("rules", rules), ("version", &version), ("offer", "all")], fields].concat()).await
+}
+
+#[tokio::test]
+async fn what_is_picked_is_what_the_key_gets() {
+    let site = shop("", "");
+    site.sqlite("shop.db").execute_batch(r#"CREATE TABLE "a.b ""c" (x); CREATE TABLE "*" (x)"#).unwrap();
+    let (server, mut admin) = claimed(&site).await;
+    let blank = admin.get("keys/_new").await;
+    send(&mut admin, "keys/_new", &blank, &[("do", "save"), ("name", "bot")]).await.says(422, "at least one table");
+    let star = control(json!({ "Table": table("*") }), "none");
+    send(&mut admin, "keys/_new", &blank, &[(&star, "read")]).await.says(422, "wildcard");
+    let typo = [("do", "save"), ("name", "bot"), ("rules", "tables = ['*']\ndeny_column = ['staff.name']")];
+    send(&mut admin, "keys/_new", &blank, &typo).await.says(422, "Did you mean deny_columns?");
+
+    let picks = [
+        (control(json!({ "Table": table("staff") }), "none"), "read"),
+        (control(json!({ "Table": table("a.b \"c") }), "none"), "read"),
+        (control(json!({ "Column": [table("staff"), "name"] }), "visible"), "redact"),
+        (control(json!({ "Column": [table("staff"), "vault_id"] }), "visible"), "denied"),
+        (control(json!({ "Filter": table("staff") }), ""), "id =\r\n2"),
+    ];
+    let picks: Vec<_> = picks.iter().map(|(name, value)| (name.as_str(), *value)).collect();
+    let picked = send(&mut admin, "keys/_new", &blank, &picks).await;
+    let issued = send(&mut admin, "keys/_new", &picked, &[("do", "save"), ("name", "bot")]).await;
+    let bot = Client::new(&server.url, &issued.secret());
+    assert_eq!(bot.query("SELECT * FROM staff").await["rows"], json!([[2, "***"]]));
+    assert_eq!(bot.query(r#"SELECT count(*) FROM "a.b ""c""#).await["rows"], json!([[0]]));
+    assert_eq!(code(&bot.query("SELECT * FROM item").await), "binding.unknown_table");
+    for client in ["claude-code", "claude-desktop", "cursor", "vs-code"] {
+        let settings = issued.between(&format!(r#"id="{client}-settings">"#), "</pre>");
+        assert!(settings.contains(&bot.secret) && settings.contains(&bot.url), "{settings}");
+    }
+    let key = admin.get("keys/bot").await;
+    assert!(!key.says(200, "It is read-only").html.contains(&bot.secret));
+
+    // A rule is found however it was spelled, and a form that was opened before another's change does not undo it.
+    let form = admin.get("keys/bot/edit").await;
+    let spelled = "tables = ['MAIN.Staff', 'item']\nmask_columns = { 'main.STAFF.Name' = 'null' }";
+    let unmask = control(json!({ "Column": [table("staff"), "name"] }), "null");
+    send(&mut admin, "keys/bot/edit", &form, &[("do", "save"), ("rules", spelled), (&unmask, "visible")])
+        .await
+        .leads_to("/keys/");
+    assert_eq!(bot.query("SELECT name FROM staff WHERE id = 1").await["rows"], json!([["Ada"]]));
+    send(&mut admin, "keys/bot/edit", &form, &[("do", "save")]).await.says(409, "while you were editing");
+
+    let rotated =
+        Client::new(&server.url, &admin.submit("keys/bot", &[("do", "rotate"), ("grace", "0")]).await.secret());
+    assert_eq!(bot.request("tools/list", json!({})).send().await.unwrap().status(), 401);
+    assert_eq!(rotated.query("SELECT 1").await["rows"], json!([[1]]));
+    admin.submit("keys/bot", &[("do", "revoke")]).await.leads_to("/keys/");
+    assert_eq!(rotated.request("tools/list", json!({})).send().await.unwrap().status(), 401);
+}
+
+#[tokio::test]
+async fn a_database_s_password_goes_in_and_never_comes_out() {
+    let site = shop("", "");
+    let (_server, mut admin) = claimed(&site).await;
+    let settings = [("name", "far"), ("url", "postgres://app:hunter2@127.0.0.1:1/far"), ("password", "hunter3")];
+    admin.submit("databases/_new", &[("do", "test"), ("url", "sqlite:absent.db")]).await.says(200, "Could not connect");
+    admin.submit("databases/_new", &[("do", "test"), ("url", "sqlite:shop.db")]).await.says(200, "Connected in");
+    admin.submit("databases/_new", &settings).await.leads_to("/databases/far");
+    for address in ["databases", "databases/far/settings", "audit/export"] {
+        let page = admin.get(address).await;
+        assert!(page.html.contains("127.0.0.1:1/far") && !page.html.contains("hunter"), "{address}");
+    }
+    admin.submit("databases/shop/settings", &[("do", "remove")]).await.says(409, "configuration file");
+    admin.submit("databases/far/settings", &[("do", "remove")]).await.leads_to("/databases");
+}
+
+#[tokio::test]
+async fn the_playground_runs_simulates_and_underlines_and_the_overview_counts() {
+    let site = shop("", "");
+    let (server, mut admin) = claimed(&site).await;
+    let mut play =
+        async |action, sql| admin.submit("playground", &[("do", action), ("key", "agent"), ("sql", sql)]).await;
+    play("run", "SELECT name FROM staff").await.says(200, "2 rows").says(200, "Ada").says(200, "Compiled SQL");
+    assert!(!play("simulate", "SELECT name FROM staff").await.says(200, "Nothing was run").html.contains("Ada"));
+    let refused = play("run", "SELECT 'é',\r\n nme FROM staff").await;
+    assert_eq!(refused.says(200, "binding.unknown_column").between(r#"class="refused">"#, "</mark>"), "nme");
+
+    for _ in 0..3 {
+        server.client("agent").query("SELECT * FROM vault").await;
+    }
+    for period in ["hour", "day", "week"] {
+        let overview = admin.get(&format!("overview?period={period}")).await;
+        overview.says(200, "Calls4 Refused3 Failed0").says(200, "binding.unknown_table3");
+    }
+    admin.get("audit?actor=ann@example.com&action=run").await.says(200, "SELECT name FROM staff");
+}

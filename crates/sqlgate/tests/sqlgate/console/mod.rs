@@ -1,0 +1,48 @@
+//! The console, over plain HTTP and in a real browser.
+
+mod keys;
+mod members;
+mod sign_in;
+mod tab;
+
+use tab::Tab;
+
+use crate::support::{Server, Site, eventually};
+
+const ADMIN: &str = "ann@example.com";
+const PASSWORD: &str = "correct horse battery";
+
+/// The link in something that the program printed.
+fn link_in(text: &str) -> Option<String> {
+    text.split_inclusive('\n')
+        .find(|line| line.contains("/welcome?token=") && line.ends_with('\n'))?
+        .split(' ')
+        .next_back()
+        .map(|link| link.trim().into())
+}
+
+async fn printed_link(server: &Server) -> String {
+    eventually("the server to print its link", async || link_in(&server.log())).await
+}
+
+/// Starts a server, and signs in as its first administrator.
+async fn claimed(site: &Site) -> (Server, Tab) {
+    let server = site.serve().await;
+    let mut admin = Tab::new(&server.url);
+    let fields = [("name", "Ann"), ("email", ADMIN), ("password", PASSWORD)];
+    admin.submit(&printed_link(&server).await, &fields).await.leads_to("/overview");
+    (server, admin)
+}
+
+/// Invites a member and signs in as them. Their address is `NAME@example.com`.
+async fn invited(admin: &mut Tab, name: &str, role: &str, more: &[(&str, &str)]) -> Tab {
+    let email = format!("{name}@example.com");
+    let reach = [("reach", if more.iter().any(|(name, _)| *name == "databases") { "some" } else { "all" })];
+    let link = admin
+        .submit("members/_new", &[&[("email", email.as_str()), ("role", role)], &reach[..], more].concat())
+        .await
+        .secret();
+    let mut member = Tab::new(&admin.base);
+    member.submit(&link, &[("password", PASSWORD)]).await.leads_to("/overview");
+    member
+}
