@@ -34,8 +34,13 @@ impl Gateway {
         self.approvals.base_url.get_or_init(|| url.trim_end_matches('/').into());
     }
 
+    /// What [`Gateway::set_base_url`] was given.
+    pub fn base_url(&self) -> Option<&str> {
+        self.approvals.base_url.get().map(String::as_str)
+    }
+
     pub(super) fn link(&self, path: &str) -> Option<String> {
-        self.approvals.base_url.get().map(|base| format!("{base}/{path}"))
+        self.base_url().map(|base| format!("{base}/{path}"))
     }
 
     /// Where a person decides a request.

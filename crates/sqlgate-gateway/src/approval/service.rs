@@ -135,6 +135,11 @@ impl Admin {
         Ok(ApprovalDetail { request: self.gateway.at_rest(request).await?.into(), evidence })
     }
 
+    /// One request as it stands this moment, without its evidence.
+    pub async fn approval_summary(&self, id: &str) -> Result<ApprovalView> {
+        Ok(self.reachable(id, Permission::ApprovalsRead, "approval.get").await?.into())
+    }
+
     /// Approves a pending request, revalidates it and commits it, and gives it with its final status. A request that
     /// has already been decided is given as it stands.
     pub async fn approve(&self, id: &str) -> Result<ApprovalView> {

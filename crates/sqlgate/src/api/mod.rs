@@ -8,6 +8,7 @@ mod databases;
 mod document;
 mod extract;
 mod keys;
+mod members;
 mod policy;
 mod problem;
 mod tokens;
@@ -44,6 +45,7 @@ fn routes() -> Routes {
         .merge(tools::routes())
         .merge(audit::routes())
         .merge(tokens::routes())
+        .merge(members::routes())
 }
 
 /// The routes, to be nested at [`BASE`].

@@ -4,6 +4,7 @@ use askama::Template;
 use sqlgate_gateway::admin::AdminError;
 
 use super::html::{Html, html};
+use super::pages::approvals;
 use super::visit::{Guest, Visit};
 use super::{assets, show};
 
@@ -29,6 +30,7 @@ const fn section(
 
 const SECTIONS: &[Section] = &[
     section("", "overview", "Overview", "chart", "audit:read"),
+    section("", "approvals", "Approvals", "inbox", "approvals:read"),
     section("", "audit", "Audit", "audit", "audit:read"),
     section("Access", "databases", "Databases", "database", "databases:read"),
     section("Access", "keys", "Keys", "key", "keys:read"),
@@ -55,6 +57,8 @@ struct Frame<'a> {
     title: &'a str,
     visit: Option<&'a Visit>,
     menu: Html,
+    /// How many writes wait, if the member may know.
+    waiting: Option<String>,
     notices: Html,
     content: Html,
 }
@@ -68,11 +72,15 @@ pub(super) async fn document(base: &str, guest: &Guest, visit: Option<&Visit>, t
     let done = DONE.iter().find(|(name, _)| *name == guest.form.get("done") && !guest.posted);
     let mut notices = done.map(|(_, text)| show::notice("good", "", text)).unwrap_or_default();
     notices += guest.form.fault();
-    let menu = visit.map(menu).unwrap_or_default();
-    Html::of(&Frame { base, assets: &assets::VERSION, title, visit, menu, notices, content })
+    let waiting = match visit.filter(|visit| visit.may("approvals:read")) {
+        Some(visit) => Some(approvals::waiting(visit).await.unwrap_or_default()),
+        None => None,
+    };
+    let menu = visit.map(|visit| menu(visit, waiting.as_deref().unwrap_or_default())).unwrap_or_default();
+    Html::of(&Frame { base, assets: &assets::VERSION, title, visit, menu, waiting, notices, content })
 }
 
-fn menu(visit: &Visit) -> Html {
+fn menu(visit: &Visit, waiting: &str) -> Html {
     let present = match visit.path.split('/').next().unwrap_or_default() {
         "" => "overview",
         "roles" => "members",
@@ -84,12 +92,13 @@ fn menu(visit: &Visit) -> Html {
             html!("<h2>{}</h2>", section.group).when(std::mem::replace(&mut group, section.group) != section.group);
         let current = html!(r#" aria-current="page""#).when(section.path == present);
         html!(
-            r#"{}<a class="nav-item" href="{}"{}>{}{}</a>"#,
+            r#"{}<a class="nav-item" href="{}"{}>{}{}{}</a>"#,
             heading,
             section.path,
             current,
             show::icon(section.icon),
-            section.title
+            section.title,
+            html!(r#"<span class="count" data-count>{}</span>"#, waiting).when(section.path == "approvals")
         )
     };
     sections(visit).map(entry).collect()

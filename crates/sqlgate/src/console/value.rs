@@ -1,8 +1,14 @@
 //! Values from a database, shown so that different values never look the same.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
 use super::html::{Html, html};
+use super::show;
+
+/// How much unchanged text is kept on each side of a change.
+const CONTEXT_BYTES: usize = 60;
 
 /// Whether a character draws nothing, draws like a space, or changes how its neighbours are drawn.
 fn is_invisible(c: char) -> bool {
@@ -44,6 +50,38 @@ fn quoted_if_unclear(text: &str, shown: Html) -> Html {
     if unclear { html!("{}{}{}", aside("“"), shown, aside("”")) } else { shown }
 }
 
+/// A value before and after. In long text, the words that differ are marked and what is far from them is left out.
+pub(super) fn difference(old: &Value, new: &Value) -> [Html; 2] {
+    let (Value::String(before), Value::String(after)) = (old, new) else { return [value(old), value(new)] };
+    let same = |pair: &(char, char)| pair.0 == pair.1;
+    let start: usize = before.chars().zip(after.chars()).take_while(same).map(|(c, _)| c.len_utf8()).sum();
+    let ends = before[start..].chars().rev().zip(after[start..].chars().rev());
+    let end: usize = ends.take_while(same).map(|(c, _)| c.len_utf8()).sum();
+    // Marks on a short value, or on one that has little in common with the other, are noise.
+    if start + end < 12 {
+        return [value(old), value(new)];
+    }
+    [before, after].map(|text| quoted_if_unclear(text, marked(text, start..text.len() - end)))
+}
+
+fn marked(text: &str, changed: Range<usize>) -> Html {
+    let from = text.floor_char_boundary(changed.start.saturating_sub(CONTEXT_BYTES));
+    let to = text.ceil_char_boundary(changed.end + CONTEXT_BYTES);
+    let (from, to) =
+        (if from < CONTEXT_BYTES { 0 } else { from }, if text.len() - to < CONTEXT_BYTES { text.len() } else { to });
+    let omitted = |part: &str| {
+        aside(&format!(" [{} unchanged] ", show::count(part.chars().count(), "character"))).when(!part.is_empty())
+    };
+    html!(
+        "{}{}<mark>{}</mark>{}{}",
+        omitted(&text[..from]),
+        visible(&text[from..changed.start]),
+        visible(&text[changed.clone()]),
+        visible(&text[changed.end..to]),
+        omitted(&text[to..])
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -56,5 +94,13 @@ mod tests {
         let shown: std::collections::BTreeSet<_> = values.iter().map(|it| value(it).to_string()).collect();
         assert_eq!(shown.len(), values.len());
         assert_eq!(visible("a\u{202e}<").to_string(), "a<span class=\"escape\">U+202E</span>&#60;");
+    }
+
+    #[test]
+    fn a_small_change_in_long_text_is_found() {
+        let text = |middle| json!(format!("{}{middle}{}", "é".repeat(5000), "ü".repeat(5000)));
+        let [old, new] = difference(&text("paid"), &text("")).map(|html| html.to_string());
+        assert!(old.contains("é<mark>paid</mark>ü") && new.contains("é<mark></mark>ü"), "{old}");
+        assert!(old.len() < 400 && old.contains("[4,970 characters unchanged]"), "{old}");
     }
 }

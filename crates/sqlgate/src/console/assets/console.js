@@ -113,7 +113,7 @@ async function showCount() {
   if (!response?.ok) return;
   const count = await response.text();
   for (const element of counts) element.textContent = count;
-  document.title = (count && `(${count}) `) + document.title.replace(/^\(\d+\) /, "");
+  document.title = (count && `(${count}) `) + document.title.replace(/^\(\d+\+?\) /, "");
 }
 
 /**

@@ -1,7 +1,9 @@
 //! The pages, one module for each part of the console. Their markup is in the crate's `templates` folder.
 
 pub mod account;
+pub mod approvals;
 pub mod audit;
+mod changes;
 mod charts;
 pub mod databases;
 pub mod door;

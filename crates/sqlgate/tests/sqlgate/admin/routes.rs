@@ -38,6 +38,18 @@ fn samples() -> Vec<(&'static str, &'static str, Value, u16)> {
         ("POST /tokens", "", json!({ "name": "t", "permissions": ["tokens:write"] }), 201),
         ("GET /tokens", "", json!(null), 200),
         ("POST /tokens/{id}/revoke", "t", json!(null), 200),
+        ("POST /roles", "", json!({ "name": "r", "permissions": ["members:write"] }), 201),
+        ("GET /roles", "", json!(null), 200),
+        ("PATCH /roles/{name}", "r", json!({ "description": "Staffing" }), 200),
+        ("POST /members", "", json!({ "email": "m@example.com", "role": "r" }), 201),
+        ("GET /members", "", json!(null), 200),
+        ("GET /members/{id}", "m@example.com", json!(null), 200),
+        ("PATCH /members/{id}", "m@example.com", json!({ "name": "Em" }), 200),
+        ("POST /members/{id}/reset", "m@example.com", json!(null), 200),
+        ("GET /members/{id}/sessions", "m@example.com", json!(null), 200),
+        ("DELETE /members/{id}/sessions", "m@example.com", json!(null), 204),
+        ("DELETE /members/{id}", "m@example.com", json!(null), 204),
+        ("DELETE /roles/{name}", "r", json!(null), 204),
         ("GET /me", "", json!(null), 200),
     ]
 }

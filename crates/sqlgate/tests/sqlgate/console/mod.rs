@@ -1,9 +1,14 @@
 //! The console, over plain HTTP and in a real browser.
 
+#[cfg(unix)]
+mod journey;
 mod keys;
 mod members;
+mod pages;
 mod sign_in;
 mod tab;
+#[cfg(unix)]
+mod webdriver;
 
 use tab::Tab;
 

@@ -1,0 +1,162 @@
+//! `/members` and `/roles`. Signing in, and what members do to their own accounts, belong to the console.
+
+use axum::Json;
+use axum::http::StatusCode;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sqlgate_gateway::admin::{Admin, Page, Paging, Permission, patched};
+use sqlgate_gateway::members::{Invitation, MemberRequest, MemberView, RoleSettings, RoleView, SessionView};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::Routes;
+use super::extract::{Auth, Body, Path, Query};
+use super::problem::{Answer, Created, Problem};
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list, invite))
+        .routes(routes!(show, edit, delete))
+        .routes(routes!(reset))
+        .routes(routes!(sessions, end_sessions))
+        .routes(routes!(roles, create_role))
+        .routes(routes!(edit_role, delete_role))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct Member {
+    /// The member's id or e-mail address.
+    id: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct Role {
+    /// The role's name.
+    name: String,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewRole {
+    /// Never changes.
+    name: String,
+    /// Shown where a role is chosen.
+    #[serde(default)]
+    description: String,
+    /// What its members may do.
+    permissions: std::collections::BTreeSet<Permission>,
+}
+
+/// A member with the link at which they choose a password.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct InvitedMember {
+    member: MemberView,
+    /// It works once, and is never shown again. sqlgate sends no mail.
+    url: String,
+    /// When the link stops working.
+    #[schema(value_type = String, format = DateTime)]
+    expires_at: Timestamp,
+}
+
+fn invited(admin: &Admin, Invitation { member, link }: Invitation) -> Json<InvitedMember> {
+    Json(InvitedMember {
+        member,
+        url: link.url(admin.gateway.base_url().unwrap_or_default()),
+        expires_at: link.expires_at,
+    })
+}
+
+/// List the console's members
+#[utoipa::path(get, path = "/members", tag = "members", security(("token" = ["members:read"])), params(Paging),
+    responses((status = 200, description = "Members by e-mail address.", body = Page<MemberView>)))]
+async fn list(Auth(admin): Auth, Query((paging,)): Query<(Paging,)>) -> Answer<Page<MemberView>> {
+    Ok(Json(admin.members(&paging).await?))
+}
+
+/// Invite a member
+#[utoipa::path(post, path = "/members", tag = "members", security(("token" = ["members:write"])),
+    request_body = MemberRequest,
+    responses((status = 201, description = "The member and their link.", body = InvitedMember)))]
+async fn invite(Auth(admin): Auth, Body(request): Body<MemberRequest>) -> Created<InvitedMember> {
+    Ok((StatusCode::CREATED, invited(&admin, admin.invite_member(request).await?)))
+}
+
+/// Show a member
+#[utoipa::path(get, path = "/members/{id}", tag = "members", security(("token" = ["members:read"])), params(Member),
+    responses((status = 200, description = "The member.", body = MemberView)))]
+async fn show(Auth(admin): Auth, Path(member): Path<Member>) -> Answer<MemberView> {
+    Ok(Json(admin.member(&member.id).await?))
+}
+
+/// Change a member's name, role or databases, or disable them
+#[utoipa::path(patch, path = "/members/{id}", tag = "members", security(("token" = ["members:write"])), params(Member),
+    request_body(content = Object, description = "A JSON merge patch of the settings: null resets one."),
+    responses((status = 200, description = "The member.", body = MemberView)))]
+async fn edit(Auth(admin): Auth, Path(member): Path<Member>, Body(patch): Body<Value>) -> Answer<MemberView> {
+    Ok(Json(admin.edit_member(&member.id, |settings| patched(settings, &patch)).await?))
+}
+
+/// Remove a member
+#[utoipa::path(delete, path = "/members/{id}", tag = "members", security(("token" = ["members:write"])), params(Member),
+    responses((status = 204, description = "They are gone, and signed out.")))]
+async fn delete(Auth(admin): Auth, Path(member): Path<Member>) -> Result<StatusCode, Problem> {
+    admin.delete_member(&member.id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Take away a member's password, second factor and sessions
+#[utoipa::path(post, path = "/members/{id}/reset", tag = "members", security(("token" = ["members:write"])),
+    params(Member), responses((status = 200, description = "The member and their new link.", body = InvitedMember)))]
+async fn reset(Auth(admin): Auth, Path(member): Path<Member>) -> Answer<InvitedMember> {
+    Ok(invited(&admin, admin.reset_member(&member.id).await?))
+}
+
+/// List a member's sessions
+#[utoipa::path(get, path = "/members/{id}/sessions", tag = "members", security(("token" = ["members:read"])),
+    params(Member), responses((status = 200, description = "The latest used first.", body = Page<SessionView>)))]
+async fn sessions(Auth(admin): Auth, Path(member): Path<Member>) -> Answer<Page<SessionView>> {
+    Ok(Json(admin.member_sessions(&member.id).await?.into()))
+}
+
+/// Sign a member out everywhere
+#[utoipa::path(delete, path = "/members/{id}/sessions", tag = "members", security(("token" = ["members:write"])),
+    params(Member), responses((status = 204, description = "Their sessions have ended.")))]
+async fn end_sessions(Auth(admin): Auth, Path(member): Path<Member>) -> Result<StatusCode, Problem> {
+    admin.end_sessions(&member.id, None).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// List roles
+#[utoipa::path(get, path = "/roles", tag = "members", security(("token" = ["members:read"])),
+    responses((status = 200, description = "The built-in roles, then the others by name.", body = Page<RoleView>)))]
+async fn roles(Auth(admin): Auth) -> Answer<Page<RoleView>> {
+    Ok(Json(admin.roles().await?.into()))
+}
+
+/// Add a role
+#[utoipa::path(post, path = "/roles", tag = "members", security(("token" = ["members:write"])), request_body = NewRole,
+    responses((status = 201, description = "The role.", body = RoleView)))]
+async fn create_role(Auth(admin): Auth, Body(role): Body<NewRole>) -> Created<RoleView> {
+    let settings = RoleSettings { description: role.description, permissions: role.permissions };
+    Ok((StatusCode::CREATED, Json(admin.create_role(&role.name, settings).await?)))
+}
+
+/// Change a role
+#[utoipa::path(patch, path = "/roles/{name}", tag = "members", security(("token" = ["members:write"])), params(Role),
+    request_body(content = Object, description = "A JSON merge patch of the settings."),
+    responses((status = 200, description = "The role.", body = RoleView)))]
+async fn edit_role(Auth(admin): Auth, Path(role): Path<Role>, Body(patch): Body<Value>) -> Answer<RoleView> {
+    Ok(Json(admin.edit_role(&role.name, |settings| patched(settings, &patch)).await?))
+}
+
+/// Remove a role that no member has
+#[utoipa::path(delete, path = "/roles/{name}", tag = "members", security(("token" = ["members:write"])), params(Role),
+    responses((status = 204, description = "It is gone.")))]
+async fn delete_role(Auth(admin): Auth, Path(role): Path<Role>) -> Result<StatusCode, Problem> {
+    admin.delete_role(&role.name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,149 @@
+//! The inbox of writes, and the screen on which one is decided.
+
+use sqlgate_compiler::write::WriteKind;
+use sqlgate_gateway::approval::{ApprovalDetail, ApprovalQuery, ApprovalView, Evidence, Route, Status};
+
+use super::changes;
+use super::prelude::*;
+
+/// More are counted as `99+`.
+const COUNTED: usize = 99;
+
+#[derive(Template)]
+#[template(path = "approvals.html")]
+struct Inbox<'a> {
+    v: &'a Visit,
+    tabs: Html,
+    requests: Page<ApprovalView>,
+    waiting: bool,
+    unknown: bool,
+    /// Changes when the list does.
+    version: String,
+}
+
+#[derive(Template)]
+#[template(path = "approval.html")]
+struct Review<'a> {
+    v: &'a Visit,
+    request: &'a ApprovalView,
+    evidence: &'a Evidence,
+    /// Another request that waits, once this one does not.
+    next: Option<String>,
+}
+
+async fn with_status(v: &Visit, status: Status, limit: usize) -> Result<Page<ApprovalView>> {
+    let query = ApprovalQuery { status: Some(status), ..ApprovalQuery::default() };
+    v.admin.approvals(&query, &Paging { cursor: None, limit: Some(limit) }).await
+}
+
+/// How many requests wait, as the menu shows it.
+pub async fn waiting(v: &Visit) -> Result<String> {
+    let page = with_status(v, Status::Pending, COUNTED).await?;
+    Ok(match (page.items.len(), page.next_cursor) {
+        (0, _) => String::new(),
+        (count, more) => format!("{count}{}", more.map_or("", |_| "+")),
+    })
+}
+
+pub async fn count(v: &mut Visit) -> Outcome {
+    Ok(Answer::Part(html!("{}", waiting(v).await?)))
+}
+
+pub async fn list(v: &mut Visit) -> Outcome {
+    let all = v.form.has("status", "all");
+    let status = if all { None } else { v.form.variant("status")?.or(Some(Status::Pending)) };
+    let requests = v.admin.approvals(&ApprovalQuery { status, ..ApprovalQuery::default() }, &v.paging()).await?;
+    let unknown = !with_status(v, Status::OutcomeUnknown, 1).await?.items.is_empty();
+    let views = [("pending", "Waiting"), ("committed", "Committed"), ("rejected", "Rejected"), ("all", "All")];
+    let present = views.iter().find(|(name, _)| *name == status.map_or("all", Status::name)).map_or("", |view| view.1);
+    let tabs = show::tabs(&views.map(|(name, text)| (format!("approvals?status={name}"), text)), present);
+    let states: String = requests.items.iter().flat_map(|it| [it.request_id.as_str(), it.status.name()]).collect();
+    let version = show::digest(&format!("{states}{unknown}"));
+    page("Approvals", &Inbox { v, tabs, requests, waiting: status == Some(Status::Pending), unknown, version })
+}
+
+pub async fn review(v: &mut Visit) -> Outcome {
+    let id = v.name();
+    let decided = match v.action() {
+        "approve" => Some(v.admin.approve(&id).await),
+        "reject" => Some(v.admin.reject(&id, v.form.given("reason").as_deref()).await),
+        "was-committed" => Some(v.admin.record_outcome(&id, true).await),
+        "was-not-committed" => Some(v.admin.record_outcome(&id, false).await),
+        _ => None,
+    };
+    if let Some(request) = decided.and_then(|decided| v.form.attempt(decided)) {
+        return redirect(format!("approvals/{}", request.request_id));
+    }
+    let ApprovalDetail { request, evidence } = v.admin.approval(&id).await?;
+    let next = match request.status {
+        Status::Pending => None,
+        _ => with_status(v, Status::Pending, 1).await?.items.pop().map(|next| next.request_id),
+    };
+    page(&title(&request), &Review { v, request: &request, evidence: &evidence, next })
+}
+
+/// What an open review asks for every few seconds, to learn that someone else has decided.
+pub async fn status(v: &mut Visit) -> Outcome {
+    let request = v.admin.approval_summary(&v.name()).await?;
+    Ok(Answer::Part(html!(r#"<div id="status" data-version="{}"></div>"#, request.status.name())))
+}
+
+/// `Update 12 rows in orders`.
+fn title(request: &ApprovalView) -> String {
+    let statements = &request.statements;
+    let rows = show::count(statements.iter().map(|it| it.affected_rows).sum::<u64>(), "row");
+    let mut tables: Vec<_> = statements.iter().map(|it| it.table.as_str()).collect();
+    tables.sort_unstable();
+    tables.dedup();
+    let tables = if tables.len() <= 2 { tables.join(" and ") } else { show::count(tables.len(), "table") };
+    match statements.first().map(|first| first.kind).filter(|kind| statements.iter().all(|it| it.kind == *kind)) {
+        Some(WriteKind::Insert) => format!("Insert {rows} into {tables}"),
+        Some(WriteKind::Update) => format!("Update {rows} in {tables}"),
+        Some(WriteKind::Delete) => format!("Delete {rows} from {tables}"),
+        None => format!("Change {rows} in {tables}"),
+    }
+}
+
+fn cascaded(request: &ApprovalView) -> u64 {
+    request.statements.iter().filter_map(|statement| statement.cascaded_rows).sum()
+}
+
+fn triggers(evidence: &Evidence) -> usize {
+    let changes = evidence.statements.iter().flat_map(|statement| statement.changes());
+    let each = changes.flat_map(|change| change.triggers.iter().map(|trigger| (&change.table, trigger)));
+    each.collect::<std::collections::BTreeSet<_>>().len()
+}
+
+/// What became of a request that no longer waits.
+fn outcome(request: &ApprovalView) -> Html {
+    let who = request.approver.as_deref().map(show::person);
+    let by = |verb: &str| who.map(|who| format!("{verb} by {who}. ")).unwrap_or_default();
+    let told = request.error.as_ref().map(|error| show::sentence(&error.message)).unwrap_or_default();
+    let (title, text) = match request.status {
+        Status::Pending if request.route == Route::Webhook => {
+            ("Sent to the webhook.", "The first decision counts, from there or from here.".into())
+        }
+        Status::Pending => return Html::default(),
+        Status::Asking => {
+            ("Being asked in the client.", "Only the user of the agent's client can decide this one.".into())
+        }
+        Status::Approved | Status::Committing => ("Being committed.", by("Approved")),
+        Status::Committed => {
+            ("Committed.", by("Approved") + "The rows were checked again, then written in one transaction.")
+        }
+        Status::Rejected => ("Rejected.", format!("{}The agent is told: {told}", by("Decided"))),
+        Status::Stale => ("Nothing was written: the preview is out of date.", by("Approved") + &told),
+        Status::Expired => ("Expired.", "No decision came in time, and nothing was written.".into()),
+        Status::Failed => (
+            "Nothing was written.",
+            format!("{}{told} {}", by("Approved"), request.detail.as_deref().unwrap_or_default()),
+        ),
+        Status::OutcomeUnknown => (
+            "It is not known whether this was committed.",
+            by("Approved") + "The database's answer was lost, and the write will not be tried again.",
+        ),
+    };
+    let recorded =
+        request.recorded_by.as_deref().map(|who| format!(" The outcome was recorded by {}.", show::person(who)));
+    show::notice(show::tone(request.status.name()), title, &(text + &recorded.unwrap_or_default()))
+}

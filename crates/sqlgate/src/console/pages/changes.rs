@@ -1,0 +1,115 @@
+//! The rows of a write, old and new, as an approver reads them.
+
+use sqlgate_compiler::write::WriteKind;
+use sqlgate_gateway::approval::{Evidence, RowChange, Shown, TableChange};
+
+use super::prelude::*;
+
+/// The rows of one table that are shown at once. It is the default limit for a whole write.
+const ROWS_ON_A_PAGE: usize = 100;
+
+/// Below this many rows, the rows are their own summary.
+const SUMMARISED_FROM: usize = 5;
+
+#[derive(Template)]
+#[template(path = "change.html")]
+struct Change<'a> {
+    change: &'a TableChange,
+    rows: &'a [RowChange],
+    id: &'a str,
+    is_cascade: bool,
+    pager: Html,
+}
+
+/// One table's part in a statement. `place` is the statement's number, and 0 or the cascade's.
+pub fn table(v: &Visit, change: &TableChange, statement: &usize, cascade: &usize) -> Html {
+    let id = format!("rows-{statement}-{cascade}");
+    let window = Window::new(v.form.get(&id), ROWS_ON_A_PAGE, change.rows.len());
+    let pager = window.pager(|number| format!("{}#{id}", v.here(&[(&id, number)])));
+    Html::of(&Change { change, rows: &change.rows[window.range()], id: &id, is_cascade: *cascade > 0, pager })
+}
+
+fn words(kind: &WriteKind) -> (&'static str, &'static str) {
+    match kind {
+        WriteKind::Insert => ("+", "inserted"),
+        WriteKind::Update => ("~", "updated"),
+        WriteKind::Delete => ("−", "deleted"),
+    }
+}
+
+/// `+2 inserted  −5 deleted`, cascades included.
+pub fn tally(evidence: &Evidence) -> Html {
+    let part = |kind: WriteKind| {
+        let changes = evidence.statements.iter().flat_map(|statement| statement.changes());
+        let rows: usize = changes.filter(|change| change.kind == kind).map(|change| change.rows.len()).sum();
+        html!(r#"<span class="{}">{} {}</span>"#, show::tone(&show::word(&kind)), show::number(rows), words(&kind).1)
+            .when(rows > 0)
+    };
+    html!(
+        r#"<span class="tally">{}</span>"#,
+        Html::from_iter([WriteKind::Insert, WriteKind::Update, WriteKind::Delete].map(part))
+    )
+}
+
+fn shown(cell: &Shown) -> Html {
+    match cell {
+        Shown::Value(exact) => value::value(exact),
+        Shown::Computed(expression) => html!("{} {}", value::visible(expression), value::aside("(computed at commit)")),
+    }
+}
+
+fn plain(content: Html) -> Html {
+    html!(r#"<span class="value">{}</span>"#, content)
+}
+
+fn arrow(old: Option<Html>, new: Html) -> Html {
+    let old = old.map(|old| html!(r#"<del class="value bad"><span class="unseen">from </span>{}</del>"#, old));
+    let new = html!(
+        r#"<span class="to">{}<ins class="value good"><span class="unseen">to </span>{}</ins></span>"#,
+        show::icon("arrow"),
+        new
+    );
+    html!(r#"<span class="change">{}{}</span>"#, old.unwrap_or_default(), new)
+}
+
+fn cell(row: &RowChange, column: &usize) -> Html {
+    match (row.old.get(*column), row.new.get(*column)) {
+        (Some(Shown::Value(old)), Some(Shown::Value(new))) if old == new => {
+            plain(html!("{} {}", value::value(old), value::aside("(unchanged)")))
+        }
+        (Some(Shown::Value(old)), Some(Shown::Value(new))) => {
+            let [old, new] = value::difference(old, new);
+            arrow(Some(old), new)
+        }
+        (Some(old), Some(new)) => arrow(Some(shown(old)), shown(new)),
+        (old, new) => plain(old.or(new).map(shown).unwrap_or_default()),
+    }
+}
+
+impl Change<'_> {
+    /// The key's columns, less those that a deleted row shows among its values anyway.
+    fn keys(&self) -> Vec<(usize, &String)> {
+        let repeated = |name: &String| self.change.kind == WriteKind::Delete && self.change.columns.contains(name);
+        self.change.key_columns.iter().enumerate().filter(|(_, name)| !repeated(name)).collect()
+    }
+
+    /// For each assigned column of a long update, what happens to it in all of the rows, those on other pages too.
+    fn summaries(&self) -> Vec<(&String, Html)> {
+        let rows = &self.change.rows;
+        if self.change.kind != WriteKind::Update || rows.len() < SUMMARISED_FROM {
+            return Vec::new();
+        }
+        let summary = |column: usize| {
+            let same = |side: fn(&RowChange) -> &Vec<Shown>| {
+                side(&rows[0]).get(column).filter(|first| rows.iter().all(|row| side(row).get(column) == Some(*first)))
+            };
+            let every = html!(r#"<span class="fine">in all {}</span>"#, show::count(rows.len(), "row"));
+            match (same(|row| &row.old), same(|row| &row.new)) {
+                (Some(_), Some(_)) => html!("{}{}", cell(&rows[0], &column), every),
+                (None, Some(new)) => html!("{}{}", arrow(None, shown(new)), every),
+                (_, None) => html!(r#"<span class="fine">gets different values in different rows</span>"#),
+            }
+        };
+        self.change.columns.iter().enumerate().map(|(column, name)| (name, summary(column))).collect()
+    }
+}
