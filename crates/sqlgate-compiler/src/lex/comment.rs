@@ -32,8 +32,15 @@ impl Lexer<'_, '_> {
         if self.tokens.last().is_some_and(|last| matches!(last.word, "SELECT" | "INSERT" | "UPDATE" | "DELETE")) {
             self.refuse_active_comment()?;
         }
-        let return_ends = self.rules.return_ends_comment;
-        self.skip_while(|byte| byte != b'\n' && !(return_ends && byte == b'\r'));
+        self.skip_while(|byte| byte != b'\n' && byte != b'\r');
+        if !self.rules.return_ends_comment {
+            // The engine would skip what the writer sees as the next line, and that may be the WHERE clause.
+            self.skip_while(|byte| byte != b'\n' && byte.is_ascii_whitespace());
+            if !matches!(self.byte(self.at), 0 | b'\n') {
+                let message = "A carriage return does not end a comment on this engine";
+                return Err(self.error("syntax.character", self.at, message).hint("End lines with a line feed."));
+            }
+        }
         Ok(())
     }
 

@@ -5,10 +5,10 @@ use crate::diagnostic::{Result, Span};
 use crate::dialect::Feature;
 use crate::lex::TokenKind;
 use crate::tree::expr::{Arg, Clause, Order, SetOperator};
-use crate::tree::raw::{self, Body, Cte, Cycle, Query, Raw, Search, Select, SetOperation, With};
+use crate::tree::raw::{self, Body, Cte, Cycle, From, Query, Raw, Search, Select, SetOperation, Source, With};
 
 /// What may follow `FOR`, and then each comma, in T-SQL. A name in parentheses may follow each.
-const SERIALIZE_MODES: &[&str] = &["XML PATH", "XML RAW", "JSON PATH", "XML AUTO", "JSON AUTO"];
+const SERIALIZE_MODES: &[&str] = &["XML PATH", "XML RAW", "JSON PATH", "JSON AUTO"];
 const SERIALIZE_OPTIONS: &[&str] = &[
     "TYPE",
     "ROOT",
@@ -51,7 +51,7 @@ impl<'a> Parser<'a, '_> {
             limit = select.top;
             body = Body::Select(self.alloc(Select { top: None, ..*select }));
         }
-        let serialize = self.serialize()?;
+        let serialize = self.serialize(body)?;
         let query = Query { with, body, order_by, order_siblings, limit, serialize, span: self.span_from(first) };
         match body {
             Body::Nested(inner) if is_bare(&query) => Ok(inner),
@@ -203,12 +203,18 @@ impl<'a> Parser<'a, '_> {
         Ok(Order { key, descending, nulls_first })
     }
 
-    fn serialize(&mut self) -> Result<&'a [Clause<'a, Raw>]> {
+    fn serialize(&mut self, body: Body<'a>) -> Result<&'a [Clause<'a, Raw>]> {
         if !self.is_pair("FOR", "XML") && !self.is_pair("FOR", "JSON") {
             return Ok(&[]);
         }
         self.require(Feature::Serialize)?;
         self.next();
+        let one_table =
+            matches!(body, Body::Select(select) if !matches!(select.from, Some(From { source: Source::Join(_), .. })));
+        if self.is_pair("XML", "AUTO") || self.is_pair("JSON", "AUTO") && !one_table {
+            let message = "AUTO names its output after the tables as they are written, which cannot be kept";
+            return Err(self.refuse("capability.construct", message, "Use PATH, with dotted aliases or subqueries."));
+        }
         let mut phrases = SERIALIZE_MODES;
         self.list(|this| {
             let words = this.eat_any(phrases).ok_or_else(|| this.expected(&phrases.join(" or ")))?;

@@ -157,10 +157,11 @@ impl Parser<'_, '_> {
 
     fn placeholder(&self) -> Option<Diagnostic> {
         let (token, next) = (self.peek(), self.ahead(1));
-        let touches = next.span.start == token.span.end && next.kind != TokenKind::End;
-        let named = touches && (matches!(next.kind, TokenKind::Word | TokenKind::Number) || next.word == "@");
+        let touches = next.span.start == token.span.end;
+        let named = touches && matches!(next.kind, TokenKind::Word | TokenKind::Number);
         let span = match token.word {
             "?" => token.span,
+            "@" if next.word == "@" => token.span.to(self.ahead(2).span),
             "$" | ":" | "@" | "@@" | "%" | "&" if named => token.span.to(next.span),
             _ => return None,
         };

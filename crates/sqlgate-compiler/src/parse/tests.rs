@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 
 use super::{parse, parse_expression};
 use crate::budget::{Budgets, Meter};
-use crate::dialect::{ALL, Dialect, FIREBIRD, MYSQL, ORACLE, POSTGRES, SQLITE, SQLSERVER};
+use crate::dialect::{ALL, Dialect, FIREBIRD, MYSQL, ORACLE, POSTGRES, Profile, SQLITE, SQLSERVER, Version};
 use crate::schema::Server;
 use crate::tree::expr::{Kind, Literal};
 use crate::tree::raw::Expr;
@@ -90,7 +90,8 @@ fn literals_and_names_hold_what_each_engine_reads() {
         (&POSTGRES, "1st", "syntax.literal"),
         (&POSTGRES, "a\u{a0}+ 1", "syntax.character"),
         (&POSTGRES, "{{ region }}", "{{ region }}"),
-        (&SQLITE, "/* a /* b */ 1 --d\r+ 2", "1"),
+        (&SQLITE, "/* a /* b */ 1 --d\r\n+ 2", "(1 + 2)"),
+        (&SQLITE, "1 --d\r+ 2", "syntax.character"),
         (&SQLITE, "[a b].`c``d`", "a b/c`d"),
         (&MYSQL, r#""a\"\%\z" 'b'"#, r#"<a"\%zb>"#),
         (&MYSQL, "_UTF8MB4 'a' # c", "_utf8mb4<a>"),
@@ -106,6 +107,29 @@ fn literals_and_names_hold_what_each_engine_reads() {
             check(&[(dialect, sql, "syntax.placeholder")]);
         }
         check(&[(dialect, "'a\0'", "syntax.nul"), (dialect, "'a", "syntax.unterminated")]);
+    }
+}
+
+#[test]
+fn a_construct_of_a_later_version_is_refused_with_that_version() {
+    use Profile::{Main, MariaDb};
+    for (dialect, profile, old, first, sql) in [
+        (&POSTGRES, Main, Version(15, 8, 0), Version(16, 0, 0), "SELECT 1_000"),
+        (&SQLITE, Main, Version(3, 38, 5), Version(3, 39, 0), "SELECT 1 FROM a FULL JOIN b ON 1"),
+        (&MYSQL, Main, Version(8, 0, 30), Version(8, 0, 31), "SELECT 1 INTERSECT SELECT 1"),
+        (&MYSQL, MariaDb, Version(10, 5, 0), Version(10, 6, 0), "SELECT 1 FETCH FIRST ROW ONLY"),
+        (&FIREBIRD, Main, Version(3, 0, 11), Version(4, 0, 0), "SELECT CAST(a AS INT128) FROM t"),
+        (&SQLSERVER, Main, Version(15, 0, 0), Version(16, 0, 0), "SELECT 1 WHERE a IS DISTINCT FROM b"),
+        (&ORACLE, Main, Version(19, 3, 0), Version(23, 0, 0), "SELECT 1"),
+    ] {
+        let arena = Bump::new();
+        let meter = Meter::new(&arena, &Budgets::DEFAULT);
+        let on =
+            |version| parse(sql, dialect, &Server { profile, version: Some(version), ..Server::default() }, &meter);
+        assert!(on(first).is_ok(), "{sql}");
+        let error = on(old).unwrap_err();
+        assert_eq!(error.code, "capability.version", "{sql}");
+        assert!(error.message.contains(&format!("from version {first} on")), "{error}");
     }
 }
 

@@ -68,3 +68,16 @@ fn rules() {
     };
     run(".rules", &Grant::new(rules).unwrap());
 }
+
+#[test]
+#[ignore = "needs .NET"]
+fn scriptdom_reads_each_rendered_text_as_one_query() {
+    let expected =
+        ["sqlserver", "sqlserver.rules"].into_iter().flat_map(case_file::read).filter_map(|(_, expected)| expected);
+    let rendered = expected.filter(|expected| !expected.starts_with("=> refused")).map(|expected| {
+        let lines = expected.lines().filter(|line| !line.starts_with("=> column "));
+        let sql: Vec<_> = lines.map(|line| line.trim_start_matches("=> ")).collect();
+        (sql.join("\n"), &["SelectStatement"][..])
+    });
+    sqlgate_scriptdom::assert_statements(&rendered.collect::<Vec<_>>());
+}

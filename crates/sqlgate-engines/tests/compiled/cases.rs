@@ -6,7 +6,7 @@ use sqlgate_testkit::{Engine, TestDatabase, on_engines};
 use crate::case_file;
 use crate::gate::{Gate, normal, sorted};
 
-on_engines!([sqlite, postgres, pgbouncer]: accepted_cases_keep_their_answers);
+on_engines!(all: accepted_cases_keep_their_answers);
 
 fn script(whole: bool) -> String {
     let mut script = String::from(
@@ -46,6 +46,10 @@ async fn accepted_cases_keep_their_answers(engine: Engine) {
     let (whole, copy) =
         (TestDatabase::with(engine, &script(true)).await, TestDatabase::with(engine, &script(false)).await);
     let (gate, grant) = (Gate::open(&whole).await, case_file::grant());
+    if engine == Engine::MariaDb {
+        // The test server's defaults change how text is read, to prove that our sessions do not depend on them.
+        copy.execute("SET sql_mode = 'STRICT_TRANS_TABLES'").await;
+    }
     let (mut compared, mut failures) = (0, Vec::new());
     for (sql, expected) in case_file::read(name) {
         if expected.is_none_or(|expected| expected.starts_with("=> refused")) {

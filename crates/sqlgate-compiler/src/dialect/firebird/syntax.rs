@@ -9,7 +9,7 @@ pub static SYNTAX: Syntax = Syntax {
     lexing: Lexing {
         nested_comments: false,
         hash_comments: false,
-        return_ends_comment: true,
+        return_ends_comment: false,
         executable_comments: &[],
         hint_comments: &[],
         unicode_spaces: false,
