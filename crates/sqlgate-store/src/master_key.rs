@@ -133,7 +133,9 @@ fn create_private_dir(path: &Path) -> Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).map_err(|error| Error::file(path, &error))
+    let unmade =
+        |error| Error::Unavailable(format!("cannot make {}: {error}. `data_dir` sets another folder.", path.display()));
+    builder.recursive(true).create(path).map_err(unmade)
 }
 
 /// Makes an empty owner-only file unless it exists. SQLite gives its side files the same mode.

@@ -228,11 +228,16 @@ impl Admin {
     }
 }
 
+/// The key with this id or name. A name that only revoked keys have had means the latest of them.
 async fn find(conn: &mut Conn, key: &str) -> Result<StoredKey> {
-    match conn.get(key).await? {
-        Some(found) => Ok(found),
-        None => conn.named(key).await?.ok_or_else(|| AdminError::missing("key", key)),
+    if let Some(found) = conn.get(key).await? {
+        return Ok(found);
     }
+    if let Some(found) = conn.named(key).await? {
+        return Ok(found);
+    }
+    let revoked = conn.all::<StoredKey>().await?.into_iter().filter(|revoked| revoked.name == key);
+    revoked.max_by_key(|revoked| revoked.revoked_at).ok_or_else(|| AdminError::missing("key", key))
 }
 
 fn check_expiry(settings: &KeySettings) -> Result<()> {

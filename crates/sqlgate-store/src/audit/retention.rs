@@ -1,6 +1,7 @@
 //! Dropping old events in such a way that the rest still verify.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::json;
@@ -14,6 +15,9 @@ use crate::{Result, Store};
 
 /// Few enough that other writers do not wait long.
 const BLOCKS_AT_A_TIME: usize = 500;
+
+/// Other processes poll for SQLite's lock, and would never find it free without a pause.
+const PAUSE: Duration = Duration::from_millis(50);
 
 impl Store {
     /// Drops the oldest events, up to the first block with an event from `before` or later. Says how many.
@@ -52,6 +56,7 @@ impl Store {
             }
             tx.commit().await?;
             dropped += first_id - head.first_id;
+            tokio::time::sleep(PAUSE).await;
         }
     }
 }

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
 use jiff::Timestamp;
+use memchr::memmem::Finder;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -14,7 +15,7 @@ use crate::sql::{Conn, params};
 use crate::{Result, Store};
 
 /// A page ends early once this many bytes have been read for it, which bounds a search for text.
-const SCAN_BYTES: usize = 24 << 20;
+const SCAN_BYTES: usize = 16 << 20;
 /// A page ends early once its events are this large.
 const PAGE_BYTES: usize = 4 << 20;
 
@@ -82,7 +83,7 @@ impl Store {
         };
         let since = filter.since.map_or(i64::MIN, |time| time.as_microsecond());
         let times = since..=filter.until.map_or(i64::MAX, |time| time.as_microsecond());
-        let needle = filter.search.as_deref().map(str::to_ascii_lowercase);
+        let needle = filter.search.as_deref().map(Needle::new);
         let (terms, page) = (filter.terms(), Page::default());
         let mut search = Search { conn, filter, terms, needle, order, ids, times, limit, scanned: 0, kept: 0, page };
         search.run(segment_of(head.next_id)).await?;
@@ -94,7 +95,7 @@ struct Search<'a> {
     conn: Conn,
     filter: &'a Filter,
     terms: Vec<i64>,
-    needle: Option<String>,
+    needle: Option<Needle>,
     order: Order,
     ids: RangeInclusive<i64>,
     times: RangeInclusive<i64>,
@@ -197,13 +198,14 @@ impl Search<'_> {
 
     /// Keeps the event if it matches, and says whether the page is complete.
     fn take(&mut self, id: i64, line: &[u8]) -> Result<bool> {
-        let entry = entry(id, line)?;
-        let has_text =
-            |needle: &String| entry.event.sql.as_ref().is_some_and(|sql| sql.to_ascii_lowercase().contains(needle));
         self.scanned += line.len();
-        if self.filter.matches(&entry.event) && self.needle.as_ref().is_none_or(has_text) {
-            self.kept += line.len();
-            self.page.entries.push(entry);
+        if self.needle.as_mut().is_none_or(|needle| needle.may_be_in(line)) {
+            let entry = entry(id, line)?;
+            if self.filter.matches(&entry.event) && self.needle.as_ref().is_none_or(|needle| needle.is_in(&entry.event))
+            {
+                self.kept += line.len();
+                self.page.entries.push(entry);
+            }
         }
         Ok(self.page.entries.len() >= self.limit || self.kept >= PAGE_BYTES || self.scanned >= SCAN_BYTES)
     }
@@ -217,6 +219,33 @@ impl Search<'_> {
         if self.order == Order::NewestFirst {
             items.reverse();
         }
+    }
+}
+
+/// Text to find in an event's SQL.
+struct Needle {
+    text: String,
+    /// Finds it as JSON writes it.
+    encoded: Finder<'static>,
+    scratch: Vec<u8>,
+}
+
+impl Needle {
+    fn new(text: &str) -> Self {
+        let text = text.to_ascii_lowercase();
+        let quoted = serde_json::json!(text).to_string();
+        Self { encoded: Finder::new(&quoted[1..quoted.len() - 1]).into_owned(), text, scratch: Vec::new() }
+    }
+
+    /// Rules out most events without the cost of decoding them.
+    fn may_be_in(&mut self, line: &[u8]) -> bool {
+        self.scratch.clear();
+        self.scratch.extend(line.iter().map(u8::to_ascii_lowercase));
+        self.encoded.find(&self.scratch).is_some()
+    }
+
+    fn is_in(&self, event: &Event) -> bool {
+        event.sql.as_ref().is_some_and(|sql| sql.to_ascii_lowercase().contains(&self.text))
     }
 }
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
-use sqlgate_gateway::admin::{Admin, IssuedKey, KeyView, Page, decode, patched};
+use sqlgate_gateway::admin::{Admin, AdminError, IssuedKey, KeyView, Page, decode, patched};
+use sqlgate_gateway::settings::KeySettings;
 
 use super::admin::{Shell, future, gather, length, time, word};
 use super::table::{Table, printable};
@@ -123,9 +124,13 @@ impl Command {
                 shell.show(&admin.create_key(name, settings).await?, secret)
             }
             Self::Edit { which, settings, unset } => {
-                let nulls = unset.iter().map(|path| unset_patch(path));
-                let patches: Vec<_> = nulls.chain(settings.patches()).collect();
-                let edit = |now: &_| patches.iter().try_fold(Clone::clone(now), |now, patch| patched(&now, patch));
+                let edit = |now: &KeySettings| {
+                    let nulls = unset.iter().map(|path| unset_patch(now, path)).collect::<Result<Vec<_>, _>>()?;
+                    nulls
+                        .into_iter()
+                        .chain(settings.patches())
+                        .try_fold(now.clone(), |now, patch| patched(&now, &patch))
+                };
                 shell.show(&admin.edit_key(&which.key, edit).await?, details)
             }
             Self::Rotate { which, grace } => shell.show(&admin.rotate_key(&which.key, *grace).await?, secret),
@@ -164,15 +169,22 @@ impl Settings {
 }
 
 fn toml_line(line: &str) -> Result<Value, String> {
-    toml::from_str(line).map_err(|error| format!("{}. Text needs quotes, as in TOML.", error.message()))
+    let table = line.parse::<toml::Table>().map_err(|_| "write it as a line of TOML, with text in quotes")?;
+    let in_json = |(name, value)| match value {
+        toml::Value::Datetime(time) => (name, json!(time.to_string())),
+        other => (name, json!(other)),
+    };
+    Ok(table.into_iter().map(in_json).collect::<Map<_, _>>().into())
 }
 
 /// Settings nest one level deep, so all after the first dot is one name, as in `mask_columns.staff.email`.
-fn unset_patch(path: &str) -> Value {
-    match path.split_once('.') {
-        Some((table, name)) => json!({ table: { name.trim_matches('"'): null } }),
-        None => json!({ path: null }),
-    }
+fn unset_patch(present: &KeySettings, path: &str) -> Result<Value, AdminError> {
+    let present = json!(present);
+    let patch = match path.split_once('.').map(|(table, name)| (table, name.trim_matches('"'))) {
+        Some((table, name)) => present[table].get(name).map(|_| json!({ table: { name: null } })),
+        None => present.get(path).map(|_| json!({ path: null })),
+    };
+    patch.ok_or_else(|| AdminError::invalid("--unset", format!("the key has no setting {path}")))
 }
 
 fn table(keys: &Page<KeyView>) -> Table {

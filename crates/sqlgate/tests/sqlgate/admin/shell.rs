@@ -33,10 +33,13 @@ async fn keys_and_tokens_are_managed_beside_a_running_server() {
         (&settings["tables"], &settings["row_filters"]),
         (&json!(["item", "staff"]), &json!({ "item": "id > 1" }))
     );
+    assert_eq!(site.run(&["key", "edit", "bot", "--unset", "expires"], "").await.code, Some(1));
+    assert!(run(&site, "key|edit|bot|--set|expires_at=2099-01-01T00:00:00Z").await.contains("2099-01-01T00:00:00Z"));
     run(&site, "key|rotate|bot|--grace|1h|--config|sqlgate.toml").await;
     assert!(run(&site, "key|show|bot").await.contains("oldSecretUntil"));
     run(&site, "key|revoke|bot").await;
     eventually("the key to stop", async || (!is_let_in(&client).await).then_some(())).await;
+    assert_eq!(json_of(&site, "key|show|bot").await["status"], "revoked");
     let list = run(&site, "key|list").await;
     assert!(list.lines().any(|line| line.starts_with("bot ") && line.contains("revoked")), "{list}");
 
@@ -44,8 +47,8 @@ async fn keys_and_tokens_are_managed_beside_a_running_server() {
     assert!(refused.code == Some(1) && refused.stderr.contains("declared in the configuration file"), "{refused:?}");
 
     let auditor = Api { token: run(&site, "token|create|auditor|--permissions|audit:read").await, ..Api::of(&server) };
-    let changes = auditor.get("/audit?kind=admin&key=bot").await;
-    assert_eq!(column(&changes, "action"), json!(["key.revoke", "key.rotate", "key.edit", "key.create"]));
+    let changes = auditor.get("/audit?kind=admin&key=bot&verdict=allowed").await;
+    assert_eq!(column(&changes, "action"), json!(["key.revoke", "key.rotate", "key.edit", "key.edit", "key.create"]));
     assert!(changes["items"][0]["actor"].as_str().unwrap().starts_with("shell"));
     assert_eq!(column(&json_of(&site, "token|list").await, "name"), json!(["auditor"]));
     run(&site, "token|revoke|auditor").await;
