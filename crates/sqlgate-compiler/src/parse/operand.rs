@@ -4,7 +4,7 @@ use super::Parser;
 use crate::diagnostic::Result;
 use crate::dialect::{Feature, Operator};
 use crate::lex::TokenKind;
-use crate::tree::expr::{Case, Ident, Index, Kind, ListKind, Quote, SubqueryUse};
+use crate::tree::expr::{Call, Case, Ident, Index, Kind, ListKind, Quote, SubqueryUse};
 use crate::tree::raw::{Expr, Name, Raw};
 
 impl<'a> Parser<'a, '_> {
@@ -25,6 +25,7 @@ impl<'a> Parser<'a, '_> {
                 }
                 "[" => Kind::Subscript(operand, self.subscripts()?),
                 "." if let Some(method) = self.xml_value_method(operand) => self.xml_text(method, operand)?,
+                "." if let Some(method) = self.eat_fixed_xml_method(operand) => Kind::Postfix(method, operand),
                 "." => {
                     self.eat_feature(".", Feature::FieldSelection)?;
                     if self.is("*") {
@@ -37,6 +38,18 @@ impl<'a> Parser<'a, '_> {
             };
             operand = self.node(token.span, kind)?;
         }
+    }
+
+    /// Takes a method that the operator table spells out with its arguments, such as `.getClobVal()`.
+    fn eat_fixed_xml_method(&mut self, operand: Expr<'a>) -> Option<&'static Operator> {
+        let Kind::Call(Call { function: [name], .. }) = operand.kind else { return None };
+        let builds_xml =
+            ["XMLAGG", "XMLCONCAT", "XMLELEMENT", "XMLFOREST"].iter().any(|own| own.eq_ignore_ascii_case(name.text));
+        let tokens = self.tokens.get(self.at..=self.ahead(2).close).filter(|tokens| builds_xml && tokens.len() <= 5)?;
+        let written: String = tokens.iter().map(|token| token.span.text(self.sql)).collect();
+        let method = self.dialect.operators.iter().find(|operator| operator.text.eq_ignore_ascii_case(&written))?;
+        self.at += tokens.len();
+        Some(method)
     }
 
     fn xml_value_method(&self, operand: Expr<'a>) -> Option<&'static Operator> {

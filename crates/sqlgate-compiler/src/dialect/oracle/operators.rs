@@ -52,4 +52,8 @@ pub static OPERATORS: &[Operator] = &[
     Operator::postfix(8, "YEAR TO MONTH", Op::Other),
     Operator::postfix(8, "COLLATE", Op::Other),
     Operator::postfix(9, "(+)", Op::OuterJoin),
+    // Methods of XMLType, which the parser takes only behind a call that builds XML.
+    Operator::postfix(9, ".getClobVal()", Op::Other),
+    Operator::postfix(9, ".getStringVal()", Op::Other),
+    Operator::postfix(9, ".extract('//text()')", Op::Other),
 ];
