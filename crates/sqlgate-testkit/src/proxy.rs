@@ -28,6 +28,8 @@ pub struct Proxy {
 struct State {
     sockets: Vec<TcpStream>,
     trap: Option<(Vec<u8>, Cut)>,
+    /// How many more messages pass before a stall.
+    stall: Option<(usize, Cut)>,
     down: bool,
     stopped: bool,
 }
@@ -76,6 +78,21 @@ impl Proxy {
     pub fn cut_at(&self, bytes: impl AsRef<[u8]>, cut: Cut) {
         self.state.lock().trap = Some((bytes.as_ref().to_vec(), cut));
     }
+
+    /// Lets clients send `messages` more times. The connection that sends next stays open and goes silent.
+    pub fn stall_after(&self, messages: usize, cut: Cut) {
+        self.state.lock().stall = Some((messages, cut));
+    }
+
+    /// Whether no stall is still to come.
+    pub fn has_stalled(&self) -> bool {
+        self.state.lock().stall.is_none()
+    }
+
+    /// Calls off a stall that is still to come.
+    pub fn cancel_stall(&self) {
+        self.state.lock().stall = None;
+    }
 }
 
 impl Drop for Proxy {
@@ -90,27 +107,48 @@ impl Drop for Proxy {
 fn join(client: TcpStream, server: TcpStream, state: &Arc<Mutex<State>>) {
     let copy = |socket: &TcpStream| socket.set_nodelay(true).and_then(|()| socket.try_clone()).unwrap();
     state.lock().sockets.extend([copy(&client), copy(&server)]);
-    let deaf = Arc::new(Mutex::new(false));
-    let (answers, is_deaf) = ((copy(&server), copy(&client)), deaf.clone());
-    thread::spawn(move || relay(answers.0, answers.1, |_| !*is_deaf.lock()));
+    // What becomes of the server's answers.
+    let answers = Arc::new(Mutex::new(Fate::Passed));
+    let (from, to, fate) = (copy(&server), copy(&client), answers.clone());
+    thread::spawn(move || relay(from, to, |_| *fate.lock()));
     let state = state.clone();
     thread::spawn(move || {
         relay(client, server, |sent| {
-            let springs =
-                |(bytes, _): &mut (Vec<u8>, Cut)| bytes.is_empty() || sent.windows(bytes.len()).any(|w| w == bytes);
-            let cut = state.lock().trap.take_if(springs).map(|(_, cut)| cut);
-            *deaf.lock() |= cut.is_some();
-            cut != Some(Cut::Before)
+            let Some((cut, fate)) = state.lock().spring(sent) else { return Fate::Passed };
+            *answers.lock() = fate;
+            if cut == Cut::Before { fate } else { Fate::Passed }
         });
     });
 }
 
-/// Copies until either side ends or `passes` says no, and then closes both.
-fn relay(mut from: TcpStream, mut to: TcpStream, mut passes: impl FnMut(&[u8]) -> bool) {
+#[derive(Clone, Copy)]
+enum Fate {
+    Passed,
+    Swallowed,
+    Closes,
+}
+
+impl State {
+    /// What a client's message sets off.
+    fn spring(&mut self, sent: &[u8]) -> Option<(Cut, Fate)> {
+        if let Some((_, cut)) = self.stall.take_if(|(left, _)| *left == 0) {
+            return Some((cut, Fate::Swallowed));
+        }
+        self.stall.iter_mut().for_each(|(left, _)| *left -= 1);
+        let springs =
+            |(bytes, _): &mut (Vec<u8>, Cut)| bytes.is_empty() || sent.windows(bytes.len()).any(|w| w == bytes);
+        self.trap.take_if(springs).map(|(_, cut)| (cut, Fate::Closes))
+    }
+}
+
+/// Copies until either side ends or `fate` says so, and then closes both.
+fn relay(mut from: TcpStream, mut to: TcpStream, mut fate: impl FnMut(&[u8]) -> Fate) {
     let mut buffer = vec![0; 64 << 10];
     while let Ok(length @ 1..) = from.read(&mut buffer) {
-        if !passes(&buffer[..length]) || to.write_all(&buffer[..length]).is_err() {
-            break;
+        match fate(&buffer[..length]) {
+            Fate::Passed if to.write_all(&buffer[..length]).is_ok() => {}
+            Fate::Swallowed => {}
+            Fate::Passed | Fate::Closes => break,
         }
     }
     close(&from);

@@ -1,6 +1,6 @@
 //! Runs the text-file cases. `DIALECT.txt` has the plain key, and `DIALECT.rules.txt` one with masks and a filter.
 
-use sqlgate_compiler::{Dialect, Grant, GrantRules, Mask, Options, compile, dialect};
+use sqlgate_compiler::{Diagnostic, Dialect, Grant, GrantRules, Mask, Options, compile, dialect};
 
 use crate::{case_file, fixture};
 
@@ -12,15 +12,17 @@ fn outcome(sql: &str, dialect: &'static Dialect, grant: &Grant) -> String {
                 (0..64).filter_map(|index| Some(format!("\n=> column {}: {}", index + 1, plan.command.label(index)?)));
             format!("=> {}{}", plan.command.sql().replace('\n', "\n=> "), labels.collect::<String>())
         }
-        Err(error) => {
-            let position = error.position.map(|at| format!(" at {}:{}", at.line, at.column)).unwrap_or_default();
-            let hint = error.hint.as_ref().map(|hint| format!("\n=> hint: {hint}")).unwrap_or_default();
-            format!("=> refused, {}{position}: {}{hint}", error.code, error.message)
-        }
+        Err(error) => refusal(&error),
     }
 }
 
-fn run(suffix: &str, grant: &Grant) {
+pub fn refusal(error: &Diagnostic) -> String {
+    let position = error.position.map(|at| format!(" at {}:{}", at.line, at.column)).unwrap_or_default();
+    let hint = error.hint.as_ref().map(|hint| format!("\n=> hint: {hint}")).unwrap_or_default();
+    format!("=> refused, {}{position}: {}{hint}", error.code, error.message)
+}
+
+pub fn run(suffix: &str, outcome: impl Fn(&str, &'static Dialect) -> String) {
     let (mut count, mut failures) = (0, Vec::new());
     for dialect in dialect::ALL {
         let name = format!("{}{suffix}", dialect.name);
@@ -33,7 +35,7 @@ fn run(suffix: &str, grant: &Grant) {
                 blessed.push(sql);
                 continue;
             };
-            let actual = outcome(&sql, dialect, grant);
+            let actual = outcome(&sql, dialect);
             if actual != expected {
                 failures.push(format!("{name}: {sql}\nexpected\n{expected}\ngot\n{actual}\n"));
             }
@@ -50,7 +52,7 @@ fn run(suffix: &str, grant: &Grant) {
 
 #[test]
 fn queries() {
-    run("", &case_file::grant());
+    run("", |sql, dialect| outcome(sql, dialect, &case_file::grant()));
 }
 
 #[test]
@@ -66,7 +68,8 @@ fn rules() {
         row_filters: [("sale".into(), "qty < 5".into())].into(),
         ..case_file::rules()
     };
-    run(".rules", &Grant::new(rules).unwrap());
+    let grant = Grant::new(rules).unwrap();
+    run(".rules", |sql, dialect| outcome(sql, dialect, &grant));
 }
 
 #[test]

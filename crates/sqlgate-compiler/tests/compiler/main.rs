@@ -8,3 +8,4 @@ mod cases;
 mod fixture;
 mod grants;
 mod worst;
+mod writes;

@@ -116,6 +116,13 @@ pub struct StatementSummary {
     pub cascaded_rows: Option<u64>,
 }
 
+impl StatementSummary {
+    /// Its own rows and those of its cascades.
+    pub fn all_rows(&self) -> u64 {
+        self.affected_rows + self.cascaded_rows.unwrap_or(0)
+    }
+}
+
 /// All of a request that is small.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct State {
@@ -204,7 +211,7 @@ pub(super) async fn audit(
         key: Some(state.key.clone()),
         database: Some(request.database.clone()),
         tables,
-        rows: Some(state.statements.iter().map(|one| one.affected_rows + one.cascaded_rows.unwrap_or(0)).sum()),
+        rows: Some(state.statements.iter().map(StatementSummary::all_rows).sum()),
         request_id: Some(request.id.clone()),
         approver: state.approver.clone(),
         detail: Some(json!({ "route": state.route, "fingerprint": state.fingerprint })),

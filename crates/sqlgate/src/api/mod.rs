@@ -3,6 +3,7 @@
 //! To add routes, give a module a `routes()` and merge it below. Its `#[utoipa::path]` names the permission and the
 //! answer on success; `document` adds the rest.
 
+mod approvals;
 mod audit;
 mod databases;
 mod document;
@@ -43,6 +44,7 @@ fn routes() -> Routes {
         .merge(keys::routes())
         .merge(policy::routes())
         .merge(tools::routes())
+        .merge(approvals::routes())
         .merge(audit::routes())
         .merge(tokens::routes())
         .merge(members::routes())

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod admin;
+mod approvals;
 mod audit;
 mod check;
 mod demo;
@@ -58,6 +59,8 @@ enum Command {
     Token(token::Token),
     /// List the console's members, and let one who is locked out back in
     Member(member::Member),
+    /// See, approve and reject the writes that agents ask for
+    Approvals(approvals::Approvals),
     /// Read, export and verify the audit
     Audit(audit::Audit),
     /// Rotate the master key, or move the admin store to PostgreSQL
@@ -78,6 +81,7 @@ pub fn main() -> ExitCode {
         Command::Key(key) => block_on(key.run()),
         Command::Token(token) => block_on(token.run()),
         Command::Member(member) => block_on(member.run()),
+        Command::Approvals(approvals) => block_on(approvals.run()),
         Command::Audit(audit) => block_on(audit.run()),
         Command::Store(store) => block_on(store.run()),
     };

@@ -16,3 +16,4 @@ mod sessions;
 mod shop;
 mod stdio;
 mod support;
+mod writes;

@@ -1,0 +1,104 @@
+//! `/approvals`, and the webhook's callback.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use serde::Deserialize;
+use sqlgate_gateway::Gateway;
+use sqlgate_gateway::admin::{AdminError, Page, Paging};
+use sqlgate_gateway::approval::{ApprovalDetail, ApprovalQuery, ApprovalView, Callback};
+use sqlgate_gateway::outbox::Signature;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::Routes;
+use super::extract::{Auth, Body, Path, Query};
+use super::problem::{Answer, Problem};
+use crate::http::peer_address;
+
+/// A callback is read before anything is known of its sender.
+const MAX_CALLBACK_BYTES: usize = 64 << 10;
+
+pub(super) fn routes() -> Routes {
+    let decisions = Routes::new().routes(routes!(approve)).routes(routes!(reject)).routes(routes!(record));
+    decisions.routes(routes!(list)).routes(routes!(get)).routes(routes!(callback))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Rejection {
+    /// What the agent is told.
+    reason: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct RecordedOutcome {
+    /// Whether the database holds the write.
+    committed: bool,
+}
+
+/// List write requests
+#[utoipa::path(get, path = "/approvals", tag = "approvals", security(("token" = ["approvals:read"])),
+    params(ApprovalQuery, Paging),
+    responses((status = 200, description = "Requests, newest first.", body = Page<ApprovalView>)))]
+async fn list(Auth(admin): Auth, Query((query, paging)): Query<(ApprovalQuery, Paging)>) -> Answer<Page<ApprovalView>> {
+    Ok(Json(admin.approvals(&query, &paging).await?))
+}
+
+/// Show a request with every row that it would change
+#[utoipa::path(get, path = "/approvals/{requestId}", tag = "approvals", security(("token" = ["approvals:read"])),
+    params(("requestId" = String, Path)),
+    responses((status = 200, description = "The request and its evidence.", body = ApprovalDetail)))]
+async fn get(Auth(admin): Auth, Path(id): Path<String>) -> Answer<ApprovalDetail> {
+    Ok(Json(admin.approval(&id).await?))
+}
+
+/// Approve, revalidate and commit a request
+#[utoipa::path(post, path = "/approvals/{requestId}/approve", tag = "approvals",
+    security(("token" = ["approvals:decide"])), params(("requestId" = String, Path)),
+    responses((status = 200, description = "The request with its final status, whoever decided first.", body = ApprovalView)))]
+async fn approve(Auth(admin): Auth, Path(id): Path<String>) -> Answer<ApprovalView> {
+    Ok(Json(admin.approve(&id).await?))
+}
+
+/// Reject a request
+#[utoipa::path(post, path = "/approvals/{requestId}/reject", tag = "approvals",
+    security(("token" = ["approvals:decide"])), params(("requestId" = String, Path)), request_body = Rejection,
+    responses((status = 200, description = "The request with its final status, whoever decided first.", body = ApprovalView)))]
+async fn reject(Auth(admin): Auth, Path(id): Path<String>, Body(body): Body<Rejection>) -> Answer<ApprovalView> {
+    Ok(Json(admin.reject(&id, body.reason.as_deref()).await?))
+}
+
+/// Record the outcome of a request whose commit was not acknowledged
+#[utoipa::path(post, path = "/approvals/{requestId}/outcome", tag = "approvals",
+    security(("token" = ["approvals:decide"])), params(("requestId" = String, Path)), request_body = RecordedOutcome,
+    responses((status = 200, description = "The request, now committed or failed.", body = ApprovalView)))]
+async fn record(Auth(admin): Auth, Path(id): Path<String>, Body(body): Body<RecordedOutcome>) -> Answer<ApprovalView> {
+    Ok(Json(admin.record_outcome(&id, body.committed).await?))
+}
+
+/// Decide a request that was sent to the approvals webhook
+///
+/// It takes no token. The body is signed to the Standard Webhooks scheme, with the webhook's own secret.
+#[utoipa::path(post, path = "/webhooks/approvals", tag = "approvals", request_body = Callback,
+    params(("webhook-id" = String, Header), ("webhook-timestamp" = String, Header), ("webhook-signature" = String, Header)),
+    responses((status = 200, description = "The request with its final status, whoever decided first.", body = ApprovalView)))]
+async fn callback(State(gateway): State<Arc<Gateway>>, request: Request) -> Answer<ApprovalView> {
+    let (head, body) = request.into_parts();
+    let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_owned();
+    let signed = Signature {
+        id: header("webhook-id"),
+        timestamp: header("webhook-timestamp"),
+        signature: header("webhook-signature"),
+    };
+    let too_long = |_| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "admin.request", "a callback may be 64 KiB long");
+    let body = axum::body::to_bytes(body, MAX_CALLBACK_BYTES).await.map_err(too_long)?;
+    let decided = gateway.approval_callback(&signed, &body).await;
+    if let Err(error @ AdminError::Unauthenticated(_)) = &decided {
+        gateway.record_stranger(head.uri.path(), error.code(), peer_address(&head));
+    }
+    Ok(Json(decided?))
+}

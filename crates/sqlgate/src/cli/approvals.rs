@@ -1,0 +1,142 @@
+//! `sqlgate approvals`.
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Subcommand};
+use sqlgate_gateway::admin::{Admin, Page};
+use sqlgate_gateway::approval::{ApprovalQuery, ApprovalView, Status};
+
+use super::admin::{Shell, gather, time};
+use super::table::{Table, printable};
+
+#[derive(Args)]
+#[command(after_help = "With no command, it lists the writes that wait for a decision.")]
+pub(super) struct Approvals {
+    #[command(flatten)]
+    shell: Shell,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List requests, newest first
+    List {
+        /// Only those with this status
+        #[arg(long, value_parser = status())]
+        status: Option<Status>,
+        /// Only those for this database
+        #[arg(long, value_name = "NAME")]
+        database: Option<String>,
+        /// The most to list
+        #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
+        limit: u32,
+    },
+    /// Show every row that a request would change
+    Show {
+        /// The request's id
+        id: String,
+    },
+    /// Approve, revalidate and commit a request. Exits 1 unless it is committed
+    Approve {
+        /// The request's id
+        id: String,
+        /// On a terminal, do not show it and ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Reject a request
+    Reject {
+        /// The request's id
+        id: String,
+        /// What the agent is told
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Record what became of a request whose outcome is unknown, having looked in the database
+    Record {
+        /// The request's id
+        id: String,
+        /// Whether the database holds the write
+        #[arg(value_parser = ["committed", "failed"])]
+        outcome: String,
+    },
+}
+
+fn status() -> impl TypedValueParser<Value = Status> {
+    let named = |name: String| Status::ALL.into_iter().find(|status| status.name() == name).ok_or("unknown status");
+    PossibleValuesParser::new(Status::ALL.map(Status::name)).try_map(named)
+}
+
+impl Approvals {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let command =
+            self.command.unwrap_or(Command::List { status: Some(Status::Pending), database: None, limit: 1000 });
+        self.shell.run(async |admin| command.run(admin, &self.shell).await).await
+    }
+}
+
+impl Command {
+    async fn run(self, admin: &Admin, shell: &Shell) -> anyhow::Result<ExitCode> {
+        let decided = |view: ApprovalView, as_wanted: fn(Status) -> bool| {
+            shell.show(&view, standing).map(|done| if as_wanted(view.status) { done } else { ExitCode::FAILURE })
+        };
+        match self {
+            Self::List { status, database, limit } => {
+                let query = ApprovalQuery { status, database };
+                shell.show(
+                    &gather(limit as usize, None, async |paging| admin.approvals(&query, paging).await).await?,
+                    table,
+                )
+            }
+            Self::Show { id } => shell.show(&admin.approval(&id).await?, |found| {
+                format!("{}\n\n{}", found.evidence.full_text(), standing(&found.request))
+            }),
+            Self::Approve { id, yes } => {
+                if !yes && std::io::stdin().is_terminal() && !confirmed(admin, &id).await? {
+                    eprintln!("It is left as it was.");
+                    return Ok(ExitCode::FAILURE);
+                }
+                decided(admin.approve(&id).await?, |status| status == Status::Committed)
+            }
+            Self::Reject { id, reason } => {
+                decided(admin.reject(&id, reason.as_deref()).await?, |status| status == Status::Rejected)
+            }
+            Self::Record { id, outcome } => decided(admin.record_outcome(&id, outcome == "committed").await?, |_| true),
+        }
+    }
+}
+
+/// An agent's result names this command, so whoever pastes it must see the rows before they are written.
+async fn confirmed(admin: &Admin, id: &str) -> anyhow::Result<bool> {
+    let found = admin.approval(id).await?;
+    if found.request.status != Status::Pending {
+        return Ok(true);
+    }
+    eprint!("{}\n\nApprove? [y/N] ", found.evidence.prompt());
+    let answer = tokio::task::spawn_blocking(|| std::io::stdin().lines().next().transpose()).await??;
+    Ok(answer.is_some_and(|answer| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())))
+}
+
+fn standing(view: &ApprovalView) -> String {
+    let mut lines = vec![format!("{} is {}.", view.request_id, view.status.name())];
+    lines.extend((view.status == Status::Pending).then(|| format!("It expires at {}.", time(view.expires_at))));
+    lines.extend(view.approver.iter().map(|approver| format!("Decided at {}: {approver}.", time(view.decided_at))));
+    lines.extend(view.error.iter().map(|error| error.message.clone()).chain(view.detail.clone()));
+    lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
+}
+
+fn table(requests: &Page<ApprovalView>) -> Table {
+    let mut table = Table::new(["id", "status", "created", "key", "database", "rows", "statements"]);
+    for view in &requests.items {
+        let mut statements: Vec<_> =
+            view.statements.iter().map(|one| format!("{} {}", one.kind.keyword(), one.table)).collect();
+        statements.dedup();
+        let rows = view.statements.iter().map(|one| one.all_rows()).sum::<u64>().to_string();
+        let (created, statements) = (time(view.created_at), statements.join(", "));
+        table.row([&view.request_id, view.status.name(), &created, &view.key, &view.database, &rows, &statements]);
+    }
+    table
+}
