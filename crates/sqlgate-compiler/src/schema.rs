@@ -151,6 +151,8 @@ pub struct ForeignKey {
     pub referenced_columns: Vec<String>,
     pub on_delete: ReferentialAction,
     pub on_update: ReferentialAction,
+    /// The columns of `ON DELETE SET NULL (a, b)`. Empty means all of `columns`.
+    pub set_on_delete: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -86,6 +86,11 @@ pub enum Value {
 }
 
 impl Value {
+    /// The memory that it takes.
+    pub fn bytes(&self) -> usize {
+        size_of::<Value>() + self.representation().2.len()
+    }
+
     fn representation(&self) -> (u8, i64, &[u8]) {
         match self {
             Value::Null => (0, 0, &[]),

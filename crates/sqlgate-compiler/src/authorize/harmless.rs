@@ -16,7 +16,7 @@ pub(super) struct Harmless<'a> {
 }
 
 /// The conditions that `condition` joins with AND.
-pub(super) fn conjuncts(condition: Option<Expr<'_>>) -> impl Iterator<Item = Expr<'_>> {
+pub(crate) fn conjuncts(condition: Option<Expr<'_>>) -> impl Iterator<Item = Expr<'_>> {
     let mut pending = Vec::from_iter(condition);
     std::iter::from_fn(move || {
         loop {

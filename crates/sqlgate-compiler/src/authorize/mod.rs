@@ -8,5 +8,6 @@ mod rules;
 
 pub use grant::{Grant, GrantRules, Mask};
 pub(crate) use grant::{lower_case, same_ignoring_case};
+pub(crate) use harmless::conjuncts;
 pub(crate) use restrict::restrict;
 pub use rules::Visibility;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::schema::Column;
 use crate::tree::expr::Literal;
-use crate::types::Family;
+use crate::types::{Family, Value};
 
 /// The write facts of one engine.
 pub struct Writes {
@@ -43,7 +43,7 @@ pub struct Writes {
     /// A row that a foreign key's action changes fires its table's triggers.
     pub cascades_fire_triggers: bool,
     /// Writes the placeholder with this number, counted from 1, for a value of the column.
-    pub placeholder: fn(&mut String, usize, &Column),
+    pub placeholder: fn(&mut String, usize, &Column, &Value),
     /// The type that makes a value of this family what the column would store. A cast that would hide an error of
     /// the assignment, as by cutting a string short, is never given.
     pub stored_as: fn(&Column, Family) -> Option<Cow<'_, str>>,

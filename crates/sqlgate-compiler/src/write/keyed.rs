@@ -14,6 +14,9 @@ const LISTED_KEYS: usize = 1000;
 /// The most composite keys joined by OR, which engines count as nesting.
 const CHAINED_KEYS: usize = 200;
 
+/// The most bytes of values in one command, unless a single row has more. MySQL limits the size of a packet.
+const COMMAND_BYTES: usize = 2 << 20;
+
 /// A row to insert or update.
 #[derive(Clone, Debug)]
 pub struct RowValues<'v> {
@@ -113,7 +116,7 @@ impl Draft {
             Some(Value::Null) => self.push("NULL"),
             Some(value) => {
                 self.parameters.push(Parameter { value: value.clone(), ty: named.column.ty });
-                (self.dialect.writes.placeholder)(&mut self.sql, self.parameters.len(), &named.column);
+                (self.dialect.writes.placeholder)(&mut self.sql, self.parameters.len(), &named.column, value);
             }
         }
     }
@@ -248,7 +251,9 @@ impl TableSql {
             0 => keys_at_once(facts, width, self.columns.len()),
             _ => keys_at_once(facts, width + varying * (width + 1), self.columns.len()).min(facts.case_rows),
         };
-        rows.chunks(size).map(|rows| Confined { command: self.update_command(rows), rows: rows.len() }).collect()
+        rows.chunks(size.min(rows_that_fit(rows)))
+            .map(|rows| Confined { command: self.update_command(rows), rows: rows.len() })
+            .collect()
     }
 
     fn update_command(&self, rows: &[RowValues<'_>]) -> Command {
@@ -290,7 +295,11 @@ impl TableSql {
         let commands = rows.chunk_by(alike).flat_map(|run| {
             let given = run[0].values.iter().flatten().count();
             let single = given == 0 || matches!(self.new_keys, NewKeys::Queried(..));
-            run.chunks(if single { 1 } else { (facts.parameters / given).clamp(1, facts.insert_rows) })
+            run.chunks(if single {
+                1
+            } else {
+                (facts.parameters / given).clamp(1, facts.insert_rows).min(rows_that_fit(run))
+            })
         });
         commands.map(|rows| Confined { command: self.insert_command(rows), rows: rows.len() }).collect()
     }
@@ -327,4 +336,9 @@ impl TableSql {
 
 fn varies(rows: &[RowValues<'_>], column: usize) -> bool {
     rows.iter().any(|row| row.values[column] != rows[0].values[column])
+}
+
+fn rows_that_fit(rows: &[RowValues<'_>]) -> usize {
+    let widest = rows.iter().map(|row| row.values.iter().flatten().map(|value| value.bytes()).sum()).max();
+    (COMMAND_BYTES / widest.unwrap_or(0).max(1)).max(1)
 }

@@ -6,6 +6,7 @@
 
 mod clock;
 mod condition;
+mod filter;
 mod keyed;
 mod plan;
 mod read_back;
@@ -14,6 +15,7 @@ mod survey;
 mod targets;
 
 pub use clock::Reading;
+pub use filter::outside_filter;
 pub use keyed::{Confined, KeyedQuery, NewKeys, RowValues, TableSql};
 pub use plan::{Assignment, Batch, Link, Listing, Rows, Selection, Slot, Statement, Target, Timing, WriteKind};
 pub use targets::{forbidden_cascade, reached_tables};
@@ -52,6 +54,11 @@ struct Compiler<'a> {
     clock: clock::Clock<'a>,
     targets: targets::Targets<'a>,
     written: survey::Written<'a>,
+    /// The bytes of all commands so far.
+    rendered: usize,
+    /// The tables of the latest inserts, each of one row that the engine numbered.
+    numbered: Vec<&'a Table>,
+    names_sequence: bool,
 }
 
 /// Compiles one or more writes. It needs a snapshot, with the tables of [`reached_tables`] in it.
@@ -83,11 +90,16 @@ fn compile_writes<'a>(
         clock: clock::Clock::new(meter, options, batch.clock),
         targets: targets::Targets::default(),
         written: survey::Written::default(),
+        rendered: 0,
+        numbered: Vec::new(),
+        names_sequence: false,
     };
     let statements = writes.into_iter().map(|write| compiler.statement(write)).collect::<Result<_>>()?;
     let clock = compiler.clock.command()?;
     meter.end_phase()?;
-    Ok(Batch { statements, targets: compiler.targets.list, tables: compiler.binder.reads().tables, clock })
+    let (names_sequence, restricted) = (compiler.names_sequence, compiler.binder.reads_restricted());
+    let (targets, tables) = (compiler.targets.list, compiler.binder.reads().tables);
+    Ok(Batch { statements, targets, tables, clock, names_sequence, restricted })
 }
 
 fn only_writes(script: raw::Script<'_>) -> Result<Vec<&raw::Write<'_>>> {

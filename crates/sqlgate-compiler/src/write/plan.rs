@@ -43,6 +43,10 @@ pub struct Batch {
     /// Set if the statements read the clock and were given no readings. It gives one row, with which the batch must
     /// be compiled again.
     pub clock: Option<Command>,
+    /// A statement names a sequence. Only the engine resolves that name, so its error may tell of a hidden table.
+    pub names_sequence: bool,
+    /// A table that the statements name has a column or row rule.
+    pub restricted: bool,
 }
 
 /// One UPDATE, DELETE or INSERT.

@@ -8,6 +8,7 @@ use super::plan::{Assignment, Listing, Rows, Selection, Slot, Statement, Timing,
 use super::survey::Survey;
 use super::targets::no_key;
 use crate::bind::not_a_table;
+use crate::budget::exceeded;
 use crate::compile::finish;
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::dialect::writes::InsertedKey;
@@ -39,6 +40,7 @@ impl<'a> Compiler<'a> {
         let columns = self.assigned_columns(table, &write)?;
         let first = self.targets.list.len();
         let target = self.add_target(table, kind, columns).map_err(|error| error.at(raw.target.span))?;
+        self.check_literals(table, &write, target)?;
         let sources = self.sources(&write)?;
         let rows = if kind == WriteKind::Insert {
             Rows::Listed(self.listing(&write, raw, target, &sources)?)
@@ -107,17 +109,26 @@ impl<'a> Compiler<'a> {
     }
 
     /// Whether a value can be known only after the earlier statements.
-    fn waits(&self, value: &Survey<'a>, write: &Write<'a>, sources: &Survey<'a>) -> Result<bool> {
+    fn waits(&mut self, value: &Survey<'a>, write: &Write<'a>, sources: &Survey<'a>) -> Result<bool> {
         let last_ids = self.options.source.writes.last_id_functions;
         let mut waits = value.next_value.is_some();
-        for (name, span) in value.granted.iter().filter(|(name, ..)| last_ids.iter().any(|(known, _)| known == name)) {
-            if !self.written.numbered {
+        self.names_sequence |= waits;
+        for (name, call, span) in
+            value.granted.iter().filter(|(name, ..)| last_ids.iter().any(|(known, _)| known == name))
+        {
+            // With two arguments it looks a table up by name, which must not be a way to find hidden ones.
+            let is_inserted = |table: &Table| match call.values().collect::<Vec<_>>()[..] {
+                [first, _] => matches!(first.kind, Kind::Literal(Literal::String(text)) if is_name_of(text, table)),
+                _ => true,
+            };
+            if !self.numbered.iter().copied().any(is_inserted) {
                 let message =
                     format!("{name} must follow an INSERT of one row that the database numbers, in the same batch");
                 return Err(Diagnostic::new("capability.last_id", message)
                     .at(*span)
                     .hint("Select the id in a subquery."));
             }
+            self.names_sequence |= !call.args.is_empty();
             waits = true;
         }
         let affects = |survey| self.written.affects(survey, write.target);
@@ -259,7 +270,9 @@ impl<'a> Compiler<'a> {
         };
         if numbered || shape.table.columns.iter().any(|column| column.identity) {
             let mut identities = shape.table.columns.iter().filter(|column| column.identity);
-            self.written.numbered = rows.len() == 1 && (numbered || identities.any(|column| !given(column)));
+            let numbered = rows.len() == 1 && (numbered || identities.any(|column| !given(column)));
+            self.numbered.retain(|_| numbered);
+            self.numbered.extend(numbered.then_some(shape.table));
         }
         if write.returning.is_some() || self.targets.list[target].within_filter.is_some() {
             let chosen: Vec<_> = shape.key.iter().copied().filter(|column| !given(column)).collect();
@@ -336,11 +349,16 @@ impl<'a> Compiler<'a> {
         build.alloc(Query { body: Body::Select(build.alloc(Select { items, ..*select })), ..*query })
     }
 
-    pub(super) fn render(&self, query: &'a Query<'a>, labels: Vec<Option<String>>) -> Result<Command> {
+    pub(super) fn render(&mut self, query: &'a Query<'a>, labels: Vec<Option<String>>) -> Result<Command> {
         let mut renderer =
             Renderer::new(self.meter, self.options.target, self.options.server(), self.options.arguments);
         renderer.query(query)?;
-        renderer.finish(labels)
+        let (command, most) = (renderer.finish(labels)?, self.meter.budgets.output);
+        self.rendered += command.sql().len();
+        if self.rendered > most {
+            return Err(exceeded("resource.output", format_args!("would be rendered as more than {most} bytes")));
+        }
+        Ok(command)
     }
 }
 
@@ -354,6 +372,11 @@ fn check_repeatable(survey: &Survey<'_>) -> Result<()> {
                 .hint("Evaluate it in a query first, and write the result as a literal."))
         }
     }
+}
+
+fn is_name_of(text: &str, table: &Table) -> bool {
+    let text = text.replace('"', "");
+    text == table.id.name || text == table.id.to_string()
 }
 
 /// The slot for a value that needs no query.

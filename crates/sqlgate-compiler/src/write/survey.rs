@@ -7,8 +7,8 @@ use crate::budget::Meter;
 use crate::diagnostic::{Result, Span};
 use crate::dialect::{FunctionKind, Volatility};
 use crate::schema::{Column, Table, TableName};
-use crate::tree::bound::{Callee, Expr, From, Query, Reference, Relation};
-use crate::tree::expr::{Kind, Literal};
+use crate::tree::bound::{Bound, Callee, Expr, From, Query, Reference, Relation};
+use crate::tree::expr::{Call, Kind, Literal};
 use crate::tree::map::Map;
 use crate::tree::rewrite::{Rewrite, walk_expr, walk_from, walk_query};
 
@@ -32,7 +32,7 @@ pub(super) struct Survey<'a> {
     pub volatile: Option<Span>,
     pub next_value: Option<Span>,
     /// Calls that are not built in, each with its name.
-    pub granted: Vec<(&'a str, Span)>,
+    pub granted: Vec<(&'a str, &'a Call<'a, Bound>, Span)>,
 }
 
 impl<'a> Survey<'a> {
@@ -112,7 +112,7 @@ impl<'a> Rewrite<'a> for Survey<'a> {
                         self.over_rows = Some(span);
                     }
                 }
-                Callee::Granted { name, .. } => self.granted.push((name, span)),
+                Callee::Granted { name, .. } => self.granted.push((name, call, span)),
             },
             _ => {}
         }
@@ -152,8 +152,6 @@ pub(super) struct Written<'a> {
     tables: HashSet<&'a TableName>,
     updated: HashSet<&'a TableName>,
     columns: HashSet<(&'a TableName, &'a str)>,
-    /// The last insert was of one row, and the engine numbered it.
-    pub numbered: bool,
 }
 
 impl<'a> Written<'a> {

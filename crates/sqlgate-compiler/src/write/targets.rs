@@ -174,17 +174,17 @@ impl<'a> Compiler<'a> {
         let table = &*self.snapshot.get(&key.table).ok_or_else(unreadable_cascade)?.table;
         let referring = columns_named(table, &key.columns)?;
         let kind = if !updates && action == ReferentialAction::Cascade { WriteKind::Delete } else { WriteKind::Update };
+        let set = if updates || key.set_on_delete.is_empty() { &key.columns } else { &key.set_on_delete };
+        let set = if kind == WriteKind::Update { columns_named(table, set)? } else { Vec::new() };
         let known = self.targets.shapes.iter().position(|shape| {
             shape.cascaded
                 && shape.table.id == table.id
                 && shape.kind == kind
-                && (kind == WriteKind::Delete || shape.columns == referring)
+                && (kind == WriteKind::Delete || shape.columns == set)
         });
         let target = match known {
             Some(known) => known,
-            None => {
-                self.add(table, kind, if kind == WriteKind::Update { referring.clone() } else { Vec::new() }, true)?
-            }
+            None => self.add(table, kind, set, true)?,
         };
         let facts = self.options.target.writes;
         let pairs: Vec<_> = referred.into_iter().zip(referring).collect();
@@ -245,11 +245,13 @@ pub(super) fn no_key(table: &str) -> Diagnostic {
         .hint("It needs a primary key, or a unique key with no NULL, whose columns are not floats and are not hidden.")
 }
 
+/// A computed column's expression is not given, since it may name hidden columns.
 fn default_of(column: &Column) -> String {
-    match &column.default {
+    match column.default.as_ref().filter(|_| !column.generated) {
+        _ if column.auto_updated => "set by the database".into(),
         Some(default) => default.clone(),
         None if column.identity => "the next number".into(),
-        None if column.generated || column.auto_updated => "set by the database".into(),
+        None if column.generated => "set by the database".into(),
         None => "NULL".into(),
     }
 }

@@ -19,7 +19,7 @@ fn snapshot(dialect: &Dialect) -> Snapshot {
         referenced_table: item.id.clone(),
         referenced_columns: item.primary_key.clone(),
         on_delete: ReferentialAction::Cascade,
-        on_update: ReferentialAction::None,
+        ..ForeignKey::default()
     };
     sale.primary_key.push(sale.columns[1].name.clone());
     (item.referenced_by, item.columns[0].identity) = (vec![key], true);

@@ -79,7 +79,7 @@ impl Connection for Session {
     }
 
     async fn query(&mut self, command: &Command, rows: &mut Rows) -> Result<()> {
-        write::execute(self, command, rows).await.map(drop)
+        write::query(self, command, rows).await
     }
 
     async fn execute(&mut self, command: &Command, rows: &mut Rows) -> Result<u64> {

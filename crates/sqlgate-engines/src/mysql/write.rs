@@ -11,6 +11,9 @@ use crate::rows::Rows;
 
 const NO_SUCH_TABLE: &str = "1146";
 
+/// The warnings that a value was cut, could not be converted, overflowed or was divided by zero.
+const BAD_VALUES: [&str; 10] = ["1260", "1264", "1265", "1292", "1301", "1365", "1366", "1411", "1441", "1916"];
+
 pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
     read::limit_time(session, begin.timeout).await?;
     let (mode, start) = match begin.access {
@@ -30,6 +33,14 @@ pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
             _ => {}
         }
     }
+    Ok(())
+}
+
+/// A SELECT only warns where an UPDATE fails: `name = 0` holds for every name that is no number.
+pub(super) async fn query(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<()> {
+    execute(session, command, rows).await?;
+    let warning = session.wire.warnings().await?.into_iter().find(|(code, _)| BAD_VALUES.contains(&code.as_str()));
+    rows.warn(warning.map(|(code, message)| Error::engine(Class::Other, code, message)));
     Ok(())
 }
 

@@ -58,6 +58,8 @@ pub struct ValueRows {
     pub columns: Vec<ResultColumn>,
     pub rows: Vec<Vec<Value>>,
     pub truncated: Option<Cap>,
+    /// What the engine let pass in a query of a transaction, but would refuse in a write.
+    pub warning: Option<Error>,
 }
 
 impl ValueRows {
@@ -216,6 +218,11 @@ impl Rows {
         self.text.truncate(self.row_start);
         self.row.clear();
         self.truncated = Some(Cap::Bytes);
+    }
+
+    /// See [`ValueRows::warning`].
+    pub fn warn(&mut self, warning: Option<Error>) {
+        self.kept.warning = warning;
     }
 
     pub fn is_full(&self) -> bool {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
-use sqlgate_engines::{Class, Commit, Outcome};
+use sqlgate_engines::{Commit, Outcome};
 
 use super::request::{Attempt, Request, Status, after, end, store_failure};
 use super::settle::{expire, settle};
@@ -122,14 +122,21 @@ impl Gateway {
             Ok(key) => key,
             Err(error) => return Ending::undone(error),
         };
-        let (transaction, id) = match self.prepare(request, &key, intent).await {
+        let intent = match intent {
+            Some(intent) => intent,
+            None => match self.stored::<Stored>(&request.id).await {
+                Ok(stored) => stored.intent,
+                Err(error) => return Ending::undone(store_failure(error)),
+            },
+        };
+        let (transaction, id) = match self.prepare(request, &key, &intent).await {
             Ok(prepared) => prepared,
-            Err(Stop::Engine(error)) => return Ending::failed(&key, error),
+            Err(Stop::Engine(error)) => return Ending::failed(intent.discreet(&key, error)),
             Err(stop) => return Ending::undone(stop.into()),
         };
         let outcome = match transaction.commit().await {
             Commit::Committed => Outcome::Committed,
-            Commit::Failed(error) => return Ending::failed(&key, error),
+            Commit::Failed(error) => return Ending::failed(intent.discreet(&key, error)),
             Commit::Unknown(_) => super::settle::ask_engine(key.source.database(), id.as_deref()).await,
         };
         Ending { outcome, status: Status::Failed, error: None, detail: None }
@@ -140,12 +147,8 @@ impl Gateway {
         &self,
         request: &Request,
         key: &Arc<Key>,
-        intent: Option<Intent>,
+        intent: &Intent,
     ) -> Result<(sqlgate_engines::Transaction, Option<String>), Stop> {
-        let intent = match intent {
-            Some(intent) => intent,
-            None => self.stored::<Stored>(&request.id).await.map_err(store_failure)?.intent,
-        };
         let Staged { mut transaction, returned } = intent.stage(key).await?;
         let recorded = async {
             let id = transaction.id().await?;
@@ -210,14 +213,7 @@ impl Ending {
         Self { outcome: Outcome::RolledBack, status, error: Some(error), detail: None }
     }
 
-    /// An engine may quote any column of the row that it refused, so a key with column or row rules gets its code only.
-    fn failed(key: &Key, mut error: sqlgate_engines::Error) -> Self {
-        let mut detail = None;
-        if let Some(code) = error.code.as_ref().filter(|_| key.grant.has_restrictions()) {
-            let why = if error.class == Class::Constraint { ": it breaks a constraint" } else { "" };
-            let message = format!("The database refused the write{why} (code {code})");
-            detail = Some(std::mem::replace(&mut error.message, message));
-        }
+    fn failed((error, detail): (sqlgate_engines::Error, Option<String>)) -> Self {
         let mut error = ToolError::from(error);
         let advice = error.hint.take().map(|hint| format!(" {hint}")).unwrap_or_default();
         error.hint =

@@ -263,7 +263,8 @@ impl Submission<'_> {
         let attempt = match answer {
             Answer::Approved => self.gateway.approve(&request.id, Status::Asking, &approver, intent).await,
             Answer::Rejected => self.gateway.reject(&request.id, Status::Asking, &approver, None).await,
-            Answer::Failed(why) => return self.unanswered(&request, why).await,
+            Answer::Failed(_) if request.state.status != Status::Asking => return self.current(request).await,
+            Answer::Failed(why) => return self.end(&request, Status::Rejected, cannot_ask(why)).await,
         };
         let attempt = attempt.map_err(store_failure)?;
         if attempt.changed || attempt.request.state.status == Status::Expired {
@@ -271,26 +272,6 @@ impl Submission<'_> {
         }
         Err(ToolError::new("approval.challenge_used", "This question has been answered before, and that answer stands")
             .hint(format!("Repeat the call with requestId {} to learn what became of the write.", request.id)))
-    }
-
-    /// The client declared elicitation and then failed to ask.
-    async fn unanswered(&self, request: &Request, why: &str) -> Result<Request, ToolError> {
-        if request.state.status != Status::Asking {
-            return self.current(request.clone()).await;
-        }
-        if self.key().settings.approval != Approval::Auto {
-            return self.end(request, Status::Failed, cannot_ask(why)).await;
-        }
-        let expires_at = after(SignedDuration::from_secs(self.key().policy.approval_ttl_seconds.cast_signed()));
-        let step = self.gateway.transition(&request.id, None, |current| {
-            let (state, asking) = (&mut current.state, current.status == Status::Asking.name());
-            if asking {
-                (state.status, state.route, state.challenge) = (Status::Pending, Route::Inbox, None);
-                (state.expires_at, current.deadline) = (expires_at, expires_at);
-            }
-            asking
-        });
-        Ok(step.await.map_err(store_failure)?.request)
     }
 
     /// Asks the host's provider.
@@ -332,6 +313,6 @@ fn summary(statement: &StatementEvidence) -> StatementSummary {
 fn cannot_ask(why: &str) -> ToolError {
     ToolError::new("approval.unavailable", format!("The client cannot ask its user for an approval: {why}")).hint(
         "Nothing was written. Use a client that supports elicitation, or have an administrator set this key's \
-         approval to \"auto\" or \"inbox\".",
+         approval to \"inbox\".",
     )
 }

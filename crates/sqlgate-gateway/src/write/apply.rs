@@ -1,13 +1,12 @@
 //! Runs an approved batch inside a transaction: lock, compare, change. Any difference stops it, uncommitted.
 
 use sqlgate_compiler::Value;
-use sqlgate_compiler::write::{Batch, Confined, KeyedQuery, NewKeys, Target, WriteKind};
+use sqlgate_compiler::write::{Batch, Confined, KeyedQuery, NewKeys, Target, WriteKind, outside_filter};
 use sqlgate_engines::{Caps, Transaction, ValueRows};
 
 use super::effect::{Cell, Change, Effect};
 use super::observe::Observer;
 use super::session::{Session, Stop};
-use crate::ToolError;
 
 pub(super) struct Applier<'a> {
     pub batch: &'a Batch,
@@ -152,8 +151,7 @@ impl Applier<'_> {
         if self.session().count(within, keys).await? == rows {
             return Ok(());
         }
-        let message = format!("A row of {} would end up outside the rows that this key may use", target.table);
-        Err(ToolError::new("policy.row_filter", message).into())
+        Err(outside_filter(&target.table).into())
     }
 
     async fn returned(&mut self, query: Option<&KeyedQuery>, keys: &[&[Value]]) -> Result<Option<ValueRows>, Stop> {

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use sqlgate_compiler::schema::{TableLookup, TableName};
+use sqlgate_compiler::schema::{Table, TableLookup, TableName};
 use sqlgate_compiler::write::{Batch, BatchOptions, Reading, compile_batch, reached_tables};
 use sqlgate_compiler::{Argument, Dialect, Options, Snapshot};
-use sqlgate_engines::{Caps, Class, Preview, Transaction, ValueRows, WriteOptions};
+use sqlgate_engines::{Caps, Class, Error, Preview, Transaction, ValueRows, WriteOptions};
 
 use super::apply::Applier;
 use super::effect::Effect;
@@ -44,6 +44,7 @@ pub(crate) struct Intent {
     /// What the snapshot was loaded with.
     lookups: Vec<TableLookup>,
     effects: Vec<Effect>,
+    names_sequence: bool,
 }
 
 /// A transaction in which the whole batch has run.
@@ -82,12 +83,38 @@ impl Intent {
         let effects = Observer::new(&batch, session, key.policy.max_affected_rows).preview(None).await?;
         preview.finish().await;
         let evidence = super::show::evidence(key, write, &batch, &effects);
-        Ok((Intent { source, lookups, effects }, evidence, batch.tables))
+        Ok((Intent { source, lookups, effects, names_sequence: batch.names_sequence }, evidence, batch.tables))
     }
 
     /// The statements as they were sent.
     pub fn sql(&self) -> &str {
         &self.source.sql
+    }
+
+    /// The error as `key` may see it, and the engine's own words if those are not. An engine may quote any column of a
+    /// row that it refuses, and name any table that refers to it.
+    pub fn discreet(&self, key: &Key, error: Error) -> (Error, Option<String>) {
+        let Some(code) = &error.code else { return (error, None) };
+        let (snapshot, said) = (&self.source.snapshot, error.message.to_lowercase());
+        let links = snapshot.tables().flat_map(|table| table.foreign_keys.iter().chain(&table.referenced_by));
+        let is_hidden = |id: &TableName| {
+            let unloaded = Table { id: id.clone(), ..Table::default() };
+            !key.grant.may_read(snapshot.get(id).map_or(&unloaded, |entry| &entry.table), snapshot)
+        };
+        let mut related = links.flat_map(|link| [&link.table, &link.referenced_table]);
+        let message = match error.class {
+            // Even the code tells a hidden table from a missing one.
+            Class::Other if self.names_sequence => "The database refused the write. Check the sequence's name".into(),
+            _ if !key.grant.has_restrictions()
+                && !related.any(|id| said.contains(&id.name.to_lowercase()) && is_hidden(id)) =>
+            {
+                return (error, None);
+            }
+            Class::Constraint => format!("The database refused the write: it breaks a constraint (code {code})"),
+            _ => format!("The database refused the write (code {code})"),
+        };
+        let detail = error.message.clone();
+        (Error { message, ..error }, Some(detail))
     }
 
     /// Compiles the batch again under `key`, and runs it if all is still as it was previewed.

@@ -212,6 +212,10 @@ impl<'o, 'b> Observer<'o, 'b> {
 
     async fn fetch(&mut self, command: &Command, most: u64) -> Result<Vec<Vec<Value>>, Stop> {
         let found = self.query(command, most).await?;
+        // A rule's fence keeps errors from telling of hidden rows, but not warnings.
+        if let Some(warning) = found.warning.filter(|_| !self.batch.restricted) {
+            return Err(warning.into());
+        }
         if found.truncated.is_some() { Err(self.too_many()) } else { Ok(found.rows) }
     }
 
@@ -225,7 +229,7 @@ impl<'o, 'b> Observer<'o, 'b> {
                 return Err(ToolError::new("limit.evidence", message).hint("Change fewer rows at a time.").into());
             }
         };
-        self.bytes += found.rows.iter().flatten().map(size_of_value).sum::<usize>();
+        self.bytes += found.rows.iter().flatten().map(Value::bytes).sum::<usize>();
         Ok(found)
     }
 
@@ -295,13 +299,4 @@ fn without_repeats(target: &Target, of: &Selection, rows: Vec<Row>) -> Result<Ve
         keep.push(earlier.is_none());
     }
     Ok(rows.into_iter().zip(keep).filter_map(|(row, keep)| keep.then_some(row)).collect())
-}
-
-fn size_of_value(value: &Value) -> usize {
-    size_of::<Value>()
-        + match value {
-            Value::Decimal(text) | Value::Text(text) => text.len(),
-            Value::Binary(bytes) => bytes.len(),
-            Value::Null | Value::Boolean(_) | Value::Integer(_) | Value::Float(_) => 0,
-        }
 }

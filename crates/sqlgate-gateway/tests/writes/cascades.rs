@@ -8,6 +8,7 @@ use crate::shop::{Shop, UNTOUCHED, assert_shows, settings, writer};
 on_engines!(all: cascades_are_shown_and_counted, cascades_need_write_access, children_may_go_first);
 on_engines!([sqlite, postgres, mysql, mariadb, firebird, sqlserver]: a_new_key_is_followed);
 on_engines!([sqlite, postgres, mysql, mariadb, firebird, oracle]: a_tree_is_followed_to_its_leaves);
+on_engines!([postgres]: only_the_listed_columns_are_cleared, partitions_are_written_through_their_table);
 
 const ANN: &str = "DELETE FROM customer WHERE id = 1";
 
@@ -69,4 +70,25 @@ async fn a_tree_is_followed_to_its_leaves(engine: Engine) {
     let shown = shop.commit("DELETE FROM node WHERE id < 3").await;
     assert_shows(&shown, &["delete 2 rows from node\n   - id = 1", "also delete 2 rows from node\n   - id = 3"]);
     assert_eq!(shop.rows("SELECT id FROM node").await, "5");
+}
+
+async fn only_the_listed_columns_are_cleared(engine: Engine) {
+    let shop = Shop::open(engine).await;
+    let script = "CREATE TABLE mark (id int PRIMARY KEY, o int, p int, FOREIGN KEY (o, p) REFERENCES line ON DELETE SET NULL (p));
+        INSERT INTO mark VALUES (1, 2, 1)";
+    shop.db.execute(script).await;
+    assert_shows(&shop.commit("DELETE FROM line WHERE order_id = 2").await, &["- id = 1: p 1 → null\n"]);
+    assert_eq!(shop.rows("SELECT * FROM mark").await, "1 2 NULL");
+}
+
+async fn partitions_are_written_through_their_table(engine: Engine) {
+    let shop = Shop::open(engine).await;
+    let script =
+        "CREATE TABLE event (id int PRIMARY KEY, o int REFERENCES orders ON DELETE CASCADE) PARTITION BY RANGE (id);
+        CREATE TABLE low PARTITION OF event FOR VALUES FROM (0) TO (10);
+        CREATE TABLE high PARTITION OF event DEFAULT;
+        INSERT INTO event VALUES (1, 3), (2, 3)";
+    shop.db.execute(script).await;
+    shop.commit("UPDATE event SET id = 20 WHERE id = 2").await;
+    assert_shows(&shop.commit("DELETE FROM orders WHERE id = 3").await, &["change 3 rows", "2 rows from event"]);
 }

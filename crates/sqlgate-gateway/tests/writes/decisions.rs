@@ -132,16 +132,16 @@ async fn nothing_is_held_while_a_person_decides() {
 async fn a_client_that_cannot_ask_never_consents() {
     let mut shop = Shop::open(Engine::Sqlite).await;
     let failed = live(&shop, Some(Answer::Failed("no window".into()))).await;
-    assert_eq!(failed["status"], "pending");
-    let id = failed["requestId"].as_str().unwrap();
-    assert_eq!(failed["approvalCommand"], format!("sqlgate approvals approve {id}"));
+    assert_eq!((&failed["status"], code(&failed)), (&json!("rejected"), "approval.unavailable"));
+    let sent = shop.send(ADD).await;
+    let id = sent["requestId"].as_str().unwrap();
+    assert_eq!(sent["approvalCommand"], format!("sqlgate approvals approve {id}"));
     shop.admin().reject(id, None).await.unwrap();
 
     let with = |approval| settings(&shop.db.url(), KeySettings { approval, ..writer() });
     let [elicitation, inbox, webhook] = [Approval::Elicitation, Approval::Inbox, Approval::Webhook].map(with);
     shop.restart(elicitation).await;
     assert_eq!(shop.refusal(ADD).await, "approval.unavailable");
-    assert_eq!(live(&shop, Some(Answer::Failed("no window".into()))).await["status"], "failed");
     shop.restart(webhook).await;
     assert_eq!(code(&live(&shop, Some(Answer::Approved)).await), "approval.unavailable");
     shop.restart(inbox).await;

@@ -6,7 +6,7 @@ use sqlgate_testkit::{Engine, on_engines};
 
 use crate::shop::{Shop, UNTOUCHED, code, numbered, settings, writer};
 
-on_engines!(all: hidden_columns_stay_hidden, a_filter_confines_writes, a_cascade_cannot_leave_the_filter);
+on_engines!(all: hidden_columns_stay_hidden, errors_name_no_hidden_table, a_filter_confines_writes, a_cascade_cannot_leave_the_filter);
 on_engines!([sqlite, postgres, mysql, mariadb, firebird, sqlserver]: a_default_cannot_put_a_row_outside_the_filter);
 
 fn filtered(table: &str, filter: &str) -> KeySettings {
@@ -64,6 +64,37 @@ async fn a_filter_confines_writes(engine: Engine) {
         (shop.orders().await, shop.rows("SELECT factor FROM rate").await),
         ("1 new 0; 3 paid 3".into(), "3".into())
     );
+}
+
+#[tokio::test]
+async fn a_literal_outside_the_filter_is_refused_before_anybody_is_asked() {
+    let shop = Shop::with_key(Engine::Sqlite, filtered("customer", "region = 'EU' AND id IN (1, 3)")).await;
+    for sql in [
+        "UPDATE customer SET region = 'US' WHERE id = 1",
+        "UPDATE customer SET region = NULL WHERE id = 1",
+        "INSERT INTO customer (id, name, region, email) VALUES (3, 'a', 'EU', 'a'), (4, 'b', 'US', 'b')",
+    ] {
+        assert_eq!(shop.refusal(sql).await, "policy.row_filter", "{sql}");
+    }
+    shop.commit("INSERT INTO customer (id, name, region, email) VALUES (3, 'a', 'EU', 'a')").await;
+}
+
+async fn errors_name_no_hidden_table(engine: Engine) {
+    let shop = Shop::with_key(engine, KeySettings { tables: vec!["rate".into()], ..writer() }).await;
+    let vault =
+        "CREATE TABLE vault (id INTEGER PRIMARY KEY, name VARCHAR(10), FOREIGN KEY (name) REFERENCES rate (name))";
+    shop.db.execute(&format!("{vault};\nINSERT INTO vault VALUES (1, 'vat')")).await;
+    let failed = shop.attempt("DELETE FROM rate WHERE name = 'vat'").await;
+    assert!(code(&failed) == "database.constraint" && !failed.to_string().to_lowercase().contains("vault"), "{failed}");
+    if engine == Engine::Postgres {
+        let error = async |name| {
+            shop.attempt(&format!("INSERT INTO rate VALUES ('a', nextval('{name}'))")).await["error"].take()
+        };
+        assert_eq!(error("vault").await, error("nothing").await);
+        shop.db.execute("CREATE SEQUENCE s").await;
+        let sql = "INSERT INTO rate VALUES ('a', nextval('s')); INSERT INTO rate VALUES (pg_get_serial_sequence('vault', 'id'), 1)";
+        assert_eq!(shop.refusal(sql).await, "capability.last_id");
+    }
 }
 
 async fn a_cascade_cannot_leave_the_filter(engine: Engine) {

@@ -6,6 +6,8 @@ use sqlgate_testkit::{TestDatabase, on_engines};
 use crate::shop::{Shop, assert_shows, writer};
 
 on_engines!(all: every_type_is_stored_as_the_engine_would, keys_of_any_type_find_their_rows);
+on_engines!([mysql, mariadb]: what_an_update_would_refuse_its_preview_refuses);
+on_engines!(all: large_values_go_in_smaller_commands);
 on_engines!(servers: a_value_is_shown_as_it_will_be_stored);
 
 /// Each type with two values. Those that may be keys come first, and their number is given.
@@ -161,6 +163,35 @@ async fn a_value_is_shown_as_it_will_be_stored(engine: Engine) {
     let shop = Shop::open(engine).await;
     assert_shows(&shop.commit("UPDATE orders SET total = total * 1.1 WHERE id = 1").await, &["\"10.05\" → \"11.06\""]);
     assert_eq!(shop.rows("SELECT id FROM orders WHERE total = 11.06").await, "1");
+}
+
+async fn what_an_update_would_refuse_its_preview_refuses(engine: Engine) {
+    let shop = Shop::open(engine).await;
+    for sql in [
+        "DELETE FROM orders WHERE status = 0",
+        "UPDATE orders SET qty = status + 1 WHERE id = 1",
+        "INSERT INTO rate VALUES (str_to_date('never', '%Y'), 1)",
+    ] {
+        assert_eq!(shop.refusal(sql).await, "database.error", "{sql}");
+    }
+    shop.commit("UPDATE orders SET qty = 5 WHERE BINARY status = 'new' && id = 1").await;
+}
+
+async fn large_values_go_in_smaller_commands(engine: Engine) {
+    let text = match engine {
+        MySql | MariaDb => "LONGTEXT",
+        Firebird => "BLOB SUB_TYPE TEXT",
+        SqlServer => "varchar(max)",
+        Oracle => "CLOB",
+        _ => "TEXT",
+    };
+    let table = format!("CREATE TABLE doc (id INTEGER PRIMARY KEY, a {text}, b {text})");
+    let shop = Shop::over(TestDatabase::with(engine, &table).await, writer()).await;
+    let rows: Vec<_> = (0..4).map(|id| format!("({id}, '{}')", id.to_string().repeat(700_000))).collect();
+    for sql in [&format!("INSERT INTO doc (id, a) VALUES {}", rows.join(", ")), "UPDATE doc SET b = a WHERE id >= 0"] {
+        assert_eq!(shop.attempt(sql).await["error"], serde_json::Value::Null);
+    }
+    assert_eq!(shop.rows("SELECT id FROM doc WHERE b LIKE '333%'").await, "3");
 }
 
 #[tokio::test]

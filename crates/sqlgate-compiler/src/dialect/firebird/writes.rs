@@ -21,7 +21,7 @@ pub static WRITES: Writes = Writes {
     inserted_key: InsertedKey::Returning,
     last_id_functions: &[],
     cascades_fire_triggers: true,
-    placeholder: |out, _, _| out.push('?'),
+    placeholder: |out, _, _, _| out.push('?'),
     stored_as: own_type_if_rounded,
     frozen_as: typed_literal,
 };

@@ -25,7 +25,7 @@ pub static WRITES: Writes = Writes {
     inserted_key: InsertedKey::Query("SELECT LAST_INSERT_ID()"),
     last_id_functions: &[("last_insert_id", 0)],
     cascades_fire_triggers: false,
-    placeholder: |out, _, _| out.push('?'),
+    placeholder: |out, _, _, _| out.push('?'),
     stored_as,
     frozen_as: typed_literal,
 };

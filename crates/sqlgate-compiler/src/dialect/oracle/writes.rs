@@ -2,7 +2,6 @@
 
 use crate::dialect::spelling::numbered;
 use crate::dialect::writes::{FrozenAs, InsertedKey, Locking, Writes, own_type_if_rounded, typed_literal};
-use crate::schema::Column;
 use crate::types::Family;
 
 pub static WRITES: Writes = Writes {
@@ -24,7 +23,7 @@ pub static WRITES: Writes = Writes {
     inserted_key: InsertedKey::Unknown,
     last_id_functions: &[],
     cascades_fire_triggers: true,
-    placeholder: |out, number, _: &Column| numbered(out, ":", number),
+    placeholder: |out, number, _, _| numbered(out, ":", number),
     stored_as: own_type_if_rounded,
     frozen_as,
 };

@@ -25,7 +25,7 @@ pub static WRITES: Writes = Writes {
     inserted_key: InsertedKey::Returning,
     last_id_functions: &[("lastval", 0), ("currval", 1), ("pg_get_serial_sequence", 2)],
     cascades_fire_triggers: true,
-    placeholder: |out, number, _| numbered(out, "$", number),
+    placeholder: |out, number, _, _| numbered(out, "$", number),
     stored_as,
     frozen_as,
 };

@@ -21,7 +21,7 @@ pub static WRITES: Writes = Writes {
     inserted_key: InsertedKey::Returning,
     last_id_functions: &[("last_insert_rowid", 0)],
     cascades_fire_triggers: true,
-    placeholder: |out, _, _| out.push('?'),
+    placeholder: |out, _, _, _| out.push('?'),
     // A column's affinity never rounds or cuts a value.
     stored_as: |_, _| None,
     frozen_as: |_, _| FrozenAs::default(),

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::dialect::spelling::numbered;
 use crate::dialect::writes::{FrozenAs, InsertedKey, Locking, Writes, own_type_if_rounded};
 use crate::schema::Column;
-use crate::types::Family;
+use crate::types::{Family, Value};
 
 pub static WRITES: Writes = Writes {
     locking: Locking::Hint(" WITH (UPDLOCK, HOLDLOCK)"),
@@ -31,11 +31,11 @@ pub static WRITES: Writes = Writes {
     frozen_as,
 };
 
-/// An nvarchar parameter would convert a varchar column and lose its index. A `datetime` ticks in 300ths of a
-/// second, so it equals its own text only as a `datetime`.
-fn placeholder(out: &mut String, number: usize, column: &Column) {
+/// An nvarchar parameter would convert a varchar column and lose its index, but only ASCII survives every code page.
+/// A `datetime` ticks in 300ths of a second, so it equals its own text only as a `datetime`.
+fn placeholder(out: &mut String, number: usize, column: &Column, value: &Value) {
     let cast = match column.type_name.split('(').next().unwrap_or_default() {
-        "char" | "varchar" => "varchar(max)",
+        "char" | "varchar" if matches!(value, Value::Text(text) if text.is_ascii()) => "varchar(max)",
         "datetime" => "datetime",
         _ => return numbered(out, "@P", number),
     };

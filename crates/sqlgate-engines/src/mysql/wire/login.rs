@@ -74,7 +74,7 @@ impl Wire {
         ));
         packets.reply(&response).await?;
         authenticate(&mut packets, greeting.nonce(), endpoint).await?;
-        Ok(Some(Self { packets, id: greeting.connection_id(), prepared: None }))
+        Ok(Some(Self { packets, id: greeting.connection_id(), prepared: None, warned: false }))
     }
 }
 

@@ -27,6 +27,8 @@ pub(super) struct Wire {
     pub id: u32,
     /// The statement that is to be closed with the next request.
     prepared: Option<u32>,
+    /// Whether the last result with rows came with warnings.
+    warned: bool,
 }
 
 /// How the server answers a statement.
@@ -92,6 +94,7 @@ impl Wire {
         }
         if self.packets.current().first() == Some(&EOF) {
             self.packets.answer_due = false;
+            self.warned = self.packets.current().get(1..3) != Some(&[0, 0]);
             return Ok(Fetched::End);
         }
         Ok(Fetched::Row(self.packets.current().get(1..).unwrap_or_default()))
@@ -104,6 +107,26 @@ impl Wire {
             count += 1;
         }
         Ok(count)
+    }
+
+    /// The code and the message of each warning on the result that was just read.
+    pub async fn warnings(&mut self) -> Result<Vec<(String, String)>> {
+        let mut warnings = Vec::new();
+        if !self.warned {
+            return Ok(warnings);
+        }
+        self.request(COM_QUERY, "SHOW WARNINGS").await?;
+        self.answer().await?;
+        loop {
+            let mut row = ParseBuf(self.packets.read().await?);
+            if row.0.first() == Some(&EOF) {
+                self.packets.answer_due = false;
+                return Ok(warnings);
+            }
+            let mut cell = || row.checked_eat_lenenc_str().map(String::from_utf8_lossy).ok_or_else(malformed);
+            let (level, code, message) = (cell()?, cell()?, cell()?);
+            warnings.extend((level == "Warning").then(|| (code.into(), message.into())));
+        }
     }
 
     pub async fn quit(&mut self) {

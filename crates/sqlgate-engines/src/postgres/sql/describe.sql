@@ -34,6 +34,9 @@
                             ORDER BY array_position(k.conkey, attnum)),
            'referencedColumns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = k.confrelid AND attnum = ANY (k.confkey)
                             ORDER BY array_position(k.confkey, attnum)),
+           -- Read through JSON, since the column exists only from version 15 on.
+           'setOnDelete', ARRAY(SELECT attname FROM pg_attribute WHERE k.confdeltype IN ('n', 'd') AND attrelid = k.conrelid
+                                AND to_jsonb(k) -> 'confdelsetcols' @> to_jsonb(attnum) ORDER BY attnum),
            'onDelete', coalesce('{"c": "cascade", "n": "set_null", "d": "set_default"}'::json ->> k.confdeltype::text, 'none'),
            'onUpdate', coalesce('{"c": "cascade", "n": "set_null", "d": "set_default"}'::json ->> k.confupdtype::text, 'none')
          ) AS json
