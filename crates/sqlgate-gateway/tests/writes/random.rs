@@ -3,8 +3,8 @@
 //! Only the gateway deletes rows and assigns `shown` and `stamp`, so whatever it did can be read off the tables.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rand::rngs::StdRng;
@@ -12,6 +12,7 @@ use rand::{RngExt, SeedableRng};
 use sqlgate_compiler::write::WriteKind;
 use sqlgate_gateway::approval::{Evidence, Shown, StatementEvidence, Status};
 use sqlgate_testkit::{Engine, TestDatabase, on_engines};
+use tokio::sync::watch;
 
 use crate::shop::{Shop, code, writer};
 
@@ -22,7 +23,7 @@ CREATE TABLE cell (id INTEGER NOT NULL PRIMARY KEY, grp INTEGER, v INTEGER, show
 CREATE TABLE part (id INTEGER NOT NULL PRIMARY KEY, cell_id INTEGER, FOREIGN KEY (cell_id) REFERENCES cell (id) ON DELETE CASCADE);
 ";
 
-const GROUPS: u32 = 12;
+const GROUPS: u32 = 6;
 
 struct World {
     shop: Shop,
@@ -30,7 +31,8 @@ struct World {
     next_id: AtomicI64,
     /// The rows known to have been committed, and not seen to be gone.
     alive: Mutex<BTreeSet<i64>>,
-    over: AtomicBool,
+    /// Says how long the last batch took, as each begins. It keeps the writers in step on a machine of any speed.
+    pace: watch::Sender<Option<Duration>>,
 }
 
 /// What a batch did or would do: the rows that went, and the value of `shown` in each row that it stamped.
@@ -47,7 +49,9 @@ fn setting(name: &str, default: u64) -> u64 {
 impl World {
     async fn interfere(&self, seed: u64) {
         let (client, mut random) = (self.shop.db.connect(), StdRng::seed_from_u64(seed));
-        while !self.over.load(Relaxed) {
+        let mut pace = self.pace.subscribe();
+        while let Some(batch) = pace.changed().await.ok().and_then(|()| *pace.borrow_and_update()) {
+            tokio::time::sleep(batch.mul_f64(random.random())).await;
             let (id, group, other) =
                 (self.next_id.fetch_add(1, Relaxed), random.random_range(0..GROUPS), random.random_range(0..GROUPS));
             let some = self.alive.lock().iter().rev().nth(random.random_range(0..20)).copied().unwrap_or(0);
@@ -60,7 +64,6 @@ impl World {
             if client.try_query(&sql).await.is_ok() && inserts {
                 self.alive.lock().insert(id);
             }
-            tokio::time::sleep(Duration::from_millis(random.random_range(0..12))).await;
         }
     }
 
@@ -93,7 +96,9 @@ impl World {
 
     async fn run(&self, seed: u64, batches: u64) -> BTreeMap<String, u64> {
         let (mut random, mut tally, mut gone) = (StdRng::seed_from_u64(seed), BTreeMap::new(), BTreeSet::new());
+        let mut begun = Instant::now();
         for stamp in 1..=batches {
+            self.pace.send_replace(Some(std::mem::replace(&mut begun, Instant::now()).elapsed()));
             let statements: Vec<_> =
                 (0..random.random_range(1..=3)).map(|_| self.statement(&mut random, stamp)).collect();
             let sql = statements.join("; ");
@@ -111,7 +116,7 @@ impl World {
             assert_eq!(observed, expected, "seed {seed}, batch {stamp}, {ending}: {sql}");
             *tally.entry(ending).or_default() += 1;
         }
-        self.over.store(true, Relaxed);
+        self.pace.send_replace(None);
         tally
     }
 }
@@ -138,7 +143,7 @@ async fn only_what_was_approved_is_written(engine: Engine) {
     let mut key = writer();
     (key.policy.max_affected_rows, key.policy.lock_timeout_seconds) = (Some(100_000), Some(2));
     let shop = Shop::over(TestDatabase::with(engine, SCHEMA).await, key).await;
-    let world = World { shop, next_id: 1.into(), alive: Mutex::default(), over: false.into() };
+    let world = World { shop, next_id: 1.into(), alive: Mutex::default(), pace: watch::Sender::default() };
     let (tally, ..) = tokio::join!(world.run(seed, batches), world.interfere(seed + 1), world.interfere(seed + 2));
     println!("{engine:?}: {tally:?}");
     assert!(tally.contains_key("committed") && tally.len() > 1, "{tally:?}");
