@@ -109,7 +109,7 @@ fn compile_query<'a>(sql: &'a str, options: &'a Options<'a>, meter: &'a Meter<'a
     if let Some(cap) = options.row_cap {
         query = cap_rows(Build { meter, dialect: options.target, span: query.span }, query, cap);
     }
-    let mut renderer = Renderer::new(meter, options.target, options.server(), options.arguments);
+    let mut renderer = Renderer::new(meter, options);
     renderer.query(query)?;
     meter.end_phase()?;
     let reads = binder.reads();

@@ -16,7 +16,7 @@ pub mod types;
 pub mod typing;
 pub mod write;
 
-pub use authorize::{Grant, GrantRules, Mask, Visibility};
+pub use authorize::{CLAIM_PREFIX, Grant, GrantRules, Mask, Visibility};
 pub use budget::Budgets;
 pub use compile::{Argument, Options, Plan, compile, referenced_tables};
 pub use diagnostic::{Diagnostic, Position, Span};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use serde::Serialize;
-use sqlgate_compiler::{Grant, GrantRules};
+use sqlgate_compiler::{Argument, Grant, GrantRules};
 use sqlgate_engines::Severity;
 use utoipa::ToSchema;
 
@@ -63,6 +63,7 @@ impl Gateway {
         let mut findings: Vec<_> = faults.collect();
         let sources = registry.sources().map(|source| self.examine_source(source, &registry.settings().keys));
         findings.extend(join_all(sources).await.into_iter().flatten());
+        findings.extend(self.examine_identity().await);
         findings
     }
 
@@ -107,8 +108,13 @@ impl Gateway {
                 );
             }
         }
-        findings.extend(examine_restrictions(&key, listing, &subject).await);
-        if record.secrets.is_empty() {
+        findings.extend(examine_restrictions(&key, &self.sample_claims(&key.grant), listing, &subject).await);
+        let mapped = self.oauth().is_some_and(|oauth| oauth.grants.iter().any(|grant| grant.key == record.name));
+        if !mapped && !key.grant.claim_names().is_empty() {
+            let message = "Its row filters use claims, and no token leads to it, so those tables are always refused";
+            findings.push(Finding::new(Verdict::Warning, &subject, message).advice("Name it in [[oauth.grants]]."));
+        }
+        if record.secrets.is_empty() && !mapped {
             let advice = "To use it over HTTP too, set secret. `openssl rand -hex 32` makes one.";
             findings.push(
                 Finding::new(Verdict::Note, &subject, "It has no secret, so it works only from a shell or over stdio")
@@ -140,7 +146,7 @@ pub(crate) async fn examine_database(source: &Source) -> (Vec<Finding>, Option<A
 }
 
 /// Reports a column or row rule that cannot be applied, and each table that is granted though it gets round one.
-async fn examine_restrictions(key: &Key, listing: &Listing, subject: &str) -> Vec<Finding> {
+async fn examine_restrictions(key: &Key, claims: &[Argument], listing: &Listing, subject: &str) -> Vec<Finding> {
     let mut findings = Vec::new();
     if !key.grant.has_restrictions() {
         return findings;
@@ -148,7 +154,7 @@ async fn examine_restrictions(key: &Key, listing: &Listing, subject: &str) -> Ve
     match key.source.schema.load(&key.rule_tables).await {
         Err(error) => findings.push(Finding::new(Verdict::Error, subject, error.message)),
         Ok(loaded) => {
-            if let Err(broken) = key.grant.check(&loaded.snapshot, key.source.dialect(), &[]) {
+            if let Err(broken) = key.grant.check(&loaded.snapshot, key.source.dialect(), claims) {
                 findings.push(Finding {
                     advice: broken.hint.clone(),
                     ..Finding::new(Verdict::Error, subject, &broken.message)

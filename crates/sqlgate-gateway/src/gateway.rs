@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use crate::approval::Desk;
 use crate::control::Control;
+use crate::identity::{Identity, Token};
 use crate::registry::{Key, Registry};
 use crate::settings::{SecretHash, Settings};
 use crate::tools::{BUILTINS, ToolListing};
@@ -20,6 +21,7 @@ pub struct Gateway {
     /// Present if there is an admin store.
     pub(crate) control: Option<Control>,
     pub(crate) approvals: Desk,
+    pub(crate) identity: Identity,
 }
 
 /// Why a gateway could not start.
@@ -34,6 +36,9 @@ pub enum StartError {
     /// A webhook's settings cannot be used.
     #[error("{0}")]
     Webhook(String),
+    /// The identity provider's settings cannot be used.
+    #[error("{0}")]
+    Identity(String),
 }
 
 /// What a transport knows of who is calling. It is kept for a connection, and resolved for each call.
@@ -43,6 +48,8 @@ pub enum Credential {
     Secret(SecretHash),
     /// A key's name or id, given by someone who may act as any key: a shell or an administrator.
     Named(String),
+    /// A person's access token, from [`Gateway::verify_token`].
+    Token(Token),
 }
 
 /// Who makes one call, as the settings stand at that moment.
@@ -57,7 +64,13 @@ impl Gateway {
     pub fn new(settings: Settings) -> Result<Gateway, StartError> {
         call::check_handlers()?;
         let registry = ArcSwap::from_pointee(Registry::build(settings, &Registry::default()));
-        Ok(Gateway { registry, applying: Mutex::new(()), control: None, approvals: Desk::default() })
+        Ok(Gateway {
+            registry,
+            applying: Mutex::new(()),
+            control: None,
+            approvals: Desk::default(),
+            identity: Identity::default(),
+        })
     }
 
     /// Serves `settings` from the next call on. Unchanged databases keep their pools and schemas, and keys their
@@ -74,7 +87,11 @@ impl Gateway {
 
     /// Finds the key of `credential`, if it is valid now.
     pub fn authenticate(&self, credential: &Credential) -> Result<Caller, ToolError> {
-        self.registry.load().key(credential).map(|key| Caller { key })
+        let key = match credential {
+            Credential::Token(token) => self.key_of_token(token)?,
+            _ => self.registry.load().key(credential)?,
+        };
+        Ok(Caller { key })
     }
 
     /// Lets the commits under way finish, closes every database's connections, and waits briefly for cancelled

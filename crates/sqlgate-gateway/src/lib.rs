@@ -12,6 +12,7 @@ pub mod doctor;
 pub mod elicitation;
 mod error;
 mod gateway;
+pub mod identity;
 mod limits;
 pub mod members;
 pub mod outbox;

@@ -43,6 +43,11 @@ impl Limiter {
         (self.per_minute, self.max_concurrent) == (policy.requests_per_minute, policy.max_concurrent)
     }
 
+    /// Whether the calls so far no longer count against the rate.
+    pub(crate) fn is_paid_up(&self) -> bool {
+        u128::from(self.paid_until.load(Ordering::Relaxed)) <= self.epoch.elapsed().as_nanos()
+    }
+
     /// Counts a call against the rate, and takes a place for it.
     pub async fn admit(&self) -> Result<Place<'_>, ToolError> {
         if self.per_minute > 0 {

@@ -6,6 +6,7 @@ use std::time::Instant;
 use sqlgate_compiler::schema::TableName;
 use sqlgate_store::audit::{Event, Kind, MAX_SQL_BYTES, Verdict};
 
+use crate::identity::Person;
 use crate::{Call, Caller, Channel, Gateway, Reply, ToolError};
 
 /// The most that is kept of a name that the client chose.
@@ -76,6 +77,8 @@ impl<'a> Record<'a> {
         };
         let event = Event {
             code: self.code.as_deref().map(Into::into),
+            actor: key.person.as_ref().map(Person::actor),
+            detail: key.person.as_ref().map(|person| serde_json::json!({ "subject": person.subject })),
             channel: Some(channel.into()),
             client: call.client.map(short),
             key: Some(key.name.clone()),

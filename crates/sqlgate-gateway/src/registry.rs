@@ -8,10 +8,12 @@ use jiff::Timestamp;
 use sqlgate_compiler::Grant;
 use sqlgate_compiler::schema::TableLookup;
 
+use crate::identity::Person;
 use crate::settings::{InvalidSetting, KeyRecord, KeySettings, Policy, SecretHash, Settings, did_you_mean};
 use crate::{Credential, Limiter, Source, ToolError};
 
 /// A key that can be used.
+#[derive(Clone)]
 pub struct Key {
     /// Never changes.
     pub id: String,
@@ -29,6 +31,10 @@ pub struct Key {
     pub source: Arc<Source>,
     /// Its rate and concurrency limits.
     pub limiter: Arc<Limiter>,
+    /// Who uses it, if that is known. Its grant then has their claims, and its limiter is theirs alone.
+    pub person: Option<Person>,
+    /// Whose its sessions, write requests and limits are: its id, with a suffix for each person.
+    pub holder: String,
 }
 
 impl Key {
@@ -98,7 +104,18 @@ impl Registry {
         let kept = before.map(|key| &key.limiter).filter(|limiter| limiter.enforces(&policy)).cloned();
         let limiter = kept.unwrap_or_else(|| Arc::new(Limiter::new(&policy)));
         let rule_tables = grant.required_tables(source.dialect());
-        Ok(Arc::new(Key { id, name, settings, policy, grant, rule_tables, source, limiter }))
+        Ok(Arc::new(Key {
+            holder: id.clone(),
+            person: None,
+            id,
+            name,
+            settings,
+            policy,
+            grant,
+            rule_tables,
+            source,
+            limiter,
+        }))
     }
 
     /// What it was built from.
@@ -137,12 +154,14 @@ impl Registry {
     pub(crate) fn key(&self, credential: &Credential) -> Result<Arc<Key>, ToolError> {
         let past = |end: Option<Timestamp>| end.is_some_and(|end| end <= Timestamp::now());
         let index = match credential {
-            Credential::Secret(hash) => match self.by_secret.get(hash) {
-                Some(&(index, until)) if !past(until) => index,
-                _ => return Err(ToolError::new("policy.invalid_key", "The key is unknown or has been revoked")),
-            },
-            Credential::Named(name) => self.named(name)?,
+            Credential::Secret(hash) => {
+                self.by_secret.get(hash).filter(|(_, until)| !past(*until)).map(|found| found.0)
+            }
+            Credential::Named(name) => Some(self.named(name)?),
+            Credential::Token(_) => None,
         };
+        let index =
+            index.ok_or_else(|| ToolError::new("policy.invalid_key", "The key is unknown or has been revoked"))?;
         let key = self.keys[index].as_ref().map_err(|_| {
             ToolError::new("policy.closed_key", "The key is closed because of a fault in its settings")
                 .hint("An administrator can see the fault with sqlgate doctor.")

@@ -1,11 +1,13 @@
 //! Support for tests: a scratch database on any engine, a reference client that shares no code with sqlgate's drivers,
-//! and a proxy that loses connections. Servers are found through the variables that `scripts/servers env` prints.
+//! a proxy that loses connections, and an identity provider. Servers are found through the variables that
+//! `scripts/servers env` prints.
 
 #![expect(clippy::panic, clippy::unwrap_used, reason = "a failure here is a failure of the test that called")]
 
 mod client;
 mod database;
 mod engine;
+mod issuer;
 mod proxy;
 
 use std::time::{Duration, Instant};
@@ -13,6 +15,7 @@ use std::time::{Duration, Instant};
 pub use client::Client;
 pub use database::TestDatabase;
 pub use engine::Engine;
+pub use issuer::{Signer, TestIssuer};
 pub use proxy::{Cut, Proxy};
 
 /// Long enough for anything that is going to happen, on a loaded machine.

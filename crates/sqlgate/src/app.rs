@@ -30,7 +30,7 @@ impl App {
     pub async fn start(config: Config) -> anyhow::Result<App> {
         let gateway = Gateway::start(setup(&config).await?).await?;
         let hosts = Arc::new(Hosts::new(&config));
-        let mcp = Arc::new(Endpoint::new(Arc::clone(&gateway), Arc::clone(&hosts), config.client_timeout));
+        let mcp = Arc::new(Endpoint::new(Arc::clone(&gateway), Arc::clone(&hosts), &config));
         Ok(App { config: Arc::new(config), gateway, hosts, mcp, stopping: CancellationToken::new() })
     }
 
@@ -52,6 +52,7 @@ impl App {
         let guarded = Router::new()
             .nest(api::BASE, api::router(Arc::clone(&self.gateway)))
             .merge(crate::console::router(self, &self.hosts))
+            .merge(crate::mcp::metadata(&self.config))
             .fallback(async || (StatusCode::NOT_FOUND, "Not found. MCP is served at /mcp.\n"));
         Router::new()
             .route("/mcp", any(mcp))
@@ -96,6 +97,11 @@ async fn setup(config: &Config) -> anyhow::Result<Setup> {
         admin_token: config.admin_token.clone(),
         audit: config.audit,
         webhooks: config.webhooks.clone(),
+        oauth: config.oauth.clone().map(|mut oauth| {
+            oauth.audience.get_or_insert_with(|| config.mcp_url());
+            oauth
+        }),
+        sign_in: config.sign_in.clone(),
     })
 }
 

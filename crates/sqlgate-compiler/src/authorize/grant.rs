@@ -37,6 +37,8 @@ pub struct Grant {
     writable: Vec<Pattern>,
     functions: Vec<(Option<String>, String)>,
     pub(super) restrictions: Vec<Rule>,
+    /// The values of its row filters' placeholders.
+    pub(crate) claims: Vec<crate::Argument>,
     for_rules: OnceLock<Box<Grant>>,
 }
 
@@ -61,6 +63,7 @@ impl Grant {
             functions: rules.allow_functions.iter().map(function).collect::<Result<_>>()?,
             restrictions: Rule::all(&rules)?,
             rules,
+            claims: Vec::new(),
             for_rules: OnceLock::new(),
         })
     }
@@ -74,6 +77,7 @@ impl Grant {
             writable: Vec::new(),
             functions: Vec::new(),
             restrictions: Vec::new(),
+            claims: Vec::new(),
             for_rules: OnceLock::new(),
         }
     }

@@ -34,6 +34,11 @@ impl Rule {
             rules.mask_columns.iter().map(|(name, mask)| Rule::column("mask_columns", name, Visibility::Masked(*mask)));
         let filters = rules.row_filters.iter().map(|(name, filter)| {
             let table = table_of(split_name(name)?).ok_or_else(|| invalid(name, "Write table or schema.table."))?;
+            // It would be that very text, and `<>` would then pass every row.
+            if filter.contains("'{{claims.") {
+                let quoted = Diagnostic::new("policy.invalid_rule", format!("The filter of {name:?} quotes a claim"));
+                return Err(quoted.hint("Write {{claims.NAME}} without quotes round it."));
+            }
             Ok(Rule { title: format!("row_filters {name:?}"), table, effect: Effect::Filter(filter.clone()) })
         });
         denied.chain(masked).chain(filters).collect()
@@ -170,10 +175,11 @@ impl Grant {
         }
     }
 
-    /// Checks the names, then compiles each row filter with `arguments` for its placeholders. For administrators.
-    pub fn check(&self, snapshot: &Snapshot, dialect: &'static Dialect, arguments: &[crate::Argument]) -> Result<()> {
+    /// Checks the names, then compiles each row filter with `claims` for its placeholders. For administrators.
+    pub fn check(&self, snapshot: &Snapshot, dialect: &'static Dialect, claims: &[crate::Argument]) -> Result<()> {
         self.check_names(snapshot)?;
-        let options = crate::Options { snapshot: Some(snapshot), arguments, ..crate::Options::new(dialect, self) };
+        let grant = self.clone().with_claims(claims.to_vec());
+        let options = crate::Options { snapshot: Some(snapshot), ..crate::Options::new(dialect, &grant) };
         for (rule, filter) in self.restrictions.iter().filter_map(|rule| Some((rule, rule.filter()?))) {
             for table in rule.tables(snapshot) {
                 crate::bind::check_filter(&options, table, filter).map_err(|error| {

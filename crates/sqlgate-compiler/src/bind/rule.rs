@@ -52,6 +52,9 @@ impl<'a> Binder<'a> {
         let Some((table, snapshot)) = relation.table.zip(self.options.snapshot) else { return Ok(None) };
         let mut all = None;
         for filter in self.options.grant.row_filters(table, snapshot) {
+            if let Some(refusal) = self.options.grant.missing_claim(filter) {
+                return Err(refusal);
+            }
             let filter = self.bind_filter(relation, table, filter).map_err(|error| match error.code {
                 code if code.starts_with("resource.") => error,
                 _ => Grant::closed(),
@@ -85,7 +88,8 @@ impl<'a> Binder<'a> {
 
     fn bind_rule(&mut self, text: &'a str, range: impl FnOnce(&Binder<'a>) -> Result<Range<'a>>) -> Result<Expr<'a>> {
         let target = self.options.target;
-        let options = self.alloc(Options { source: target, grant: self.options.grant.for_rules(), ..*self.options });
+        let (grant, arguments) = (self.options.grant.for_rules(), &self.options.grant.claims[..]);
+        let options = self.alloc(Options { source: target, grant, arguments, ..*self.options });
         self.meter.charge(text.len())?;
         let raw = parse_expression(text, target, self.server, self.meter)?;
         let mut binder = Binder::new(self.meter, options, text, &[]);

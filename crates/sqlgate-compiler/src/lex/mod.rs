@@ -199,7 +199,9 @@ impl<'a> Lexer<'a, '_> {
         let start = self.at;
         let name = self.rest()[2..].split_once("}}").map(|(name, _)| name);
         let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-        let Some(name) = name.filter(|name| is_name(name.trim())) else {
+        let Some(name) =
+            name.filter(|name| is_name(name.trim().strip_prefix(crate::CLAIM_PREFIX).unwrap_or(name.trim())))
+        else {
             return Err(self.error("syntax.placeholder", start, "A placeholder is written {{name}}"));
         };
         self.at += name.len() + 4;

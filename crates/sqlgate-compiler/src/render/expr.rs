@@ -312,7 +312,8 @@ impl<'a> Renderer<'a> {
 
     /// The placeholders of a `{{name}}`. Writing one twice reuses its numbers, so that GROUP BY still matches.
     fn argument(&mut self, name: &'a str, span: Span) -> Result<()> {
-        let argument = crate::bind::argument(self.arguments, name, span)?;
+        let given = if name.starts_with(crate::CLAIM_PREFIX) { self.claims } else { self.arguments };
+        let argument = crate::bind::argument(given, name, span)?;
         self.meter.charge(argument.values.len())?;
         let placed = self.placed.iter().find(|(placed, _)| *placed == name).map(|(_, first)| *first);
         let first = placed.unwrap_or(self.parameters.len() + 1);

@@ -13,7 +13,7 @@ pub use command::Command;
 pub(crate) use paging::cap_rows;
 
 use crate::budget::{Meter, exceeded};
-use crate::compile::Argument;
+use crate::compile::{Argument, Options};
 use crate::diagnostic::Result;
 use crate::dialect::Dialect;
 use crate::dialect::spelling::{Spelling, enclose};
@@ -27,6 +27,7 @@ pub(crate) struct Renderer<'a> {
     spelling: &'static Spelling,
     server: &'a Server,
     arguments: &'a [Argument],
+    claims: &'a [Argument],
     out: String,
     parameters: Vec<Parameter>,
     /// The arguments already written, each with the number of its first placeholder.
@@ -34,9 +35,11 @@ pub(crate) struct Renderer<'a> {
 }
 
 impl<'a> Renderer<'a> {
-    pub fn new(meter: &'a Meter<'a>, dialect: &'static Dialect, server: &'a Server, arguments: &'a [Argument]) -> Self {
+    pub fn new(meter: &'a Meter<'a>, options: &Options<'a>) -> Self {
+        let (dialect, server) = (options.target, options.server());
+        let (arguments, claims) = (options.arguments, &options.grant.claims[..]);
         let (out, spelling) = (String::with_capacity(512), dialect.spelling);
-        Self { meter, dialect, spelling, server, arguments, out, parameters: Vec::new(), placed: Vec::new() }
+        Self { meter, dialect, spelling, server, arguments, claims, out, parameters: Vec::new(), placed: Vec::new() }
     }
 
     /// All that was written, as one command.

@@ -58,7 +58,7 @@ impl<'a> Clock<'a> {
     }
 
     fn renderer(&self) -> Renderer<'a> {
-        Renderer::new(self.meter, self.options.target, self.options.server(), self.options.arguments)
+        Renderer::new(self.meter, self.options)
     }
 
     fn freeze(&mut self, call: Expr<'a>) -> Result<Expr<'a>> {

@@ -350,8 +350,7 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn render(&mut self, query: &'a Query<'a>, labels: Vec<Option<String>>) -> Result<Command> {
-        let mut renderer =
-            Renderer::new(self.meter, self.options.target, self.options.server(), self.options.arguments);
+        let mut renderer = Renderer::new(self.meter, self.options);
         renderer.query(query)?;
         let (command, most) = (renderer.finish(labels)?, self.meter.budgets.output);
         self.rendered += command.sql().len();

@@ -216,6 +216,26 @@ fn arguments_travel_as_parameters() {
 }
 
 #[test]
+fn only_the_grant_supplies_a_claim() {
+    let claim = |id| Argument {
+        name: "claims.id".into(),
+        values: vec![Parameter { value: Value::Integer(id), ty: Type::of(Family::Integer) }],
+        list: false,
+    };
+    let row_filters = [("item".into(), "id = {{claims.id}}".into())].into();
+    let key = Grant::new(sqlgate_compiler::GrantRules { row_filters, ..Grant::read_all().rules().clone() }).unwrap();
+    let (snapshot, forged) = (fixture::snapshot(&POSTGRES), [claim(666)]);
+    let with = |key: &Grant| {
+        compile(
+            "SELECT id FROM item",
+            &Options { snapshot: Some(&snapshot), arguments: &forged, ..Options::new(&POSTGRES, key) },
+        )
+    };
+    assert_eq!(with(&key).unwrap_err().code, "policy.missing_claim");
+    assert_eq!(with(&key.with_claims(vec![claim(7)])).unwrap().command.parameters(), claim(7).values);
+}
+
+#[test]
 fn the_fingerprint_follows_meaning_and_the_used_schema_only() {
     let (snapshot, key) = (fixture::snapshot(&POSTGRES), Grant::read_all());
     let print = |sql, snapshot: &Snapshot| run(sql, snapshot, &key).unwrap().fingerprint();

@@ -180,7 +180,7 @@ impl Admin {
         let Ok(Ok(loaded)) = tokio::time::timeout(SCHEMA_WAIT, source.schema.load(&tables)).await else {
             return Ok(());
         };
-        let checked = grant.check(&loaded.snapshot, source.dialect(), &[]);
+        let checked = grant.check(&loaded.snapshot, source.dialect(), &self.gateway.sample_claims(&grant));
         checked.map_err(|fault| InvalidSetting::explained("rules", &fault.message, fault.hint.as_deref()).into())
     }
 

@@ -3,8 +3,9 @@
 use sqlgate_store::audit::Event;
 
 use super::{Admin, Permission, Result, Simulation, SimulationRequest};
+use crate::identity::Person;
 use crate::tools::ToolKind;
-use crate::{Call, Channel, Credential, Reply, ToolError};
+use crate::{Call, Caller, Channel, Credential, Reply, ToolError};
 
 /// What came of running a statement.
 pub struct Trial {
@@ -25,6 +26,8 @@ impl Admin {
             return Ok(Trial { simulation, outcome: None });
         };
         let (key, database) = (Some(caller.key.name.clone()), Some(caller.key.settings.database.clone()));
+        let person = Person::new(&self.actor.name, self.actor.name.strip_prefix("member:"));
+        let caller = Caller { key: self.gateway.identity.people.key(&caller.key, person) };
         self.gateway.record(&Event { key, database, ..self.event("run").with_sql(&request.sql) });
         let tool = if kind == ToolKind::Dml { "execute_dml_sql" } else { "execute_query_sql" };
         let dialect = request.dialect.as_deref().map(|dialect| ("dialect", dialect));

@@ -13,6 +13,9 @@ use utoipa::ToSchema;
 pub struct Evidence {
     /// The name of the key that asks.
     pub key: String,
+    /// The person who uses it, if they signed in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub person: Option<String>,
     /// The name of its database.
     pub database: String,
     /// The tool that it called.

@@ -16,6 +16,7 @@ mod prompt;
 mod provider;
 mod reply;
 mod request;
+mod separation;
 mod service;
 mod settle;
 mod submit;

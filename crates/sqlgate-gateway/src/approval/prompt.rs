@@ -38,6 +38,9 @@ impl Evidence {
         let (key, database) = (name(&self.key), name(&self.database));
         let mut out =
             format!("Key {key} asks to change {} in database {database}.\n", counted(self.affected_rows(), "row"));
+        if let Some(person) = &self.person {
+            _ = writeln!(out, "On behalf of {}", quoted(person, 0, usize::MAX, ['«', '»']));
+        }
         if !self.arguments.is_empty() {
             let arguments =
                 self.arguments.iter().map(|(key, given)| format!("{} = {}", name(key), value(given, 0, room)));

@@ -10,6 +10,7 @@ use sqlgate_store::audit::{Event, Kind, Verdict};
 use sqlgate_store::{ApprovalRow, Store, Tx};
 use utoipa::ToSchema;
 
+use crate::identity::Person;
 use crate::{Credential, Gateway, Key, ToolError};
 
 /// How long a finished request can still be asked about.
@@ -129,6 +130,9 @@ pub(super) struct State {
     pub status: Status,
     pub route: Route,
     pub key: String,
+    /// Who asked, with the claims that the preview used. The commit uses the same.
+    pub person: Option<Person>,
+    pub separate_approver: bool,
     pub tool: String,
     pub fingerprint: String,
     /// What [`context`] gave at preview.
@@ -207,7 +211,7 @@ pub(super) async fn audit(
     tables.dedup();
     let event = Event {
         code: state.error.as_ref().map(|error| error.code.to_string()),
-        actor: state.recorded_by.clone(),
+        actor: state.recorded_by.clone().or_else(|| state.person.as_ref().map(Person::actor)),
         key: Some(state.key.clone()),
         database: Some(request.database.clone()),
         tables,
@@ -257,13 +261,19 @@ impl Gateway {
 
     /// The key that asked, if it and its database are still as they were at preview.
     pub(super) fn asker(&self, request: &Request) -> Result<std::sync::Arc<Key>, ToolError> {
-        let found = self.authenticate(&Credential::Named(request.key_id.clone())).map(|caller| caller.key);
-        let Some(key) = found.ok().filter(|key| key.id == request.key_id) else {
+        let person = request.state.person.as_ref();
+        let id = request.key_id.strip_suffix(&person.map(Person::suffix).unwrap_or_default()).unwrap_or_default();
+        let found = self.authenticate(&Credential::Named(id.into())).map(|caller| caller.key);
+        let Some(key) = found.ok().filter(|key| key.id == id) else {
             return Err(stale("The key has been revoked or has expired since the preview"));
         };
         if context(&key) != request.state.context || !key.may_call(&request.state.tool) {
             return Err(stale("The settings of the key or of its database have changed since the preview"));
         }
-        Ok(key)
+        match person {
+            None => Ok(key),
+            Some(person) if self.still_grants(person) => Ok(self.identity.people.key(&key, person.clone())),
+            Some(_) => Err(stale("The grant that gave the requester this key has changed since the preview")),
+        }
     }
 }

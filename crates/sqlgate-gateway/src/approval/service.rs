@@ -33,6 +33,9 @@ pub struct ApprovalView {
     pub route: Route,
     /// The name of the key that asked.
     pub key: String,
+    /// The person who used that key, if they signed in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub person: Option<String>,
     /// The name of its database.
     pub database: String,
     /// Its statements, in order.
@@ -87,6 +90,7 @@ impl From<Request> for ApprovalView {
             status: state.status,
             route: state.route,
             key: state.key,
+            person: state.person.map(|person| person.name()),
             database,
             statements: state.statements,
             fingerprint: state.fingerprint,
@@ -143,7 +147,10 @@ impl Admin {
     /// Approves a pending request, revalidates it and commits it, and gives it with its final status. A request that
     /// has already been decided is given as it stands.
     pub async fn approve(&self, id: &str) -> Result<ApprovalView> {
-        self.decidable(id, "approval.approve").await?;
+        let request = self.decidable(id, "approval.approve").await?;
+        if let Some(reason) = self.gateway.objection(&request, &self.actor.name).await? {
+            return Err(self.forbid("approval.approve", reason.into()));
+        }
         let attempt = self.gateway.approve(id, Status::Pending, &self.actor.name, None).await?;
         Ok(self.gateway.final_view(attempt).await?)
     }
@@ -178,13 +185,14 @@ impl Admin {
         Ok(attempt.request.into())
     }
 
-    async fn decidable(&self, id: &str, action: &str) -> Result<()> {
-        if self.reachable(id, Permission::ApprovalsDecide, action).await?.state.status == Status::Asking {
+    async fn decidable(&self, id: &str, action: &str) -> Result<Request> {
+        let request = self.reachable(id, Permission::ApprovalsDecide, action).await?;
+        if request.state.status == Status::Asking {
             return Err(AdminError::Conflict(
                 "the user of the agent's client is being asked, and only they can decide".into(),
             ));
         }
-        Ok(())
+        Ok(request)
     }
 
     async fn reachable(&self, id: &str, permission: Permission, action: &str) -> Result<Request> {

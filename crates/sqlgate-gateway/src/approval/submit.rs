@@ -90,7 +90,13 @@ impl Submission<'_> {
     }
 
     fn route(&self) -> Result<Route, ToolError> {
-        let can_ask = !matches!(self.call.elicitation, Elicitation::Unavailable);
+        let separate = self.key().policy.separate_approver;
+        if separate && self.key().person.as_ref().is_some_and(|person| person.email.is_none()) {
+            let message = "This write needs a second person, and your token has no e-mail address to tell you apart by";
+            return Err(ToolError::new("approval.unavailable", message)
+                .hint("An administrator must add one to the provider's access tokens, or set oauth.email_claim."));
+        }
+        let can_ask = !separate && !matches!(self.call.elicitation, Elicitation::Unavailable);
         match self.key().settings.approval {
             Approval::Auto if self.gateway.approvals.provider.get().is_some() => Ok(Route::Host),
             Approval::Auto | Approval::Elicitation if can_ask => Ok(Route::Elicitation),
@@ -104,17 +110,20 @@ impl Submission<'_> {
         }
     }
 
-    /// Tells this call's statements from any other's.
+    /// Tells this call's statements, and the claims that they run with, from any other's.
     fn digest(&self) -> Result<String, ToolError> {
         let Write { tool, query } = self.write;
         let salt = hex::encode(self.gateway.approval_store().map_err(store_failure)?.derive_key("request"));
-        Ok(sha256(json!([salt, tool, query.dialect.name, query.arguments, sha256(query.sql.trim())]).to_string()))
+        let claims = self.key().person.as_ref().map(|person| &person.claims);
+        Ok(sha256(
+            json!([salt, tool, query.dialect.name, query.arguments, claims, sha256(query.sql.trim())]).to_string(),
+        ))
     }
 
     /// The request with this id, if this key made it with these statements.
     async fn own(&self, id: &str) -> Result<Option<Request>, ToolError> {
         let (found, digest) = (self.gateway.request(id).await.map_err(store_failure)?, self.digest()?);
-        Ok(found.filter(|request| request.key_id == self.key().id && request.digest == digest))
+        Ok(found.filter(|request| request.key_id == self.key().holder && request.digest == digest))
     }
 
     async fn earlier(&self, id: &str) -> Result<Request, ToolError> {
@@ -170,7 +179,8 @@ impl Submission<'_> {
             return Ok(Err(same));
         }
         let statuses = [Status::Asking.name(), Status::Pending.name()];
-        let waiting = ApprovalFilter { statuses: Some(&statuses), key_id: Some(&key.id), ..ApprovalFilter::default() };
+        let waiting =
+            ApprovalFilter { statuses: Some(&statuses), key_id: Some(&key.holder), ..ApprovalFilter::default() };
         if tx.count_approvals(waiting).await.map_err(store_failure)? >= MAX_WAITING {
             let message = format!("This key already has {MAX_WAITING} writes waiting for a decision");
             return Err(ToolError::new("limit.busy", message).retryable());
@@ -192,7 +202,7 @@ impl Submission<'_> {
         let all = [Status::OutcomeUnknown, Status::Pending, Status::Approved, Status::Committing].map(Status::name);
         // A client that is asked decides on each of its calls, however alike they are.
         let statuses = if route == Route::Elicitation { &all[..2] } else { &all[..] };
-        let (key_id, digest) = (Some(self.key().id.as_str()), Some(digest));
+        let (key_id, digest) = (Some(self.key().holder.as_str()), Some(digest));
         let filter = ApprovalFilter { statuses: Some(statuses), key_id, digest, ..ApprovalFilter::default() };
         Ok(conn.approvals(filter, 1).await.map_err(store_failure)?.pop())
     }
@@ -205,6 +215,8 @@ impl Submission<'_> {
             status: if asking { Status::Asking } else { Status::Pending },
             route,
             key: key.name.clone(),
+            person: key.person.clone(),
+            separate_approver: key.policy.separate_approver,
             tool: self.write.tool.into(),
             // The digest is keyed, so the fingerprint cannot be used to guess a password that the context covers.
             fingerprint: sha256([digest.as_str(), &context, &sha256(document)].concat()),
@@ -223,7 +235,7 @@ impl Submission<'_> {
         };
         Request {
             id: format!("req_{}", sqlgate_store::random_hex(12)),
-            key_id: key.id.clone(),
+            key_id: key.holder.clone(),
             database: key.source.name().into(),
             digest,
             status: state.status.name().into(),
@@ -279,7 +291,11 @@ impl Submission<'_> {
         let Some(provider) = self.gateway.approvals.provider.get() else { return Ok(request) };
         let (id, from) = (&request.id, Status::Pending);
         let attempt = match until(review.expires_at, provider.review(&review)).await {
-            Some(Decision::Approved { approver }) => self.gateway.approve(id, from, &approver, Some(intent)).await,
+            Some(Decision::Approved { approver }) => match self.gateway.objection(&request, &approver).await {
+                Ok(None) => self.gateway.approve(id, from, &approver, Some(intent)).await,
+                // It waits in the inbox for someone else.
+                Ok(Some(_)) | Err(_) => return self.current(request).await,
+            },
             Some(Decision::Rejected { approver, reason }) => {
                 self.gateway.reject(id, from, &approver, reason.as_deref()).await
             }

@@ -89,6 +89,11 @@ impl Gateway {
         if request.state.fingerprint != callback.fingerprint {
             return Err(AdminError::Conflict("the fingerprint is not that of the request".into()));
         }
+        if callback.decision == CallbackDecision::Approved
+            && let Some(reason) = self.objection(&request, callback.approver.as_deref().unwrap_or_default()).await?
+        {
+            return Err(AdminError::Forbidden(reason.into()));
+        }
         let approver = match &callback.approver {
             Some(name) => format!("{:?} through the webhook", name.chars().take(APPROVER_CHARS).collect::<String>()),
             None => "the webhook".into(),

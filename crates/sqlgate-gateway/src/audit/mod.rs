@@ -16,6 +16,7 @@ pub use self::activity::{Period, Totals};
 pub use self::export::{Export, Format};
 pub(crate) use self::trail::Trail;
 use crate::Gateway;
+use crate::identity::Person;
 
 /// The fields of `[audit]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -35,9 +36,21 @@ impl Gateway {
 
     /// Records that a credential was not accepted. Anyone can cause that, so beyond a few a second they are counted.
     pub fn record_stranger(&self, action: &str, code: &str, address: Option<std::net::IpAddr>) {
+        self.record_turned_away(None, action, code, address);
+    }
+
+    /// As [`Gateway::record_stranger`], naming the person if their token was good but gave no access.
+    pub fn record_turned_away(
+        &self,
+        person: Option<&Person>,
+        action: &str,
+        code: &str,
+        address: Option<std::net::IpAddr>,
+    ) {
         let Some(control) = &self.control else { return };
-        let detail = address.map(|address| json!({ "address": address }));
-        let event = Event { code: Some(code.into()), detail, ..Event::new(Kind::Auth, action, Verdict::Refused) };
+        let (actor, detail) = (person.map(Person::actor), address.map(|address| json!({ "address": address })));
+        let event =
+            Event { code: Some(code.into()), actor, detail, ..Event::new(Kind::Auth, action, Verdict::Refused) };
         control.trail.record_stranger(&event);
     }
 }

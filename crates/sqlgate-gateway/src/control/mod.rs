@@ -15,6 +15,7 @@ use tokio_util::task::TaskTracker;
 
 use self::health::Health;
 use crate::audit::{AuditSettings, Trail};
+use crate::identity::{Identity, OauthSettings, SignInSettings};
 use crate::outbox::Webhooks;
 use crate::settings::{Secret, Settings};
 use crate::{Gateway, StartError, audit, outbox};
@@ -39,6 +40,10 @@ pub struct Setup {
     pub audit: AuditSettings,
     /// Where the outbox delivers.
     pub webhooks: Webhooks,
+    /// Whose access tokens are taken. Its audience must be set.
+    pub oauth: Option<OauthSettings>,
+    /// Where members can sign in.
+    pub sign_in: Option<SignInSettings>,
 }
 
 pub(crate) struct Control {
@@ -55,8 +60,12 @@ pub(crate) struct Control {
 impl Gateway {
     /// A gateway that serves what `setup` declares and what its store holds. Call [`Gateway::close`] before exit.
     pub async fn start(setup: Setup) -> Result<Arc<Gateway>, StartError> {
-        let Some(store) = setup.store.clone() else { return Ok(Arc::new(Gateway::new(setup.settings)?)) };
         let mut gateway = Gateway::new(Settings::default())?;
+        gateway.identity = Identity::new(&setup)?;
+        let Some(store) = setup.store.clone() else {
+            gateway.apply(setup.settings);
+            return Ok(Arc::new(gateway));
+        };
         gateway.control = Some(Control {
             trail: Arc::new(Trail::new(store.clone())),
             setup,

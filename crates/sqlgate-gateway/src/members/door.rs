@@ -17,7 +17,7 @@ use crate::Gateway;
 use crate::admin::{AdminError, Result};
 use crate::settings::Secret;
 
-const SIGN_IN: &str = "member.sign_in";
+pub(super) const SIGN_IN: &str = "member.sign_in";
 
 /// A session's use is written down no more often than this.
 const TOUCH_EVERY: SignedDuration = SignedDuration::from_mins(2);
@@ -68,6 +68,9 @@ impl Door {
         let Some(member) = conn.get::<Member>(&session.member).await?.filter(|it| !it.settings.disabled) else {
             return Ok(None);
         };
+        if member.subject.is_some() && session.view.created_at + super::federated::LONGEST_SESSION < Timestamp::now() {
+            return Ok(None);
+        }
         let admin = self.gateway.admin(member.actor(&mut conn).await?);
         drop(conn);
         if by_hand && session.view.used_at + TOUCH_EVERY < Timestamp::now() {

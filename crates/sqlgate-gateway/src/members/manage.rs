@@ -183,7 +183,8 @@ async fn shut_out(change: &mut Change<'_>, member: &Member) -> Result<()> {
 }
 
 async fn start_afresh(mut change: Change<'_>, member: Member, hours: i64) -> Result<Invitation> {
-    let member = Member { password: None, second_factor: None, enrolling: None, invited: true, ..member };
+    let member =
+        Member { password: None, second_factor: None, enrolling: None, subject: None, invited: true, ..member };
     shut_out(&mut change, &member).await?;
     throttle::forgive(&mut change.tx, &member.email).await?;
     change.tx.put(&member).await?;

@@ -9,7 +9,7 @@ use super::totp::SecondFactor;
 use crate::admin::{Actor, AdminError, Result};
 
 const MAX_EMAIL_BYTES: usize = 254;
-const MAX_NAME_CHARS: usize = 100;
+pub(super) const MAX_NAME_CHARS: usize = 100;
 
 /// What an administrator decides about a member.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -75,6 +75,8 @@ pub(super) struct Member {
     pub second_factor: Option<SecondFactor>,
     /// A secret that has been shown to them, and that they have yet to confirm with a code.
     pub enrolling: Option<[u8; 20]>,
+    /// Present once they have signed in through the identity provider.
+    pub subject: Option<super::federated::Subject>,
     pub invited: bool,
     pub created_at: Timestamp,
     pub signed_in_at: Option<Timestamp>,
@@ -104,6 +106,7 @@ impl Member {
             password: None,
             second_factor: None,
             enrolling: None,
+            subject: None,
             invited: true,
             created_at: Timestamp::now(),
             signed_in_at: None,
@@ -181,7 +184,7 @@ impl MemberSettings {
 }
 
 /// The address in lower case, if it is one. It is ASCII, so that no two members can look alike in the audit.
-pub(super) fn normal_email(typed: &str) -> Option<String> {
+pub(crate) fn normal_email(typed: &str) -> Option<String> {
     let email = typed.trim();
     let (local, domain) = email.split_once('@')?;
     let plain =

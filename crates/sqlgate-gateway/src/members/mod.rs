@@ -6,6 +6,7 @@
 
 mod account;
 mod door;
+mod federated;
 mod link;
 mod manage;
 mod member;
@@ -17,8 +18,11 @@ mod totp;
 
 pub use self::account::Account;
 pub use self::door::{Door, SignIn, Visitor};
+pub use self::federated::ProviderReply;
+pub(crate) use self::federated::is_person;
 pub use self::link::{Link, LinkPurpose};
 pub use self::manage::{Invitation, MemberRequest};
+pub(crate) use self::member::normal_email;
 pub use self::member::{MemberSettings, MemberStatus, MemberView};
 pub use self::password::MIN_PASSWORD_CHARS;
 pub use self::role::{ADMINISTRATOR, RoleSettings, RoleView};

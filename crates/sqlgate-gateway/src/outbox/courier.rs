@@ -95,7 +95,7 @@ fn pause(attempts: i64) -> Duration {
 }
 
 /// The innermost cause, which says the most and does not quote the URL.
-fn describe(error: reqwest::Error) -> String {
+pub(crate) fn describe(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
     causes.last().map(ToString::to_string).unwrap_or_default()

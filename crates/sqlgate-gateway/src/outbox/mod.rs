@@ -6,7 +6,8 @@ mod feed;
 
 use serde::Deserialize;
 
-pub(crate) use self::courier::Courier;
+pub(crate) use self::courier::{Courier, describe};
+pub(crate) use self::endpoint::is_loopback;
 pub use self::endpoint::{Endpoint, Signature};
 
 /// The outbox's name for `[webhooks.approvals]`.

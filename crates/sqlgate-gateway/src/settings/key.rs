@@ -123,6 +123,10 @@ impl KeySettings {
         }
         let policy = settings.policy.with(&self.policy);
         policy.check()?;
+        if policy.separate_approver && self.approval == Approval::Elicitation {
+            let message = "cannot be elicitation under separate_approver, since that asks the requester";
+            return Err(InvalidSetting::new("approval", message));
+        }
         Ok((self.grant()?, policy))
     }
 

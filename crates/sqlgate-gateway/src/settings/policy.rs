@@ -68,6 +68,8 @@ policy! {
     lock_timeout_seconds: u64 = 5, in 1..=86_400;
     /// How long a pending write may wait for a decision.
     approval_ttl_seconds: u64 = 3600, in 1..=31_536_000;
+    /// Whether a write needs an approver other than the person who asks for it. The client is then never asked.
+    separate_approver: bool = false;
 }
 
 impl Policy {

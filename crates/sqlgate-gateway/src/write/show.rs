@@ -24,6 +24,7 @@ pub(super) fn evidence(key: &Key, write: Write<'_>, batch: &Batch, effects: &[Ef
     };
     Evidence {
         key: key.name.clone(),
+        person: key.person.as_ref().map(|person| person.name()),
         database: key.source.name().into(),
         tool: write.tool.into(),
         arguments: write.query.arguments.iter().map(|given| (given.name.clone(), argument(given))).collect(),

@@ -7,6 +7,7 @@ mod cascades;
 mod decisions;
 mod failures;
 mod forms;
+mod people;
 mod races;
 mod random;
 mod rules;

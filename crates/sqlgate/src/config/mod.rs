@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use sqlgate_gateway::audit::AuditSettings;
+use sqlgate_gateway::identity::{OauthSettings, SignInSettings};
 use sqlgate_gateway::outbox::Webhooks;
 use sqlgate_gateway::settings::{
     DatabaseSettings, DatabaseUrl, InvalidSetting, KeyRecord, KeySettings, MIN_SECRET_CHARS, Policy, PolicyOverrides,
@@ -49,6 +50,10 @@ pub struct Config {
     pub audit: AuditSettings,
     /// Where write requests and audit events are posted.
     pub webhooks: Webhooks,
+    /// Whose access tokens `/mcp` takes.
+    pub oauth: Option<OauthSettings>,
+    /// The identity provider of the console.
+    pub sign_in: Option<SignInSettings>,
     /// The policy, databases and keys that the file declares.
     pub settings: Settings,
     /// The limits that the file's `[policy]` names, which administrators then cannot change.
@@ -74,6 +79,8 @@ struct File {
     audit: AuditSettings,
     #[serde(default)]
     webhooks: Webhooks,
+    oauth: Option<OauthSettings>,
+    sign_in: Option<SignInSettings>,
     #[serde(default)]
     policy: PolicyOverrides,
     #[serde(default)]
@@ -102,6 +109,8 @@ impl Config {
             admin_token: None,
             audit: AuditSettings::default(),
             webhooks: Webhooks::default(),
+            oauth: None,
+            sign_in: None,
             declared_policy: Vec::new(),
             base_dir: PathBuf::new(),
             settings,
@@ -138,6 +147,8 @@ impl Config {
             admin_token: file.admin.token,
             audit: file.audit,
             webhooks: file.webhooks,
+            oauth: file.oauth,
+            sign_in: file.sign_in,
             declared_policy: serde_json::json!(file.policy)
                 .as_object()
                 .into_iter()
@@ -171,6 +182,12 @@ impl Config {
         for (name, endpoint) in self.webhooks.endpoints() {
             at(&["webhooks", name], endpoint.check())?;
         }
+        at(&["oauth"], self.oauth.iter().try_for_each(OauthSettings::check))?;
+        at(&["sign_in"], self.sign_in.iter().try_for_each(SignInSettings::check))?;
+        if let Some((oauth, sign_in)) = self.oauth.as_ref().zip(self.sign_in.as_ref()) {
+            let advice = "must differ from sign_in.client_id, or the console's ID tokens would pass as access tokens";
+            at(&["oauth"], require(oauth.audience.as_ref() != Some(&sign_in.client_id), "audience", advice))?;
+        }
         for (name, database) in &self.settings.databases {
             at(&["databases", name], database.open().map(drop))?;
         }
@@ -183,6 +200,11 @@ impl Config {
             at(&["keys", name], settings.check(&self.settings).map(drop))?;
         }
         Ok(())
+    }
+
+    /// The address of the MCP endpoint, by which OAuth clients name this server.
+    pub fn mcp_url(&self) -> String {
+        format!("{}/mcp", self.base_url())
     }
 
     /// The base of every link, with no `/` at its end.

@@ -49,6 +49,8 @@ macro_rules! pages {
 const PAGES: &[(&str, Page)] = pages! {
     Open "/sign-in" => door::sign_in,
     Open "/sign-in/code" => door::code,
+    Open "/sign-in/provider" => door::provider,
+    Open "/sign-in/callback" => door::callback,
     Open "/welcome" => door::welcome,
     Members "/" => home::overview,
     Members "/overview" => home::overview,

@@ -5,28 +5,30 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderName, Method, StatusCode};
+use axum::http::{HeaderName, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use rmcp::transport::streamable_http_server::session::SessionManager;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use sqlgate_gateway::identity::Person;
 use sqlgate_gateway::settings::SecretHash;
 use sqlgate_gateway::{Caller, Credential, Gateway, ToolError};
 use tokio_util::sync::CancellationToken;
 
 use super::MAX_MESSAGE_BYTES;
+use super::bearer::{Challenge, KEY_HEADER, presented};
 use super::body::{BodyReader, Refusal, Share};
 use super::direct::DirectCall;
 use super::handler::{Authenticated, Handler};
 use super::origin::{ForeignOrigin, preflight};
 use super::sessions::Sessions;
+use crate::Config;
 use crate::http::{Hosts, peer_address};
 
-static KEY_HEADER: HeaderName = HeaderName::from_static("x-mcp-server-key");
 static SESSION_HEADER: HeaderName = HeaderName::from_static("mcp-session-id");
 
 /// A person may leave a chat overnight, and several clients do not recover from an expired session.
@@ -38,6 +40,7 @@ const NO_SESSION: Refusal = (StatusCode::NOT_FOUND, "There is no such session. I
 pub(crate) struct Endpoint {
     gateway: Arc<Gateway>,
     hosts: Arc<Hosts>,
+    challenge: Challenge,
     bodies: BodyReader,
     service: StreamableHttpService<Handler, LocalSessionManager>,
     workers: Arc<LocalSessionManager>,
@@ -46,7 +49,8 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(gateway: Arc<Gateway>, hosts: Arc<Hosts>, client_timeout: Duration) -> Self {
+    pub fn new(gateway: Arc<Gateway>, hosts: Arc<Hosts>, config: &Config) -> Self {
+        let (challenge, bodies) = (Challenge::new(config), BodyReader::new(config.client_timeout));
         let mut workers = LocalSessionManager::default();
         workers.session_config.keep_alive = Some(SESSION_IDLE);
         // A closed connection cancels its call, so there is nothing to resume and no result to keep.
@@ -61,7 +65,8 @@ impl Endpoint {
         let handler = move || Ok(Handler { gateway: Arc::clone(&shared), credential: None });
         Self {
             service: StreamableHttpService::new(handler, Arc::clone(&workers), config),
-            bodies: BodyReader::new(client_timeout),
+            challenge,
+            bodies,
             sessions: Sessions::default(),
             draining: CancellationToken::new(),
             gateway,
@@ -104,29 +109,29 @@ impl Endpoint {
     }
 
     async fn handle_as_key(&self, request: Parts, body: Body, origin: Option<&ForeignOrigin>) -> Response {
-        let credential = match credential(&request.headers) {
-            Ok(credential) => credential,
-            Err(error) => return unauthorized(&error),
+        let credential = match presented(&request.headers) {
+            Ok(secret) => Credential::Secret(SecretHash::of(secret)),
+            Err(error) => return self.challenge.refuse(&error),
         };
-        let authenticate = || self.gateway.authenticate(&credential);
-        match authenticate() {
-            Err(error) => {
-                self.gateway.record_stranger("mcp", &error.code, peer_address(&request));
-                return unauthorized(&error);
-            }
-            Ok(caller) if origin.is_some_and(|origin| !origin.is_allowed_by(&caller.key.settings)) => {
-                return FOREIGN_ORIGIN.into_response();
-            }
-            Ok(_) => {}
+        let (credential, caller) = match self.gateway.authenticate(&credential) {
+            Ok(caller) => (credential, caller),
+            Err(error) => match Box::pin(self.try_as_token(&request, error)).await {
+                Ok(admitted) => admitted,
+                Err(error) => return self.challenge.refuse(&error),
+            },
+        };
+        if origin.is_some_and(|origin| !origin.is_allowed_by(&caller.key.settings)) {
+            return FOREIGN_ORIGIN.into_response();
         }
+        drop(caller);
         let (body, share) = match self.bodies.read(body).await {
             Ok(read) => read,
             Err(refusal) => return refusal.into_response(),
         };
         // Again, since a client that holds back its body must not keep a grant that has been taken away meanwhile.
-        let caller = match authenticate() {
+        let caller = match self.gateway.authenticate(&credential) {
             Ok(caller) => caller,
-            Err(error) => return unauthorized(&error),
+            Err(error) => return self.challenge.refuse(&error),
         };
         if request.method == Method::POST
             && let Some(call) = DirectCall::recognize(&request.headers, &body)
@@ -135,6 +140,24 @@ impl Endpoint {
             return call.answer(&self.gateway, &caller).await;
         }
         Box::pin(self.hand_to_rmcp(request, body, share, caller)).await
+    }
+
+    /// What is no key's secret may be an access token. If it is not that either, the refusal is recorded.
+    async fn try_as_token(&self, request: &Parts, as_key: ToolError) -> Result<(Credential, Caller), ToolError> {
+        let refused = |person: Option<&Person>, error: &ToolError| {
+            self.gateway.record_turned_away(person, "mcp", &error.code, peer_address(request));
+        };
+        let token = presented(&request.headers)?;
+        let credential = match self.gateway.oauth() {
+            Some(_) if as_key.code == "policy.invalid_key" && token.contains(&b'.') => {
+                self.gateway.verify_token(token).await
+            }
+            _ => Err(as_key),
+        };
+        let credential = credential.inspect_err(|error| refused(None, error))?;
+        let person = if let Credential::Token(token) = &credential { Some(token.person()) } else { None };
+        let caller = self.gateway.authenticate(&credential).inspect_err(|error| refused(person, error))?;
+        Ok((credential, caller))
     }
 
     async fn end_session(&self, id: &str) {
@@ -146,7 +169,7 @@ impl Endpoint {
     async fn hand_to_rmcp(&self, mut request: Parts, body: Bytes, share: Share, caller: Caller) -> Response {
         let key = Arc::clone(&caller.key);
         if let Some(id) = request.headers.get(&SESSION_HEADER) {
-            let Some(id) = id.to_str().ok().filter(|id| self.sessions.resume(id, &key.id)) else {
+            let Some(id) = id.to_str().ok().filter(|id| self.sessions.resume(id, &key.holder)) else {
                 return NO_SESSION.into_response();
             };
             if request.method == Method::DELETE {
@@ -164,7 +187,7 @@ impl Endpoint {
 
         let response = self.service.handle(Request::from_parts(request, Body::from(body))).await.map(Body::new);
         let opened = response.headers().get(&SESSION_HEADER).and_then(|id| id.to_str().ok());
-        if let Some(evicted) = opened.and_then(|id| self.sessions.open(id, &key.id)) {
+        if let Some(evicted) = opened.and_then(|id| self.sessions.open(id, &key.holder)) {
             self.end_session(&evicted).await;
         }
         let is_stream = axum::body::HttpBody::size_hint(response.body()).exact().is_none();
@@ -178,22 +201,4 @@ impl Endpoint {
         };
         response.map(|events| Body::from_stream(events.into_data_stream().take_until(end).inspect(hold)))
     }
-}
-
-fn credential(headers: &HeaderMap) -> Result<Credential, ToolError> {
-    let bearer = || {
-        let (scheme, token) = headers.get(AUTHORIZATION)?.as_bytes().split_at_checked("bearer ".len())?;
-        scheme.eq_ignore_ascii_case(b"bearer ").then(|| token.trim_ascii())
-    };
-    // Our own header comes first: it is for setups in which a proxy uses `Authorization` for itself.
-    let secret = headers.get(&KEY_HEADER).map(|secret| secret.as_bytes()).or_else(bearer);
-    secret.map(|secret| Credential::Secret(SecretHash::of(secret))).ok_or_else(|| {
-        ToolError::new("policy.missing_key", "The request has no key")
-            .hint("Send it as Authorization: Bearer KEY or as X-MCP-Server-Key: KEY.")
-    })
-}
-
-fn unauthorized(error: &ToolError) -> Response {
-    let challenge = [(WWW_AUTHENTICATE, r#"Bearer realm="sqlgate""#)];
-    (StatusCode::UNAUTHORIZED, challenge, axum::Json(serde_json::json!({ "error": error }))).into_response()
 }

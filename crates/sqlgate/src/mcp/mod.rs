@@ -4,6 +4,7 @@
 //! `direct` answers the commonest one, a well-formed stateless tool call, without `rmcp`'s tasks and channels.
 
 mod approval;
+mod bearer;
 mod body;
 mod direct;
 mod endpoint;
@@ -13,6 +14,7 @@ mod origin;
 mod sessions;
 mod stdio;
 
+pub(crate) use bearer::metadata;
 pub(crate) use endpoint::Endpoint;
 pub(crate) use stdio::serve_stdio;
 

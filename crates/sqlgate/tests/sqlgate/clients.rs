@@ -14,12 +14,20 @@ pub enum Sdk {
     Python,
 }
 
-async fn output(command: &mut Command) -> String {
+pub async fn output(command: &mut Command) -> String {
     let output = tokio::time::timeout(3 * PATIENCE, command.current_dir(FOLDER).kill_on_drop(true).output()).await;
     let output = output.unwrap().unwrap();
     let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     assert!(output.status.success(), "{command:?}\n{stdout}\n{stderr}");
     stdout.into_owned()
+}
+
+/// `oidc-provider` as `tests/clients/provider.ts` sets it up, and the folder of its log.
+pub async fn real_provider() -> (Site, Server) {
+    let (site, mut node) = (Site::new(""), Command::new("node"));
+    node.arg("provider.ts").current_dir(FOLDER).kill_on_drop(true);
+    let provider = site.start(node).await;
+    (site, provider)
 }
 
 impl Sdk {

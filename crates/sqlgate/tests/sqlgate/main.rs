@@ -10,6 +10,7 @@ mod discovery;
 mod engines;
 mod http;
 mod library;
+mod oauth;
 mod postgres;
 mod queries;
 mod sessions;

@@ -1,6 +1,7 @@
 //! Signing in, and following a link that stands in for a password.
 
-use sqlgate_gateway::members::{LinkPurpose, MIN_PASSWORD_CHARS, SignIn};
+use axum::response::{IntoResponse, Redirect};
+use sqlgate_gateway::members::{LinkPurpose, MIN_PASSWORD_CHARS, ProviderReply, SignIn};
 use sqlgate_gateway::settings::Secret;
 
 use super::prelude::*;
@@ -55,6 +56,24 @@ pub async fn code(g: &mut Guest) -> Outcome {
         }
     }
     page("Sign in", &SignInPage { g, claimed: true, wants_code: true })
+}
+
+/// Sends the browser to the identity provider.
+pub async fn provider(g: &mut Guest) -> Outcome {
+    let url = g.door.go_to_provider(&g.cookie, &redirect_uri(g), &next(g)).await?;
+    Ok(Answer::Raw(Redirect::to(url.as_str()).into_response()))
+}
+
+/// Where the identity provider sends it back to.
+pub async fn callback(g: &mut Guest) -> Outcome {
+    let [state, code, issuer, error] = ["state", "code", "iss", "error"].map(|name| g.form.raw(name));
+    let reply = ProviderReply { state, code, issuer, error };
+    let (secret, next) = g.door.return_from_provider(&g.cookie, &redirect_uri(g), reply).await?;
+    Ok(Answer::Session(secret, next))
+}
+
+fn redirect_uri(g: &Guest) -> String {
+    format!("{}/sign-in/callback", g.base_url)
 }
 
 pub async fn welcome(g: &mut Guest) -> Outcome {

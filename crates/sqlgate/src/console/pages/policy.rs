@@ -16,6 +16,7 @@ const LIMITS: &[(&str, &str, &str)] = &[
     ("allow_full_table_writes", "Writes with no WHERE", "They need approval too."),
     ("lock_timeout_seconds", "Seconds to wait for a lock", "Then the write fails whole."),
     ("approval_ttl_seconds", "Seconds to decide", "Then a pending write expires."),
+    ("separate_approver", "A second person approves", "Nobody approves their own write, so the client is never asked."),
 ];
 
 #[derive(Template)]

@@ -5,6 +5,7 @@ mod journey;
 mod keys;
 mod members;
 mod pages;
+mod provider;
 mod sign_in;
 mod tab;
 #[cfg(unix)]

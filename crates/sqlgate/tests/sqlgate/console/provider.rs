@@ -1,0 +1,136 @@
+//! Signing in through an identity provider.
+
+use serde_json::{Value, json};
+use sqlgate_testkit::TestIssuer;
+
+use super::tab::{Page, Tab};
+use super::{ADMIN, PASSWORD, claimed};
+use crate::admin::{Api, column};
+use crate::shop::shop;
+use crate::support::{Client, Site};
+
+fn site(issuer: &str, more: &str) -> Site {
+    let top = format!(
+        r#"admin.token = "{{secret:admin}}"
+        [sign_in]
+        issuer = "{issuer}"
+        client_id = "console"
+        client_secret = "a secret: with + and %"
+        scopes = ["groups"]
+        roles = [
+            {{ when = {{ groups = "dba" }}, role = "administrator" }},
+            {{ when = {{ groups = "staff" }}, role = "approver", databases = ["shop"] }},
+        ]
+        {more}"#
+    );
+    shop(&top, "write_tables = ['item']\npolicy.separate_approver = true")
+}
+
+/// Begins a sign-in, and gives the address that the provider would send the tab back to.
+async fn way_back(tab: &mut Tab, issuer: &TestIssuer, name: &str, changes: Value) -> String {
+    let sent: url::Url = tab.get("sign-in/provider?next=account").await.header("location").parse().unwrap();
+    let asked = |name: &str| sent.query_pairs().find(|(given, _)| given == name).unwrap().1;
+    let mut claims = json!({ "aud": "console", "nonce": asked("nonce"), "groups": ["dba"] });
+    claims.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    format!("{}?state={}&code={}", asked("redirect_uri"), asked("state"), issuer.token(name, claims))
+}
+
+async fn sign_in(tab: &mut Tab, issuer: &TestIssuer, name: &str, changes: Value) -> Page {
+    let address = way_back(tab, issuer, name, changes).await;
+    tab.get(&address).await
+}
+
+#[cfg(unix)]
+#[tokio::test]
+#[ignore = "needs Node and Chromium"]
+async fn a_browser_signs_in_at_a_real_provider() {
+    let (_folder, provider) = crate::clients::real_provider().await;
+    let site = site(&provider.url, "");
+    let server = site.serve().await;
+    for (name, shown) in [("cy", "no verified e-mail address"), ("ann", "ann@example.com · administrator")] {
+        let browser = super::webdriver::Browser::start().await;
+        browser.open(&format!("{}/account", server.url)).await;
+        browser.press("Sign in with your company account").await;
+        browser.fill("name", name).await;
+        browser.press("Continue").await;
+        browser.see(shown).await;
+        browser.quit().await;
+    }
+    let members = Api::of(&server).get("/members").await;
+    assert_eq!(
+        column(&members, "settings"),
+        json!([{ "name": "Ann Admin", "role": "administrator", "disabled": false }])
+    );
+}
+
+#[tokio::test]
+async fn a_reply_counts_only_for_its_own_sign_in_and_a_verified_address() {
+    let issuer = TestIssuer::start().await;
+    let site = site(&issuer.url(), "");
+    let server = site.serve().await;
+    let (mut tab, mut other) = (Tab::new(&server.url), Tab::new(&server.url));
+    for (changes, why) in [
+        (json!({ "nonce": "another" }), "belongs to another sign-in"),
+        (json!({ "nonce": null }), "belongs to another sign-in"),
+        (json!({ "aud": ["console", "other"], "azp": "other" }), "belongs to another sign-in"),
+        (json!({ "aud": "other" }), "another audience"),
+        (json!({ "exp": 1 }), "has expired"),
+        (json!({ "email_verified": false }), "no verified e-mail"),
+        (json!({ "email_verified": null }), "no verified e-mail"),
+        (json!({ "groups": ["guests"] }), "roles is for you"),
+    ] {
+        sign_in(&mut tab, &issuer, "ann", changes).await.says(403, why);
+    }
+    let address = way_back(&mut tab, &issuer, "ann", json!({})).await;
+    other.get(&address).await.says(403, "another browser");
+    tab.get(&format!("{address}&iss=http://other.example")).await.says(403, "another browser");
+    assert!(!tab.get(&format!("{address}&error=%3Cb%3E")).await.says(403, "(<b>)").html.contains("(<b>"));
+    assert_eq!(Api::of(&server).get("/members").await["items"], json!([]));
+    tab.get(&address).await.leads_to("/account");
+    assert!(tab.is_signed_in().await && !other.is_signed_in().await);
+}
+
+#[tokio::test]
+async fn the_provider_decides_who_is_a_member_and_with_what_role() {
+    let issuer = TestIssuer::start().await;
+    let site = site(&issuer.url(), "");
+    let (server, mut with_password) = claimed(&site).await;
+    let (mut tab, mut later) = (Tab::new(&server.url), Tab::new(&server.url));
+    sign_in(&mut tab, &issuer, "ann", json!({})).await.leads_to("/account");
+    assert!(!with_password.is_signed_in().await);
+    with_password.sign_in(ADMIN, PASSWORD).await.says(403, "is wrong");
+
+    sign_in(&mut later, &issuer, "ann", json!({ "sub": "a newcomer" })).await.says(403, "has your e-mail address");
+    let renamed = json!({ "groups": "staff", "email": "Ann.Lee@example.com" });
+    sign_in(&mut later, &issuer, "ann", renamed).await.leads_to("/account");
+    tab.get("account").await.says(200, "ann.lee@example.com · approver");
+    sign_in(&mut later, &issuer, "ann", json!({ "groups": [] })).await.says(403, "roles is for you");
+    assert!(!tab.is_signed_in().await);
+
+    let api = Api::of(&server);
+    let id = api.get("/members").await["items"][0]["id"].take();
+    api.ok(&format!("PATCH /members/{}", id.as_str().unwrap()), json!({ "disabled": true })).await;
+    sign_in(&mut later, &issuer, "ann", json!({})).await.says(403, "disabled");
+}
+
+#[tokio::test]
+async fn a_member_cannot_approve_what_their_own_agent_asked_for() {
+    let issuer = TestIssuer::start().await;
+    let (url, audience) = (issuer.url(), TestIssuer::AUDIENCE);
+    let grants = "[{ when = { email_verified = true }, key = 'agent' }]";
+    let site = site(&url, &format!("[oauth]\nissuer = '{url}'\naudience = '{audience}'\ngrants = {grants}"));
+    let server = site.serve().await;
+    let agent = Client::new(&server.url, &issuer.token("ann", json!({ "email": "alias@example.com" })));
+    let sent = agent.call("execute_dml_sql", json!({ "sql": "DELETE FROM item WHERE id = 1" })).await;
+    let address = sent["approvalUrl"].as_str().unwrap();
+    let (mut ann, mut bo) = (Tab::new(&server.url), Tab::new(&server.url));
+    sign_in(&mut ann, &issuer, "ann", json!({})).await;
+    sign_in(&mut bo, &issuer, "bo", json!({ "groups": "staff" })).await;
+
+    ann.submit(address, &[("do", "approve")]).await.says(403, "else must approve it");
+    bo.get(address).await.says(200, "alias@example.com, with the key agent, asked");
+    bo.submit(address, &[("do", "approve")]).await;
+    let last = Api::of(&server).get("/audit?kind=write").await["items"][0].take();
+    let told = ["verdict", "actor", "approver"].map(|field| last[field].as_str().unwrap());
+    assert_eq!(told, ["committed", "person:alias@example.com", "member:bo@example.com"]);
+}
