@@ -14,10 +14,11 @@ use crate::dialect::Dialect;
 use crate::parse::parse;
 use crate::render::{Command, Renderer, cap_rows};
 use crate::schema::{DigestHasher, Server, Snapshot, TableLookup, TableName};
+use crate::translate::{advise, translate};
 use crate::tree::bound;
 use crate::tree::build::Build;
 use crate::tree::raw::{self, Statement};
-use crate::types::Parameter;
+use crate::types::{Parameter, Type};
 
 /// All that a compilation depends on besides the text.
 #[derive(Clone, Copy)]
@@ -100,12 +101,13 @@ pub fn compile(sql: &str, options: &Options<'_>) -> Result<Plan> {
 }
 
 fn compile_query<'a>(sql: &'a str, options: &'a Options<'a>, meter: &'a Meter<'a>) -> Result<Plan> {
-    let script = parse(sql, options.source, options.source_server(), meter)?;
+    let script = parse(sql, options.source, options.source_server(), meter)
+        .map_err(|error| advise(error, sql, options.source))?;
     let mut binder = Binder::new(meter, options, sql, script.tables);
     let mut query = binder.bind_query(only_query(script)?, Usage::Result)?;
     meter.end_phase()?;
     let labels = result_labels(query.columns, query.open);
-    query = finish(&mut binder, query)?;
+    query = finish(&mut binder, query, &[])?;
     if let Some(cap) = options.row_cap {
         query = cap_rows(Build { meter, dialect: options.target, span: query.span }, query, cap);
     }
@@ -117,11 +119,14 @@ fn compile_query<'a>(sql: &'a str, options: &'a Options<'a>, meter: &'a Meter<'a
 }
 
 /// Takes a bound query into the target's terms, and puts the key's masks and row filters where it reads tables.
-pub(crate) fn finish<'a>(binder: &mut Binder<'a>, query: &'a bound::Query<'a>) -> Result<&'a bound::Query<'a>> {
-    let options = binder.options;
-    if options.source != options.target {
-        return Err(Diagnostic::new("capability.translation", "Write the statement in the database's own dialect"));
-    }
+/// `assigned` are the types of the columns that its last items are written to.
+pub(crate) fn finish<'a>(
+    binder: &mut Binder<'a>,
+    query: &'a bound::Query<'a>,
+    assigned: &[Type],
+) -> Result<&'a bound::Query<'a>> {
+    let same = binder.options.source == binder.options.target;
+    let query = if same { query } else { translate(binder, query, assigned)? };
     restrict(binder, query)
 }
 
@@ -155,7 +160,7 @@ pub fn referenced_tables(sql: &str, dialect: &'static Dialect) -> Result<Vec<Tab
     let meter = Meter::new(&arena, &Budgets::DEFAULT);
     let script = parse(sql, dialect, &NEWEST, &meter).or_else(|error| {
         let mariadb = Server { profile: crate::dialect::Profile::MariaDb, ..Server::default() };
-        parse(sql, dialect, &mariadb, &meter).map_err(|_| error.locate(sql))
+        parse(sql, dialect, &mariadb, &meter).map_err(|_| advise(error, sql, dialect).locate(sql))
     })?;
     let cut = |name: &str| name[..name.floor_char_boundary(dialect.scoping.truncate_at.unwrap_or(512))].to_owned();
     let lookups = script.tables.iter().filter_map(|path| {

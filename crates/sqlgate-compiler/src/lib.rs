@@ -11,6 +11,7 @@ mod lex;
 mod parse;
 mod render;
 pub mod schema;
+mod translate;
 pub mod tree;
 pub mod types;
 pub mod typing;

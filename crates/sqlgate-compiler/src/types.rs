@@ -35,6 +35,29 @@ pub enum Family {
 }
 
 impl Family {
+    /// A value of it, in messages.
+    pub fn title(self) -> &'static str {
+        match self {
+            Family::Unknown => "a value of unknown type",
+            Family::Null => "NULL",
+            Family::Boolean => "a boolean",
+            Family::Integer => "an integer",
+            Family::Decimal => "a decimal",
+            Family::Float => "a float",
+            Family::Text | Family::Char => "text",
+            Family::Binary => "bytes",
+            Family::Date => "a date",
+            Family::Time => "a time",
+            Family::Timestamp => "a timestamp",
+            Family::TimestampTz => "a timestamp with a zone",
+            Family::Interval => "an interval",
+            Family::Json => "JSON",
+            Family::Uuid => "a UUID",
+            Family::Array => "an array",
+            Family::Other => "a value of one of the engine's own types",
+        }
+    }
+
     pub fn is_number(self) -> bool {
         matches!(self, Family::Integer | Family::Decimal | Family::Float)
     }

@@ -28,6 +28,8 @@ pub enum Class {
     Constraint,
     /// A single row is larger than the byte cap.
     RowTooLarge,
+    /// The statement recursed deeper, or named more tables, than the engine allows.
+    TooComplex,
     /// Any other error of the engine.
     Other,
 }

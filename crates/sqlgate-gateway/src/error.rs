@@ -71,6 +71,7 @@ impl From<sqlgate_engines::Error> for ToolError {
             Class::Timeout => {
                 ("limit.timeout", false, Some("Make the statement cheaper: filter earlier, or join less."))
             }
+            Class::TooComplex => ("limit.engine", false, Some("Split the statement, or bound its recursion.")),
             Class::Busy => ("limit.busy", true, None),
             Class::RowTooLarge => ("limit.result_bytes", false, None),
             Class::Settings => ("database.settings", false, None),

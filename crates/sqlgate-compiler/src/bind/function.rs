@@ -61,7 +61,7 @@ impl<'a> Binder<'a> {
     pub(super) fn kind_of(&self, callee: Callee<'a>) -> Option<FunctionKind> {
         match callee {
             Callee::Builtin(function) => Some(function.kind),
-            Callee::Granted { .. } => None,
+            Callee::Granted { .. } | Callee::Template(..) => None,
         }
     }
 

@@ -1,9 +1,12 @@
 //! One table for each dialect. No code outside this folder tests an engine's name, and no table has a default.
 
+pub mod behaviour;
+pub mod construct;
 mod feature;
 mod firebird;
 mod function;
 pub mod guard;
+pub mod meaning;
 mod mysql;
 mod operator;
 mod oracle;
@@ -13,6 +16,7 @@ pub mod scoping;
 pub mod spelling;
 mod sqlite;
 mod sqlserver;
+mod standard;
 pub mod syntax;
 mod typing;
 mod version;
@@ -47,6 +51,7 @@ pub struct Dialect {
     pub functions: &'static Functions,
     pub writes: &'static writes::Writes,
     pub typing: &'static Typing,
+    pub behaviour: &'static behaviour::Behaviour,
 }
 
 /// Every dialect.

@@ -7,6 +7,9 @@ use crate::tree::expr::{Arg, Call, Clause, FrameBound, FrameUnit, Order, Over, W
 
 impl<'a> Renderer<'a> {
     pub(super) fn call(&mut self, call: &'a Call<'a, Bound>) -> Result<()> {
+        if let Callee::Template(_, template) = call.function {
+            return self.template(template, call);
+        }
         self.callee(call);
         if call.parentheses {
             self.push(if call.distinct { "(DISTINCT " } else { "(" });
@@ -35,6 +38,27 @@ impl<'a> Renderer<'a> {
         Ok(())
     }
 
+    /// Fills `$1` with the first value, and `$[, ]` with all of them.
+    fn template(&mut self, mut template: &'static str, call: &'a Call<'a, Bound>) -> Result<()> {
+        while let Some((before, hole)) = template.split_once('$') {
+            self.push(before);
+            let all = hole.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+            let (number, rest) = hole.split_at(hole.len().min(1));
+            let (separator, rest) = all.unwrap_or(("", rest));
+            let skipped = number.parse::<usize>().map_or(0, |number| number - 1);
+            let listed = matches!(separator, "" | ", ")
+                && (before.ends_with('(') || before.ends_with(", "))
+                && (rest.starts_with([')', ',']) || rest.starts_with(" AS "));
+            for (index, value) in call.values().skip(skipped).take(all.map_or(1, |_| usize::MAX)).enumerate() {
+                self.push(if index > 0 { separator } else { "" });
+                if listed { self.expr(value)? } else { self.primary(value)? }
+            }
+            template = rest;
+        }
+        self.push(template);
+        Ok(())
+    }
+
     fn callee(&mut self, call: &Call<'a, Bound>) {
         match call.function {
             Callee::Builtin(function) => {
@@ -45,6 +69,7 @@ impl<'a> Renderer<'a> {
                 }
                 self.push(function.name);
             }
+            Callee::Template(..) => {}
             Callee::Granted { schema: None, name } if is_plain(name) => self.out.push_str(name),
             Callee::Granted { schema, name } => {
                 if let Some(schema) = schema {

@@ -4,6 +4,7 @@
 use super::expr::{self, DefinitionPlace, Ident, JoinKind, Literal, Phase, SetOperator};
 use crate::diagnostic::Span;
 use crate::dialect::Function;
+use crate::dialect::meaning::Meaning;
 use crate::schema::{Column, Table};
 use crate::types::Type;
 
@@ -70,6 +71,8 @@ pub enum Reference<'a> {
 #[derive(Clone, Copy, Debug)]
 pub enum Callee<'a> {
     Builtin(&'static Function),
+    /// The target's SQL for one meaning, with the call's values in its holes. Only translation makes these.
+    Template(Meaning, &'static str),
     /// One of the key's `allow_functions`.
     Granted {
         schema: Option<&'a str>,

@@ -28,25 +28,13 @@ pub fn result(dialect: &'static Dialect, call: &Call<'_, Bound>) -> Type {
             Binary => Type::of(Binary),
             _ => Type::UNKNOWN,
         },
-        Returns::Sum => match (first.family, rules.integer_sum) {
-            (Integer, None) if first.size == Some(8) => decimal(Some(0)),
-            (Integer | Boolean, Some(Decimal)) => decimal(Some(0)),
-            (Integer | Boolean, _) => integer(8),
-            (Decimal, _) => decimal(first.scale),
-            (Float | Interval, _) => Type::of(first.family),
-            _ => Type::UNKNOWN,
-        },
+        Returns::Sum => sum(dialect, first),
         Returns::Average => match first.family {
             Integer | Boolean => Type::of(rules.integer_average),
             Decimal | Float | Interval => Type::of(first.family),
             _ => Type::UNKNOWN,
         },
-        Returns::Inexact => match common_of(dialect, types()).family {
-            Integer if rules.integer_rounded == Integer => decimal(None),
-            Decimal => decimal(None),
-            Integer | Float | Null => Type::of(Float),
-            _ => Type::UNKNOWN,
-        },
+        Returns::Inexact => inexact(dialect, types()),
         Returns::Rounded => rounded(dialect, call, first),
         Returns::Moment(place) => match argument(place) {
             Type { family: Date, .. } => Type::of(Timestamp),
@@ -55,6 +43,28 @@ pub fn result(dialect: &'static Dialect, call: &Call<'_, Bound>) -> Type {
         },
         Returns::Shifted if argument(1).family == Integer => first,
         Returns::Shifted => operator::arithmetic(dialect, Op::Add, first, argument(1)),
+    }
+}
+
+/// The type of `sum` over `operand`.
+pub fn sum(dialect: &Dialect, operand: Type) -> Type {
+    match (operand.family, dialect.typing.integer_sum) {
+        (Integer, None) if operand.size == Some(8) => decimal(Some(0)),
+        (Integer | Boolean, Some(Decimal)) => decimal(Some(0)),
+        (Integer | Boolean, _) => integer(8),
+        (Decimal, _) => decimal(operand.scale),
+        (Float | Interval, _) => Type::of(operand.family),
+        _ => Type::UNKNOWN,
+    }
+}
+
+/// The type of a function such as `sqrt`, where that is not always a float.
+pub fn inexact(dialect: &'static Dialect, operands: impl IntoIterator<Item = Type>) -> Type {
+    match common_of(dialect, operands).family {
+        Integer if dialect.typing.integer_rounded == Integer => decimal(None),
+        Decimal => decimal(None),
+        Integer | Float | Null => Type::of(Float),
+        _ => Type::UNKNOWN,
     }
 }
 

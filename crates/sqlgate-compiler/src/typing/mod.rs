@@ -5,6 +5,9 @@
 mod call;
 mod operator;
 
+pub use call::{inexact, sum};
+pub use operator::arithmetic;
+
 use crate::dialect::{Dialect, MixedText};
 use crate::tree::bound::{Bound, Reference};
 use crate::tree::expr::{Kind, Literal, SubqueryUse};
@@ -53,10 +56,6 @@ pub fn common(dialect: &'static Dialect, a: Type, b: Type) -> Type {
         (Unknown, _) | (_, Unknown) => Type::UNKNOWN,
         (Integer, Integer) | (Float, Float) => Type { size: a.size.zip(b.size).map(|(a, b)| a.max(b)), ..a },
         (Integer | Decimal, Integer | Decimal) => decimal(scale(a).zip(scale(b)).map(|(a, b)| a.max(b))),
-        // Where each value keeps its type, `7 / 2` is 3 in one row and 3.5 in the next; a decimal stands for both.
-        (Integer | Decimal, Float) | (Float, Integer | Decimal) if dialect.typing.mixed_text == MixedText::Stays => {
-            decimal(None)
-        }
         (x, y) if x.is_number() && y.is_number() => Type::of(Float),
         (Boolean, y) if y.is_number() => b,
         (x, Boolean) if x.is_number() => a,

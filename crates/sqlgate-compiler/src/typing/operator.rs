@@ -57,6 +57,7 @@ fn operand(this: Expr<'_>, other: Expr<'_>) -> Type {
     if adopts { Type::of(other.ty.family) } else { this.ty }
 }
 
+/// The type of `+`, `-`, `*`, `/` or `%`.
 pub fn arithmetic(dialect: &'static Dialect, op: Op, left: Type, right: Type) -> Type {
     let rules = dialect.typing;
     let number = |ty: Type| if ty.family == Boolean { Type::of(Integer) } else { ty };

@@ -114,8 +114,11 @@ impl<'a> Rewrite<'a> for Clock<'a> {
 
     fn expr(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
         if let Kind::Call(call) = expr.kind
-            && let Callee::Builtin(function) = call.function
-            && function.volatility_of(call) == Volatility::Clock
+            && match call.function {
+                Callee::Builtin(function) => function.volatility_of(call) == Volatility::Clock,
+                Callee::Template(meaning, _) => meaning.reads_clock(),
+                Callee::Granted { .. } => false,
+            }
             && Survey::of(self.meter, [expr])?.is_constant()
         {
             return self.freeze(expr);

@@ -28,6 +28,7 @@ use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::lex::{Token, lex};
 use crate::parse::parse;
 use crate::schema::{Column, Snapshot, Table};
+use crate::translate::advise;
 use crate::tree::raw;
 
 /// The most statements in a batch.
@@ -74,7 +75,8 @@ fn compile_writes<'a>(
     batch: BatchOptions<'a>,
     meter: &'a Meter<'a>,
 ) -> Result<Batch> {
-    let script = parse(sql, options.source, options.source_server(), meter)?;
+    let script = parse(sql, options.source, options.source_server(), meter)
+        .map_err(|error| advise(error, sql, options.source))?;
     let writes = only_writes(script)?;
     let Some(snapshot) = options.snapshot else {
         return Err(Diagnostic::new("capability.needs_schema", "A write cannot be compiled without its tables' keys"));

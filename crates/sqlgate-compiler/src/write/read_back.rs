@@ -21,7 +21,7 @@ impl<'a> Compiler<'a> {
         let (build, key) = (self.binder.build(query.span), self.targets.shapes[target].key.clone());
         let select = build.alloc(Select { filter: has_key(build, scan.relation, &key, None)?, ..*select });
         let keyed = build.alloc(Query { with: write.with.filter(|_| has_query), body: Body::Select(select), ..*query });
-        let finished = finish(&mut self.binder, keyed)?;
+        let finished = finish(&mut self.binder, keyed, &[])?;
         let command = self.render(finished, result_labels(query.columns, false))?;
         Ok(keyed_query(&command, query.columns.len(), scan.relation, &key))
     }

@@ -326,7 +326,8 @@ impl<'a> Compiler<'a> {
         let body = Body::Select(build.alloc(build.select(items, write.from, write.filter)));
         let query = build.query(body, arena.alloc_slice_fill_iter(items.iter().map(field)));
         let query = build.alloc(Query { with: write.with, order_by: write.order_by, limit: write.limit, ..query });
-        let mut query = finish(&mut self.binder, query)?;
+        let assigned: Vec<_> = values.iter().map(|(_, column)| column.ty).collect();
+        let mut query = finish(&mut self.binder, query, &assigned)?;
         if repeated {
             query = self.clock.map_query(query)?;
         }

@@ -113,6 +113,7 @@ impl<'a> Rewrite<'a> for Survey<'a> {
                     }
                 }
                 Callee::Granted { name, .. } => self.granted.push((name, call, span)),
+                Callee::Template(meaning, _) => self.reads_clock |= meaning.reads_clock(),
             },
             _ => {}
         }

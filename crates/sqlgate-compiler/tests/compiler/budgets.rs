@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sqlgate_compiler::dialect::{POSTGRES, SQLITE};
+use sqlgate_compiler::dialect::{MYSQL, POSTGRES, SQLITE};
 use sqlgate_compiler::{Budgets, Grant, GrantRules, Options, compile};
 
 use crate::{case_file, fixture, worst};
@@ -65,12 +65,16 @@ fn output() {
 fn the_worst_statements_fit_a_small_stack() {
     let filtered = GrantRules { row_filters: [("sale".into(), "qty < 5".into())].into(), ..case_file::rules() };
     let run = move || {
-        for (dialect, grant) in [(&POSTGRES, Grant::new(filtered).unwrap()), (&SQLITE, Grant::read_all())] {
+        let pairs = [(&POSTGRES, &POSTGRES), (&SQLITE, &SQLITE), (&POSTGRES, &MYSQL)];
+        for ((source, dialect), grant) in
+            pairs.into_iter().zip([Grant::new(filtered).unwrap(), Grant::read_all(), Grant::read_all()])
+        {
             // Less work keeps this quick without optimization; it cuts no statement's depth.
             let (snapshot, budgets) =
                 (fixture::snapshot(dialect), Budgets { phase_work: 1_000_000, ..Budgets::DEFAULT });
             for (name, sql) in worst::statements() {
-                let options = Options { snapshot: Some(&snapshot), budgets: &budgets, ..Options::new(dialect, &grant) };
+                let options =
+                    Options { snapshot: Some(&snapshot), source, budgets: &budgets, ..Options::new(dialect, &grant) };
                 let code = compile(&sql, &options).map_or_else(|error| error.code, |_| "ok");
                 let expected = [
                     "ok",
@@ -80,7 +84,10 @@ fn the_worst_statements_fit_a_small_stack() {
                     "binding.circular_cte",
                     "binding.ambiguous_column",
                 ];
-                assert!(expected.contains(&code), "{name} on {dialect:?}: {code}");
+                assert!(
+                    expected.contains(&code) || source != dialect && code == "capability.translation",
+                    "{name} on {dialect:?}: {code}"
+                );
             }
         }
     };

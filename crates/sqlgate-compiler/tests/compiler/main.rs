@@ -7,5 +7,6 @@ mod case_file;
 mod cases;
 mod fixture;
 mod grants;
+mod translation;
 mod worst;
 mod writes;

@@ -113,8 +113,8 @@ impl Dictionary for Session {
             "float" => sized(Family::Float, Some(4)),
             "double" => sized(Family::Float, Some(8)),
             "decimal" => Type { family: Family::Decimal, size: fields.number(3), scale: fields.number(4) },
-            // CHAR is read back without its padding.
-            "char" | "varchar" => sized(Family::Text, fields.number(2)),
+            "char" => sized(Family::Char, fields.number(2)),
+            "varchar" => sized(Family::Text, fields.number(2)),
             name if name.ends_with("text") => Type::of(Family::Text),
             name if name.ends_with("binary") || name.ends_with("blob") => Type::of(Family::Binary),
             "date" => Type::of(Family::Date),

@@ -74,6 +74,10 @@ impl Connector for MySql {
             GROUP_CONCAT_BYTES
         ))
         .await?;
+        if server.profile == Profile::MariaDb {
+            // Past its usual limit, a recursion ends with only a warning and the rows so far.
+            wire.run("SET SESSION max_recursive_iterations = 4294967295").await?;
+        }
         // A read-only transaction lets DDL through, which commits it first. A read-only session does not.
         wire.run("SET SESSION TRANSACTION READ ONLY").await?;
         Ok(Box::new(Session {

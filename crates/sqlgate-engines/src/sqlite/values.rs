@@ -78,7 +78,8 @@ pub(super) fn type_of(declared: &str) -> Type {
         "DECIMAL" | "NUMERIC" => (Family::Decimal, size, scale.or(size.and(Some(0)))),
         _ if has(&["DATETIME", "TIMESTAMP"]) => (Family::Timestamp, None, None),
         _ if has(&["INTERVAL", "POINT"]) => (Family::Unknown, None, None),
-        _ if has(&["INT"]) => (Family::Integer, Some(8), None),
+        // Every integer has 64 bits here, but what is declared decides the type of a sum in translated SQL.
+        _ if has(&["INT"]) => (Family::Integer, has(&["BIG", "INT8"]).then_some(8), None),
         _ if has(&["CHAR", "CLOB", "TEXT"]) => (Family::Text, size, None),
         _ if has(&["BLOB"]) => (Family::Binary, None, None),
         _ if has(&["REAL", "FLOA", "DOUB"]) => (Family::Float, Some(8), None),

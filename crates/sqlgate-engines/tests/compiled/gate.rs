@@ -1,7 +1,7 @@
 //! A database as one key queries it, with answers in a form that the reference client's can be compared with.
 
 use sqlgate_compiler::schema::TableLookup;
-use sqlgate_compiler::{Grant, Options, Snapshot, Value, compile};
+use sqlgate_compiler::{Dialect, Grant, Options, Snapshot, Value, compile};
 use sqlgate_engines::{Caps, Database};
 use sqlgate_testkit::{PATIENCE, TestDatabase};
 
@@ -9,7 +9,7 @@ pub type Rows = Vec<Vec<String>>;
 
 pub struct Gate {
     database: Database,
-    snapshot: Snapshot,
+    pub snapshot: Snapshot,
 }
 
 impl Gate {
@@ -24,7 +24,18 @@ impl Gate {
 
     /// The rows, or the engine's error; the outer error is the compiler's refusal.
     pub async fn query(&self, sql: &str, grant: &Grant) -> Result<Result<Rows, String>, String> {
+        self.query_in(self.database.dialect(), sql, grant).await
+    }
+
+    /// The same for text in the `source` dialect.
+    pub async fn query_in(
+        &self,
+        source: &'static Dialect,
+        sql: &str,
+        grant: &Grant,
+    ) -> Result<Result<Rows, String>, String> {
         let options = Options {
+            source,
             snapshot: Some(&self.snapshot),
             row_cap: Some(10_000),
             ..Options::new(self.database.dialect(), grant)

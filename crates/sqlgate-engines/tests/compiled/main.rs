@@ -8,3 +8,4 @@ mod cases;
 mod gate;
 mod generate;
 mod rules;
+mod translation;

@@ -12,4 +12,5 @@ mod races;
 mod random;
 mod rules;
 mod shop;
+mod translated;
 mod values;

@@ -5,10 +5,12 @@ mod functions;
 mod guard;
 mod names;
 mod operators;
+mod reading;
 mod syntax;
 mod types;
 mod typing;
 mod writes;
+mod writing;
 
 use super::Dialect;
 
@@ -23,4 +25,5 @@ pub static DIALECT: Dialect = Dialect {
     functions: &functions::FUNCTIONS,
     writes: &writes::WRITES,
     typing: &typing::TYPING,
+    behaviour: &reading::BEHAVIOUR,
 };

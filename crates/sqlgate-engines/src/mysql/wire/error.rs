@@ -23,6 +23,7 @@ fn class(code: u16) -> Class {
         1053 | 1152..=1161 | 1184 | 1927 | 3169 | 4031 => Class::Unavailable,
         1969 | 3024 => Class::Timeout,
         1317 => Class::Cancelled,
+        1116 | 3636 => Class::TooComplex,
         1205 | 3572 => Class::LockTimeout,
         1020 | 1213 | 3101 => Class::Conflict,
         1022 | 1048 | 1062 | 1169 | 1216 | 1217 | 1364 | 1451 | 1452 | 1586 | 1761 | 1762 | 3819 | 4025 => {

@@ -18,7 +18,17 @@ pub(super) fn register(db: &Connection) -> Result<()> {
     maths::register(db)?;
     percentile::register(db)?;
     series::register(db)?;
+    // Translation needs these, since `upper` and `lower` change only ASCII letters.
+    db.create_scalar_function("unicode_upper", 1, PURE, |context| Ok(recased(context, char::to_uppercase)))?;
+    db.create_scalar_function("unicode_lower", 1, PURE, |context| Ok(recased(context, char::to_lowercase)))?;
     db.create_scalar_function("regexp", 2, PURE, |context| regexp(context))
+}
+
+/// Changes each character to one other, as the other engines do: `ß` has no capital.
+fn recased<I: ExactSizeIterator<Item = char>>(context: &Context<'_>, change: fn(char) -> I) -> Option<String> {
+    let one =
+        |letter| Some(change(letter)).filter(|changed| changed.len() == 1).and_then(Iterator::last).unwrap_or(letter);
+    text_of(context.get_raw(0)).map(|text| String::from_utf8_lossy(&text).chars().map(one).collect())
 }
 
 /// `text REGEXP pattern` calls `regexp(pattern, text)`. Matching takes linear time, whatever the pattern.

@@ -1,0 +1,227 @@
+//! Comparisons. Letter case and order are the business of a column's collation; trailing spaces are the source's.
+
+use super::{BOOLEAN, TEXT, Term, Writer};
+use crate::diagnostic::Result;
+use crate::dialect::behaviour::{Booleans, Chars, Matching, Moments, Padding};
+use crate::dialect::meaning::{Meaning, Topic};
+use crate::dialect::{MixedText, Op};
+use crate::tree::bound::Bound;
+use crate::tree::expr::Kind;
+use crate::types::Family;
+
+/// What the target's own comparison still gets wrong.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::translate) enum Flaw {
+    None,
+    /// It ignores trailing spaces, and the source does not.
+    IgnoresPadding,
+}
+
+impl<'a> Writer<'a> {
+    pub fn compare(self, op: Op, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
+        if matches!(op, Op::Distinct | Op::NotDistinct) {
+            return self.negated_if(op == Op::Distinct, self.not_distinct(left, right)?);
+        }
+        let mut pair = [left, right];
+        let flaw = self.comparable(&mut pair)?;
+        let ([left, right], native) = (pair, self.test(op, pair[0], pair[1])?);
+        if flaw == Flaw::None {
+            return Ok(native);
+        }
+        let marked = || self.test(op, self.marked(left)?, self.marked(right)?);
+        match op {
+            // The plain comparison stays, so that an index can serve it.
+            Op::Eq => self.and(native, marked()?),
+            Op::NotEq => marked(),
+            _ => {
+                let by_text = self.and(native, self.test(Op::NotEq, left, right)?)?;
+                let by_length = self.test(op, self.length(left)?, self.length(right)?)?;
+                self.or(by_text, self.and(self.test(Op::Eq, left, right)?, by_length)?)
+            }
+        }
+    }
+
+    /// Text with a mark at its end, so that its trailing spaces count.
+    pub fn marked(self, term: Term<'a>) -> Result<Term<'a>> {
+        self.join(&[term, self.string("!")])
+    }
+
+    fn not_distinct(self, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
+        let both_null = self.and(self.null_test(Op::IsNull, left)?, self.null_test(Op::IsNull, right)?)?;
+        if left.is_null() || right.is_null() {
+            return Ok(both_null);
+        }
+        let mut pair = [left, right];
+        if self.comparable(&mut pair)? == Flaw::None && self.target.booleans != Booleans::Conditions {
+            return Ok(Term { nullable: false, ..self.binary(Op::NotDistinct, BOOLEAN, pair[0], pair[1])? });
+        }
+        self.is_true(self.or(self.compare(Op::Eq, left, right)?, both_null)?)
+    }
+
+    pub fn between(self, subject: Term<'a>, low: Term<'a>, high: Term<'a>) -> Result<Term<'a>> {
+        let mut terms = [subject, low, high];
+        if by_pairs(&terms) || self.comparable(&mut terms)? != Flaw::None || terms.iter().any(|term| term.is_null()) {
+            let test = self.and(self.compare(Op::GtEq, subject, low)?, self.compare(Op::LtEq, subject, high)?)?;
+            return Ok(Term { rough: low.nullable || high.nullable, ..test });
+        }
+        let [subject, low, high] = terms.map(|term| term.expr);
+        let test = self.predicate(Kind::Between { op: self.operator(Op::Between)?, subject, low, high }, &terms)?;
+        Ok(Term { rough: terms[1].nullable || terms[2].nullable, ..test })
+    }
+
+    /// Whether the first of `terms` is among the others.
+    pub fn among(self, mut terms: Vec<Term<'a>>) -> Result<Term<'a>> {
+        if let [subject, list @ ..] = &terms[..]
+            && by_pairs(&terms)
+        {
+            return list
+                .iter()
+                .try_fold(self.truth(false), |any, item| self.or(any, self.compare(Op::Eq, *subject, *item)?));
+        }
+        let flaw = self.comparable(&mut terms)?;
+        let native = self.listed(&terms)?;
+        if flaw == Flaw::None {
+            return Ok(native);
+        }
+        self.and(native, self.listed(&terms.iter().map(|term| self.marked(*term)).collect::<Result<Vec<_>>>()?)?)
+    }
+
+    /// The target's own `IN`, in lists that are short enough for any engine.
+    pub fn listed(self, terms: &[Term<'a>]) -> Result<Term<'a>> {
+        let Some((subject, list)) = terms.split_first() else { return Ok(self.truth(false)) };
+        if subject.is_null() && !list.is_empty() {
+            return Ok(self.null(BOOLEAN));
+        }
+        list.chunks(1000).try_fold(self.truth(false), |any, list| {
+            let kind = Kind::InList(self.operator(Op::In)?, subject.expr, self.exprs(list));
+            self.or(any, self.predicate(kind, &[&[*subject], list].concat())?)
+        })
+    }
+
+    pub fn predicate(self, kind: Kind<'a, Bound>, operands: &[Term<'a>]) -> Result<Term<'a>> {
+        Ok(Term { predicate: true, ..self.make(kind, BOOLEAN, operands)? })
+    }
+
+    /// Converts `terms` so that the target's operators compare them as the source's do.
+    pub fn comparable(self, terms: &mut [Term<'a>]) -> Result<Flaw> {
+        let values: Vec<_> = terms.iter().copied().filter(|term| term.family() != Family::Null).collect();
+        let untyped = |term: &Term<'a>| {
+            term.string().is_some() || term.family().is_text() && matches!(term.expr.kind, Kind::Parameter(_))
+        };
+        let anchor = values.iter().copied().find(|term| !untyped(term));
+        let all = |test: fn(Family) -> bool| values.iter().all(|term| untyped(term) || test(term.family()));
+        let by_affinity = self.dialect.typing.mixed_text == MixedText::Stays;
+        let mut each = |convert: &dyn Fn(Term<'a>) -> Result<Term<'a>>| {
+            for term in terms.iter_mut() {
+                *term = if term.family() == Family::Null { self.null(term.ty) } else { convert(*term)? };
+            }
+            Ok(Flaw::None)
+        };
+        let Some(anchor) = anchor.filter(|_| !all(Family::is_text)) else {
+            let (flaw, convert) = self.comparable_text(&values);
+            return each(&convert).map(|_| flaw);
+        };
+        match anchor.family() {
+            Family::Boolean if all(|family| family == Family::Boolean) => each(&|term| match term.family() {
+                Family::Boolean => self.scalar(term),
+                _ => self.read_literal(term, Family::Boolean),
+            }),
+            _ if all(|family| family.is_number() || family == Family::Boolean)
+                && (!by_affinity || anchor.raw || !values.iter().any(untyped)) =>
+            {
+                each(&|term| self.compared(self.number(term)?))
+            }
+            _ if all(Family::is_moment) => each(&self.comparable_moments(&values)),
+            // A text column's affinity makes text of a number.
+            Family::Text if by_affinity && anchor.raw && values[1..].iter().all(|term| term.known.is_some()) => {
+                each(&|term| self.text(term))
+            }
+            family @ (Family::Time | Family::Uuid | Family::Binary | Family::Other | Family::Interval)
+                if values.iter().all(|term| untyped(term) || term.family() == family) =>
+            {
+                each(&|term| match term.string() {
+                    Some(_) => self.read_literal(term, family),
+                    None => Ok(term),
+                })
+            }
+            _ => Err(self.mismatch(Topic::Casts, "A comparison", &values)),
+        }
+    }
+
+    fn comparable_moments(self, values: &[Term<'a>]) -> impl Fn(Term<'a>) -> Result<Term<'a>> + use<'a> {
+        let has_time = |term: &Term<'a>| match term.string() {
+            Some(text) => text.trim().len() > 10,
+            None => term.family() != Family::Date,
+        };
+        let (timed, alike) =
+            (values.iter().any(has_time), values.iter().all(|term| has_time(term) == has_time(&values[0])));
+        let full = |term: &Term<'a>| match term.string() {
+            Some(text) => text.len() == 10 || text.len() == 19 && !text.contains('T'),
+            None => term.family().is_moment(),
+        };
+        let as_text = self.source.moments == Moments::Text && !(alike && values.iter().all(full));
+        // Where a literal takes its neighbour's type, a date would drop the literal's time.
+        let dated = self.dialect.typing.mixed_text == MixedText::Converts
+            && values.iter().all(|term| term.family().is_text() || term.family() == Family::Date);
+        let normalize = self.target.moments == Moments::Text && !(alike && values.iter().all(|term| term.raw));
+        move |term| {
+            let family = if timed && !dated { Family::Timestamp } else { Family::Date };
+            match term.family() {
+                _ if as_text => self.say(Meaning::Exact, TEXT, &[self.text(term)?]),
+                _ if term.string().is_some() => self.read_literal(term, family),
+                Family::Text | Family::Char => self.parse_moment(term, family),
+                _ if !normalize => Ok(term),
+                _ if family == Family::Date => self.as_date(term),
+                _ => self.as_timestamp(term),
+            }
+        }
+    }
+
+    fn comparable_text(self, values: &[Term<'a>]) -> (Flaw, impl Fn(Term<'a>) -> Result<Term<'a>> + use<'a>) {
+        let is_char = |term: &Term<'a>| term.family() == Family::Char;
+        let fixed = |term: &Term<'a>| is_char(term) || term.string().is_some();
+        let ignore = match (self.source.padding, self.source.chars) {
+            (Padding::Always, _) => true,
+            // A VARCHAR beside a CHAR is read as one, but a TEXT is not.
+            (Padding::OfChars, Chars::Insignificant) => {
+                values.iter().any(is_char) && values.iter().all(|term| fixed(term) || term.ty.size.is_some())
+            }
+            (Padding::OfChars, _) => values.iter().all(fixed),
+            (Padding::Never, _) => {
+                values.iter().all(|term| is_char(term) || term.string().is_some_and(|text| !text.ends_with(' ')))
+            }
+        };
+        let target_ignores = match (self.target.padding, self.target.chars) {
+            (Padding::Always, _) => true,
+            (Padding::OfChars, Chars::Insignificant) => {
+                values.iter().any(is_char)
+                    && values.iter().all(|term| is_char(term) && term.raw || term.string().is_some())
+            }
+            (Padding::OfChars, _) => values.iter().all(|term| is_char(term) && term.raw || term.string().is_some()),
+            (Padding::Never, _) => false,
+        };
+        // Two CHAR columns that nothing pads are compared as they are, which keeps joins fast.
+        let plain = self.target.chars == Chars::AsStored && values.iter().all(|term| is_char(term) && term.raw);
+        // With no column, no collation of the data applies.
+        let free = !values.iter().any(|term| term.collated);
+        let folds = [self.source, self.target].map(|side| free && side.matching == Matching::Collation);
+        let convert = move |term: Term<'a>| {
+            let term = match ignore {
+                true if target_ignores || plain => term,
+                true => self.unpadded(term)?,
+                false => self.text(term)?,
+            };
+            match folds {
+                [true, false] => self.caseless(term),
+                [false, true] => self.say(Meaning::Exact, TEXT, &[term]),
+                _ => Ok(term),
+            }
+        };
+        (if target_ignores && !ignore { Flaw::IgnoresPadding } else { Flaw::None }, convert)
+    }
+}
+
+/// Whether padding may count in one comparison of the first of `terms` and not in another.
+fn by_pairs(terms: &[Term<'_>]) -> bool {
+    terms.iter().any(|term| term.family() == Family::Char) && terms.iter().skip(1).any(|term| term.string().is_none())
+}

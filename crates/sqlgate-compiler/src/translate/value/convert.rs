@@ -1,0 +1,305 @@
+//! The conversions that the source makes without being asked.
+
+use super::{BIGINT, DATE, FLOAT, INTEGER, TEXT, TIMESTAMP, Term, Writer, decimal};
+use crate::diagnostic::Result;
+use crate::dialect::MixedText;
+use crate::dialect::behaviour::{Booleans, Chars, DecimalText, Moments};
+use crate::dialect::meaning::{Meaning, Topic};
+use crate::tree::bound::Callee;
+use crate::tree::expr::{Call, Kind};
+use crate::types::{Family, Type};
+use crate::typing;
+
+impl<'a> Writer<'a> {
+    /// `term` as a result column or a key: a plain value, with the digits and the type that the source gives it.
+    pub fn stored(self, term: Term<'a>) -> Result<Term<'a>> {
+        if term.is_null() {
+            return self.typed_null(term.ty);
+        }
+        match term.family() {
+            Family::Boolean if self.source.booleans == Booleans::Numbers && !term.raw => self.number(term),
+            Family::Boolean => self.scalar(term),
+            // Or `'a'` and `'A'` would be one group.
+            Family::Text | Family::Char
+                if !term.collated && self.adds_collation() && !self.target.collations_conflict =>
+            {
+                Ok(Term { collated: true, ..self.say(Meaning::Exact, term.ty, &[term])? })
+            }
+            _ => self.varying(self.settle(term)?),
+        }
+    }
+
+    /// A bare NULL would be taken for text in a subquery's result, and for no type at all by an aggregate.
+    fn typed_null(self, ty: Type) -> Result<Term<'a>> {
+        let null = self.null(ty);
+        match ty.family {
+            Family::Integer | Family::Interval => self.fill(Meaning::AsInteger, ty, &[null]),
+            Family::Decimal => self.fill(Meaning::AsDecimal, ty, &[null, self.int(0)]),
+            Family::Float => self.fill(Meaning::AsFloat, ty, &[null]),
+            Family::Boolean => self.fill(Meaning::AsBoolean, ty, &[null]),
+            Family::Date => self.fill(Meaning::ReadDate, ty, &[null]),
+            Family::Timestamp | Family::TimestampTz => self.fill(Meaning::ReadTimestamp, ty, &[null]),
+            _ => Ok(null),
+        }
+    }
+
+    /// Keeps the target from padding constant text to the length of its neighbours.
+    fn varying(self, term: Term<'a>) -> Result<Term<'a>> {
+        let fixed = self.target.literals_are_chars && term.family().is_text() && term.constant;
+        if fixed && !matches!(term.expr.kind, Kind::Call(Call { function: Callee::Template(Meaning::Varying, _), .. }))
+        {
+            return self.say(Meaning::Varying, term.ty, &[term]);
+        }
+        Ok(term)
+    }
+
+    /// `term` as an operand of arithmetic.
+    pub fn number(self, term: Term<'a>) -> Result<Term<'a>> {
+        match term.family() {
+            family if family.is_number() => Ok(term),
+            _ if term.is_null() => Ok(self.null(INTEGER)),
+            Family::Boolean => match term.known {
+                Some(value) => Ok(self.int(value)),
+                None if self.needs_flag(term)? => self.flag(term),
+                None => self.say(Meaning::BooleanNumber, INTEGER, &[term]),
+            },
+            _ => match term.string() {
+                Some(text) => self.spelled_number(text),
+                None => Err(self.mismatch(Topic::Casts, "Making a number", &[term])),
+            },
+        }
+    }
+
+    /// `term` where a whole number is wanted. Engines round other numbers differently there.
+    pub fn integer(self, term: Term<'a>) -> Result<Term<'a>> {
+        let term = self.settle(self.number(term)?)?;
+        match term.family() {
+            Family::Integer => Ok(term),
+            Family::Decimal if term.ty.scale == Some(0) => self.as_integer(term),
+            _ => Err(self.mismatch(Topic::Casts, "A count or a position", &[term])),
+        }
+    }
+
+    /// A whole number as a 64-bit integer.
+    pub fn as_integer(self, term: Term<'a>) -> Result<Term<'a>> {
+        term.known.map_or_else(|| self.say(Meaning::AsInteger, BIGINT, &[term]), |value| Ok(self.int(value)))
+    }
+
+    pub fn as_float(self, term: Term<'a>) -> Result<Term<'a>> {
+        match self.number(term)? {
+            term if term.family() == Family::Float => Ok(term),
+            term => self.say(Meaning::AsFloat, FLOAT, &[self.compared(term)?]),
+        }
+    }
+
+    /// `term` as a date or a timestamp.
+    pub fn moment(self, term: Term<'a>) -> Result<Term<'a>> {
+        match term.string() {
+            _ if term.family().is_moment() => Ok(term),
+            _ if term.is_null() => Ok(self.null(TIMESTAMP)),
+            Some(text) if self.source.moments != Moments::BySetting => self.moment_literal(text, None),
+            _ => Err(self.mismatch(Topic::Dates, "Making a date", &[term])),
+        }
+    }
+
+    pub fn as_date(self, term: Term<'a>) -> Result<Term<'a>> {
+        match self.moment(term)? {
+            term if term.family() == Family::Date && !self.is_loose_text(term) => Ok(term),
+            term => self.say(Meaning::AsDate, DATE, &[term]),
+        }
+    }
+
+    pub fn as_timestamp(self, term: Term<'a>) -> Result<Term<'a>> {
+        match self.moment(term)? {
+            term if term.family() != Family::Date && !self.is_loose_text(term) => Ok(term),
+            term => match term.typed(TEXT).string() {
+                Some(date) => self.moment_literal(date, Some(Family::Timestamp)),
+                None => self.say(Meaning::AsTimestamp, TIMESTAMP, &[term]),
+            },
+        }
+    }
+
+    /// A moment that is stored as text, in any of several forms.
+    fn is_loose_text(self, term: Term<'a>) -> bool {
+        term.raw && self.target.moments == Moments::Text
+    }
+
+    /// `term` as an operand of a text function.
+    pub fn text(self, term: Term<'a>) -> Result<Term<'a>> {
+        match term.family() {
+            Family::Text => Ok(term),
+            _ if term.is_null() => Ok(self.null(TEXT)),
+            Family::Char => match self.source.chars {
+                Chars::Padded => self.padded(term),
+                Chars::Insignificant | Chars::Stripped | Chars::AsStored => self.unpadded(term),
+            },
+            Family::Boolean if self.source.booleans != Booleans::Typed => self.text(self.number(term)?),
+            Family::Integer => match term.known {
+                Some(value) => Ok(self.string(self.keep(value))),
+                None => self.say(Meaning::IntegerText, TEXT, &[term]),
+            },
+            Family::Decimal if !term.ragged && term.ty.scale == Some(0) => self.text(self.integer(term)?),
+            Family::Decimal if !term.ragged && self.source.decimal_text != DecimalText::Fewest => match term.ty.scale {
+                Some(scale) => self.say(Meaning::DecimalText, TEXT, &[self.settle(term)?, self.int(scale.into())]),
+                None => Err(self.refuse(Topic::Casts, "Making text of a decimal whose scale is not fixed")),
+            },
+            Family::Date if self.source.moments != Moments::BySetting => self.iso_text(term, 0, 10),
+            Family::Timestamp if matches!(self.source.moments, Moments::Iso | Moments::Text) => self.exact_text(term),
+            _ => Err(self.mismatch(Topic::Casts, "Making text", &[term])),
+        }
+    }
+
+    /// `term` as text in the places where even insignificant padding shows.
+    pub fn shown_text(self, term: Term<'a>) -> Result<Term<'a>> {
+        let padded = term.family() == Family::Char && self.source.chars == Chars::Insignificant;
+        if padded { self.padded(term) } else { self.text(term) }
+    }
+
+    /// A `CHAR` as text with its padding. One that is not `raw` already holds it.
+    pub fn padded(self, term: Term<'a>) -> Result<Term<'a>> {
+        match term.ty.size.filter(|_| term.raw) {
+            Some(_) if self.target.chars == Chars::Padded => self.say(Meaning::Varying, TEXT, &[term]),
+            Some(size) => self.say(Meaning::PadRight, TEXT, &[term, self.int(size.into()), self.string(" ")]),
+            None => Ok(Term { raw: false, ..term.typed(TEXT) }),
+        }
+    }
+
+    /// Text without its trailing spaces.
+    pub fn unpadded(self, term: Term<'a>) -> Result<Term<'a>> {
+        if let Some(text) = term.string() {
+            return self.string_literal(text.trim_end_matches(' '));
+        }
+        if term.family() == Family::Char && term.raw && self.target.chars == Chars::Stripped {
+            return Ok(term.typed(TEXT));
+        }
+        self.maybe_empty(self.say(Meaning::TrimSpacesRight, TEXT, &[term])?)
+    }
+
+    pub fn unified(self, terms: &[Term<'a>]) -> Result<Vec<Term<'a>>> {
+        let mut terms = terms.to_vec();
+        self.unify(&mut terms).map(|()| terms)
+    }
+
+    /// Gives `terms` one type, as the source does for the results of a `CASE` or a `UNION`.
+    pub fn unify(self, terms: &mut [Term<'a>]) -> Result<()> {
+        let shared = self.shared(terms)?;
+        terms.iter_mut().try_for_each(|term| self.conform(*term, shared).map(|new| *term = new))
+    }
+
+    pub fn shared(self, terms: &[Term<'a>]) -> Result<Shared> {
+        let values = || terms.iter().filter(|term| term.family() != Family::Null);
+        let mut ty = typing::common_of(self.dialect, terms.iter().map(|term| term.ty));
+        let mixed = values().any(|term| term.family() != ty.family);
+        let textual = ty.family.is_moment() && self.source.moments == Moments::Text;
+        if ty.family == Family::Unknown || mixed && textual {
+            return Err(self.mismatch(Topic::Casts, "A choice or a union", terms));
+        }
+        let raw = ty.family == Family::Char && ty.size.is_some() && values().all(|term| term.raw);
+        if ty.family.is_text() && !raw {
+            ty = self.shared_text(terms);
+        }
+        let ragged = match ty.family {
+            Family::Decimal => {
+                self.source.decimal_text == DecimalText::OfValue
+                    && values().any(|term| typing::scale(term.ty) != ty.scale)
+            }
+            Family::Float => {
+                self.dialect.typing.mixed_text == MixedText::Stays
+                    && values().any(|term| term.family() != Family::Float && term.known != Some(0))
+            }
+            _ => false,
+        };
+        Ok(Shared { ty, raw, ragged })
+    }
+
+    fn shared_text(self, terms: &[Term<'a>]) -> Type {
+        let values = || terms.iter().filter(|term| !term.is_null());
+        let first = values().find(|term| term.string().is_none());
+        match self.source.chars {
+            Chars::Insignificant if first.is_some_and(|term| term.family() == Family::Char) => Type::of(Family::Char),
+            // A VARCHAR, which compares with a CHAR otherwise than a TEXT does, is told by having a size.
+            Chars::Insignificant => Type { size: first.and_then(|term| term.ty.size).map(|_| u16::MAX), ..TEXT },
+            Chars::Padded => {
+                let length = |term: &Term<'a>| match term.string() {
+                    Some(text) if self.source.literals_are_chars => text.chars().count().try_into().ok(),
+                    _ => term.ty.size.filter(|_| term.family() == Family::Char),
+                };
+                let size = values().try_fold(0, |most: u16, term| Some(most.max(length(term)?)));
+                size.map_or(TEXT, |size| Type { size: Some(size), ..Type::of(Family::Char) })
+            }
+            _ => TEXT,
+        }
+    }
+
+    /// `term` in the type that it shares with others.
+    pub fn conform(self, term: Term<'a>, Shared { ty, raw, ragged }: Shared) -> Result<Term<'a>> {
+        let converted = match ty.family {
+            _ if term.is_null() || raw => term,
+            _ if term.family() == Family::Null => self.null(ty),
+            Family::Integer | Family::Decimal => {
+                let number = self.settle(self.number(term)?)?;
+                let fits = number.family() == ty.family || number.family() == Family::Integer;
+                if !fits || ty.family == Family::Decimal && ty.scale.is_some() && typing::scale(number.ty) > ty.scale {
+                    return Err(self.mismatch(Topic::Casts, "A choice or a union", &[term, number.typed(ty)]));
+                }
+                number
+            }
+            Family::Float => self.as_float(term)?,
+            Family::Text => self.varying(Term { raw: false, ..self.text(term)? })?,
+            Family::Char => {
+                let text = Term { raw: false, ..self.shown_text(term)? };
+                self.varying(ty.size.map_or(Ok(text), |size| self.fit(text, size, true))?)?
+            }
+            Family::Date if term.string().is_some() => self.read_literal(term, Family::Date)?,
+            Family::Timestamp | Family::TimestampTz if !matches!(term.family(), Family::Timestamp) => {
+                self.as_timestamp(term)?
+            }
+            Family::Timestamp | Family::TimestampTz => term,
+            family if family == term.family() => self.scalar(term)?,
+            family => self.read_literal(term, family)?,
+        };
+        let known =
+            converted.known.filter(|_| matches!(ty.family, Family::Integer | Family::Boolean | Family::Decimal));
+        Ok(Term { ty, known, ragged: converted.ragged || ragged, ..converted })
+    }
+
+    /// `term` as it would be in the place of `model`, where that loses nothing.
+    pub fn as_type_of(self, term: Term<'a>, model: Term<'a>) -> Result<Term<'a>> {
+        let fits = match model.family() {
+            Family::Text | Family::Char => {
+                let length = term.string().map(|text| text.chars().count()).or(term.ty.size.map(usize::from));
+                model.family() == Family::Text
+                    && term.family().is_text()
+                    && model.ty.size.is_none_or(|size| length.is_some_and(|length| length <= size.into()))
+            }
+            Family::Integer | Family::Decimal => {
+                let (own, room) = (typing::scale(term.ty), typing::scale(model.ty));
+                own.is_some_and(|own| room.is_none_or(|room| own <= room))
+            }
+            Family::Null | Family::Float | Family::Timestamp => true,
+            family => family == term.family() || term.string().is_some(),
+        };
+        match fits || term.is_null() {
+            true => Ok(term),
+            false => Err(self.mismatch(Topic::Casts, "A default that takes its operand's type", &[model, term])),
+        }
+    }
+
+    /// An integer as a number of the family that the source's function gives.
+    pub fn in_family(self, term: Term<'a>, family: Family) -> Result<Term<'a>> {
+        match family {
+            Family::Float => self.as_float(term),
+            Family::Decimal if term.family() == Family::Integer => Ok(term.typed(decimal(Some(0)))),
+            _ => Ok(term),
+        }
+    }
+}
+
+/// The type that several values share.
+#[derive(Clone, Copy)]
+pub(in crate::translate) struct Shared {
+    pub ty: Type,
+    /// All are `CHAR` columns of one length, and stay as they are.
+    raw: bool,
+    ragged: bool,
+}

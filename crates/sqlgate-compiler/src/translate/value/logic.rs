@@ -1,0 +1,269 @@
+//! Conditions and choices. Whatever is known now is decided now, so that literal operands leave plain SQL.
+
+use super::{BOOLEAN, INTEGER, Term, Writer};
+use crate::diagnostic::Result;
+use crate::dialect::Op;
+use crate::dialect::behaviour::Booleans;
+use crate::dialect::construct::Logic;
+use crate::dialect::meaning::{Meaning, Topic};
+use crate::tree::expr::{Case, Kind};
+use crate::types::{Family, Type};
+
+impl<'a> Writer<'a> {
+    /// `term` where the grammar wants a condition.
+    pub fn condition(self, term: Term<'a>) -> Result<Term<'a>> {
+        let compared = |op, with: Term<'a>| {
+            let test = self.make(Kind::Binary(self.operator(op)?, term.expr, with.expr), BOOLEAN, &[term])?;
+            Ok(Term { predicate: true, known: term.known.map(|value| (value != 0).into()), ..test })
+        };
+        match term.family() {
+            _ if term.predicate => Ok(term),
+            _ if term.is_null() => compared(Op::Eq, self.int(1)),
+            Family::Boolean if self.target.booleans == Booleans::Conditions => compared(Op::Eq, self.int(1)),
+            Family::Boolean => Ok(term),
+            // An engine without booleans stores them as integers.
+            Family::Integer if term.raw => compared(Op::NotEq, self.int(0)),
+            family if family.is_number() && self.source.booleans == Booleans::Numbers => {
+                self.condition(self.test(Op::NotEq, self.settle(term)?, self.int(0))?)
+            }
+            _ => Err(self.mismatch(Topic::Casts, "A condition", &[term])),
+        }
+    }
+
+    /// `term` where the grammar wants a value.
+    pub fn scalar(self, term: Term<'a>) -> Result<Term<'a>> {
+        match self.target.booleans {
+            _ if !self.needs_flag(term)? => Ok(term),
+            Booleans::Conditions => self.say(Meaning::AsBoolean, BOOLEAN, &[self.flag(term)?]),
+            _ => Ok(Term { rough: false, ..self.test(Op::Eq, self.flag(term)?, self.int(1))? }),
+        }
+    }
+
+    /// Whether `term` is a condition that the target does not rightly take as a value.
+    pub fn needs_flag(self, term: Term<'a>) -> Result<bool> {
+        let rough = term.predicate && term.rough;
+        if rough && self.source.rough_predicates {
+            return Err(self.refuse(Topic::Queries, "BETWEEN or a comparison with a subquery as a value"));
+        }
+        Ok(term.predicate && self.target.booleans == Booleans::Conditions || rough && self.target.rough_predicates)
+    }
+
+    /// A condition as 1, 0 or NULL.
+    pub fn flag(self, condition: Term<'a>) -> Result<Term<'a>> {
+        if condition.nullable {
+            self.case(&[(condition, self.int(1)), (self.not(condition)?, self.int(0))], self.null(INTEGER))
+        } else {
+            self.choose(condition, self.int(1), self.int(0))
+        }
+    }
+
+    /// A comparison of operands that the target already compares rightly.
+    pub fn test(self, op: Op, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
+        let Some((a, b)) = left.known.zip(right.known) else { return self.binary(op, BOOLEAN, left, right) };
+        Ok(self.truth(match op {
+            Op::Lt => a < b,
+            Op::LtEq => a <= b,
+            Op::Gt => a > b,
+            Op::GtEq => a >= b,
+            Op::NotEq => a != b,
+            _ => a == b,
+        }))
+    }
+
+    pub fn and(self, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
+        self.connect(Op::And, left, right)
+    }
+
+    pub fn or(self, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
+        self.connect(Op::Or, left, right)
+    }
+
+    pub fn connect(self, op: Op, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
+        let (left, right) = (self.condition(left)?, self.condition(right)?);
+        let neutral = i64::from(op == Op::And);
+        match (left.known, right.known) {
+            (Some(value), _) => Ok(if value == neutral { right } else { left }),
+            (_, Some(value)) => Ok(if value == neutral { left } else { right }),
+            _ => self.binary(op, BOOLEAN, left, right),
+        }
+    }
+
+    pub fn not(self, term: Term<'a>) -> Result<Term<'a>> {
+        let term = self.condition(term)?;
+        if let Some(value) = term.known {
+            return Ok(self.truth(value == 0));
+        }
+        Ok(Term { predicate: true, ..self.make(Kind::Prefix(self.operator(Op::Not)?, term.expr), BOOLEAN, &[term])? })
+    }
+
+    pub fn negated_if(self, negate: bool, term: Term<'a>) -> Result<Term<'a>> {
+        if negate { self.not(term) } else { Ok(term) }
+    }
+
+    /// `IS NULL` or `IS NOT NULL`.
+    pub fn null_test(self, op: Op, term: Term<'a>) -> Result<Term<'a>> {
+        if term.is_null() || term.known.is_some() || term.string().is_some() {
+            return Ok(self.truth(term.is_null() == (op == Op::IsNull)));
+        }
+        let term = self.scalar(term)?;
+        let test = self.make(Kind::Postfix(self.operator(op)?, term.expr), BOOLEAN, &[term])?;
+        Ok(Term { predicate: true, nullable: false, ..test })
+    }
+
+    pub fn any_null(self, terms: &[Term<'a>]) -> Result<Term<'a>> {
+        let mut nullable = terms.iter().filter(|term| term.nullable);
+        nullable.try_fold(self.truth(false), |any, term| self.or(any, self.null_test(Op::IsNull, *term)?))
+    }
+
+    /// False where `term` is NULL.
+    pub fn is_true(self, term: Term<'a>) -> Result<Term<'a>> {
+        self.test(Op::Eq, self.choose(term, self.int(1), self.int(0))?, self.int(1))
+    }
+
+    pub fn choose(self, condition: Term<'a>, then: Term<'a>, otherwise: Term<'a>) -> Result<Term<'a>> {
+        self.case(&[(condition, then)], otherwise)
+    }
+
+    /// `term`, but NULL where `condition` holds.
+    pub fn null_where(self, condition: Term<'a>, term: Term<'a>) -> Result<Term<'a>> {
+        self.choose(condition, self.null(term.ty), term)
+    }
+
+    /// A `CASE` over results of one type.
+    pub fn case(self, branches: &[(Term<'a>, Term<'a>)], mut otherwise: Term<'a>) -> Result<Term<'a>> {
+        let (mut kept, mut operands, mut results) = (Vec::new(), Vec::new(), Vec::new());
+        for &(condition, result) in branches.iter().filter(|(condition, _)| !condition.is_null()) {
+            let condition = self.condition(condition)?;
+            match condition.known {
+                Some(0) => {}
+                Some(_) => {
+                    otherwise = result;
+                    break;
+                }
+                None => {
+                    kept.push((condition.expr, result.expr));
+                    operands.extend([condition, result]);
+                    results.push(result);
+                }
+            }
+        }
+        if kept.is_empty() || otherwise.is_null() && results.iter().all(|result| result.is_null()) {
+            return Ok(otherwise);
+        }
+        operands.push(otherwise);
+        results.push(otherwise);
+        let otherwise = Some(otherwise.expr).filter(|_| !otherwise.is_null());
+        let case = self.build.alloc(Case { subject: None, branches: self.build.slice(&kept), otherwise });
+        Ok(one_of(self.make(Kind::Case(case), results[0].ty, &operands)?, &results))
+    }
+
+    /// `COALESCE` over values of one type.
+    pub fn coalesce(self, terms: &[Term<'a>]) -> Result<Term<'a>> {
+        let mut kept: Vec<_> = terms.iter().copied().filter(|term| !term.is_null()).collect();
+        let sure = kept.iter().position(|term| !term.nullable);
+        kept.truncate(sure.map_or(usize::MAX, |place| place + 1));
+        match kept[..] {
+            [] => Ok(self.null(terms.first().map(|term| term.ty).unwrap_or_default())),
+            [only] => Ok(only),
+            _ => Ok(Term { nullable: sure.is_none(), ..one_of(self.standard("coalesce", kept[0].ty, &kept)?, &kept) }),
+        }
+    }
+
+    /// `value`, but an error where `condition` holds.
+    pub fn unless(self, value: Term<'a>, condition: Term<'a>, message: &'static str) -> Result<Term<'a>> {
+        if condition.known == Some(0) || condition.is_null() || value.is_null() {
+            return Ok(value);
+        }
+        let guarded =
+            self.fill(Meaning::Unless, value.ty, &[value, self.condition(condition)?, self.string(message)])?;
+        Ok(one_of(guarded, &[value]))
+    }
+
+    /// The source's `CASE`, whose results may differ in type.
+    pub fn source_case(self, branches: &[(Term<'a>, Term<'a>)], otherwise: Option<Term<'a>>) -> Result<Term<'a>> {
+        let otherwise = otherwise.unwrap_or_else(|| self.null(Type::of(Family::Null)));
+        // The last result has the first say in the type.
+        let mut results: Vec<_> = [otherwise].into_iter().chain(branches.iter().map(|(_, result)| *result)).collect();
+        self.unify(&mut results)?;
+        let branches: Vec<_> = branches.iter().zip(&results[1..]).map(|((when, _), then)| (*when, *then)).collect();
+        self.case(&branches, results[0])
+    }
+
+    pub fn logic(self, function: Logic, args: &[Term<'a>]) -> Result<Option<Term<'a>>> {
+        Ok(Some(match (function, args) {
+            (Logic::Coalesce, [_, ..]) => self.coalesce(&self.unified(args)?)?,
+            (Logic::CoalesceAsFirst, &[first, second]) => {
+                self.coalesce(&self.unified(&[first, self.as_type_of(second, first)?])?)?
+            }
+            (Logic::NullIf, &[value, other]) => self.null_if(value, other)?,
+            (Logic::If, &[condition, then, otherwise]) => self.source_case(&[(condition, then)], Some(otherwise))?,
+            (Logic::IfNotNull, &[value, then, otherwise]) => {
+                self.source_case(&[(self.null_test(Op::IsNotNull, value)?, then)], Some(otherwise))?
+            }
+            (Logic::Decode { nulls_match }, [value, rest @ ..]) if rest.len() >= 2 => {
+                let op = if nulls_match { Op::NotDistinct } else { Op::Eq };
+                let (pairs, otherwise) = rest.as_chunks();
+                let branches = pairs.iter().map(|&[when, then]| Ok((self.compare(op, *value, when)?, then)));
+                self.source_case(&branches.collect::<Result<Vec<_>>>()?, otherwise.first().copied())?
+            }
+            (Logic::IsNull, &[value]) => self.null_test(Op::IsNull, value)?,
+            (Logic::Greatest, [_, ..]) => self.extreme(Meaning::Greatest, args)?,
+            (Logic::Least, [_, ..]) => self.extreme(Meaning::Least, args)?,
+            _ => return Ok(None),
+        }))
+    }
+
+    fn null_if(self, value: Term<'a>, other: Term<'a>) -> Result<Term<'a>> {
+        let value = if value.family().is_text() { value } else { self.stored(value)? };
+        if value.family().is_number() && value.family() != Family::Integer || value.family() == other.family() {
+            if let Some(number) = other.known.filter(|_| value.family().is_number() && !value.constant) {
+                return Ok(one_of(self.standard("nullif", value.ty, &[value, self.int(number)])?, &[value]).or_null());
+            }
+        } else if value.family() == Family::Integer && other.family() != Family::Null {
+            // Engines differ on whether the second operand widens the result's type.
+            return Err(self.mismatch(Topic::Casts, "NULLIF", &[value, other]));
+        }
+        self.null_where(self.compare(Op::Eq, value, other)?, value)
+    }
+
+    fn extreme(self, meaning: Meaning, args: &[Term<'a>]) -> Result<Term<'a>> {
+        let mut terms = self.unified(args)?;
+        let ty = terms[0].ty;
+        if ty.family.is_text() || ty.family == Family::Boolean {
+            return Err(self.mismatch(Topic::Text, meaning.title().0, args));
+        }
+        if self.source.extremes_skip_nulls {
+            terms.retain(|term| !term.is_null());
+        }
+        if terms.len() < 2 {
+            return Ok(terms.first().copied().unwrap_or_else(|| self.null(ty)));
+        }
+        self.comparable(&mut terms)?;
+        let sure = terms.iter().copied().find(|term| !term.nullable);
+        if self.source.extremes_skip_nulls && !self.target.extremes_skip_nulls {
+            let any = sure.map_or_else(|| self.coalesce(&terms), Ok)?;
+            terms = terms.iter().map(|term| self.coalesce(&[*term, any])).collect::<Result<_>>()?;
+        }
+        let result = one_of(self.say(meaning, ty, &terms)?, &terms);
+        match self.target.extremes_skip_nulls && !self.source.extremes_skip_nulls {
+            true => self.null_where(self.any_null(&terms)?, result),
+            false => Ok(result),
+        }
+    }
+}
+
+/// `term`, known to have the value of one of `candidates`.
+pub(in crate::translate) fn one_of<'a>(term: Term<'a>, candidates: &[Term<'a>]) -> Term<'a> {
+    let any = |fact: fn(&Term<'a>) -> bool| candidates.iter().any(fact);
+    Term {
+        nullable: any(|term| term.nullable),
+        raw: any(|term| term.raw),
+        collated: any(|term| term.collated),
+        unsigned: any(|term| term.unsigned),
+        float: any(|term| term.float),
+        ragged: any(|term| term.ragged),
+        digits: !any(|term| !term.digits),
+        excess: candidates.iter().map(|term| term.excess).max().unwrap_or(term.excess),
+        ..term
+    }
+}
