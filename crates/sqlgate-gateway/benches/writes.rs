@@ -22,10 +22,15 @@ impl ApprovalProvider for Yes {
     }
 }
 
-/// The time that this thread has run for. The gateway runs on it; the store and SQLite have threads of their own.
-fn thread_time() -> Duration {
-    let statistics = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
-    Duration::from_nanos(statistics.split(' ').next().and_then(|nanos| nanos.parse().ok()).unwrap_or(0))
+/// The CPU time of all this process's threads, on Linux. That includes the admin store, and SQLite as an engine.
+fn cpu_time() -> Duration {
+    let of_thread = |thread: std::fs::DirEntry| {
+        let statistics = std::fs::read_to_string(thread.path().join("schedstat")).ok()?;
+        statistics.split(' ').next()?.parse::<u64>().ok()
+    };
+    Duration::from_nanos(
+        std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten().filter_map(of_thread).sum(),
+    )
 }
 
 fn median(mut times: Vec<Duration>) -> f64 {
@@ -55,7 +60,7 @@ async fn main() {
     );
     println!(
         "{:10}{:>7}{:>12}{:>12}{:>7}{:>13}{:>7}",
-        "engine", "rows", "direct, ms", "whole, ms", "ratio", "gateway, ms", "ratio"
+        "engine", "rows", "direct, ms", "whole, ms", "ratio", "our CPU, ms", "ratio"
     );
     for engine in [Engine::Sqlite, Engine::Postgres, Engine::MySql] {
         let (test, folder) = (TestDatabase::with(engine, &script).await, tempfile::tempdir().unwrap());
@@ -63,18 +68,19 @@ async fn main() {
         let caller = gateway.authenticate(&Credential::Named("k".into())).unwrap();
         for (count, turns) in [(1, 101), (100, 51), (10_000, 9)] {
             let sql = format!("UPDATE account SET balance = balance + 1 WHERE id < {count}");
-            let (mut direct, mut whole, before) = (Vec::new(), Vec::new(), thread_time());
+            let (mut direct, mut whole, mut own) = (Vec::new(), Vec::new(), Vec::new());
             for _ in 0..turns {
                 let start = Instant::now();
                 test.execute(&sql).await;
                 direct.push(start.elapsed());
+                let before = cpu_time();
                 let (call, start) = (Call::new("execute_dml_sql", &[("sql", &sql)], Channel::Cli), Instant::now());
                 let reply = gateway.call(&caller, &call).await.unwrap();
                 whole.push(start.elapsed());
+                own.push(cpu_time().saturating_sub(before));
                 assert!(matches!(&reply, Reply::Done(text) if text.contains("committed")), "{reply:?}");
             }
-            let own = ((thread_time() - before) / turns).as_secs_f64() * 1000.0;
-            let (name, direct, whole) = (format!("{engine:?}"), median(direct), median(whole));
+            let (name, [direct, whole, own]) = (format!("{engine:?}"), [direct, whole, own].map(median));
             println!(
                 "{name:10}{count:>7}{direct:>12.2}{whole:>12.2}{:>7.1}{own:>13.2}{:>7.1}",
                 whole / direct,
