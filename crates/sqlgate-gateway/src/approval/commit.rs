@@ -67,6 +67,7 @@ impl Gateway {
             if !claimed.changed {
                 return Ok(claimed);
             }
+            let _held = gateway.approvals.hold(&id);
             let ending = tokio::select! {
                 ending = gateway.commit(&claimed.request, intent) => ending,
                 never = gateway.renew(&id) => match never {},

@@ -1,7 +1,8 @@
 //! What a gateway holds for approvals, and what its host can set.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
+use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
 use super::ApprovalProvider;
@@ -12,9 +13,23 @@ pub(crate) struct Desk {
     pub(super) provider: OnceLock<Arc<dyn ApprovalProvider>>,
     base_url: OnceLock<String>,
     pub(super) commits: TaskTracker,
+    /// The requests that this process has claimed. Each entry is alive for as long as its commit's task is.
+    claims: Mutex<Vec<Weak<str>>>,
 }
 
 impl Desk {
+    /// Notes that this process is committing a request, until the result is dropped.
+    pub(super) fn hold(&self, id: &str) -> Arc<str> {
+        let (id, mut claims) = (Arc::from(id), self.claims.lock());
+        claims.retain(|claim| claim.strong_count() > 0);
+        claims.push(Arc::downgrade(&id));
+        id
+    }
+
+    pub(super) fn holds(&self, id: &str) -> bool {
+        self.claims.lock().iter().filter_map(Weak::upgrade).any(|claim| *claim == *id)
+    }
+
     /// Waits for the commits under way. Each ends within its key's timeouts.
     pub async fn close(&self) {
         self.commits.close();

@@ -56,7 +56,8 @@ impl Gateway {
 
     /// The request once its time, if it is up, has had its effect.
     pub(super) async fn caught_up(&self, request: Request) -> Result<Request> {
-        if request.deadline > Timestamp::now() {
+        // A busy process may be late to renew its claim, but it knows that it has not died.
+        if request.deadline > Timestamp::now() || self.approvals.holds(&request.id) {
             return Ok(request);
         }
         let outcome = match request.state.status {
