@@ -35,6 +35,8 @@ pub struct Options<'a> {
     /// The values of `{{name}}` placeholders. Without any, a placeholder is a syntax error.
     pub arguments: &'a [Argument],
     pub budgets: &'a Budgets,
+    /// Told the name of each stage of a query as it begins, so that a caller can time them.
+    pub on_stage: fn(&'static str),
 }
 
 /// The value of a `{{name}}` placeholder.
@@ -57,6 +59,7 @@ impl<'a> Options<'a> {
             row_cap: None,
             arguments: &[],
             budgets: &Budgets::DEFAULT,
+            on_stage: |_| {},
         }
     }
 
@@ -101,13 +104,16 @@ pub fn compile(sql: &str, options: &Options<'_>) -> Result<Plan> {
 }
 
 fn compile_query<'a>(sql: &'a str, options: &'a Options<'a>, meter: &'a Meter<'a>) -> Result<Plan> {
+    (options.on_stage)("parse");
     let script = parse(sql, options.source, options.source_server(), meter)
         .map_err(|error| advise(error, sql, options.source))?;
+    (options.on_stage)("bind");
     let mut binder = Binder::new(meter, options, sql, script.tables);
     let mut query = binder.bind_query(only_query(script)?, Usage::Result)?;
     meter.end_phase()?;
     let labels = result_labels(query.columns, query.open);
     query = finish(&mut binder, query, &[])?;
+    (options.on_stage)("render");
     if let Some(cap) = options.row_cap {
         query = cap_rows(Build { meter, dialect: options.target, span: query.span }, query, cap);
     }
@@ -127,6 +133,7 @@ pub(crate) fn finish<'a>(
 ) -> Result<&'a bound::Query<'a>> {
     let same = binder.options.source == binder.options.target;
     let query = if same { query } else { translate(binder, query, assigned)? };
+    (binder.options.on_stage)("authorize");
     restrict(binder, query)
 }
 

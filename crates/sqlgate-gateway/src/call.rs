@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use crate::approval::{self, Submission};
 use crate::arguments::Arguments;
 use crate::elicitation::Elicitation;
+use crate::monitor::{Tool, TraceParent, trace};
 use crate::record::{Facts, Record};
 use crate::tools::{BUILTINS, Builtin};
 use crate::write::Write;
@@ -28,6 +29,8 @@ pub struct Call<'a> {
     pub client: Option<&'a str>,
     /// How the client's user can be asked for an approval.
     pub elicitation: Elicitation<'a>,
+    /// The client's span, which the call's trace continues.
+    pub parent: Option<TraceParent>,
 }
 
 /// How a call arrived.
@@ -69,7 +72,7 @@ impl<'a> Call<'a> {
     /// A call with string arguments, from a client that cannot be asked anything.
     pub fn new(tool: &'a str, arguments: &[(&str, &str)], channel: Channel) -> Self {
         let arguments = arguments.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        Self { tool, arguments, channel, client: None, elicitation: Elicitation::Unavailable }
+        Self { tool, arguments, channel, client: None, elicitation: Elicitation::Unavailable, parent: None }
     }
 }
 
@@ -104,6 +107,15 @@ fn find(name: &str) -> Option<(&'static Builtin, Handler)> {
 impl Gateway {
     /// Runs a tool as `caller`. Dropping the future cancels what the call has running in the database.
     pub async fn call(self: &Arc<Self>, caller: &Caller, call: &Call<'_>) -> Result<Reply, ToolError> {
+        let name = || format!("tools/call {}", Tool::named(call.tool).label());
+        match self.tracer.as_ref().and_then(|tracer| tracer.start(name(), call.parent)) {
+            None => self.recorded(caller, call).await,
+            Some(trace) => Box::pin(trace.around(self.recorded(caller, call))).await,
+        }
+    }
+
+    async fn recorded(self: &Arc<Self>, caller: &Caller, call: &Call<'_>) -> Result<Reply, ToolError> {
+        trace::stage("admit");
         let mut record = Record::open(self, caller, call);
         let outcome = match record.admit().await {
             Ok(()) => self.run(caller, call, &mut record.facts).await,
@@ -115,12 +127,15 @@ impl Gateway {
 
     async fn run(self: &Arc<Self>, caller: &Caller, call: &Call<'_>, facts: &mut Facts) -> Result<Reply, ToolError> {
         let key = &caller.key;
-        let place = key.limiter.admit().await?;
+        let place = self.take_place(key).await?;
         let Some((tool, handler)) = find(call.tool) else {
             return Err(ToolError::new(UNKNOWN_TOOL, format!("There is no tool {:?}", call.tool)));
         };
         key.require_tool(tool.name)?;
         let arguments = Arguments::check(tool, &call.arguments)?;
+        if matches!(handler, Handler::Schemas | Handler::Tables | Handler::Columns) {
+            trace::stage("discover");
+        }
         if matches!(handler, Handler::Tables | Handler::Columns) {
             Box::pin(key.in_time(key.check_rules())).await?;
         }

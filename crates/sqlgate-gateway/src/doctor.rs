@@ -61,6 +61,13 @@ impl Gateway {
         let faults =
             registry.faults().map(|(subject, fault)| Finding::new(Verdict::Error, &subject, fault.to_string()));
         let mut findings: Vec<_> = faults.collect();
+        if self.shared_limits.is_some() {
+            findings.push(match self.redis_failure().await {
+                None => Finding::new(Verdict::Ok, "redis", "It can be used"),
+                Some(cause) => Finding::new(Verdict::Error, "redis", cause)
+                    .advice("Every call is refused until it can be reached, can be written, and runs scripts."),
+            });
+        }
         let sources = registry.sources().map(|source| self.examine_source(source, &registry.settings().keys));
         findings.extend(join_all(sources).await.into_iter().flatten());
         findings.extend(self.examine_identity().await);

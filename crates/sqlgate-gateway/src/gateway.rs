@@ -1,17 +1,26 @@
 //! The gateway itself: the current registry, and who a caller is.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use crate::approval::Desk;
 use crate::control::Control;
 use crate::identity::{Identity, Token};
+use crate::monitor::Counts;
+use crate::monitor::trace::Tracer;
 use crate::registry::{Key, Registry};
-use crate::settings::{SecretHash, Settings};
+use crate::settings::{InvalidSetting, SecretHash, Settings};
+use crate::shared_limits::SharedLimits;
 use crate::tools::{BUILTINS, ToolListing};
-use crate::{ToolError, call};
+use crate::{Setup, ToolError, call};
+
+/// How long a stop waits to hand back leases and to export the last traces.
+const LAST_WORDS: Duration = Duration::from_secs(2);
 
 /// Serves tool calls for every key and database.
 pub struct Gateway {
@@ -21,6 +30,13 @@ pub struct Gateway {
     /// Present if there is an admin store.
     pub(crate) control: Option<Control>,
     pub(crate) approvals: Desk,
+    /// Present if the limits are kept in Redis.
+    pub(crate) shared_limits: Option<Arc<SharedLimits>>,
+    pub(crate) counts: Counts,
+    pub(crate) tracer: Option<Tracer>,
+    /// The tasks behind `shared_limits` and `tracer`, which need no store.
+    tasks: TaskTracker,
+    stop: CancellationToken,
     pub(crate) identity: Identity,
 }
 
@@ -33,6 +49,9 @@ pub enum StartError {
     /// The admin store could not be read.
     #[error(transparent)]
     Store(#[from] sqlgate_store::Error),
+    /// The settings of Redis or of traces cannot be used.
+    #[error("{0}")]
+    Setting(InvalidSetting),
     /// A webhook's settings cannot be used.
     #[error("{0}")]
     Webhook(String),
@@ -59,6 +78,12 @@ pub struct Caller {
     pub key: Arc<Key>,
 }
 
+impl Drop for Gateway {
+    fn drop(&mut self) {
+        self.stop.cancel();
+    }
+}
+
 impl Gateway {
     /// A gateway that serves `settings` with no store. It connects to a database only when a call needs it.
     pub fn new(settings: Settings) -> Result<Gateway, StartError> {
@@ -69,8 +94,27 @@ impl Gateway {
             applying: Mutex::new(()),
             control: None,
             approvals: Desk::default(),
+            shared_limits: None,
+            counts: Counts::default(),
+            tracer: None,
+            tasks: TaskTracker::new(),
+            stop: CancellationToken::new(),
             identity: Identity::default(),
         })
+    }
+
+    /// Starts what talks to Redis and to the collector of traces, where `setup` names them.
+    pub(crate) fn connect(&mut self, setup: &Setup) -> Result<(), InvalidSetting> {
+        if let Some(url) = &setup.redis {
+            let limits = self.shared_limits.insert(SharedLimits::new(url)?);
+            self.tasks.spawn(Arc::clone(limits).keep(self.stop.clone()));
+        }
+        if let Some(traces) = &setup.traces {
+            let (tracer, exporter) = traces.open(self.stop.clone())?;
+            self.tracer = Some(tracer);
+            self.tasks.spawn(exporter);
+        }
+        Ok(())
     }
 
     /// Serves `settings` from the next call on. Unchanged databases keep their pools and schemas, and keys their
@@ -102,6 +146,9 @@ impl Gateway {
         if let Some(control) = &self.control {
             control.close().await;
         }
+        self.stop.cancel();
+        self.tasks.close();
+        tokio::time::timeout(LAST_WORDS, self.tasks.wait()).await.ok();
     }
 
     /// The tools that `caller` may use.

@@ -1,12 +1,13 @@
-//! Admission: each key's rate and concurrency limits. An admitted call takes no lock.
+//! Admission: each key's rate and concurrency limits. An admitted call takes no lock, unless nodes share them.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::ToolError;
 use crate::settings::Policy;
+use crate::shared_limits::Lease;
+use crate::{Gateway, Key, ToolError};
 
 const MINUTE_NANOS: u64 = 60_000_000_000;
 
@@ -14,7 +15,21 @@ const MINUTE_NANOS: u64 = 60_000_000_000;
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// One of a key's places for concurrent calls, held until it is dropped.
-pub type Place<'l> = SemaphorePermit<'l>;
+pub struct Place<'l> {
+    _shared: Option<Lease>,
+    _own: SemaphorePermit<'l>,
+}
+
+impl Gateway {
+    /// Counts a call against its key's rate, and takes a place for it: among all the nodes' calls, if they share limits.
+    pub(crate) async fn take_place<'k>(&self, key: &'k Key) -> Result<Place<'k>, ToolError> {
+        let Some(shared) = &self.shared_limits else { return key.limiter.admit().await };
+        // A place of this process comes first, which bounds how many calls keep asking Redis for one.
+        let (deadline, place) = (tokio::time::Instant::now() + PATIENCE, key.limiter.place().await?);
+        let lease = Box::pin(shared.admit(&key.holder, &key.policy, deadline)).await?;
+        Ok(Place { _shared: Some(lease), ..place })
+    }
+}
 
 /// The limits of one key.
 #[derive(Debug)]
@@ -56,16 +71,13 @@ impl Limiter {
         self.place().await
     }
 
-    /// Takes a place without counting a call, as when a write goes on after its approval.
+    /// Takes a place in this process without counting a call.
     pub async fn place(&self) -> Result<Place<'_>, ToolError> {
-        if let Ok(place) = self.places.try_acquire() {
-            return Ok(place);
-        }
-        tokio::time::timeout(PATIENCE, self.places.acquire()).await.ok().and_then(Result::ok).ok_or_else(|| {
-            ToolError::new("limit.busy", format!("This key already has {} calls running", self.max_concurrent))
-                .hint("Wait for one to finish, then try again.")
-                .retryable()
-        })
+        let permit = match self.places.try_acquire() {
+            Ok(permit) => Some(permit),
+            Err(_) => tokio::time::timeout(PATIENCE, self.places.acquire()).await.ok().and_then(Result::ok),
+        };
+        permit.map(|permit| Place { _shared: None, _own: permit }).ok_or_else(|| busy(self.max_concurrent))
     }
 
     /// A whole minute's calls may come at once; after that they are admitted at the steady rate.
@@ -73,13 +85,23 @@ impl Limiter {
         let cost = MINUTE_NANOS / u64::from(self.per_minute);
         let debt = |paid_until: u64| paid_until.saturating_sub(now) + cost;
         let charge = |paid_until| (debt(paid_until) <= MINUTE_NANOS).then(|| now.saturating_add(debt(paid_until)));
-        self.paid_until.try_update(Ordering::Relaxed, Ordering::Relaxed, charge).map(drop).map_err(|paid_until| {
-            let seconds = (debt(paid_until) - MINUTE_NANOS).div_ceil(1_000_000_000);
-            ToolError::new("limit.rate", format!("This key may make {} calls a minute", self.per_minute))
-                .hint(format!("Try again in {seconds} s."))
-                .retryable()
-        })
+        self.paid_until
+            .try_update(Ordering::Relaxed, Ordering::Relaxed, charge)
+            .map(drop)
+            .map_err(|paid_until| over_rate(self.per_minute, (debt(paid_until) - MINUTE_NANOS).div_ceil(1_000_000_000)))
     }
+}
+
+pub(crate) fn busy(max_concurrent: usize) -> ToolError {
+    ToolError::new("limit.busy", format!("This key already has {max_concurrent} calls running"))
+        .hint("Wait for one to finish, then try again.")
+        .retryable()
+}
+
+pub(crate) fn over_rate(per_minute: u32, wait_seconds: u64) -> ToolError {
+    ToolError::new("limit.rate", format!("This key may make {per_minute} calls a minute"))
+        .hint(format!("Try again in {wait_seconds} s."))
+        .retryable()
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ use sqlgate_engines::Caps;
 use tokio::sync::Semaphore;
 
 use crate::arguments::Arguments;
+use crate::monitor::trace;
 use crate::record::Facts;
 use crate::source::Loaded;
 use crate::{Caller, Key, ToolError, discovery};
@@ -45,6 +46,7 @@ pub(crate) async fn execute(caller: &Caller, arguments: Arguments<'_>, facts: &m
     let plan = caller.compile(Query { sql: arguments.required("sql"), dialect, arguments: &[] }).await?;
     facts.tables.clone_from(&plan.tables);
     let caps = Caps { rows: key.policy.max_rows, bytes: key.policy.max_result_bytes };
+    trace::stage("run");
     let rows = key.source.database().query(&plan.command, caps, key.policy.timeout()).await?;
     facts.rows = Some(rows.row_count);
     Ok(rows.json)
@@ -75,6 +77,7 @@ impl Caller {
         now: Instant,
     ) -> Result<Plan, ToolError> {
         let schema = &self.key.source.schema;
+        trace::stage("schema");
         let lookups = lookups(query).await?;
         let needed = [&lookups[..], &self.key.rule_tables].concat();
         let loaded = schema.covering(&needed, now).await?;
@@ -85,6 +88,7 @@ impl Caller {
         };
         // What was created a moment ago should not be called missing.
         if unchanged && !loaded.is_newer_than(now) && result.as_ref().is_err_and(|e| e.code.starts_with("binding.")) {
+            trace::stage("schema");
             result = self.compile_against(query, &Arc::new(schema.load(&needed).await?)).await;
         }
         match result {
@@ -103,6 +107,7 @@ impl Caller {
                 snapshot: Some(&loaded.snapshot),
                 row_cap: Some(key.policy.max_rows),
                 arguments: query.arguments,
+                on_stage: trace::stage,
                 ..Options::new(key.source.dialect(), &key.grant)
             };
             Ok(compile(query.sql, &options)?)
@@ -110,6 +115,7 @@ impl Caller {
         if query.sql.len() <= INLINE_BYTES {
             return guarded(|| run(&self.key, loaded, query));
         }
+        trace::stage("compile");
         let (key, loaded, dialect) = (Arc::clone(&self.key), Arc::clone(loaded), query.dialect);
         let (sql, arguments) = (query.sql.to_owned(), query.arguments.to_vec());
         Box::pin(compiling(sql.len(), move || run(&key, &loaded, Query { sql: &sql, dialect, arguments: &arguments })))

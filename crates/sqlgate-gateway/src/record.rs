@@ -7,6 +7,7 @@ use sqlgate_compiler::schema::TableName;
 use sqlgate_store::audit::{Event, Kind, MAX_SQL_BYTES, Verdict};
 
 use crate::identity::Person;
+use crate::monitor::{Tool, trace};
 use crate::{Call, Caller, Channel, Gateway, Reply, ToolError};
 
 /// The most that is kept of a name that the client chose.
@@ -60,15 +61,34 @@ impl<'a> Record<'a> {
         };
     }
 
-    fn event(&mut self) -> Event {
-        let (key, call, facts) = (&self.caller.key, self.call, std::mem::take(&mut self.facts));
-        let short = |name: &str| name[..name.floor_char_boundary(NAME_BYTES)].to_owned();
-        let verdict = facts.verdict.unwrap_or(match self.code.as_deref() {
+    fn verdict(&self) -> Verdict {
+        self.facts.verdict.unwrap_or(match self.code.as_deref() {
             None => Verdict::Allowed,
             Some("limit.timeout" | "request.cancelled") => Verdict::Failed,
             Some(code) if code.starts_with("database.") => Verdict::Failed,
             Some(_) => Verdict::Refused,
+        })
+    }
+
+    /// Counts the call in the metrics, and completes its trace.
+    fn measure(&self, verdict: Verdict) {
+        let (key, facts, tool) = (&self.caller.key, &self.facts, Tool::named(self.call.tool));
+        key.source.calls.count(tool, verdict, self.code.clone(), facts.rows.unwrap_or(0), self.started.elapsed());
+        trace::conclude(self.code.as_deref(), || {
+            [
+                ("db.system.name", key.source.dialect().name.into()),
+                ("sqlgate.database", key.source.name().into()),
+                ("sqlgate.key", key.name.as_str().into()),
+                ("sqlgate.verdict", verdict.name().into()),
+                ("sqlgate.rows", facts.rows.into()),
+                ("sqlgate.request_id", facts.request_id.as_deref().into()),
+            ]
         });
+    }
+
+    fn event(&mut self, verdict: Verdict) -> Event {
+        let (key, call, facts) = (&self.caller.key, self.call, std::mem::take(&mut self.facts));
+        let short = |name: &str| name[..name.floor_char_boundary(NAME_BYTES)].to_owned();
         let channel = match call.channel {
             Channel::Http => "http",
             Channel::Stdio => "stdio",
@@ -110,9 +130,12 @@ impl Drop for Record<'_> {
             elapsed = ?self.started.elapsed(),
             "call"
         );
+        let verdict = self.verdict();
+        self.measure(verdict);
+        trace::stage("audit");
         match &self.gateway.control {
-            Some(control) if self.admitted => control.trail.record(&self.event()),
-            Some(control) => control.trail.record_unstarted(&self.event()),
+            Some(control) if self.admitted => control.trail.record(&self.event(verdict)),
+            Some(control) => control.trail.record_unstarted(&self.event(verdict)),
             None => {}
         }
     }

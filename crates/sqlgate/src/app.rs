@@ -62,15 +62,19 @@ impl App {
             .merge(guarded.layer(middleware::from_fn_with_state(Arc::clone(&self.hosts), http::check_host)))
     }
 
-    /// Serves HTTP until `stop` completes, lets running calls finish for a few seconds, and then stops.
-    pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) {
+    /// Serves until `stop` completes, lets running calls finish, and then stops. It fails at once if the certificate
+    /// cannot be used, or if plain HTTP would be open to the network; see [`Serving`](crate::config::Serving).
+    pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
+        let tls = self.config.serving.protection(&listener.local_addr()?.to_string())?;
         let routes = http::Routes { mcp: Arc::clone(&self.mcp), others: self.router() };
         let stop = async {
             stop.await;
             self.stopping.cancel();
+            tokio::time::sleep(self.config.serving.stop_delay).await;
         };
-        http::serve(listener, routes, self.config.client_timeout, stop).await;
+        http::serve(listener, tls, routes, &self.config, stop).await;
         self.stop().await;
+        Ok(())
     }
 
     /// Ends open MCP sessions and closes the databases' connections. Call it before the process exits.
@@ -97,6 +101,8 @@ async fn setup(config: &Config) -> anyhow::Result<Setup> {
         admin_token: config.admin_token.clone(),
         audit: config.audit,
         webhooks: config.webhooks.clone(),
+        redis: config.redis.clone(),
+        traces: config.traces.clone(),
         oauth: config.oauth.clone().map(|mut oauth| {
             oauth.audience.get_or_insert_with(|| config.mcp_url());
             oauth
@@ -111,6 +117,8 @@ async fn readiness(State(app): State<App>) -> (StatusCode, &'static str) {
         (StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
     } else if app.gateway.store_failure().is_some() {
         (StatusCode::SERVICE_UNAVAILABLE, "the admin store is unavailable\n")
+    } else if app.gateway.redis_failure().await.is_some() {
+        (StatusCode::SERVICE_UNAVAILABLE, "Redis is unavailable\n")
     } else {
         (StatusCode::OK, "ready\n")
     }

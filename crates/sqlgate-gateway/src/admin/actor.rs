@@ -49,6 +49,7 @@ permissions! {
     ApprovalsRead = "approvals:read", "See write requests and their evidence, row values included.";
     ApprovalsDecide = "approvals:decide", "Approve and reject writes.";
     AuditRead = "audit:read", "Read, export and verify the audit, and see the webhooks' state.";
+    MetricsRead = "metrics:read", "Read the Prometheus metrics.";
     TokensRead = "tokens:read", "See management tokens, without their secrets.";
     TokensWrite = "tokens:write", "Issue and revoke management tokens no stronger than one's own.";
     MembersRead = "members:read", "See members, their sessions, and roles.";

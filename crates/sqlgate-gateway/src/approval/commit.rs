@@ -9,6 +9,7 @@ use sqlgate_engines::{Commit, Outcome};
 
 use super::request::{Attempt, Request, Status, after, end, store_failure};
 use super::settle::{expire, settle};
+use crate::monitor::trace;
 use crate::write::{Intent, Staged, Stop};
 use crate::{Gateway, Key, ToolError};
 
@@ -60,7 +61,10 @@ impl Gateway {
         intent: Option<Intent>,
     ) -> sqlgate_store::Result<Attempt> {
         let (gateway, id, approver) = (Arc::clone(self), id.to_owned(), approver.to_owned());
-        let task = self.approvals.commits.spawn(async move {
+        let trace = self.tracer.as_ref().and_then(|tracer| tracer.start("commit".into(), trace::current()));
+        trace::stage("commit");
+        let work = async move {
+            trace::stage("claim");
             let claim =
                 |request: &mut Request| (request.state.status, request.deadline) = (Status::Approved, after(LEASE));
             let claimed = gateway.decide(&id, from, &approver, claim).await?;
@@ -68,12 +72,22 @@ impl Gateway {
                 return Ok(claimed);
             }
             let _held = gateway.approvals.hold(&id);
+            trace::stage("revalidate");
             let ending = tokio::select! {
                 ending = gateway.commit(&claimed.request, intent) => ending,
                 never = gateway.renew(&id) => match never {},
             };
-            Ok(Attempt { request: gateway.conclude(claimed.request, ending).await, changed: true })
-        });
+            trace::stage("store");
+            let request = gateway.conclude(claimed.request, ending).await;
+            trace::conclude(request.state.error.as_ref().map(|error| &*error.code), || {
+                [("sqlgate.request_id", id.as_str().into()), ("sqlgate.verdict", request.state.status.name().into())]
+            });
+            Ok(Attempt { request, changed: true })
+        };
+        let task = match trace {
+            None => self.approvals.commits.spawn(work),
+            Some(trace) => self.approvals.commits.spawn(trace.around(work)),
+        };
         task.await.unwrap_or_else(|_| Err(sqlgate_store::Error::Unavailable("the commit was interrupted".into())))
     }
 
@@ -135,6 +149,7 @@ impl Gateway {
             Err(Stop::Engine(error)) => return Ending::failed(intent.discreet(&key, error)),
             Err(stop) => return Ending::undone(stop.into()),
         };
+        trace::stage("commit");
         let outcome = match transaction.commit().await {
             Commit::Committed => Outcome::Committed,
             Commit::Failed(error) => return Ending::failed(intent.discreet(&key, error)),

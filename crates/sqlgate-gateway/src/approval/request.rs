@@ -256,6 +256,9 @@ impl Gateway {
             audit(store, &mut tx, &request, sql).await?;
         }
         tx.commit().await?;
+        if changed && request.state.status != before {
+            self.counts.step(&request.database, request.state.status);
+        }
         Ok(Attempt { request, changed })
     }
 

@@ -12,6 +12,7 @@ use super::request::{
 };
 use super::{Decision, Evidence, Review, StatementEvidence};
 use crate::elicitation::{Answer, Elicitation, Prompter};
+use crate::monitor::trace;
 use crate::record::Facts;
 use crate::settings::Approval;
 use crate::write::{Intent, Write};
@@ -158,6 +159,7 @@ impl Submission<'_> {
     async fn open(&self, route: Route, facts: &mut Facts) -> Result<Result<Opened, Request>, ToolError> {
         let (key, digest) = (self.key(), self.digest()?);
         let store = self.gateway.approval_store().map_err(store_failure)?;
+        trace::stage("preview");
         let same = self.same(&mut store.read().await.map_err(store_failure)?, &digest, route).await?;
         if let Some(same) = same {
             let same = self.current(same).await?;
@@ -174,6 +176,7 @@ impl Submission<'_> {
         let (fingerprint, expires_at) = (request.state.fingerprint.clone(), request.state.expires_at);
         let review = Review { request_id: request.id.clone(), fingerprint, expires_at, evidence };
 
+        trace::stage("store");
         let mut tx = self.gateway.write_store().await.map_err(store_failure)?;
         if let Some(same) = self.same(&mut tx, &request.digest, route).await? {
             return Ok(Err(same));
@@ -194,6 +197,7 @@ impl Submission<'_> {
             tx.commit().await
         };
         stored.await.map_err(store_failure)?;
+        self.gateway.counts.step(&request.database, request.state.status);
         Ok(Ok(Opened { request, review, intent, secret }))
     }
 
@@ -307,6 +311,7 @@ impl Submission<'_> {
 
 /// The answer, if it comes before `end`. Otherwise `end` has passed by the wall clock, which deadlines follow.
 async fn until<T>(end: Timestamp, answer: impl Future<Output = T>) -> Option<T> {
+    trace::stage("decide");
     let mut answer = std::pin::pin!(answer);
     while let Ok(left) = std::time::Duration::try_from(end.duration_since(Timestamp::now())) {
         if let Ok(answer) = tokio::time::timeout(left, &mut answer).await {

@@ -47,6 +47,7 @@ impl Gateway {
         code: &str,
         address: Option<std::net::IpAddr>,
     ) {
+        self.counts.stranger();
         let Some(control) = &self.control else { return };
         let (actor, detail) = (person.map(Person::actor), address.map(|address| json!({ "address": address })));
         let event =

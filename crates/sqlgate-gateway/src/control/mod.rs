@@ -16,9 +16,10 @@ use tokio_util::task::TaskTracker;
 use self::health::Health;
 use crate::audit::{AuditSettings, Trail};
 use crate::identity::{Identity, OauthSettings, SignInSettings};
+use crate::monitor::TraceSettings;
 use crate::outbox::Webhooks;
 use crate::settings::{Secret, Settings};
-use crate::{Gateway, StartError, audit, outbox};
+use crate::{Gateway, RedisUrl, StartError, audit, outbox};
 
 /// How long deliveries under way may take to finish at a stop. Those that do not are sent again later.
 const STOP_GRACE: Duration = Duration::from_secs(2);
@@ -40,6 +41,10 @@ pub struct Setup {
     pub audit: AuditSettings,
     /// Where the outbox delivers.
     pub webhooks: Webhooks,
+    /// Where the rate and concurrency limits are kept, if not in this process.
+    pub redis: Option<RedisUrl>,
+    /// Where traces go.
+    pub traces: Option<TraceSettings>,
     /// Whose access tokens are taken. Its audience must be set.
     pub oauth: Option<OauthSettings>,
     /// Where members can sign in.
@@ -62,6 +67,7 @@ impl Gateway {
     pub async fn start(setup: Setup) -> Result<Arc<Gateway>, StartError> {
         let mut gateway = Gateway::new(Settings::default())?;
         gateway.identity = Identity::new(&setup)?;
+        gateway.connect(&setup).map_err(StartError::Setting)?;
         let Some(store) = setup.store.clone() else {
             gateway.apply(setup.settings);
             return Ok(Arc::new(gateway));

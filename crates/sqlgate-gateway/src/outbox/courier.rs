@@ -9,11 +9,10 @@ use sqlgate_store::{Message, Result, Store};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::endpoint::{Endpoint, is_loopback};
-use super::{AUDIT, feed};
+use super::endpoint::Endpoint;
+use super::{AUDIT, client, feed};
 
 const POLL: Duration = Duration::from_millis(250);
-const TIMEOUT: Duration = Duration::from_secs(15);
 
 /// How long a message stays with a process that has died.
 const LEASE: Duration = Duration::from_secs(30);
@@ -32,13 +31,7 @@ impl Courier {
     pub fn new(name: &'static str, endpoint: &Endpoint, store: Store) -> Result<Self, String> {
         let settings = endpoint.check().and_then(|()| Ok((endpoint.parsed_url()?, endpoint.header_map()?)));
         let (url, headers) = settings.map_err(|fault| format!("webhooks.{name}.{fault}"))?;
-        let client = reqwest::Client::builder()
-            .default_headers(headers)
-            .user_agent(concat!("sqlgate/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .timeout(TIMEOUT);
-        let client = if is_loopback(&url) { client.no_proxy() } else { client };
-        let client = client.build().map_err(|error| format!("webhooks.{name}: {}", describe(error)))?;
+        let client = client::build(&url, headers).map_err(|cause| format!("webhooks.{name}: {cause}"))?;
         Ok(Self { name, endpoint: endpoint.clone(), url, client, store })
     }
 
@@ -83,8 +76,7 @@ impl Courier {
             .header("webhook-id", signed.id)
             .header("webhook-timestamp", signed.timestamp)
             .header("webhook-signature", signed.signature);
-        let status = request.body(message.body.clone()).send().await.map_err(describe)?.status();
-        if status.is_success() { Ok(()) } else { Err(format!("HTTP {status}")) }
+        client::send(request.body(message.body.clone())).await
     }
 }
 
@@ -92,11 +84,4 @@ impl Courier {
 fn pause(attempts: i64) -> Duration {
     let doubled = Duration::from_millis(500 << attempts.clamp(1, 10));
     doubled.min(LONGEST_PAUSE).mul_f64(rand::random_range(0.8..1.0))
-}
-
-/// The innermost cause, which says the most and does not quote the URL.
-pub(crate) fn describe(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
 }

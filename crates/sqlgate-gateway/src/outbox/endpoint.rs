@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
 use jiff::Timestamp;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::HeaderMap;
 use serde::Deserialize;
 use sha2::Sha256;
 use url::{Host, Url};
@@ -92,12 +92,7 @@ impl Endpoint {
     }
 
     pub(super) fn header_map(&self) -> Result<HeaderMap, InvalidSetting> {
-        let header = |(name, value): (&String, &Secret)| {
-            let parsed = name.parse::<HeaderName>().ok().zip(value.expose().parse::<HeaderValue>().ok());
-            parsed
-                .ok_or_else(|| InvalidSetting::new("headers", format!("{name:?} or its value cannot be sent in HTTP")))
-        };
-        self.headers.iter().map(header).collect()
+        super::client::header_map(&self.headers)
     }
 }
 

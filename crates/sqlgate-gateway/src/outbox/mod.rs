@@ -1,12 +1,14 @@
 //! Delivers stored messages to other systems, signed to the Standard Webhooks scheme, at least once.
 
+pub(crate) mod client;
 mod courier;
 mod endpoint;
 mod feed;
 
 use serde::Deserialize;
 
-pub(crate) use self::courier::{Courier, describe};
+pub(crate) use self::client::describe;
+pub(crate) use self::courier::Courier;
 pub(crate) use self::endpoint::is_loopback;
 pub use self::endpoint::{Endpoint, Signature};
 

@@ -9,6 +9,7 @@ use sqlgate_engines::Database;
 pub(crate) use listing::{Cached, ColumnNames, Listing};
 pub(crate) use schema::{Loaded, SchemaCache};
 
+use crate::monitor::CallCounts;
 use crate::settings::{DatabaseSettings, InvalidSetting};
 
 /// A configured database.
@@ -17,6 +18,7 @@ pub struct Source {
     settings: DatabaseSettings,
     database: Database,
     pub(crate) schema: std::sync::Arc<SchemaCache>,
+    pub(crate) calls: CallCounts,
     listing: Cached<Listing>,
     column_names: Cached<ColumnNames>,
 }
@@ -29,6 +31,7 @@ impl Source {
             settings: settings.clone(),
             schema: SchemaCache::new(database.clone()).into(),
             database,
+            calls: CallCounts::default(),
             listing: Cached::default(),
             column_names: Cached::default(),
         })

@@ -112,6 +112,24 @@ pub enum Verdict {
     OutcomeUnknown,
 }
 
+impl Verdict {
+    /// Its name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allowed => "allowed",
+            Self::Refused => "refused",
+            Self::Failed => "failed",
+            Self::Pending => "pending",
+            Self::Approved => "approved",
+            Self::Committed => "committed",
+            Self::Rejected => "rejected",
+            Self::Stale => "stale",
+            Self::Expired => "expired",
+            Self::OutcomeUnknown => "outcome_unknown",
+        }
+    }
+}
+
 /// A stored event.
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
 #[schema(as = AuditEntry)]

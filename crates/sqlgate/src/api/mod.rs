@@ -10,6 +10,7 @@ mod document;
 mod extract;
 mod keys;
 mod members;
+mod metrics;
 mod policy;
 mod problem;
 mod tokens;
@@ -46,6 +47,7 @@ fn routes() -> Routes {
         .merge(tools::routes())
         .merge(approvals::routes())
         .merge(audit::routes())
+        .merge(metrics::routes())
         .merge(tokens::routes())
         .merge(members::routes())
 }

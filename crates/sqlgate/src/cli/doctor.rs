@@ -52,12 +52,13 @@ impl Doctor {
             Finding::new(Verdict::Note, subject, format!("There is no {} here", path.display()))
                 .advice("Name a file with --config, or run `sqlgate demo` for an example.")
         }];
-        let is_https = config.public_url.as_ref().is_some_and(|url| url.scheme() == "https");
-        let address = config.listen.parse::<std::net::SocketAddr>();
-        if !(is_https || config.listen.starts_with("localhost:") || address.is_ok_and(|at| at.ip().is_loopback())) {
-            let message = format!("Keys and rows would cross the network unencrypted on {}", config.listen);
-            let advice = "Put a proxy with TLS in front, and set public_url to its https address.";
-            findings.push(Finding::new(Verdict::Warning, subject, message).advice(advice));
+        if let Err(error) = config.serving.protection(&config.listen) {
+            findings.push(Finding::new(Verdict::Error, subject, format!("It cannot be served: {error:#}")));
+        }
+        if config.serving.behind_tls_proxy && config.public_url.as_ref().is_none_or(|url| url.scheme() != "https") {
+            let message = "Links lead past the proxy, and the console's cookies are not marked as secure";
+            findings
+                .push(Finding::new(Verdict::Warning, subject, message).advice("Set public_url to its https address."));
         }
         findings
     }

@@ -4,9 +4,11 @@ mod admin;
 mod approvals;
 mod audit;
 mod check;
+mod completions;
 mod demo;
 mod doctor;
 mod key;
+mod logs;
 mod member;
 mod output;
 mod query;
@@ -17,14 +19,12 @@ mod store;
 mod table;
 mod token;
 
-use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use sqlgate_compiler::{Dialect, dialect};
-use tracing_subscriber::EnvFilter;
 
 use crate::Config;
 use crate::config::ConfigError;
@@ -35,6 +35,16 @@ use crate::config::ConfigError;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// How to write logs to standard error
+    #[arg(
+        long,
+        global = true,
+        value_name = "FORMAT",
+        default_value = "text",
+        env = "SQLGATE_LOG_FORMAT",
+        display_order = 100
+    )]
+    log_format: logs::Format,
 }
 
 #[derive(Subcommand)]
@@ -65,12 +75,17 @@ enum Command {
     Audit(audit::Audit),
     /// Rotate the master key, or move the admin store to PostgreSQL
     Store(store::Store),
+    /// Print a script that completes commands in a shell
+    Completions(completions::Completions),
 }
 
 /// Runs the command in the process's arguments. It exits with 1 for a refusal or a failed check, and with 2 if it
 /// could not do its work at all.
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let Cli { command, log_format } = Cli::parse();
+    log_format.start();
+    let outcome = match command {
+        Command::Completions(completions) => completions.run(),
         Command::Check(check) => check.run(),
         Command::Demo(demo) => block_on(demo.run()),
         Command::Serve(serve) => block_on(serve.run()),
@@ -86,17 +101,12 @@ pub fn main() -> ExitCode {
         Command::Store(store) => block_on(store.run()),
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        log_format.report(&error);
         ExitCode::from(2)
     })
 }
 
 fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {
-    // Logs never go to standard output, which carries MCP or a command's result.
-    let filter =
-        EnvFilter::try_from_env("SQLGATE_LOG").unwrap_or_else(|_| EnvFilter::new("warn,sqlgate=info,rmcp=off"));
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
-    logs.with_ansi(std::io::stderr().is_terminal()).init();
     let runtime = runtime()?;
     let outcome = runtime.block_on(command);
     // A blocked read of standard input would keep an ordinary shutdown waiting.

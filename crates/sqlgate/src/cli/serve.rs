@@ -23,12 +23,14 @@ pub(super) struct Serve {
 impl Serve {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let config = self.file.load_or_default()?;
-        let listener = bind(self.listen.as_deref().unwrap_or(&config.listen)).await?;
+        let listener = bind(&config, self.listen.as_deref().unwrap_or(&config.listen)).await?;
         serve(config, listener, async |_| Ok(())).await
     }
 }
 
-pub(super) async fn bind(address: &str) -> anyhow::Result<TcpListener> {
+/// Opens no port that could not then be served.
+pub(super) async fn bind(config: &Config, address: &str) -> anyhow::Result<TcpListener> {
+    config.serving.protection(address)?;
     TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address} (--listen sets another)"))
 }
 
@@ -40,16 +42,28 @@ pub(super) async fn serve(
 ) -> anyhow::Result<ExitCode> {
     let (stop, address) = (stop_signal()?, listener.local_addr()?);
     config.listen = address.to_string();
+    config.serving.max_connections = fit_open_files(config.serving.max_connections);
     let app = App::start(config).await?;
-    tracing::info!("listening on http://{address}");
+    tracing::info!("listening on {}", app.config().url_of(&app.config().listen));
     if app.gateway().registry().settings().keys.is_empty() {
         tracing::warn!("there are no keys yet, so no client can connect; `sqlgate demo` shows an example");
     }
     started(&app).await?;
     offer_claim(&app).await?;
-    app.serve(listener, stop).await;
+    app.serve(listener, stop).await?;
     tracing::info!("stopped");
     Ok(ExitCode::SUCCESS)
+}
+
+/// Raises the limit on open files, and gives how many of `wanted` connections fit in half of it. The other half is for
+/// the databases, so that clients can never take what a query needs.
+fn fit_open_files(wanted: usize) -> usize {
+    let files = rlimit::increase_nofile_limit(2 * wanted.max(4096) as u64).unwrap_or(u64::MAX);
+    let fitting = usize::try_from(files / 2).map_or(wanted, |room| room.clamp(1, wanted));
+    if fitting < wanted {
+        tracing::warn!("max_connections is lowered to {fitting}, since this process may open only {files} files");
+    }
+    fitting
 }
 
 /// The link goes to standard output, since logs are often shipped to where more people read them.

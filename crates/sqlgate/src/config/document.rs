@@ -128,6 +128,7 @@ fn reword(message: &str) -> String {
     } else if let Some((_, expected)) = message.rsplit_once(", expected ").filter(|_| message.starts_with("invalid")) {
         let expected = match expected {
             "u32" | "u64" | "usize" => "a whole number, with no quotes and no sign",
+            "f64" => "a number, with no quotes",
             "a boolean" => "true or false, with no quotes",
             "a sequence" => "a list, such as [\"a\", \"b\"]",
             "a string" | "path string" => "text in quotes",

@@ -1,6 +1,7 @@
 //! The configuration file: its settings, and the checks that they must pass before anything starts.
 
 mod document;
+mod serving;
 #[cfg(test)]
 mod tests;
 
@@ -9,8 +10,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
+use sqlgate_gateway::RedisUrl;
 use sqlgate_gateway::audit::AuditSettings;
 use sqlgate_gateway::identity::{OauthSettings, SignInSettings};
+use sqlgate_gateway::monitor::TraceSettings;
 use sqlgate_gateway::outbox::Webhooks;
 use sqlgate_gateway::settings::{
     DatabaseSettings, DatabaseUrl, InvalidSetting, KeyRecord, KeySettings, MIN_SECRET_CHARS, Policy, PolicyOverrides,
@@ -20,6 +23,7 @@ use url::Url;
 
 pub use document::ConfigError;
 use document::Document;
+pub use serving::{Serving, TlsFiles};
 
 /// Where `serve` listens unless it is told otherwise.
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
@@ -38,10 +42,18 @@ pub struct Config {
     pub allowed_hosts: Vec<String>,
     /// How long a client may take to send a request, or leave a reply unread.
     pub client_timeout: Duration,
+    /// TLS, the cap on connections, and how to stop.
+    pub serving: Serving,
+    /// Whether clients of the MCP revisions before 2026-07-28 get a session, which binds them to this process.
+    pub mcp_sessions: bool,
     /// The folder of the admin store and of the generated master key. Without one, nothing is kept.
     pub data_dir: Option<PathBuf>,
     /// An admin store outside `data_dir`.
     pub store: Option<DatabaseUrl>,
+    /// Where the rate and concurrency limits are kept, for several nodes to share.
+    pub redis: Option<RedisUrl>,
+    /// Where traces go.
+    pub traces: Option<TraceSettings>,
     /// Seals the store's secrets, in place of a generated key.
     pub master_key: Option<Secret>,
     /// A bearer token for the whole Admin API.
@@ -70,6 +82,15 @@ struct File {
     #[serde(default)]
     allowed_hosts: Vec<String>,
     client_timeout_seconds: Option<u64>,
+    tls: Option<TlsFiles>,
+    #[serde(default)]
+    behind_tls_proxy: bool,
+    max_connections: Option<usize>,
+    stop_delay_seconds: Option<u64>,
+    drain_seconds: Option<u64>,
+    mcp_sessions: Option<bool>,
+    redis: Option<RedisUrl>,
+    traces: Option<TraceSettings>,
     data_dir: Option<PathBuf>,
     store: Option<DatabaseUrl>,
     master_key: Option<Secret>,
@@ -105,6 +126,10 @@ impl Config {
             client_timeout: DEFAULT_CLIENT_TIMEOUT,
             data_dir: None,
             store: None,
+            serving: Serving::default(),
+            mcp_sessions: true,
+            redis: None,
+            traces: None,
             master_key: None,
             admin_token: None,
             audit: AuditSettings::default(),
@@ -136,6 +161,7 @@ impl Config {
             .map(|(name, database)| (name, DatabaseSettings { base_dir: folder.into(), ..database }));
         let keys = file.keys.into_iter().map(|(name, key)| KeyRecord::new(&name, secrets.get(&name), key));
         let public_url = file.public_url.as_deref().map(base_url).transpose();
+        let usual = Serving::default();
         let config = Config {
             listen: file.listen.unwrap_or_else(|| DEFAULT_LISTEN.into()),
             public_url: public_url.map_err(|fault| document.invalid(&[], &fault))?,
@@ -143,6 +169,18 @@ impl Config {
             client_timeout: file.client_timeout_seconds.map_or(DEFAULT_CLIENT_TIMEOUT, Duration::from_secs),
             data_dir: Some(folder.join(file.data_dir.unwrap_or_else(|| "data".into()))),
             store: file.store,
+            serving: Serving {
+                tls: file
+                    .tls
+                    .map(|tls| TlsFiles { certificate: folder.join(tls.certificate), key: folder.join(tls.key) }),
+                behind_tls_proxy: file.behind_tls_proxy,
+                max_connections: file.max_connections.unwrap_or(usual.max_connections),
+                stop_delay: file.stop_delay_seconds.map_or(usual.stop_delay, Duration::from_secs),
+                drain: file.drain_seconds.map_or(usual.drain, Duration::from_secs),
+            },
+            mcp_sessions: file.mcp_sessions.unwrap_or(file.redis.is_none()),
+            redis: file.redis,
+            traces: file.traces,
             master_key: file.master_key,
             admin_token: file.admin.token,
             audit: file.audit,
@@ -178,6 +216,9 @@ impl Config {
         at(&[], require(bare, "allowed_hosts", "must be bare names, such as sql.example.com"))?;
         at(&[], long_enough("master_key", self.master_key.as_ref()))?;
         at(&["admin"], long_enough("token", self.admin_token.as_ref()))?;
+        at(&[], self.serving.check())?;
+        at(&[], self.redis.iter().try_for_each(RedisUrl::check))?;
+        at(&["traces"], self.traces.iter().try_for_each(TraceSettings::check))?;
         at(&["policy"], self.settings.policy.check())?;
         for (name, endpoint) in self.webhooks.endpoints() {
             at(&["webhooks", name], endpoint.check())?;
@@ -207,11 +248,16 @@ impl Config {
         format!("{}/mcp", self.base_url())
     }
 
+    /// The URL of sqlgate's own server at `address`.
+    pub(crate) fn url_of(&self, address: &str) -> String {
+        format!("{}://{address}", if self.serving.tls.is_some() { "https" } else { "http" })
+    }
+
     /// The base of every link, with no `/` at its end.
     pub fn base_url(&self) -> String {
         match &self.public_url {
             Some(url) => url.as_str().trim_end_matches('/').into(),
-            None => format!("http://{}", self.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:")),
+            None => self.url_of(&self.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:")),
         }
     }
 }

@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
@@ -18,13 +17,12 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
-use tokio::task::JoinSet;
 
+use super::Tls;
+use super::seats::{Seat, Seats};
 use super::stall::StallGuard;
+use crate::Config;
 use crate::mcp::Endpoint;
-
-/// How long running calls may go on after a request to stop. Docker kills a process after ten seconds.
-const DRAIN: Duration = Duration::from_secs(5);
 
 /// Bounds a request's headers, which are read before anyone is authenticated.
 const MAX_BUFFER: usize = 64 << 10;
@@ -36,7 +34,14 @@ pub(crate) struct Routes {
 }
 
 impl Routes {
-    async fn answer(self: Arc<Self>, mut request: Request<Incoming>, peer: SocketAddr) -> Result<Response, Infallible> {
+    async fn answer(
+        self: Arc<Self>,
+        mut request: Request<Incoming>,
+        peer: SocketAddr,
+        seat: Arc<Seat>,
+    ) -> Result<Response, Infallible> {
+        seat.touch();
+        request.extensions_mut().insert(seat);
         request.extensions_mut().insert(ConnectInfo(peer));
         if request.uri().path() == "/mcp" {
             return Ok(self.mcp.handle(request.map(Body::new)).await);
@@ -48,31 +53,42 @@ impl Routes {
 /// Serves until `stop` completes and the running calls have finished or been cancelled.
 pub(crate) async fn serve(
     mut listener: TcpListener,
+    mut tls: Option<Tls>,
     routes: Routes,
-    timeout: Duration,
+    config: &Config,
     stop: impl Future<Output = ()>,
 ) {
-    let mut http = http1::Builder::new();
+    let (mut http, timeout) = (http1::Builder::new(), config.client_timeout);
     http.timer(TokioTimer::new()).header_read_timeout(timeout).max_buf_size(MAX_BUFFER);
-    let (routes, graceful, mut connections, mut stop) =
-        (Arc::new(routes), GracefulShutdown::new(), JoinSet::new(), pin!(stop));
+    let (routes, graceful, mut seats, mut stop) =
+        (Arc::new(routes), GracefulShutdown::new(), Seats::new(config.serving.max_connections), pin!(stop));
     loop {
         let (socket, peer) = tokio::select! {
             accepted = Listener::accept(&mut listener) => accepted,
-            Some(_) = connections.join_next() => continue,
+            Some(()) = seats.vacated() => continue,
             () = &mut stop => break,
         };
         // It fails only on a socket that is already closed.
         socket.set_nodelay(true).ok();
-        let routes = Arc::clone(&routes);
-        let service = service_fn(move |request| Arc::clone(&routes).answer(request, peer));
-        connections
-            .spawn(graceful.watch(http.serve_connection(TokioIo::new(StallGuard::new(socket, timeout)), service)));
+        let (socket, acceptor) = (StallGuard::new(socket, timeout), tls.as_mut().map(Tls::acceptor));
+        let (routes, http, watcher) = (Arc::clone(&routes), http.clone(), graceful.watcher());
+        let connection = move |seat: Arc<Seat>| async move {
+            let service = service_fn(move |request| Arc::clone(&routes).answer(request, peer, Arc::clone(&seat)));
+            // A connection that fails is its client's concern.
+            let Some(acceptor) = acceptor else {
+                watcher.watch(http.serve_connection(TokioIo::new(socket), service)).await.ok();
+                return;
+            };
+            if let Ok(Ok(stream)) = Box::pin(tokio::time::timeout(timeout, acceptor.accept(socket))).await {
+                Box::pin(watcher.watch(http.serve_connection(TokioIo::new(stream), service))).await.ok();
+            }
+        };
+        seats.serve(connection).await;
     }
     drop(listener);
     routes.mcp.drain();
-    if tokio::time::timeout(DRAIN, graceful.shutdown()).await.is_err() {
+    if tokio::time::timeout(config.serving.drain, graceful.shutdown()).await.is_err() {
         tracing::warn!("cancelling the calls that are still running");
     }
-    connections.shutdown().await;
+    seats.close().await;
 }

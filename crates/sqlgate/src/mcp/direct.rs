@@ -12,6 +12,7 @@ use rmcp::model::{ElicitationCapability, RequestId, ServerJsonRpcMessage};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use sqlgate_gateway::elicitation::Elicitation;
+use sqlgate_gateway::monitor::TraceParent;
 use sqlgate_gateway::{Call, Caller, Channel, Gateway, Reply};
 
 use super::escape::escape;
@@ -28,6 +29,8 @@ pub(super) struct DirectCall<'b> {
     method: &'b str,
     #[serde(borrow)]
     params: Params<'b>,
+    #[serde(skip)]
+    parent: Option<TraceParent>,
 }
 
 /// A call that answers a question has further fields, and so goes to `rmcp`.
@@ -49,6 +52,7 @@ struct Meta<'b> {
     capabilities: Capabilities,
     #[serde(borrow, rename = "io.modelcontextprotocol/clientInfo")]
     client: Option<Client<'b>>,
+    traceparent: Option<&'b str>,
 }
 
 #[derive(Deserialize)]
@@ -66,7 +70,8 @@ impl<'b> DirectCall<'b> {
     /// The call, if its headers and its body are the usual ones and agree.
     pub fn recognize(headers: &HeaderMap, body: &'b [u8]) -> Option<Self> {
         let tool = named_tool(headers)?;
-        let call: Self = serde_json::from_str(str::from_utf8(body).ok()?).ok()?;
+        let mut call: Self = serde_json::from_str(str::from_utf8(body).ok()?).ok()?;
+        call.parent = handler::trace_parent(call.params.meta.traceparent, Some(headers));
         let agrees = (call.jsonrpc, call.method, call.params.meta.revision) == ("2.0", METHOD, REVISION);
         (agrees && call.params.name.as_bytes() == tool && (call.id.is_i64() || call.id.is_string())).then_some(call)
     }
@@ -78,6 +83,7 @@ impl<'b> DirectCall<'b> {
             tool: name,
             arguments,
             channel: Channel::Http,
+            parent: self.parent,
             client: meta.client.as_ref().map(|client| &*client.name),
             elicitation: if can_ask { Elicitation::RoundTrip } else { Elicitation::Unavailable },
         };

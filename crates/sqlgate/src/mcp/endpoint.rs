@@ -27,7 +27,7 @@ use super::handler::{Authenticated, Handler};
 use super::origin::{ForeignOrigin, preflight};
 use super::sessions::Sessions;
 use crate::Config;
-use crate::http::{Hosts, peer_address};
+use crate::http::{Hosts, Seat, peer_address};
 
 static SESSION_HEADER: HeaderName = HeaderName::from_static("mcp-session-id");
 
@@ -57,6 +57,7 @@ impl Endpoint {
         workers.session_config.sse_retry = None;
         workers.session_config.completed_cache_ttl = Duration::ZERO;
         let config = StreamableHttpServerConfig::default()
+            .with_legacy_session_mode(config.mcp_sessions)
             .disable_allowed_hosts()
             .with_sse_retry(None)
             .with_json_response(true)
@@ -122,6 +123,9 @@ impl Endpoint {
         };
         if origin.is_some_and(|origin| !origin.is_allowed_by(&caller.key.settings)) {
             return FOREIGN_ORIGIN.into_response();
+        }
+        if let Some(seat) = request.extensions.get::<Arc<Seat>>() {
+            seat.claim(&caller.key.holder);
         }
         drop(caller);
         let (body, share) = match self.bodies.read(body).await {

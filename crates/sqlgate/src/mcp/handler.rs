@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderName};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
@@ -11,6 +12,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use sqlgate_gateway::elicitation::Elicitation;
+use sqlgate_gateway::monitor::TraceParent;
 use sqlgate_gateway::tools::{ToolKind, ToolListing};
 use sqlgate_gateway::{Call, Caller, Channel, Credential, Gateway, Reply, ToolError, UNKNOWN_TOOL};
 use tokio_util::sync::CancellationToken;
@@ -57,7 +59,11 @@ impl Handler {
         context: &RequestContext<RoleServer>,
     ) -> Result<Reply, ToolError> {
         let caller = self.caller(context)?;
-        let (client, prompter) = (context.client_info(), SessionPrompter(&context.peer));
+        let headers = context.extensions.get::<Parts>().map(|request| &request.headers);
+        // For an older client with no session, `rmcp` gives its own name in the client's place.
+        let is_named =
+            context.meta.client_info().is_some() || headers.is_none_or(|it| it.contains_key("mcp-session-id"));
+        let (client, prompter) = (context.client_info().filter(|_| is_named), SessionPrompter(&context.peer));
         let declared = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
         let elicitation = if !declared.is_some_and(|declared| declared.supports_form()) {
             Elicitation::Unavailable
@@ -74,6 +80,7 @@ impl Handler {
             channel: if self.credential.is_some() { Channel::Stdio } else { Channel::Http },
             client: client.as_ref().map(|client| client.name.as_str()),
             elicitation,
+            parent: trace_parent(context.meta.get_traceparent(), headers),
         };
         self.gateway.call(&caller, &call).await
     }
@@ -112,6 +119,12 @@ impl ServerHandler for Handler {
             () = disconnected.cancelled() => Err(ErrorData::internal_error("The connection was closed", None)),
         }
     }
+}
+
+/// The client's span: from the request's `_meta`, or else from its header.
+pub(super) fn trace_parent(meta: Option<&str>, headers: Option<&HeaderMap>) -> Option<TraceParent> {
+    static HEADER: HeaderName = HeaderName::from_static("traceparent");
+    TraceParent::parse(meta.or_else(|| headers?.get(&HEADER)?.to_str().ok())?)
 }
 
 fn authenticated(context: &RequestContext<RoleServer>) -> Option<&Authenticated> {

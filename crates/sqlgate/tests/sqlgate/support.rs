@@ -204,6 +204,10 @@ impl Client {
     pub async fn query(&self, sql: &str) -> Value {
         self.call("execute_query_sql", json!({ "sql": sql })).await
     }
+
+    pub async fn write(&self, sql: &str) -> Value {
+        self.call("execute_dml_sql", json!({ "sql": sql })).await
+    }
 }
 
 /// The JSON in the result of a `tools/call`, which must be marked as an error exactly if it holds one.

@@ -44,8 +44,8 @@ impl Demo {
         }
         let config = Config::load(&file)?;
         let secret = demo_secret(&file)?;
-        let listener = match (bind(self.listen.as_deref().unwrap_or(DEFAULT_LISTEN)).await, &self.listen) {
-            (Err(_), None) => bind("127.0.0.1:0").await?,
+        let listener = match (bind(&config, self.listen.as_deref().unwrap_or(DEFAULT_LISTEN)).await, &self.listen) {
+            (Err(_), None) => bind(&config, "127.0.0.1:0").await?,
             (bound, _) => bound?,
         };
         serve(config, listener, async |app| {

@@ -39,6 +39,7 @@ fn samples() -> Vec<(&'static str, &'static str, Value, u16)> {
         ("GET /audit", "", json!(null), 200),
         ("GET /audit/export", "", json!(null), 200),
         ("GET /audit/verify", "", json!(null), 200),
+        ("GET /metrics", "", json!(null), 200),
         ("GET /webhooks", "", json!(null), 200),
         ("POST /tokens", "", json!({ "name": "t", "permissions": ["tokens:write"] }), 201),
         ("GET /tokens", "", json!(null), 200),

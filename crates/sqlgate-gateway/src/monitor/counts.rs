@@ -1,0 +1,81 @@
+//! The counters behind the metrics. A call that succeeds adds to four atomics and takes no lock.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use sqlgate_store::audit::Verdict;
+
+use crate::approval::Status;
+use crate::tools::BUILTINS;
+
+/// The upper bounds of the latency buckets, in microseconds.
+pub(super) const BOUNDS: [u64; 15] = [
+    500, 1_000, 2_500, 5_000, 10_000, 25_000, 50_000, 100_000, 250_000, 500_000, 1_000_000, 2_500_000, 5_000_000,
+    10_000_000, 30_000_000,
+];
+
+/// A built-in tool, or any other. Clients choose the names that they call, so those cannot be labels.
+#[derive(Clone, Copy)]
+pub(crate) struct Tool(pub(super) usize);
+
+impl Tool {
+    pub fn named(name: &str) -> Self {
+        Self(BUILTINS.iter().position(|tool| tool.name == name).unwrap_or(BUILTINS.len()))
+    }
+
+    pub fn label(self) -> &'static str {
+        BUILTINS.get(self.0).map_or("custom", |tool| tool.name)
+    }
+}
+
+/// The calls to one database, by [`Tool`].
+#[derive(Default)]
+pub(crate) struct CallCounts(pub(super) [ToolCounts; 6]);
+
+#[derive(Default)]
+pub(super) struct ToolCounts {
+    pub allowed: AtomicU64,
+    /// By verdict and code.
+    pub others: Mutex<BTreeMap<(&'static str, Cow<'static, str>), u64>>,
+    /// Each call is in one. The last has no bound.
+    pub buckets: [AtomicU64; BOUNDS.len() + 1],
+    pub micros: AtomicU64,
+    pub rows: AtomicU64,
+}
+
+impl CallCounts {
+    pub fn count(&self, tool: Tool, verdict: Verdict, code: Option<Cow<'static, str>>, rows: u64, took: Duration) {
+        let (counts, micros) = (&self.0[tool.0], u64::try_from(took.as_micros()).unwrap_or(u64::MAX));
+        if verdict == Verdict::Allowed {
+            counts.allowed.fetch_add(1, Relaxed);
+            counts.rows.fetch_add(rows, Relaxed);
+        } else {
+            *counts.others.lock().entry((verdict.name(), code.unwrap_or_default())).or_default() += 1;
+        }
+        counts.buckets[BOUNDS.partition_point(|&bound| bound < micros)].fetch_add(1, Relaxed);
+        counts.micros.fetch_add(micros, Relaxed);
+    }
+}
+
+/// What is counted for the whole gateway.
+#[derive(Default)]
+pub(crate) struct Counts {
+    pub(super) strangers: AtomicU64,
+    /// By database and status.
+    pub(super) steps: Mutex<BTreeMap<(String, &'static str), u64>>,
+}
+
+impl Counts {
+    /// A credential was not accepted.
+    pub fn stranger(&self) {
+        self.strangers.fetch_add(1, Relaxed);
+    }
+
+    /// A write request has moved on to `status`.
+    pub fn step(&self, database: &str, status: Status) {
+        *self.steps.lock().entry((database.into(), status.name())).or_default() += 1;
+    }
+}
