@@ -18,6 +18,8 @@ impl<'a> Writer<'a> {
         let worded = to.parts.iter().any(|part| matches!(part, TypePart::Words(_)));
         match ty.family {
             _ if self.source.peculiar_types.contains(&head) => Err(refused()),
+            // A type that only asks for a number leaves one as it is.
+            Family::Unknown if from.is_number() && self.dialect.typing.mixed_text == MixedText::Stays => Ok(term),
             Family::Unknown | Family::Other | Family::Array | Family::Json | Family::Binary => Err(refused()),
             _ if term.is_null() => Ok(self.null(ty)),
             Family::Integer => self.cast_to_integer(term, ty),
