@@ -110,7 +110,7 @@ pub struct Behaviour {
     /// Its names for the parts of a date, in upper case.
     pub parts: &'static [(&'static str, Part)],
     /// The codes of its date formats. The first that fits is taken.
-    pub formats: &'static [(&'static str, Piece)],
+    pub formats: &'static [&'static [(&'static str, Piece)]],
     /// Its SQL for a meaning, if it has any. `$1` is the first operand, and `$[, ]` all of them with `, ` between.
     /// The text must stand as an operand without further parentheses.
     pub template: fn(Meaning, &Server) -> Option<&'static str>,

@@ -2,7 +2,6 @@
 
 use crate::dialect::behaviour::*;
 use crate::dialect::construct::*;
-use crate::dialect::meaning::Meaning;
 
 pub static BEHAVIOUR: Behaviour = Behaviour {
     nulls_low: true,
@@ -59,25 +58,16 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     joined_text: JoinedText::WithinGroup("string_agg"),
     constructs: CONSTRUCTS,
     parts: PARTS,
-    formats: FORMATS,
+    formats: &[FORMATS],
     template: super::writing::template,
     native: super::writing::native,
 };
 
 const CONSTRUCTS: &[(&str, Construct)] = &[
-    ("greatest", Construct::Logic(Logic::Greatest)),
-    ("least", Construct::Logic(Logic::Least)),
-    ("pi", Construct::Number(Number::Real(Meaning::Pi, 0))),
-    ("log10", Construct::Number(Number::Real(Meaning::Log10, 1))),
     ("upper", Construct::Text(Text::Upper)),
     ("lower", Construct::Text(Text::Lower)),
-    ("ltrim", Construct::Text(Text::Trim(Side::Left))),
-    ("rtrim", Construct::Text(Text::Trim(Side::Right))),
     ("isnull", Construct::Logic(Logic::CoalesceAsFirst)),
-    ("iif", Construct::Logic(Logic::If)),
     ("convert", Construct::Convert),
-    ("grouping grouping_id", Construct::Grouping),
-    ("ceiling", Construct::Number(Number::Ceiling)),
     ("round", Construct::Number(Number::Round)),
     ("concat", Construct::Text(Text::Concat { skips_nulls: true })),
     ("len", Construct::Text(Text::TrimmedLength)),
@@ -86,12 +76,8 @@ const CONSTRUCTS: &[(&str, Construct)] = &[
     ("right", Construct::Text(Text::Right(Negative::IsError))),
     ("charindex", Construct::Text(Text::NeedleIn(0))),
     ("replicate", Construct::Text(Text::Repeat(Negative::IsNull))),
-    ("reverse", Construct::Text(Text::Reverse)),
     ("current_timestamp getdate sysdatetime", Construct::Date(Date::Now)),
     ("datepart", Construct::Date(Date::Extract)),
-    ("year", Construct::Date(Date::Part(Part::Year))),
-    ("month", Construct::Date(Date::Part(Part::Month))),
-    ("day", Construct::Date(Date::Part(Part::Day))),
     ("datetrunc", Construct::Date(Date::Truncate)),
     ("eomonth", Construct::Date(Date::LastDay)),
     ("datefromparts", Construct::Date(Date::Make)),

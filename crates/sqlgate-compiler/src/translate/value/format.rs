@@ -56,7 +56,7 @@ impl<'a> Writer<'a> {
             let fits = |(code, piece): &&(&str, Piece)| {
                 format.starts_with(code) && (*piece != Piece::Letters || next.is_alphanumeric())
             };
-            let code = self.source.formats.iter().find(fits);
+            let code = self.source.formats.iter().copied().flatten().find(fits);
             let (text, rest) = format.split_at(code.map_or(0, |(code, _)| code.len()).max(next.len_utf8()));
             format = rest;
             match (code.map(|(_, piece)| *piece), &mut steps[..]) {
