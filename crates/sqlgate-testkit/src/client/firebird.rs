@@ -2,10 +2,13 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::time::Instant;
 
 use url::Url;
 
 use super::{Fallible, Rows, Session, address, decoded, password, path};
+use crate::PATIENCE;
 
 /// What the shell prints when it has caught up.
 const END: &str = "SQL dialect is set to";
@@ -34,13 +37,21 @@ pub(super) fn open(url: &Url) -> Fallible<Session> {
     command.args(["-quiet", "-merge", "-noautocommit", "-charset", "UTF8", "-term", "^^", &location(url)]);
     command.env("ISC_USER", decoded(url.username())).env("ISC_PASSWORD", password(url));
     let mut shell = Shell(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?);
-    let mut lines = BufReader::new(shell.0.stdout.take().ok_or("no pipe")?).lines();
+    let (mut input, output) = shell.0.stdin.take().zip(shell.0.stdout.take()).ok_or("no pipe")?;
+    // Either pipe can block for good, so each has a thread, which ends with the shell.
+    let ((scripts, to_write), (read, lines)) = (mpsc::channel::<String>(), mpsc::channel());
+    std::thread::spawn(move || to_write.iter().try_for_each(|script| input.write_all(script.as_bytes())));
+    std::thread::spawn(move || BufReader::new(output).lines().try_for_each(|line| read.send(line)));
+    let mut shell = Some(shell);
     Ok(Box::new(move |sql| {
-        let input = shell.0.stdin.as_mut().ok_or("no pipe")?;
-        writeln!(input, "SET LIST ON^^\n{}\n^^\nSHOW SQL DIALECT^^", sql.trim_end_matches(';'))?;
-        let mut printed = Vec::new();
+        scripts.send(format!("SET LIST ON^^\n{}\n^^\nSHOW SQL DIALECT^^\n", sql.trim_end_matches(';')))?;
+        let (mut printed, deadline) = (Vec::new(), Instant::now() + PATIENCE);
         loop {
-            match lines.next().ok_or_else(|| format!("isql-fb ended after {printed:?}"))?? {
+            let Ok(line) = lines.recv_timeout(deadline.saturating_duration_since(Instant::now())) else {
+                drop(shell.take());
+                return Err(format!("isql-fb ended or hung on {sql}, after {printed:?}").into());
+            };
+            match line? {
                 line if line.contains(END) => return parse(&printed),
                 line => printed.push(line),
             }
