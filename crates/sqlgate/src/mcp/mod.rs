@@ -10,6 +10,7 @@ mod direct;
 mod endpoint;
 mod escape;
 mod handler;
+mod lines;
 mod origin;
 mod sessions;
 mod stdio;

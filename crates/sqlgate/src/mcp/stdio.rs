@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use rmcp::service::{ServerInitializeError, serve_server_with_ct};
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::io::stdio_pipes;
 use sqlgate_gateway::{Credential, Gateway};
 use tokio_util::sync::CancellationToken;
 
-use super::MAX_MESSAGE_BYTES;
 use super::handler::Handler;
+use super::lines::Lines;
 
 /// Serves until the client closes its end or `stop` is cancelled.
 pub(crate) async fn serve_stdio(
@@ -18,7 +17,7 @@ pub(crate) async fn serve_stdio(
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
     let (input, output) = stdio_pipes();
-    let transport = AsyncRwTransport::new_server(input, output).with_max_line_length(MAX_MESSAGE_BYTES);
+    let transport = Lines::new(input, output);
     match serve_server_with_ct(Handler { gateway, credential: Some(credential) }, transport, stop).await {
         Ok(running) => Ok(running.waiting().await.map(drop)?),
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),
