@@ -22,6 +22,9 @@ use crate::error::{Error, Result};
 
 const LOCK_POLL: Duration = Duration::from_millis(2);
 
+/// For all of SQLite in this process. Without it, one row of 2,000 large values would take 64 GiB.
+const MAX_HEAP_BYTES: i64 = 1 << 30;
+
 // SQLite's hooks run on the connection's own thread, and the busy handler can be given no state.
 thread_local! {
     /// Whether a command is being prepared or run, rather than a statement of our own.
@@ -79,8 +82,10 @@ impl Session {
         let mut db = rusqlite::Connection::open_with_flags(&path, mode | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         db.busy_handler(Some(wait_for_lock))?;
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
-        // Otherwise a quoted name that matches no column would quietly become a string.
-        db.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
+        // The file's own views and triggers may rely on "text" being a string. A command's columns cannot become one:
+        // they are qualified, or in backticks.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, true)?;
+        db.pragma_update(None, "hard_heap_limit", MAX_HEAP_BYTES)?;
         db.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
         db.execute_batch("PRAGMA query_only = ON; PRAGMA foreign_keys = ON")?;
         // This finds out that a file is no database.

@@ -173,3 +173,10 @@ async fn keys_and_row_ids_are_described() {
     let [id] = fixture.table("bare").await.columns.try_into().unwrap();
     assert!(!id.row_id && !id.nullable);
 }
+
+#[tokio::test]
+async fn a_view_may_use_double_quoted_strings() {
+    let script = r#"CREATE TABLE t (s); INSERT INTO t VALUES ('a'), ('b');
+        CREATE VIEW v AS SELECT s, "x" AS x FROM t WHERE s <> "b""#;
+    assert_eq!(Fixture::new(Sqlite, script).await.rows("SELECT * FROM v").await, json!([["a", "x"]]));
+}

@@ -1,5 +1,7 @@
 //! `sqlgate stdio`, line by line.
 
+use std::fmt::Display;
+
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout};
@@ -24,11 +26,11 @@ impl Pipe {
         pipe
     }
 
-    async fn send(&mut self, message: &Value) {
+    async fn send(&mut self, message: &impl Display) {
         self.child.stdin.as_mut().unwrap().write_all(format!("{message}\r\n").as_bytes()).await.unwrap();
     }
 
-    async fn ask(&mut self, message: &Value) -> Value {
+    async fn ask(&mut self, message: &impl Display) -> Value {
         self.send(message).await;
         let line = tokio::time::timeout(PATIENCE, self.lines.next_line()).await;
         serde_json::from_str(&line.unwrap().unwrap().unwrap()).unwrap()
@@ -69,4 +71,33 @@ async fn a_wrong_key_is_explained_on_standard_error() {
     let output = shop("", "").run(&["stdio", "--key", "agnet"], "").await;
     assert_eq!((output.code, &*output.stdout), (Some(2), ""));
     assert!(output.stderr.contains("Did you mean agent?"), "{output:?}");
+}
+
+#[tokio::test]
+async fn a_line_that_cannot_be_read_is_answered() {
+    let site = shop("", "");
+    let mut pipe = Pipe::open(&site, &["stdio", "sqlite:shop.db"]).await;
+    let params = format!(r#""params":{{"arguments":{{"sql":"{}"}}}}"#, " ".repeat(33 << 20));
+    let cases = [
+        ("{oops".to_owned(), Value::Null, -32700),
+        (r#"{"id":4,"method":5}"#.to_owned(), json!(4), -32600),
+        (format!(r#"{{"jsonrpc":"2.0","id":5,"method":"tools/call",{params}}}"#), json!(5), -32600),
+        (format!(r#"{{"method":"tools/call",{params},"jsonrpc":"2.0","id":"x"}}"#), json!("x"), -32600),
+    ];
+    for (line, id, code) in cases {
+        let answer = pipe.ask(&line).await;
+        assert_eq!((&answer["id"], &answer["error"]["code"]), (&id, &json!(code)));
+    }
+    let after_a_blank_line = format!("\n\u{feff}{}", query(6, "SELECT 1"));
+    assert_eq!(tool_json(&pipe.ask(&after_a_blank_line).await)["rows"], json!([[1]]));
+}
+
+#[tokio::test]
+async fn a_sqlite_query_cannot_take_all_memory() {
+    let site = shop("", "");
+    let mut pipe = Pipe::open(&site, &["stdio", "sqlite:shop.db"]).await;
+    let values: Vec<_> = (0..50).map(|index| format!("zeroblob(30000000) || {index}")).collect();
+    let answer = tool_json(&pipe.ask(&query(1, &format!("SELECT {}", values.join(", ")))).await);
+    assert!(answer["error"]["message"].as_str().unwrap().contains("more memory"), "{answer}");
+    assert_eq!(tool_json(&pipe.ask(&query(2, "SELECT 1")).await)["rows"], json!([[1]]));
 }
