@@ -42,6 +42,12 @@ async fn the_server_s_modes_do_not_change_a_statement(engine: Engine) {
     assert_eq!(fixture.rows(sql).await, json!([["a\\b'", "text", 1, 0, 1]]));
     let long = "SELECT LENGTH(GROUP_CONCAT(a.n SEPARATOR '')) FROM digit a, digit b, digit c, digit d";
     assert_eq!(fixture.rows(long).await, json!([[10_000]]));
+    let deep = "WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 2000) SELECT max(n) FROM r";
+    if engine == Engine::MariaDb {
+        assert_eq!(fixture.rows(deep).await, json!([[2000]]));
+    } else {
+        assert!(fixture.error(deep).await.message.contains("Recursive query aborted"));
+    }
 }
 
 async fn the_engine_is_a_second_wall(engine: Engine) {

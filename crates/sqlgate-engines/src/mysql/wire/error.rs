@@ -33,11 +33,13 @@ fn class(code: u16) -> Class {
     }
 }
 
-/// A duplicate key's message quotes all of the key's columns, some of which the caller may not see.
+/// A duplicate key's message quotes all of the key's columns, some of which the caller may not see. An overflow's
+/// quotes the expression with its subqueries, and so the row filters inside them.
 fn without_row(code: u16, message: &str) -> String {
     match (code, message.rfind(" for key '")) {
         (1062 | 1586, Some(key)) => format!("Duplicate entry{}", &message[key..]),
         (1062 | 1586 | 1761 | 1762, _) => "Duplicate entry".to_owned(),
+        (1690, _) => message.split('\'').next().unwrap_or_default().trim_end_matches(" in ").to_owned(),
         _ => message.to_owned(),
     }
 }
