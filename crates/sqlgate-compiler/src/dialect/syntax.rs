@@ -28,6 +28,8 @@ pub struct Syntax {
     pub introducers: &'static str,
     /// Operator levels at which `a op b op c` is an error.
     pub unchained: &'static [u8],
+    /// The engine reads `NOT a NOT LIKE b` as `(NOT a) NOT LIKE b`, against its own precedence, so that is refused.
+    pub not_ends_at_not: bool,
     /// Otherwise set operators group from the left.
     pub intersect_binds_tighter: bool,
     /// Otherwise a comma in FROM groups like any other join.

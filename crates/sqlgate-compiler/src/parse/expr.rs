@@ -34,6 +34,11 @@ impl<'a> Parser<'a, '_> {
                     "Join the comparisons with AND, or add parentheses.",
                 ));
             }
+            // Only the operand of a prefix NOT starts at the comparisons' own level.
+            if self.dialect.syntax.not_ends_at_not && level == operator.level && operator.text.starts_with("NOT ") {
+                let message = format!("After NOT, {} needs parentheses", operator.text);
+                return Err(self.refuse("syntax.unexpected", &message, "Write NOT (a NOT LIKE b), or drop both NOTs."));
+            }
             self.at += words;
             let kind = self.operation(operator, left)?;
             previous =

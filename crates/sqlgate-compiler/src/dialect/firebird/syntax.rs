@@ -58,6 +58,7 @@ pub static SYNTAX: Syntax = Syntax {
     introducers: "_utf8 _ascii _octets _none _win1252 _iso8859_1",
     // The engine takes such chains, but groups them by its grammar's conflicts rather than by level.
     unchained: &[4],
+    not_ends_at_not: true,
     intersect_binds_tighter: false,
     join_binds_tighter: true,
     doubled_subquery_is_value: true,

@@ -61,6 +61,7 @@ pub static SYNTAX: Syntax = Syntax {
     // Only those that read the bytes of a UTF-8 statement without splitting a quote or a backslash from its neighbour.
     introducers: "_utf8mb4 _utf8mb3 _utf8 _latin1 _ascii _binary",
     unchained: &[7],
+    not_ends_at_not: false,
     intersect_binds_tighter: true,
     join_binds_tighter: true,
     doubled_subquery_is_value: false,

@@ -64,6 +64,7 @@ pub static SYNTAX: Syntax = Syntax {
         LEVEL CONNECT_BY_ISLEAF CONNECT_BY_ISCYCLE USER UID",
     introducers: "",
     unchained: &[4],
+    not_ends_at_not: false,
     intersect_binds_tighter: false,
     join_binds_tighter: true,
     doubled_subquery_is_value: false,

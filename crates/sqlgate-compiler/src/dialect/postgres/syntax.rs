@@ -66,6 +66,7 @@ pub static SYNTAX: Syntax = Syntax {
         SESSION_USER SYSTEM_USER USER CURRENT_CATALOG CURRENT_SCHEMA",
     introducers: "",
     unchained: &[4, 5, 6],
+    not_ends_at_not: false,
     intersect_binds_tighter: true,
     join_binds_tighter: true,
     doubled_subquery_is_value: false,

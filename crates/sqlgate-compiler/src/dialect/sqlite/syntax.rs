@@ -59,6 +59,7 @@ pub static SYNTAX: Syntax = Syntax {
     bare_functions: "CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP",
     introducers: "",
     unchained: &[],
+    not_ends_at_not: false,
     intersect_binds_tighter: false,
     join_binds_tighter: false,
     doubled_subquery_is_value: false,

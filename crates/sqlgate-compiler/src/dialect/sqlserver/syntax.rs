@@ -67,6 +67,7 @@ pub static SYNTAX: Syntax = Syntax {
     bare_functions: "CURRENT_TIMESTAMP CURRENT_DATE CURRENT_USER SESSION_USER SYSTEM_USER USER",
     introducers: "",
     unchained: &[4],
+    not_ends_at_not: false,
     intersect_binds_tighter: true,
     join_binds_tighter: true,
     doubled_subquery_is_value: false,
