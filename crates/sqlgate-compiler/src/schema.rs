@@ -126,6 +126,9 @@ pub struct Column {
     pub ty: Type,
     /// The enum, domain or extension type of the column or its elements, which casts may then name.
     pub user_type: Option<TableName>,
+    /// The fields of a composite type, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<String>,
     pub nullable: bool,
     /// The default's expression, for display only.
     pub default: Option<String>,

@@ -150,29 +150,6 @@ impl<'a> Binder<'a> {
         Ok(self.alloc(expr::Expr { kind: Kind::Parameter(name), span, ty }))
     }
 
-    /// `(x).f` calls the function `f` unless `x` has such a field, so it passes only where the field is known.
-    fn bind_field(&mut self, operand: raw::Expr<'a>, name: &'a Ident<'a>, span: Span) -> Result<Expr<'a>> {
-        let operand = self.map_expr(operand)?;
-        let wanted = self.wanted_column(name);
-        let known = match operand.kind {
-            Kind::Name(Reference::Row(relation)) => match relation.columns.iter().find(|field| wanted.is(field.name)) {
-                Some(field) => return Ok(self.build(span).column(relation, field)),
-                None => false,
-            },
-            Kind::Call(Call { function: Callee::Builtin(function), .. }) => {
-                function.columns.len() > 1 && function.columns.iter().any(|(column, _)| wanted.is(column))
-            }
-            _ => false,
-        };
-        if !known {
-            let error =
-                Diagnostic::new("capability.field", format!("The field {} cannot be proved to exist", name.text));
-            return Err(error.at(span).hint(format!("Write to_jsonb(value) ->> '{}'.", name.text)));
-        }
-        let kind = Kind::Field(operand, self.map_ident(name));
-        self.finish(kind, span)
-    }
-
     pub(super) fn bind_call(&mut self, call: &'a Call<'a, Raw>, in_from: bool) -> Result<&'a Call<'a, Bound>> {
         let outside = self.levels.last().map_or(Aliases::Never, |level| level.aliases);
         let aliases_first = matches!(outside, Aliases::AfterGroupKeys | Aliases::BeforeColumns);

@@ -98,7 +98,12 @@ impl<'a> Binder<'a> {
         let mut known: Vec<_> = source.functions.all().map(|function| function.name).collect();
         known.sort_unstable();
         let other = dialect::ALL.into_iter().find(|other| *other != source && other.functions.get(&lower).is_some());
+        let about_server =
+            ["current_database", "current_schema", "database", "db_name", "schema", "sqlite_version", "version"];
         let hint = match (other, nearest(&lower, known)) {
+            _ if about_server.contains(&lower.as_str()) => {
+                "get_schemas gives the engine's version and the default schema.".into()
+            }
             (Some(other), _) => format!("It is a function of {}; this text is read as {}.", other.title, source.title),
             (None, Some(near)) => format!("Did you mean {near}?"),
             (None, None) => "If it exists and is safe, an administrator can add it to allow_functions.".into(),

@@ -4,6 +4,7 @@
 
 mod cte;
 mod expr;
+mod field;
 mod from;
 mod function;
 mod labels;

@@ -3,6 +3,7 @@
 use bumpalo::collections::Vec;
 
 use super::Binder;
+use super::field::is_every_field;
 use super::query::{Shaped, Usage};
 use super::scope::{Columns, Named, Naming, Output, Range};
 use crate::diagnostic::{Diagnostic, Result, Span};
@@ -65,9 +66,13 @@ impl<'a> Binder<'a> {
         let arena = self.meter.arena;
         let mut outputs = Vec::with_capacity_in(items.len().max(12), arena);
         for item in items {
+            let output = |Named { name, expr }| Output { name, rendered: name, naming: Naming::Column, expr };
             if let Kind::Name(Name { path, star: true }) = item.expr.kind {
-                let output = |Named { name, expr }| Output { name, rendered: name, naming: Naming::Column, expr };
                 self.expand_star(path, item.span, |column| outputs.push(output(column)))?;
+            } else if let Kind::Field(operand, name) = item.expr.kind
+                && is_every_field(name)
+            {
+                outputs.extend(self.bind_every_field(operand, item.span)?.into_iter().map(output));
             } else {
                 let expr = self.map_expr(item.expr)?;
                 let (name, naming) = self.label(item, expr, usage);

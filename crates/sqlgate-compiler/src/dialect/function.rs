@@ -33,6 +33,9 @@ pub enum Overload {
     ClockBelow(u8),
     /// Gives the last of its columns only when it has this many arguments.
     LastColumnWith(u8),
+    /// Its own type looks up objects by name or number, hidden ones too, and other values could be converted to it:
+    /// `coalesce('vault', pg_typeof(1))`. So the result is cast to text.
+    ShownAsText,
 }
 
 impl Function {

@@ -28,10 +28,8 @@ impl<'a> Parser<'a, '_> {
                 "." if let Some(method) = self.eat_fixed_xml_method(operand) => Kind::Postfix(method, operand),
                 "." => {
                     self.eat_feature(".", Feature::FieldSelection)?;
-                    if self.is("*") {
-                        return Err(self.refuse("capability.construct", "(row).* is not accepted", "Name each field."));
-                    }
-                    let field = self.label()?;
+                    let star = self.is("*").then(|| Ident { text: "*", quote: Quote::None, span: self.next().span });
+                    let field = star.map_or_else(|| self.label(), Ok)?;
                     Kind::Field(operand, self.alloc(field))
                 }
                 _ => return Ok(operand),

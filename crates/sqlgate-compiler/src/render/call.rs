@@ -2,6 +2,7 @@
 
 use super::{Renderer, is_plain};
 use crate::diagnostic::Result;
+use crate::dialect::Overload;
 use crate::tree::bound::{Bound, Callee};
 use crate::tree::expr::{Arg, Call, Clause, FrameBound, FrameUnit, Order, Over, Window};
 
@@ -10,6 +11,8 @@ impl<'a> Renderer<'a> {
         if let Callee::Template(_, template) = call.function {
             return self.template(template, call);
         }
+        let as_text = matches!(call.function, Callee::Builtin(function) if function.overload == Overload::ShownAsText);
+        self.push(if as_text { "CAST(" } else { "" });
         self.callee(call);
         if call.parentheses {
             self.push(if call.distinct { "(DISTINCT " } else { "(" });
@@ -35,6 +38,7 @@ impl<'a> Renderer<'a> {
                 self.window(window)?;
             }
         }
+        self.push(if as_text { " AS TEXT)" } else { "" });
         Ok(())
     }
 

@@ -72,7 +72,7 @@ const GROUPS: &[Group] = &[
     scalar(Fixed(Text), "text"),
     scalar(Fixed(Date), "date"),
     scalar(Fixed(TimestampTz), "timestamptz"),
-    scalar(Fixed(Other), "pg_typeof"),
+    scalar(Fixed(Text), "pg_typeof").overload(Overload::ShownAsText),
     // Dates and times.
     scalar(Fixed(Date), "current_date").keyword().clock(),
     scalar(Fixed(Other), "current_time").keyword().clock(),

@@ -98,6 +98,10 @@ SELECT json_build_object(
           ELSE format_type(a.atttypid, a.atttypmod)
         END,
         'userType', CASE WHEN n.nspname <> 'pg_catalog' THEN json_build_object('schema', n.nspname, 'name', e.typname) END,
+        'fields', ARRAY(
+          SELECT f.attname FROM pg_attribute f
+          WHERE y.typrelid <> 0 AND f.attrelid = y.typrelid AND f.attnum > 0 AND NOT f.attisdropped ORDER BY f.attnum
+        ),
         'nullable', NOT a.attnotnull,
         'default', CASE WHEN a.attgenerated = '' THEN coalesce(d.expression, y.typdefault) END,
         'generated', a.attgenerated <> '',
