@@ -6,14 +6,15 @@
 use foldhash::HashSet;
 
 use super::harmless::{Harmless, conjuncts};
+use super::uses::Uses;
 use crate::budget::Meter;
 use crate::diagnostic::Result;
-use crate::dialect::FunctionKind;
 use crate::dialect::guard::Planner;
+use crate::dialect::{FunctionKind, Op};
 use crate::tree::bound::{Body, Callee, Expr, From, JoinCondition, Query, Reference, Relation, Select};
-use crate::tree::expr::{Kind, Limit};
-use crate::tree::map::Map;
+use crate::tree::expr::{Arg, Distinct, Kind, Limit};
 use crate::tree::rewrite::{Rewrite, walk_body, walk_expr, walk_from, walk_query, walk_select};
+use crate::types::Family;
 
 pub(super) struct Exposure<'a> {
     harmless: Harmless<'a>,
@@ -22,14 +23,22 @@ pub(super) struct Exposure<'a> {
     /// Columns that are read, by relation and rendered name.
     pub read: HashSet<(u32, &'a str)>,
     /// Relations whose columns the engine enumerates by itself.
-    pub whole: HashSet<u32>,
+    whole: HashSet<u32>,
+    /// It enumerates those of all, as in `CHECKSUM(*)`.
+    all_whole: bool,
     /// Tables that a failing expression may meet.
     suspects: HashSet<u32>,
     /// Such an expression may meet a subquery's rows, and so those of any table inside one.
     through_subqueries: bool,
     /// The tables that the outermost SELECTs read directly.
     direct: HashSet<u32>,
+    /// Some condition, or something that can be moved into one, can fail.
     anywhere: bool,
+    /// Such an expression can end up in the scan of a table that it does not name.
+    floats: bool,
+    /// A result column, a group key or a sort key can fail. These run after a table's own conditions, but not always
+    /// after its joins: MySQL sorts the first table before it joins the next.
+    computes: bool,
 }
 
 impl<'a> Exposure<'a> {
@@ -45,21 +54,38 @@ impl<'a> Exposure<'a> {
         }
         let [whole, suspects, direct] = std::array::from_fn(|_| HashSet::default());
         let read = HashSet::default();
-        let mut exposure =
-            Self { harmless, outermost, read, whole, suspects, through_subqueries: false, direct, anywhere: false };
+        let [all_whole, through_subqueries, anywhere, floats, computes] = [false; 5];
+        let mut exposure = Self {
+            harmless,
+            outermost,
+            read,
+            whole,
+            all_whole,
+            suspects,
+            through_subqueries,
+            direct,
+            anywhere,
+            floats,
+            computes,
+        };
         exposure.query(query)?;
         Ok(exposure)
+    }
+
+    pub fn is_read_whole(&self, relation: &Relation<'_>) -> bool {
+        self.all_whole || self.whole.contains(&relation.id)
     }
 
     /// `late_filter` says that the filter has a subquery, which the planner may turn into a join and run last.
     pub fn needs_fence(&self, relation: &Relation<'_>, late_filter: bool) -> bool {
         match self.harmless.guard.planner {
             Planner::MovesAnything => true,
+            _ if late_filter => self.anywhere || self.computes,
             Planner::MovesConditions => self.anywhere,
             Planner::KeepsConditions => {
                 self.suspects.contains(&relation.id)
                     || self.through_subqueries && !self.direct.contains(&relation.id)
-                    || self.anywhere && late_filter
+                    || self.floats
             }
         }
     }
@@ -71,10 +97,20 @@ impl<'a> Exposure<'a> {
             return Ok(());
         }
         let uses = Uses::of(self.meter(), expr)?;
+        self.floats |= !stays_put(expr);
         self.meter().charge(tables.len() * (uses.columns.len() / 8 + 1))?;
         let named = |table: &Relation<'_>| uses.relations().any(|used| used.id == table.id);
         let only_named = names_decide && tables.iter().any(|table| named(table));
         self.suspect(tables.iter().copied().filter(|table| !only_named || named(table)));
+        Ok(())
+    }
+
+    /// Judges an expression that runs on rows which have met their own table's conditions.
+    fn judge_computed(&mut self, expr: Expr<'a>) -> Result<()> {
+        let counts = matches!(expr.kind, Kind::Call(call) if call.over.is_none() && call.filter.is_none()
+            && matches!((call.function, call.args), (Callee::Builtin(function), [Arg::Star]) if function.kind == FunctionKind::Aggregate));
+        let judged_elsewhere = matches!(expr.kind, Kind::Name(Reference::Position(_)));
+        self.computes = self.computes || !(counts || judged_elsewhere || self.harmless.test(expr, false)?);
         Ok(())
     }
 
@@ -121,7 +157,40 @@ impl<'a> Exposure<'a> {
                 self.judge(expr, &tables, true)?;
             }
         }
-        Ok(())
+        // A subquery's column is written out in the conditions that name it, and those may be about any table.
+        for item in select.items.iter().filter(|_| !outermost) {
+            self.floats =
+                self.floats || !self.harmless.test(item.expr, false)? && !Uses::of(self.meter(), item.expr)?.aggregates;
+        }
+        let distinct_on = if let Distinct::On(keys) = select.distinct { keys } else { &[] };
+        let keys = select.group_by.iter().flat_map(|group_by| group_by.keys).chain(distinct_on).copied();
+        select
+            .items
+            .iter()
+            .map(|item| item.expr)
+            .chain(select.having)
+            .chain(keys)
+            .try_for_each(|expr| self.judge_computed(expr))
+    }
+}
+
+/// Whether no planner can make of `condition` an equality with a failing side, which it would copy along the other
+/// equalities: `a.id = b.id AND b.id = (SELECT 1 / 0)` also tests `a.id`. Planners simplify first, so
+/// `NOT b.id <> ...` and `(b.id = ...) = true` count too.
+fn stays_put(condition: Expr<'_>) -> bool {
+    let is_value = |expr: Expr<'_>| {
+        !matches!(expr.ty.family, Family::Boolean | Family::Unknown) && !matches!(expr.kind, Kind::List(..))
+            || matches!(expr.kind, Kind::Name(_))
+    };
+    let is_written_out = |expr: &Expr<'_>| matches!(expr.kind, Kind::Literal(_) | Kind::Typed(..) | Kind::Parameter(_));
+    match condition.kind {
+        Kind::Binary(op, ..) if matches!(op.op, Op::Like | Op::NotLike | Op::ILike | Op::NotILike) => true,
+        Kind::Binary(op, left, _) if matches!(op.op, Op::Lt | Op::LtEq | Op::Gt | Op::GtEq) => is_value(left),
+        Kind::Binary(op, left, right) => op.op.is_test() && is_value(left) && is_written_out(&right),
+        Kind::InList(_, subject, list) => is_value(subject) && list.iter().all(is_written_out),
+        Kind::Between { subject, .. } => is_value(subject),
+        Kind::Escaped { .. } => true,
+        _ => false,
     }
 }
 
@@ -134,6 +203,12 @@ impl<'a> Rewrite<'a> for Exposure<'a> {
         match expr.kind {
             Kind::Name(Reference::Column(relation, field)) => self.read.insert((relation.id, field.rendered)),
             Kind::Name(Reference::Row(relation)) => self.whole.insert(relation.id),
+            Kind::Call(call) if matches!(call.args, [Arg::Star]) => {
+                let counts =
+                    matches!(call.function, Callee::Builtin(function) if function.kind == FunctionKind::Aggregate);
+                self.all_whole |= !counts;
+                false
+            }
             _ => false,
         };
         walk_expr(self, expr)
@@ -142,12 +217,16 @@ impl<'a> Rewrite<'a> for Exposure<'a> {
     fn query(&mut self, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
         let computed = |amount: Option<Expr<'_>>| amount.is_some_and(|amount| !matches!(amount.kind, Kind::Literal(_)));
         self.anywhere |= query.limit.is_some_and(|&Limit { count, offset, .. }| computed(count) || computed(offset));
+        query.order_by.iter().try_for_each(|order| self.judge_computed(order.key))?;
         walk_query(self, query)
     }
 
     fn body(&mut self, body: Body<'a>) -> Result<Body<'a>> {
         if let Body::Values(rows) = body {
-            rows.iter().copied().flatten().try_for_each(|value| self.judge(value, &[], false))?;
+            for value in rows.iter().copied().flatten() {
+                self.floats = self.floats || !self.harmless.test(value, false)?;
+                self.anywhere |= self.floats;
+            }
         }
         walk_body(self, body)
     }
@@ -187,78 +266,5 @@ pub(super) fn relation_of<'a>(from: &From<'a>) -> Option<&'a Relation<'a>> {
         From::Function(function) => Some(function.relation),
         From::Pivot(pivot) => Some(pivot.relation),
         From::Join(_) => None,
-    }
-}
-
-/// What one expression holds.
-pub(super) struct Uses<'a> {
-    meter: &'a Meter<'a>,
-    /// Its columns and whole rows, those in subqueries too, each with whether an aggregate encloses it.
-    pub columns: Vec<(Expr<'a>, bool)>,
-    /// An aggregate or a window of its own SELECT.
-    pub aggregates: bool,
-    pub subqueries: bool,
-    /// It names a result column, which may stand for any table.
-    outputs: bool,
-    in_aggregate: bool,
-    in_subquery: bool,
-}
-
-impl<'a> Uses<'a> {
-    pub fn of(meter: &'a Meter<'a>, expr: Expr<'a>) -> Result<Self> {
-        let mut uses = Self {
-            meter,
-            columns: Vec::new(),
-            aggregates: false,
-            subqueries: false,
-            outputs: false,
-            in_aggregate: false,
-            in_subquery: false,
-        };
-        uses.map_expr(expr)?;
-        if uses.outputs {
-            uses.columns.clear();
-        }
-        Ok(uses)
-    }
-
-    pub fn relations(&self) -> impl Iterator<Item = &'a Relation<'a>> {
-        self.columns.iter().filter_map(|(column, _)| match column.kind {
-            Kind::Name(Reference::Column(relation, _) | Reference::Row(relation)) => Some(relation),
-            _ => None,
-        })
-    }
-}
-
-impl<'a> Rewrite<'a> for Uses<'a> {
-    fn meter(&self) -> &'a Meter<'a> {
-        self.meter
-    }
-
-    fn expr(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
-        let outside = self.in_aggregate;
-        match expr.kind {
-            Kind::Name(Reference::Column(..) | Reference::Row(_)) => self.columns.push((expr, outside)),
-            Kind::Name(Reference::Output(_)) => self.outputs = true,
-            Kind::Call(call) => {
-                let aggregate = matches!(call.function, Callee::Builtin(function) if function.kind_of(call) == FunctionKind::Aggregate);
-                self.aggregates |= (aggregate || call.over.is_some()) && !self.in_subquery;
-                self.in_aggregate |= aggregate && call.over.is_none();
-            }
-            _ => {}
-        }
-        walk_expr(self, expr)?;
-        self.in_aggregate = outside;
-        Ok(expr)
-    }
-
-    fn query(&mut self, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
-        let outside = std::mem::replace(&mut self.in_subquery, true);
-        // Each enclosing condition walks it again.
-        self.meter.charge(32)?;
-        self.subqueries = true;
-        walk_query(self, query)?;
-        self.in_subquery = outside;
-        Ok(query)
     }
 }

@@ -6,6 +6,7 @@ mod grant;
 mod harmless;
 mod restrict;
 mod rules;
+mod uses;
 
 pub use claims::CLAIM_PREFIX;
 pub use grant::{Grant, GrantRules, Mask};

@@ -4,8 +4,9 @@
 use foldhash::HashMap;
 
 use super::Visibility;
-use super::exposure::{Exposure, Uses, leaves, relation_of};
+use super::exposure::{Exposure, leaves, relation_of};
 use super::harmless::{Harmless, conjuncts};
+use super::uses::Uses;
 use crate::bind::Binder;
 use crate::budget::Meter;
 use crate::diagnostic::{Result, Span};
@@ -93,7 +94,7 @@ impl<'a> Restrict<'a, '_> {
 
     fn replace(&mut self, from: &'a From<'a>, scan: &'a TableScan<'a>) -> Result<&'a From<'a>> {
         let (build, relation) = (self.build, scan.relation);
-        let whole = self.exposure.whole.contains(&relation.id);
+        let whole = self.exposure.is_read_whole(relation);
         let (mut items, mut columns, mut masked) = (Vec::new(), Vec::new(), false);
         self.meter().charge(relation.columns.len())?;
         for field in relation.columns {
@@ -107,12 +108,13 @@ impl<'a> Restrict<'a, '_> {
             }
         }
         let mut filter = self.binder.row_filter(relation)?;
-        if filter.is_none() && !masked && !whole {
+        let searchable = is_searchable(relation);
+        if filter.is_none() && !masked && !whole && !searchable {
             return Ok(from);
         }
         let late = filter.map(|filter| Uses::of(build.meter, filter)).transpose()?.is_some_and(|uses| uses.subqueries);
         let mut limit = None;
-        if filter.is_some() && self.exposure.needs_fence(relation, late) {
+        if searchable || filter.is_some() && self.exposure.needs_fence(relation, late) {
             for condition in self.early.remove(&relation.id).unwrap_or_default() {
                 filter = Some(build.and(filter, condition)?);
             }
@@ -207,17 +209,27 @@ impl<'a> Restrict<'a, '_> {
             select.items.iter().map(|item| item.expr).chain(select.having).chain(sorted).filter(|_| !keyed.is_empty())
         {
             for (column, aggregated) in Uses::of(self.meter(), expr)?.columns {
-                let Kind::Name(Reference::Column(relation, field)) = column.kind else { continue };
                 self.meter().charge(keys.len() / 4)?;
-                if !aggregated
-                    && keyed.contains(&relation.id)
-                    && field.ty.family != Family::Unknown
-                    && !has(&keys, relation, field.rendered)
-                {
+                let (relation, missing) = match column.kind {
+                    Kind::Name(Reference::Column(relation, field)) => {
+                        (relation, field.ty.family != Family::Unknown && !has(&keys, relation, field.rendered))
+                    }
+                    Kind::Name(Reference::Row(relation)) => (relation, true),
+                    _ => continue,
+                };
+                if missing && !aggregated && keyed.contains(&relation.id) {
                     keys.push(column);
                 }
             }
         }
         Ok(Some(GroupBy { keys: self.build.slice(&keys), ..group_by }))
     }
+}
+
+/// Whether it is a virtual table with search columns. A search of one column can name another in its text, as in
+/// `title MATCH 'secret:a*'`, so no search may reach such a table once it has a rule.
+fn is_searchable(relation: &Relation<'_>) -> bool {
+    relation.table.is_some_and(|table| {
+        table.unwritable.is_some() && table.columns.iter().any(|column| column.implicit && !column.row_id)
+    })
 }

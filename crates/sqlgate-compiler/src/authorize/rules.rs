@@ -148,8 +148,12 @@ impl Grant {
     }
 
     /// Whether some table's column of this name is denied.
-    pub(crate) fn denies_name(&self, name: &str) -> bool {
-        self.restrictions.iter().any(|rule| matches!(&rule.effect, Effect::Column(column, Visibility::Denied) if same_ignoring_case(column, name)))
+    pub(crate) fn denies_name(&self, name: &str, snapshot: &Snapshot) -> bool {
+        self.restrictions.iter().any(|rule| {
+            let mut columns = rule.tables(snapshot).flat_map(|table| &table.columns);
+            matches!(&rule.effect, Effect::Column(column, Visibility::Denied) if same_ignoring_case(column, name))
+                || columns.any(|column| column.implicit && same_ignoring_case(&column.name, name))
+        })
     }
 
     /// The tables that every snapshot used with this grant must have loaded: those that its rules name or read.

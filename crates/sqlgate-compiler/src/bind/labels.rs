@@ -114,6 +114,15 @@ impl<'a> Binder<'a> {
         }
     }
 
+    /// Whether the engine could take `name` for a column that the key does not see. `rowid` may be a denied key.
+    fn could_name_denied(&self, name: &str) -> Result<bool> {
+        let grant = self.options.grant;
+        let Some(snapshot) = self.options.snapshot.filter(|_| grant.has_restrictions()) else { return Ok(false) };
+        self.meter.charge(16)?;
+        let row_id = self.options.target.scoping.row_id_names.iter().any(|known| known.eq_ignore_ascii_case(name));
+        Ok(row_id || grant.denies_name(name, snapshot))
+    }
+
     /// Chooses the names to render; an empty one means no alias. A name made of the agent's text is never rendered.
     pub(super) fn name_outputs(&self, outputs: &mut [Output<'a>], usage: Usage) -> Result<()> {
         let distinct_result = usage == Usage::Result && self.options.target.spelling.unique_result_names;
@@ -132,7 +141,7 @@ impl<'a> Binder<'a> {
             // Where a clause can name an alias, the engine would prefer a denied column of that name.
             let computed = !matches!(output.expr.kind, Kind::Name(Reference::Column(..)));
             let named_bare = computed && self.scoping.aliases_in_having != Aliases::Never;
-            output.rendered = if named_bare && self.options.grant.denies_name(own) {
+            output.rendered = if named_bare && self.could_name_denied(own)? {
                 self.unique(&mut rendered, "(alias)", "column")
             } else if all_named || output.naming != Naming::Expression && !self.is_renderable(own) {
                 self.unique(&mut rendered, own, "column")

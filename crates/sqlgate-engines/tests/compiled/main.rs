@@ -7,5 +7,6 @@ mod case_file;
 mod cases;
 mod gate;
 mod generate;
+mod leaks;
 mod rules;
 mod translation;
