@@ -44,6 +44,7 @@ async fn gateway(url: String, folder: &tempfile::TempDir) -> Arc<Gateway> {
         policy: Policy { requests_per_minute: 0, max_affected_rows: 10_000, ..Policy::default() },
         databases: [("d".into(), DatabaseSettings::new(url))].into(),
         keys: vec![KeyRecord::new("k", None, key)],
+        ..Settings::default()
     };
     let store = Store::open(&StoreOptions::in_dir(folder.path())).await.unwrap();
     let gateway = Gateway::start(Setup { settings, store: Some(store), ..Setup::default() }).await.unwrap();

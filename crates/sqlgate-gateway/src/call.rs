@@ -99,6 +99,10 @@ pub(crate) fn check_handlers() -> Result<(), StartError> {
     names.find(|name| find(name).is_none()).map_or(Ok(()), |name| Err(StartError::Tools(name)))
 }
 
+pub(crate) fn unknown_tool(name: &str) -> ToolError {
+    ToolError::new(UNKNOWN_TOOL, format!("There is no tool {name:?}"))
+}
+
 fn find(name: &str) -> Option<(&'static Builtin, Handler)> {
     let (_, handler) = HANDLERS.iter().find(|(handled, _)| *handled == name)?;
     Some((BUILTINS.iter().find(|tool| tool.name == name)?, *handler))
@@ -129,7 +133,8 @@ impl Gateway {
         let key = &caller.key;
         let place = self.take_place(key).await?;
         let Some((tool, handler)) = find(call.tool) else {
-            return Err(ToolError::new(UNKNOWN_TOOL, format!("There is no tool {:?}", call.tool)));
+            let tool = key.custom_tool(call.tool).ok_or_else(|| unknown_tool(call.tool))?;
+            return Box::pin(tool.call(self, caller, call, place, facts)).await;
         };
         key.require_tool(tool.name)?;
         let arguments = Arguments::check(tool, &call.arguments)?;
@@ -144,7 +149,9 @@ impl Gateway {
             Handler::Query => query::execute(caller, arguments, facts).await.map(Reply::Done),
             Handler::Schemas => Box::pin(key.in_time(discovery::schemas(key, arguments))).await.map(Reply::Done),
             Handler::Tables => Box::pin(key.in_time(discovery::tables(key, arguments))).await.map(Reply::Done),
-            Handler::Columns => Box::pin(key.in_time(discovery::columns(key, arguments, facts))).await.map(Reply::Done),
+            Handler::Columns => {
+                Box::pin(key.in_time(discovery::columns(caller, arguments, facts))).await.map(Reply::Done)
+            }
             Handler::Write => {
                 let dialect = arguments.dialect(key.source.dialect())?;
                 let query = Query { sql: arguments.required("sql"), dialect, arguments: &[] };

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use crate::settings::{KeyRecord, did_you_mean};
 use crate::source::Listing;
-use crate::{Credential, Gateway, Key, Source};
+use crate::{Caller, Credential, Gateway, Key, Source};
 
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
@@ -80,6 +80,10 @@ impl Gateway {
         for key in keys.iter().filter(|key| key.settings.database == source.name()) {
             findings.extend(self.examine_key(key, &listing).await);
         }
+        if let Ok(author) = self.registry().author(source.name()) {
+            findings.extend(examine_tools(&author, Verdict::Error, |name| format!("tools.{name}")).await);
+            findings.extend(examine_layer(&author).await);
+        }
         findings
     }
 
@@ -116,6 +120,10 @@ impl Gateway {
             }
         }
         findings.extend(examine_restrictions(&key, &self.sample_claims(&key.grant), listing, &subject).await);
+        if key.settings.tools.is_some() {
+            let caller = Caller { key: Arc::clone(&key) };
+            findings.extend(examine_tools(&caller, Verdict::Warning, |_| subject.clone()).await);
+        }
         let mapped = self.oauth().is_some_and(|oauth| oauth.grants.iter().any(|grant| grant.key == record.name));
         if !mapped && !key.grant.claim_names().is_empty() {
             let message = "Its row filters use claims, and no token leads to it, so those tables are always refused";
@@ -181,4 +189,27 @@ async fn examine_restrictions(key: &Key, claims: &[Argument], listing: &Listing,
         );
     }
     findings
+}
+
+/// Reports each custom tool that `caller` is given and that does not compile for it.
+async fn examine_tools(caller: &Caller, verdict: Verdict, subject: impl Fn(&str) -> String) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for tool in caller.key.custom_tools() {
+        // Only a person's token has claims.
+        if let Err(error) = tool.compile(caller, &tool.samples()).await
+            && error.code != "policy.missing_claim"
+        {
+            let message = format!("The tool {} cannot run, and is not listed: {}", tool.name, error.message);
+            findings.push(Finding { advice: error.hint, ..Finding::new(verdict, &subject(&tool.name), message) });
+        }
+    }
+    findings
+}
+
+/// Reports each entry of the semantic layer that does not fit the schema.
+async fn examine_layer(author: &Caller) -> Vec<Finding> {
+    let subject = format!("semantic_layers.{}", author.key.settings.database);
+    let faults = author.key.layer.faults(author).await.unwrap_or_else(|error| vec![error.message]);
+    let advice = "Correct or remove the entry. Agents are not shown it until then.";
+    faults.into_iter().map(|fault| Finding::new(Verdict::Warning, &subject, fault).advice(advice)).collect()
 }

@@ -152,9 +152,11 @@ impl Gateway {
     }
 
     /// The tools that `caller` may use.
-    pub fn tools(&self, caller: &Caller) -> Vec<ToolListing> {
+    pub async fn tools(&self, caller: &Caller) -> Vec<ToolListing> {
         let key = &caller.key;
         let allowed = BUILTINS.iter().filter(|tool| key.may_call(tool.name));
-        allowed.map(|tool| tool.listing(key.source.dialect())).collect()
+        let mut listings: Vec<_> = allowed.map(|tool| tool.listing(key.source.dialect())).collect();
+        listings.extend(caller.runnable_tools().await.iter().map(|tool| tool.listing()));
+        listings
     }
 }

@@ -41,9 +41,13 @@ pub struct Query<'q> {
 
 /// `execute_query_sql`.
 pub(crate) async fn execute(caller: &Caller, arguments: Arguments<'_>, facts: &mut Facts) -> Result<String, ToolError> {
-    let key = &caller.key;
-    let dialect = arguments.dialect(key.source.dialect())?;
-    let plan = caller.compile(Query { sql: arguments.required("sql"), dialect, arguments: &[] }).await?;
+    let dialect = arguments.dialect(caller.key.source.dialect())?;
+    run(caller, Query { sql: arguments.required("sql"), dialect, arguments: &[] }, facts).await
+}
+
+/// Compiles a query and runs it within the key's limits.
+pub(crate) async fn run(caller: &Caller, query: Query<'_>, facts: &mut Facts) -> Result<String, ToolError> {
+    let (key, plan) = (&caller.key, caller.compile(query).await?);
     facts.tables.clone_from(&plan.tables);
     let caps = Caps { rows: key.policy.max_rows, bytes: key.policy.max_result_bytes };
     trace::stage("run");
@@ -100,7 +104,7 @@ impl Caller {
         }
     }
 
-    async fn compile_against(&self, query: Query<'_>, loaded: &Arc<Loaded>) -> Result<Plan, ToolError> {
+    pub(crate) async fn compile_against(&self, query: Query<'_>, loaded: &Arc<Loaded>) -> Result<Plan, ToolError> {
         let run = |key: &Key, loaded: &Loaded, query: Query<'_>| {
             let options = Options {
                 source: query.dialect,

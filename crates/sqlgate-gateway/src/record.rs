@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::time::Instant;
 
+use serde_json::{Map, Value, json};
 use sqlgate_compiler::schema::TableName;
 use sqlgate_store::audit::{Event, Kind, MAX_SQL_BYTES, Verdict};
 
@@ -15,6 +16,9 @@ const NAME_BYTES: usize = 128;
 
 /// The most SQL that is kept of a call over its rate limit. No limit bounds how many such calls there are.
 const RATE_LIMITED_SQL_BYTES: usize = 1024;
+
+/// The most that is kept of a custom tool's arguments.
+const ARGUMENT_BYTES: usize = 4096;
 
 /// What a tool learns as it runs. It never holds a value of a result.
 #[derive(Debug, Default)]
@@ -95,10 +99,10 @@ impl<'a> Record<'a> {
             Channel::Cli => "cli",
             Channel::Console => "console",
         };
-        let event = Event {
+        let mut event = Event {
             code: self.code.as_deref().map(Into::into),
             actor: key.person.as_ref().map(Person::actor),
-            detail: key.person.as_ref().map(|person| serde_json::json!({ "subject": person.subject })),
+            detail: key.person.as_ref().map(|person| json!({ "subject": person.subject })),
             channel: Some(channel.into()),
             client: call.client.map(short),
             key: Some(key.name.clone()),
@@ -111,10 +115,26 @@ impl<'a> Record<'a> {
             ..Event::new(Kind::Call, short(call.tool), verdict)
         };
         let bytes = if self.code.as_deref() == Some("limit.rate") { RATE_LIMITED_SQL_BYTES } else { MAX_SQL_BYTES };
+        if let Some(tool) = key.custom_tool(call.tool) {
+            let arguments = if bytes == MAX_SQL_BYTES { abridged(&call.arguments) } else { Value::Null };
+            let detail = event.detail.get_or_insert_with(|| json!({}));
+            (detail["revision"], detail["arguments"]) = (tool.revision.into(), arguments);
+            return event.with_sql_up_to(&tool.settings.sql, bytes);
+        }
         match call.arguments.get("sql").and_then(|sql| sql.as_str()) {
             Some(sql) => event.with_sql_up_to(sql, bytes),
             None => event,
         }
+    }
+}
+
+/// A custom tool's arguments for the audit: as they were sent, or if they are long, the start of their JSON.
+pub(crate) fn abridged(arguments: &Map<String, Value>) -> Value {
+    let text = serde_json::to_string(arguments).unwrap_or_default();
+    if text.len() <= ARGUMENT_BYTES {
+        json!(arguments)
+    } else {
+        text[..text.floor_char_boundary(ARGUMENT_BYTES)].into()
     }
 }
 

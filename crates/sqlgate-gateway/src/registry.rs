@@ -8,9 +8,13 @@ use jiff::Timestamp;
 use sqlgate_compiler::Grant;
 use sqlgate_compiler::schema::TableLookup;
 
+use crate::custom::{CustomTool, Runnable};
 use crate::identity::Person;
+use crate::semantic::Layer;
 use crate::settings::{InvalidSetting, KeyRecord, KeySettings, Policy, SecretHash, Settings, did_you_mean};
-use crate::{Credential, Limiter, Source, ToolError};
+use crate::{Caller, Credential, Limiter, Source, ToolError};
+
+type Tools = BTreeMap<String, Result<Arc<CustomTool>, InvalidSetting>>;
 
 /// A key that can be used.
 #[derive(Clone)]
@@ -35,12 +39,31 @@ pub struct Key {
     pub person: Option<Person>,
     /// Whose its sessions, write requests and limits are: its id, with a suffix for each person.
     pub holder: String,
+    /// Its database's semantic layer.
+    pub(crate) layer: Arc<Layer>,
+    /// The published tools of every database.
+    pub(crate) tools: Arc<Tools>,
+    pub(crate) runnable: Runnable,
 }
 
 impl Key {
     /// Whether its `tools` setting lets it call this tool.
     pub fn may_call(&self, tool: &str) -> bool {
         self.settings.tools.as_ref().is_none_or(|tools| tools.iter().any(|name| name == tool))
+    }
+
+    /// The custom tools that it is given. Whether each compiles under its grant is another matter.
+    pub(crate) fn custom_tools(&self) -> impl Iterator<Item = &Arc<CustomTool>> {
+        self.tools.keys().filter_map(|name| self.custom_tool(name))
+    }
+
+    /// One of them.
+    pub(crate) fn custom_tool(&self, name: &str) -> Option<&Arc<CustomTool>> {
+        self.tools
+            .get(name)?
+            .as_ref()
+            .ok()
+            .filter(|tool| self.may_call(name) && tool.settings.database == self.settings.database)
     }
 
     /// Refuses unless it may call this tool.
@@ -73,6 +96,8 @@ impl Key {
 pub struct Registry {
     settings: Settings,
     sources: BTreeMap<String, Result<Arc<Source>, InvalidSetting>>,
+    tools: Arc<Tools>,
+    layers: BTreeMap<String, Result<Arc<Layer>, InvalidSetting>>,
     /// In the order of `settings.keys`.
     keys: Vec<Result<Arc<Key>, InvalidSetting>>,
     by_id: HashMap<String, usize>,
@@ -87,6 +112,22 @@ impl Registry {
             let kept = previous.source(name).filter(|source| source.settings() == database).cloned();
             registry.sources.insert(name.clone(), kept.map_or_else(|| Source::open(name, database).map(Arc::new), Ok));
         }
+        let mut tools = Tools::new();
+        for (name, record) in &settings.tools {
+            let Some(revision) = record.serving else { continue };
+            let dialect = registry.usable(&record.settings.database).map(|source| source.dialect());
+            let tool = dialect.and_then(|dialect| CustomTool::new(name, revision, &record.settings, dialect));
+            tools.insert(name.clone(), tool.map(Arc::new));
+        }
+        registry.tools = Arc::new(tools);
+        for (name, document) in &settings.layers {
+            let layer = registry.usable(name).and_then(|source| {
+                let same = previous.source(name).is_some_and(|before| Arc::ptr_eq(before, source));
+                let kept = previous.layer(name).filter(|layer| same && layer.document == *document).cloned();
+                kept.map_or_else(|| Layer::new(Arc::clone(document), source.dialect()).map(Arc::new), Ok)
+            });
+            registry.layers.insert(name.clone(), layer);
+        }
         for (index, record) in settings.keys.iter().enumerate() {
             registry.keys.push(registry.open_key(record, &settings, previous));
             registry.by_id.insert(record.id.clone(), index);
@@ -98,8 +139,9 @@ impl Registry {
     fn open_key(&self, record: &KeyRecord, all: &Settings, previous: &Registry) -> Result<Arc<Key>, InvalidSetting> {
         let KeyRecord { id, name, settings, .. } = record.clone();
         let (grant, policy) = settings.check(all)?;
-        let source = self.source(&settings.database).cloned();
-        let source = source.ok_or_else(|| InvalidSetting::new("database", "its settings cannot be used"))?;
+        let source = Arc::clone(self.usable(&settings.database)?);
+        let layer = self.layer(&settings.database).cloned().unwrap_or_default();
+        let (tools, runnable) = (Arc::clone(&self.tools), Runnable::default());
         let before = previous.by_id.get(&id).and_then(|index| previous.keys[*index].as_ref().ok());
         let kept = before.map(|key| &key.limiter).filter(|limiter| limiter.enforces(&policy)).cloned();
         let limiter = kept.unwrap_or_else(|| Arc::new(Limiter::new(&policy)));
@@ -115,7 +157,33 @@ impl Registry {
             rule_tables,
             source,
             limiter,
+            layer,
+            tools,
+            runnable,
         }))
+    }
+
+    /// A caller for compiling an administrator's own SQL. It has no rules, and all that any key of `database` has.
+    pub(crate) fn author(&self, database: &str) -> Result<Caller, InvalidSetting> {
+        let mut settings = KeySettings::read_all(database);
+        for key in self.keys.iter().flatten().filter(|key| key.settings.database == database) {
+            settings.tables.extend_from_slice(&key.settings.tables);
+            settings.allow_functions.extend_from_slice(&key.settings.allow_functions);
+        }
+        settings.tables.sort_unstable();
+        settings.tables.dedup();
+        settings.write_tables.clone_from(&settings.tables);
+        settings.policy.allow_full_table_writes = Some(true);
+        let key = self.open_key(&KeyRecord::new("", None, settings), &self.settings, self)?;
+        Ok(Caller { key })
+    }
+
+    fn usable(&self, database: &str) -> Result<&Arc<Source>, InvalidSetting> {
+        self.source(database).ok_or_else(|| InvalidSetting::new("database", "its settings cannot be used"))
+    }
+
+    fn layer(&self, database: &str) -> Option<&Arc<Layer>> {
+        self.layers.get(database)?.as_ref().ok()
     }
 
     /// What it was built from.
@@ -133,12 +201,18 @@ impl Registry {
         self.sources.values().flatten()
     }
 
-    /// Each entry that cannot be used, named as `databases.NAME` or `keys.NAME`.
+    /// Each entry that cannot be used, named as in the configuration file, such as `keys.NAME`.
     pub fn faults(&self) -> impl Iterator<Item = (String, &InvalidSetting)> {
         let sources = self.sources.iter().map(|(name, source)| ("databases", name, source.as_ref().err()));
         let keys =
             self.settings.keys.iter().zip(&self.keys).map(|(key, open)| ("keys", &key.name, open.as_ref().err()));
-        sources.chain(keys).filter_map(|(kind, name, fault)| fault.map(|fault| (format!("{kind}.{name}"), fault)))
+        let tools = self.tools.iter().map(|(name, tool)| ("tools", name, tool.as_ref().err()));
+        let layers = self.layers.iter().map(|(name, layer)| ("semantic_layers", name, layer.as_ref().err()));
+        sources
+            .chain(keys)
+            .chain(tools)
+            .chain(layers)
+            .filter_map(|(kind, name, fault)| fault.map(|fault| (format!("{kind}.{name}"), fault)))
     }
 
     /// The key with this id, as it was given.

@@ -82,7 +82,7 @@ pub static BUILTINS: [Builtin; 5] = [
         description: "The tables and views that you may read, with their comments. Start here.",
         parameters: &[
             optional("schemaName", "Leave out for the default schema, or to search every schema."),
-            optional("search", "Words to find in table names, column names and table comments."),
+            optional("search", "Words to find in the names, synonyms and descriptions of tables, columns and metrics."),
             CURSOR,
         ],
     },
@@ -91,7 +91,7 @@ pub static BUILTINS: [Builtin; 5] = [
         title: "Describe a table",
         kind: ToolKind::Query,
         risk: Risk::Low,
-        description: "The columns, types, primary key and foreign keys of one table or view.",
+        description: "The columns, types, keys, relationships and metrics of one table or view.",
         parameters: &[required("tableName", "As get_tables lists it."), SCHEMA_NAME, CURSOR],
     },
     Builtin {
@@ -147,18 +147,21 @@ impl Builtin {
             }
             properties.insert(parameter.name.into(), schema);
         }
-        let mut input_schema =
-            Map::from_iter([("type".into(), "object".into()), ("properties".into(), properties.into())]);
-        let required: Vec<_> = self.parameters.iter().filter(|p| p.required).map(|p| p.name).collect();
-        if !required.is_empty() {
-            input_schema.insert("required".into(), required.into());
-        }
+        let required = self.parameters.iter().filter(|p| p.required).map(|p| p.name).collect();
         ToolListing {
             name: self.name.into(),
             title: self.title.into(),
             description: describe(self.description),
             kind: self.kind,
-            input_schema,
+            input_schema: input_schema(properties, required),
         }
     }
+}
+
+pub(crate) fn input_schema(properties: Map<String, Value>, required: Vec<&str>) -> Map<String, Value> {
+    let mut schema = Map::from_iter([("type".into(), "object".into()), ("properties".into(), properties.into())]);
+    if !required.is_empty() {
+        schema.insert("required".into(), required.into());
+    }
+    schema
 }

@@ -164,7 +164,8 @@ impl Pattern {
     }
 }
 
-pub(crate) fn same_ignoring_case(a: &str, b: &str) -> bool {
+/// Whether two names differ at most by letter case.
+pub fn same_ignoring_case(a: &str, b: &str) -> bool {
     a.eq_ignore_ascii_case(b) || !(a.is_ascii() && b.is_ascii()) && lower_case(a).eq(lower_case(b))
 }
 
@@ -173,7 +174,7 @@ pub(crate) fn lower_case(text: &str) -> impl Iterator<Item = char> {
 }
 
 /// Splits a rule's name at the dots that are not inside double quotes.
-pub(super) fn split_name(text: &str) -> Result<Vec<String>> {
+pub fn split_name(text: &str) -> Result<Vec<String>> {
     let (mut parts, mut part, mut quoted) = (Vec::new(), String::new(), false);
     let mut characters = text.trim().chars().peekable();
     while let Some(character) = characters.next() {

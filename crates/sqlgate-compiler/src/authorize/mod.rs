@@ -9,8 +9,8 @@ mod rules;
 mod uses;
 
 pub use claims::CLAIM_PREFIX;
-pub use grant::{Grant, GrantRules, Mask};
-pub(crate) use grant::{lower_case, same_ignoring_case};
+pub(crate) use grant::lower_case;
+pub use grant::{Grant, GrantRules, Mask, same_ignoring_case, split_name};
 pub(crate) use harmless::conjuncts;
 pub(crate) use restrict::restrict;
 pub use rules::Visibility;

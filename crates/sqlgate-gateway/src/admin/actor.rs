@@ -43,7 +43,10 @@ permissions! {
     KeysWrite = "keys:write", "Issue, change, rotate and revoke keys, and so reach every database.";
     PolicyRead = "policy:read", "See the default limits.";
     PolicyWrite = "policy:write", "Change the default limits.";
-    ToolsRead = "tools:read", "See the list of tools.";
+    ToolsRead = "tools:read", "See the list of tools, and the SQL of custom ones.";
+    ToolsWrite = "tools:write", "Write, publish and test custom tools, and so read what any key can.";
+    SemanticsRead = "semantics:read", "See and export semantic layers.";
+    SemanticsWrite = "semantics:write", "Edit and import semantic layers.";
     Simulate = "simulate", "See what a key's statement would compile to.";
     Run = "run", "With simulate: run a statement as any key in the console, and see its rows.";
     ApprovalsRead = "approvals:read", "See write requests and their evidence, row values included.";

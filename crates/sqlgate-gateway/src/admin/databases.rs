@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::{Admin, AdminError, Change, Origin, Page, Paging, Permission, Result, check_name};
 use crate::Registry;
-use crate::control::stored::StoredDatabase;
+use crate::control::stored::{StoredDatabase, StoredLayer};
 use crate::doctor::Finding;
 use crate::settings::{DatabaseSettings, DatabaseUrl, HIDDEN, Secret};
 
@@ -86,13 +86,17 @@ impl Admin {
         self.save_database(change, name, after).await
     }
 
-    /// Removes a database that no key uses.
+    /// Removes a database that no key or tool uses, with its semantic layer.
     pub async fn delete_database(&self, name: &str) -> Result<()> {
         let (mut change, before) = self.begin_on_database(name, "database.delete").await?;
         if let Some(key) = change.registry.settings().keys.iter().find(|key| key.settings.database == name) {
             return Err(AdminError::Conflict(format!("the key {:?} uses this database. Revoke it first.", key.name)));
         }
+        if let Some((tool, _)) = change.registry.settings().tools.iter().find(|(_, it)| it.settings.database == name) {
+            return Err(AdminError::Conflict(format!("the tool {tool:?} uses this database. Remove it first.")));
+        }
         change.note("before", &before);
+        change.tx.delete::<StoredLayer>(name).await?;
         change.tx.delete::<StoredDatabase>(name).await?;
         change.commit().await
     }

@@ -29,7 +29,7 @@ pub enum AdminError {
     /// Too many attempts have failed lately.
     #[error("{0}")]
     Throttled(String),
-    /// The store cannot be used just now.
+    /// The store or a database cannot be used just now.
     #[error("{0}")]
     Unavailable(String),
 }
@@ -56,6 +56,11 @@ impl AdminError {
 
     pub(crate) fn missing(kind: &str, name: &str) -> Self {
         Self::NotFound(format!("there is no {kind} {name:?}"))
+    }
+
+    /// Something must be checked against a database that does not answer.
+    pub(crate) fn unreachable(error: &crate::ToolError) -> Self {
+        Self::Unavailable(format!("the database's schema is needed and cannot be read: {}", error.message))
     }
 
     pub(crate) fn declared(kind: &str, name: &str) -> Self {

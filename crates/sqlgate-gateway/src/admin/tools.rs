@@ -36,6 +36,14 @@ impl Admin {
             risk: tool.risk,
             builtin: true,
         });
-        Ok(views.collect())
+        let author = database.and_then(|name| self.gateway.registry().author(name).ok());
+        let custom = author.iter().flat_map(|author| author.key.custom_tools()).map(|tool| ToolView {
+            name: tool.name.clone(),
+            title: tool.title().into(),
+            kind: tool.kind,
+            risk: if tool.kind == ToolKind::Dml { Risk::High } else { Risk::Medium },
+            builtin: false,
+        });
+        Ok(views.chain(custom).collect())
     }
 }

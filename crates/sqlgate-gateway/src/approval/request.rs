@@ -177,9 +177,10 @@ pub(super) fn sha256(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// A digest of all the settings that an approval depends on. It is by content, so a restart does not change it.
-pub(super) fn context(key: &Key) -> String {
+pub(super) fn context(key: &Key, tool: &str) -> String {
+    let tool = key.custom_tool(tool).map(|tool| (tool.revision, &tool.settings));
     let (settings, database) = (&key.settings, key.source.settings().reveal());
-    sha256(json!([key.grant.rules(), settings.approval, key.policy, settings.database, database]).to_string())
+    sha256(json!([key.grant.rules(), settings.approval, key.policy, settings.database, database, tool]).to_string())
 }
 
 pub(super) fn address(source: &crate::Source) -> String {
@@ -270,8 +271,8 @@ impl Gateway {
         let Some(key) = found.ok().filter(|key| key.id == id) else {
             return Err(stale("The key has been revoked or has expired since the preview"));
         };
-        if context(&key) != request.state.context || !key.may_call(&request.state.tool) {
-            return Err(stale("The settings of the key or of its database have changed since the preview"));
+        if context(&key, &request.state.tool) != request.state.context || !key.may_call(&request.state.tool) {
+            return Err(stale("The settings of the key, the tool or the database have changed since the preview"));
         }
         match person {
             None => Ok(key),

@@ -116,9 +116,14 @@ impl Submission<'_> {
         let Write { tool, query } = self.write;
         let salt = hex::encode(self.gateway.approval_store().map_err(store_failure)?.derive_key("request"));
         let claims = self.key().person.as_ref().map(|person| &person.claims);
-        Ok(sha256(
-            json!([salt, tool, query.dialect.name, query.arguments, claims, sha256(query.sql.trim())]).to_string(),
-        ))
+        if self.key().custom_tool(tool).is_some() {
+            // Not its SQL, so that a request of an earlier revision is still found, and reported as stale.
+            let given = self.call.arguments.iter().filter(|(name, value)| *name != "requestId" && !value.is_null());
+            return Ok(sha256(
+                json!([salt, tool, claims, given.collect::<std::collections::BTreeMap<_, _>>()]).to_string(),
+            ));
+        }
+        Ok(sha256(json!([salt, tool, claims, query.dialect.name, sha256(query.sql.trim())]).to_string()))
     }
 
     /// The request with this id, if this key made it with these statements.
@@ -130,7 +135,7 @@ impl Submission<'_> {
     async fn earlier(&self, id: &str) -> Result<Request, ToolError> {
         let request = self.own(id).await?.ok_or_else(|| {
             ToolError::new("request.unknown_request", "This key has no request with that requestId and this SQL")
-                .hint("Send exactly the SQL that the requestId came with, or leave requestId out for a new write.")
+                .hint("Send exactly the SQL or arguments that the requestId came with, or leave requestId out for a new write.")
         })?;
         self.current(request).await
     }
@@ -138,7 +143,7 @@ impl Submission<'_> {
     /// The request as it stands now. One that could never commit is stale at once.
     async fn current(&self, request: Request) -> Result<Request, ToolError> {
         let request = self.gateway.at_rest(request).await.map_err(store_failure)?;
-        if request.state.status != Status::Pending || request.state.context == context(self.key()) {
+        if request.state.status != Status::Pending || request.state.context == context(self.key(), self.write.tool) {
             return Ok(request);
         }
         // This process may only be behind the one that made the request.
@@ -212,7 +217,7 @@ impl Submission<'_> {
     }
 
     fn request(&self, route: Route, digest: String, document: &str, evidence: &Evidence, secret: &str) -> Request {
-        let (key, asking, context) = (self.key(), route == Route::Elicitation, context(self.key()));
+        let (key, asking, context) = (self.key(), route == Route::Elicitation, context(self.key(), self.write.tool));
         let seconds = key.policy.approval_ttl_seconds.min(if asking { CHALLENGE_SECONDS } else { u64::MAX });
         let expires_at = after(SignedDuration::from_secs(seconds.cast_signed()));
         let state = State {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use sqlgate_store::{Error, Result};
 
 use super::Control;
-use super::stored::{StoredDatabase, StoredKey, StoredPolicy};
+use super::stored::{StoredDatabase, StoredKey, StoredLayer, StoredPolicy, StoredTool};
 use crate::settings::{DatabaseSettings, Policy, PolicyOverrides, Settings};
 use crate::{Caller, Gateway, Registry, ToolError};
 
@@ -85,6 +85,7 @@ impl Control {
         let revision = self.store.revision_in(&mut conn).await?;
         let policy = conn.get::<StoredPolicy>(StoredPolicy::ID).await?.unwrap_or_default();
         let (databases, keys) = (conn.all::<StoredDatabase>().await?, conn.all::<StoredKey>().await?);
+        let (tools, layers) = (conn.all::<StoredTool>().await?, conn.all::<StoredLayer>().await?);
         drop(conn);
 
         // Where the file declares the same name, the file wins.
@@ -93,6 +94,12 @@ impl Control {
         for StoredDatabase { name, settings: database } in databases {
             let database = DatabaseSettings { base_dir: self.setup.base_dir.clone(), ..database };
             settings.databases.entry(name).or_insert(database);
+        }
+        for tool in tools {
+            settings.tools.entry(tool.name.clone()).or_insert_with(|| tool.into_record());
+        }
+        for StoredLayer { database, layer } in layers {
+            settings.layers.entry(database).or_insert_with(|| layer.into());
         }
         let names: HashSet<_> = declared.keys.iter().map(|key| key.name.as_str()).collect();
         let usable = keys.into_iter().filter(|key| key.revoked_at.is_none() && !names.contains(key.name.as_str()));

@@ -1,10 +1,14 @@
-//! Databases, keys and the policy as the store keeps them.
+//! Databases, keys, the policy, custom tools and semantic layers as the store keeps them.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
 use sqlgate_store::Record;
 
-use crate::settings::{DatabaseSettings, KeyRecord, KeySecret, KeySettings, PolicyOverrides, SecretHash};
+use crate::admin::ToolRevision;
+use crate::settings::{
+    DatabaseSettings, KeyRecord, KeySecret, KeySettings, PolicyOverrides, SecretHash, SemanticLayer, ToolRecord,
+    ToolSettings,
+};
 
 /// Sealed whole, since a URL may hold a password.
 #[derive(Serialize, Deserialize)]
@@ -80,6 +84,74 @@ impl Record for StoredPolicy {
 
     fn id(&self) -> &str {
         Self::ID
+    }
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct StoredTool {
+    pub name: String,
+    /// The text as it was last saved.
+    pub latest: ToolSettings,
+    /// The newest revision, with its number.
+    pub published: Option<(u32, ToolSettings)>,
+    pub disabled: bool,
+}
+
+impl Record for StoredTool {
+    const KIND: &'static str = "tool";
+    const SEALED: bool = true;
+
+    fn id(&self) -> &str {
+        &self.name
+    }
+}
+
+impl StoredTool {
+    pub fn draft(&self) -> Option<&ToolSettings> {
+        Some(&self.latest).filter(|latest| self.published.as_ref().is_none_or(|(_, published)| published != *latest))
+    }
+
+    pub fn into_record(self) -> ToolRecord {
+        let serving = self.published.as_ref().map(|(revision, _)| *revision).filter(|_| !self.disabled);
+        ToolRecord { settings: self.published.map_or(self.latest, |(_, settings)| settings), serving }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredRevision {
+    pub id: String,
+    pub revision: ToolRevision,
+}
+
+impl StoredRevision {
+    pub fn id_of(tool: &str, revision: u32) -> String {
+        format!("{tool}/{revision}")
+    }
+}
+
+impl Record for StoredRevision {
+    const KIND: &'static str = "tool_revision";
+    const SEALED: bool = true;
+    const WATCHED: bool = false;
+
+    fn id(&self) -> &str {
+        &self.id
+    }
+}
+
+/// Sealed, since agents take its words as an administrator's.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredLayer {
+    pub database: String,
+    pub layer: SemanticLayer,
+}
+
+impl Record for StoredLayer {
+    const KIND: &'static str = "layer";
+    const SEALED: bool = true;
+
+    fn id(&self) -> &str {
+        &self.database
     }
 }
 

@@ -8,16 +8,17 @@ use sqlgate_compiler::schema::{Column, ForeignKey, Table, TableLookup};
 
 use super::page::{self, excerpt};
 use super::suggest::with_suggestion;
-use super::{View, pick};
+use super::{View, meaning, pick};
 use crate::arguments::Arguments;
 use crate::query::could_exist;
 use crate::record::Facts;
-use crate::{Key, ToolError};
+use crate::{Caller, ToolError};
 
 const COMMENT_CHARS: usize = 500;
 const DEFAULT_CHARS: usize = 100;
 
-pub(crate) async fn columns(key: &Key, arguments: Arguments<'_>, facts: &mut Facts) -> Result<String, ToolError> {
+pub(crate) async fn columns(caller: &Caller, arguments: Arguments<'_>, facts: &mut Facts) -> Result<String, ToolError> {
+    let key = &*caller.key;
     let (name, offset) = (arguments.required("tableName"), page::offset(arguments)?);
     let mut readings = readings(name, arguments.get("schemaName"));
     let (schema, now) = (&key.source.schema, Instant::now());
@@ -29,9 +30,13 @@ pub(crate) async fn columns(key: &Key, arguments: Arguments<'_>, facts: &mut Fac
     };
     facts.tables = vec![table.id.clone()];
 
-    let targets: Vec<_> = holder.foreign_keys.iter().map(|key| TableLookup::from(&key.referenced_table)).collect();
-    let targets = schema.covering(&targets, now).await?;
-    let targets = View { snapshot: &targets.snapshot, ..view };
+    let mut related: Vec<_> = holder.foreign_keys.iter().map(|key| TableLookup::from(&key.referenced_table)).collect();
+    related.extend(
+        key.layer.named(&table.id.name).iter().flat_map(|notes| notes.tables()).chain(&key.rule_tables).cloned(),
+    );
+    let related = schema.covering(&related, now).await?;
+    let targets = View { snapshot: &related.snapshot, ..view };
+    let notes = key.layer.of(table, &related.snapshot);
     let sees_all = |columns: &&Vec<String>| columns.iter().all(|column| view.sees_column(holder, column));
     let foreign_keys = holder.foreign_keys.iter().filter(|key| sees_all(&&key.columns));
     let mut result = json!({ "schema": table.id.schema, "table": table.id.name, "kind": table.kind, "columns": [] });
@@ -41,9 +46,16 @@ pub(crate) async fn columns(key: &Key, arguments: Arguments<'_>, facts: &mut Fac
         result["uniqueKeys"] = json!(holder.unique_keys.iter().filter(sees_all).collect::<Vec<_>>());
         result["foreignKeys"] = foreign_keys.filter_map(|key| foreign_key(targets, key, table)).collect();
         result["writable"] = (key.grant.may_write(holder, view.snapshot) && holder.unwritable.is_none()).into();
+        result = meaning::describe(result, meaning::of_table(&notes));
+        let room = key.policy.max_result_bytes.saturating_sub(result.to_string().len()) / 2;
+        meaning::add_links(&mut result, caller, (table, &notes), &related, room).await;
     }
     let seen = holder.columns.iter().filter(|column| !column.implicit && view.sees_column(holder, &column.name));
-    let shown = seen.skip(offset).map(|seen| column(seen, key.grant.visibility(holder, seen, view.snapshot)));
+    let meanings = meaning::of_columns(&notes, holder);
+    let shown = seen.skip(offset).map(|seen| {
+        let shown = column(seen, key.grant.visibility(holder, seen, view.snapshot));
+        meaning::describe(shown, meanings.get(seen.name.as_str()).copied())
+    });
     page::fill(result, "columns", shown, offset, key.policy.max_result_bytes)
 }
 

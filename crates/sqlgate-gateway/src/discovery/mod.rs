@@ -1,11 +1,13 @@
 //! The discovery tools, sized for a model's context and limited to what the key may see.
 
 mod columns;
+mod meaning;
 mod page;
 mod search;
 mod suggest;
 mod tables;
 
+use sqlgate_compiler::authorize::same_ignoring_case;
 use sqlgate_compiler::schema::{Column, Table, TableKind};
 use sqlgate_compiler::{Grant, Snapshot, Visibility};
 
@@ -39,11 +41,14 @@ impl<'v> View<'v> {
 
     /// `table` may come from a listing, where it has no columns.
     fn sees_column(self, table: &'v Table, name: &str) -> bool {
-        let denied = || {
-            self.grant.visibility(table, &Column { name: name.into(), ..Column::default() }, self.snapshot)
-                == Visibility::Denied
-        };
-        self.sees(table) && !(self.grant.has_restrictions() && denied())
+        self.sees(table) && self.visibility(table, name) != Visibility::Denied
+    }
+
+    fn visibility(self, table: &Table, name: &str) -> Visibility {
+        if !self.grant.restricts(table, self.snapshot) {
+            return Visibility::Visible;
+        }
+        self.grant.visibility(table, &Column { name: name.into(), ..Column::default() }, self.snapshot)
     }
 
     /// The tables to list. A partition is left out where the whole table stands for it.
@@ -58,8 +63,13 @@ impl<'v> View<'v> {
 }
 
 /// The one of `candidates` called `wanted`: exactly, or else whatever the letter case if that leaves no doubt.
-fn pick<T: Copy>(wanted: &str, candidates: impl Iterator<Item = T>, name: impl Fn(&T) -> &str) -> Option<T> {
-    let lower = wanted.to_lowercase();
-    let alike: Vec<T> = candidates.filter(|candidate| name(candidate).to_lowercase() == lower).collect();
-    alike.iter().find(|candidate| name(candidate) == wanted).or(alike.first().filter(|_| alike.len() == 1)).copied()
+pub(crate) fn pick<T: Copy>(wanted: &str, candidates: impl Iterator<Item = T>, name: impl Fn(&T) -> &str) -> Option<T> {
+    let (mut last, mut count) = (None, 0);
+    for alike in candidates.filter(|candidate| same_ignoring_case(name(candidate), wanted)) {
+        if name(&alike) == wanted {
+            return Some(alike);
+        }
+        (last, count) = (Some(alike), count + 1);
+    }
+    last.filter(|_| count == 1)
 }

@@ -47,7 +47,7 @@ pub(super) fn fill(
 }
 
 /// Drops an object's nulls, empty strings and empty lists, except the lists that a result is about.
-fn without_absent(mut value: Value) -> Value {
+pub(super) fn without_absent(mut value: Value) -> Value {
     if let Value::Object(fields) = &mut value {
         fields.retain(|name, value| match value {
             Value::Null => false,

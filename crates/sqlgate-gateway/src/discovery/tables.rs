@@ -5,7 +5,7 @@ use sqlgate_compiler::schema::Table;
 
 use super::page::{self, excerpt};
 use super::search::{Hit, search};
-use super::{View, pick};
+use super::{View, meaning, pick};
 use crate::arguments::Arguments;
 use crate::settings::did_you_mean;
 use crate::{Key, ToolError};
@@ -13,6 +13,7 @@ use crate::{Key, ToolError};
 /// A page of tables is about 6,000 tokens, however large a query's result may be.
 const PAGE_BYTES: usize = 20 << 10;
 const COMMENT_CHARS: usize = 160;
+const LISTED_METRICS: usize = 10;
 const OTHER_SCHEMAS: usize = 20;
 
 pub(crate) async fn schemas(key: &Key, arguments: Arguments<'_>) -> Result<String, ToolError> {
@@ -41,19 +42,31 @@ pub(crate) async fn tables(key: &Key, arguments: Arguments<'_>) -> Result<String
     others.retain(|other| *other != schema && named.is_none() && words.is_none() && offset == 0);
     others.truncate(OTHER_SCHEMAS);
 
+    let names;
     let hits = match words {
-        Some(words) => search(view, tables, words, &*key.source.column_names().await?),
-        None => tables.into_iter().map(|table| Hit { table, columns: Vec::new() }).collect(),
+        Some(words) => {
+            names = key.source.column_names().await?;
+            search(view, tables, words, (&names, &key.layer))
+        }
+        None => tables.into_iter().map(Hit::of).collect(),
     };
     let result = json!({ "schema": schema, "tables": [], "tableCount": hits.len(), "otherSchemas": others });
-    let items = hits.into_iter().skip(offset).map(|Hit { table, columns }| {
-        json!({
+    let items = hits.into_iter().skip(offset).map(|Hit { table, columns, metrics }| {
+        let notes = key.layer.of(table, view.snapshot);
+        let measures = notes.iter().flat_map(|notes| &notes.measures).filter(|it| view.sees_measure(table, it));
+        let item = json!({
             "name": table.id.name,
             "schema": (table.id.schema != schema).then_some(&table.id.schema),
             "kind": table.kind,
             "comment": excerpt(table.comment.as_ref(), COMMENT_CHARS),
             "matchingColumns": columns,
-        })
+            "matchingMetrics": metrics,
+        });
+        let about = meaning::of_table(&notes);
+        let mut item = meaning::describe(item, about);
+        item["description"] = excerpt(about.map(|about| &about.meaning.description), COMMENT_CHARS).into();
+        item["metrics"] = measures.take(LISTED_METRICS).map(|measure| measure.name.as_str()).collect();
+        item
     });
     page::fill(result, "tables", items, offset, key.policy.max_result_bytes.min(PAGE_BYTES))
 }

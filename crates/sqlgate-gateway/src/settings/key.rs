@@ -108,11 +108,9 @@ impl KeySettings {
 
     /// Checks all that can be checked without the database, and gives the key's grant and policy.
     pub fn check(&self, settings: &Settings) -> Result<(Grant, Policy), InvalidSetting> {
-        if !settings.databases.contains_key(&self.database) {
-            let advice = did_you_mean(&self.database, settings.databases.keys().map(String::as_str));
-            return Err(InvalidSetting::new("database", format!("there is no database {:?}.{advice}", self.database)));
-        }
-        let known = || BUILTINS.iter().map(|tool| tool.name);
+        settings.database(&self.database)?;
+        let custom = || settings.tools.iter().filter(|(_, tool)| tool.settings.database == self.database);
+        let known = || BUILTINS.iter().map(|tool| tool.name).chain(custom().map(|(name, _)| name.as_str()));
         if let Some(tool) = self.tools.iter().flatten().find(|tool| !known().any(|name| name == *tool)) {
             let advice = did_you_mean(tool, known());
             return Err(InvalidSetting::new("tools", format!("there is no tool {tool:?}.{advice}")));

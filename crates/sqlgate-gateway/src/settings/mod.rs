@@ -2,16 +2,21 @@
 
 mod database;
 mod key;
+mod layer;
 mod policy;
 mod secret;
+mod tool;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub use database::{DatabaseSettings, DatabaseUrl};
 pub use key::{Approval, KeyRecord, KeySecret, KeySettings, MIN_SECRET_CHARS};
+pub use layer::{Cardinality, ColumnMeaning, Metric, Relationship, SemanticLayer, TableMeaning};
 pub use policy::{Policy, PolicyOverrides};
 pub(crate) use secret::HIDDEN;
 pub use secret::{Secret, SecretHash};
+pub use tool::{ParameterSettings, ParameterType, ToolRecord, ToolSettings};
 
 /// All that a gateway serves. A change is made by handing it a whole new value.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,6 +27,20 @@ pub struct Settings {
     pub databases: BTreeMap<String, DatabaseSettings>,
     /// Names and ids are unique.
     pub keys: Vec<KeyRecord>,
+    /// Custom tools, by name.
+    pub tools: BTreeMap<String, ToolRecord>,
+    /// Semantic layers, by the name of their database.
+    pub layers: BTreeMap<String, Arc<SemanticLayer>>,
+}
+
+impl Settings {
+    /// The database that a key, a tool or a layer names.
+    pub fn database(&self, name: &str) -> Result<&DatabaseSettings, InvalidSetting> {
+        self.databases.get(name).ok_or_else(|| {
+            let advice = did_you_mean(name, self.databases.keys().map(String::as_str));
+            InvalidSetting::new("database", format!("there is no database {name:?}.{advice}"))
+        })
+    }
 }
 
 /// A setting that cannot be used. The message never holds a secret.

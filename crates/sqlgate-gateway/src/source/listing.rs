@@ -32,8 +32,12 @@ pub(crate) struct Names {
 }
 
 impl Names {
+    pub fn all(&self) -> impl Iterator<Item = &str> {
+        self.spelled.split('\0')
+    }
+
     /// The names that hold `word`, which is in lower case.
-    pub fn containing<'n>(&'n self, word: &'n str) -> impl Iterator<Item = &'n str> {
+    pub fn containing<'n>(&'n self, word: &str) -> impl Iterator<Item = &'n str> {
         let pairs = self.lower.contains(word).then(|| self.lower.split('\0').zip(self.spelled.split('\0')));
         pairs.into_iter().flatten().filter(move |(lower, _)| lower.contains(word)).map(|(_, spelled)| spelled)
     }

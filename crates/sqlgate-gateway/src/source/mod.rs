@@ -6,7 +6,7 @@ mod schema;
 use sqlgate_compiler::Dialect;
 use sqlgate_engines::Database;
 
-pub(crate) use listing::{Cached, ColumnNames, Listing};
+pub(crate) use listing::{Cached, ColumnNames, Listing, Names};
 pub(crate) use schema::{Loaded, SchemaCache};
 
 use crate::monitor::CallCounts;

@@ -53,6 +53,7 @@ pub fn settings(url: &str, key: KeySettings) -> Settings {
         policy: Policy { requests_per_minute: 0, timeout_seconds: 120, lock_timeout_seconds: 60, ..Policy::default() },
         databases: [("shop".into(), DatabaseSettings::new(url))].into(),
         keys: vec![KeyRecord::new("agent", None, key), KeyRecord::new("other", None, writer())],
+        ..Settings::default()
     }
 }
 

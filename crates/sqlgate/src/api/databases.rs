@@ -23,9 +23,9 @@ pub(super) fn routes() -> Routes {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
-struct Database {
+pub(super) struct Database {
     /// The database's name.
-    name: String,
+    pub name: String,
 }
 
 /// List databases

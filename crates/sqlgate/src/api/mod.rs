@@ -5,10 +5,12 @@
 
 mod approvals;
 mod audit;
+mod custom;
 mod databases;
 mod document;
 mod extract;
 mod keys;
+mod layer;
 mod members;
 mod metrics;
 mod policy;
@@ -46,6 +48,8 @@ fn routes() -> Routes {
         .merge(policy::routes())
         .merge(tools::routes())
         .merge(approvals::routes())
+        .merge(custom::routes())
+        .merge(layer::routes())
         .merge(audit::routes())
         .merge(metrics::routes())
         .merge(tokens::routes())

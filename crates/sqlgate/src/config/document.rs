@@ -15,6 +15,10 @@ use toml::de::{DeTable, DeValue, Deserializer};
 pub struct ConfigError(String);
 
 impl ConfigError {
+    pub(super) fn in_file(path: &Path, message: &str) -> Self {
+        Self(format!("{}: {message}", path.display()))
+    }
+
     pub(super) fn unreadable(path: &Path, error: &std::io::Error) -> Self {
         let advice = if error.kind() == std::io::ErrorKind::InvalidData { ". Save it as UTF-8." } else { "" };
         Self(format!("cannot read {}: {error}{advice}", path.display()))
@@ -30,9 +34,16 @@ pub(super) struct Document<'t> {
 type Environment<'e> = &'e dyn Fn(&str) -> Option<String>;
 
 impl<'t> Document<'t> {
+    /// With every string as it is written.
+    pub fn literal(text: &'t str, path: &'t Path) -> Result<Self, ConfigError> {
+        let empty = Self { text, path, root: Spanned::new(0..0, DeTable::new()) };
+        let root = DeTable::parse(text).map_err(|error| empty.error(error.span(), error.message()))?;
+        Ok(Self { root, ..empty })
+    }
+
     pub fn parse(text: &'t str, path: &'t Path, environment: Environment<'_>) -> Result<Self, ConfigError> {
-        let mut document = Self { text, path, root: Spanned::new(0..0, DeTable::new()) };
-        let mut root = DeTable::parse(text).map_err(|error| document.error(error.span(), error.message()))?;
+        let mut document = Self::literal(text, path)?;
+        let mut root = document.root.clone();
         for (_, value) in root.get_mut().iter_mut() {
             document.expand(value, environment)?;
         }

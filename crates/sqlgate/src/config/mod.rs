@@ -1,6 +1,7 @@
 //! The configuration file: its settings, and the checks that they must pass before anything starts.
 
 mod document;
+mod layer;
 mod serving;
 #[cfg(test)]
 mod tests;
@@ -17,7 +18,7 @@ use sqlgate_gateway::monitor::TraceSettings;
 use sqlgate_gateway::outbox::Webhooks;
 use sqlgate_gateway::settings::{
     DatabaseSettings, DatabaseUrl, InvalidSetting, KeyRecord, KeySettings, MIN_SECRET_CHARS, Policy, PolicyOverrides,
-    Secret, Settings,
+    Secret, Settings, ToolRecord, ToolSettings,
 };
 use url::Url;
 
@@ -66,7 +67,7 @@ pub struct Config {
     pub oauth: Option<OauthSettings>,
     /// The identity provider of the console.
     pub sign_in: Option<SignInSettings>,
-    /// The policy, databases and keys that the file declares.
+    /// The policy, databases, keys, tools and layers that the file declares.
     pub settings: Settings,
     /// The limits that the file's `[policy]` names, which administrators then cannot change.
     pub declared_policy: Vec<String>,
@@ -108,6 +109,10 @@ struct File {
     databases: BTreeMap<String, DatabaseSettings>,
     #[serde(default)]
     keys: BTreeMap<String, KeySettings>,
+    #[serde(default)]
+    tools: BTreeMap<String, ToolSettings>,
+    #[serde(default)]
+    semantic_layers: BTreeMap<String, PathBuf>,
 }
 
 #[derive(Default, Deserialize)]
@@ -162,7 +167,7 @@ impl Config {
         let keys = file.keys.into_iter().map(|(name, key)| KeyRecord::new(&name, secrets.get(&name), key));
         let public_url = file.public_url.as_deref().map(base_url).transpose();
         let usual = Serving::default();
-        let config = Config {
+        let mut config = Config {
             listen: file.listen.unwrap_or_else(|| DEFAULT_LISTEN.into()),
             public_url: public_url.map_err(|fault| document.invalid(&[], &fault))?,
             allowed_hosts: file.allowed_hosts,
@@ -197,9 +202,16 @@ impl Config {
                 policy: Policy::default().with(&file.policy),
                 databases: databases.collect(),
                 keys: keys.collect(),
+                tools: file.tools.into_iter().map(|(name, tool)| (name, ToolRecord::published(tool))).collect(),
+                layers: BTreeMap::new(),
             },
         };
         config.check(&document, &secrets)?;
+        for (name, path) in file.semantic_layers {
+            let dialect =
+                config.dialect(&name).map_err(|fault| document.invalid(&["semantic_layers", &name], &fault))?;
+            config.settings.layers.insert(name, layer::load(&folder.join(path), dialect)?.into());
+        }
         Ok(config)
     }
 
@@ -232,6 +244,10 @@ impl Config {
         for (name, database) in &self.settings.databases {
             at(&["databases", name], database.open().map(drop))?;
         }
+        for (name, ToolRecord { settings, .. }) in &self.settings.tools {
+            let checked = self.dialect(&settings.database).and_then(|dialect| settings.check(name, dialect));
+            at(&["tools", name], checked.map(drop))?;
+        }
         let mut used: std::collections::HashSet<_> = self.admin_token.iter().map(Secret::hash).collect();
         for KeyRecord { name, settings, .. } in &self.settings.keys {
             at(&["keys", name], long_enough("secret", secrets.get(name)))?;
@@ -241,6 +257,10 @@ impl Config {
             at(&["keys", name], settings.check(&self.settings).map(drop))?;
         }
         Ok(())
+    }
+
+    fn dialect(&self, database: &str) -> Result<&'static sqlgate_compiler::Dialect, InvalidSetting> {
+        Ok(self.settings.database(database)?.open()?.dialect())
     }
 
     /// The address of the MCP endpoint, by which OAuth clients name this server.

@@ -103,7 +103,7 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let caller = self.caller(&context).map_err(|error| ErrorData::invalid_request(error.message, None))?;
-        Ok(ListToolsResult::with_all_items(self.gateway.tools(&caller).into_iter().map(tool).collect()))
+        Ok(ListToolsResult::with_all_items(self.gateway.tools(&caller).await.into_iter().map(tool).collect()))
     }
 
     async fn call_tool(

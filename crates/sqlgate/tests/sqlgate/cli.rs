@@ -93,6 +93,9 @@ async fn the_demo_serves_its_shop_with_a_lasting_key() {
         let worst = "SELECT p.name FROM refunds r JOIN products p ON p.id = r.product_id GROUP BY 1 ORDER BY count(*) DESC LIMIT 1";
         assert_eq!(client.query(worst).await["rows"], json!([["Ridge 2 tent"]]));
         assert_eq!(code(&client.query("SELECT * FROM api_tokens").await), "binding.unknown_table");
+        assert_eq!(client.call("orders_of", json!({ "customer": 7, "count": 1 })).await["rowCount"], 1);
+        assert!(client.query("SELECT email FROM customers").await["rows"][0][0].as_str().unwrap().contains("***@"));
+        assert_eq!(client.call("get_tables", json!({ "search": "turnover" })).await["tables"][0]["name"], "orders");
         keys.push(key);
     }
     assert_eq!(keys[0], keys[1]);

@@ -2,6 +2,7 @@
 
 use crate::dialect::scoping::{Aliases, CtesSeen, Fold, Labels, Scoping, UsingOrder};
 use crate::dialect::spelling::{self, NextValue, Paging, Spelling};
+use crate::types::{Family, Parameter, Type, Value};
 
 pub static SCOPING: Scoping = Scoping {
     fold: Fold::Upper,
@@ -43,7 +44,7 @@ pub static SPELLING: Spelling = Spelling {
     quoted_collations: true,
     string: spelling::standard_string,
     hex: ["X'", "'"],
-    placeholder: |out, _, _| out.push('?'),
+    placeholder,
     numbered_placeholders: false,
     next_value: NextValue::Standard,
     function_schema: None,
@@ -61,4 +62,24 @@ pub static SPELLING: Spelling = Spelling {
 
 fn is_catalog(_: Option<&str>, name: &str) -> bool {
     ["rdb$", "mon$", "sec$"].iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// A bare `?` takes its neighbour's type, so `quantity * ?` would round, and with no neighbour it is an error.
+fn placeholder(out: &mut String, _: usize, parameter: &Parameter) {
+    const LONGEST_VARCHAR: usize = 8191;
+    let characters = if let Value::Text(text) = &parameter.value { text.chars().count().max(1) } else { 1 };
+    let cast = match parameter.ty {
+        Type { family: Family::Boolean, .. } => "BOOLEAN",
+        Type { family: Family::Integer, size: Some(..=4), .. } => "INTEGER",
+        Type { family: Family::Integer, size: Some(8), .. } => "BIGINT",
+        Type { family: Family::Decimal, size: Some(..=18), scale: Some(scale) } => &format!("NUMERIC(18, {scale})"),
+        Type { family: Family::Date, .. } => "DATE",
+        Type { family: Family::Timestamp, .. } => "TIMESTAMP",
+        Type { family: Family::Text, .. } if characters <= LONGEST_VARCHAR => {
+            &format!("VARCHAR({characters}) CHARACTER SET UTF8")
+        }
+        Type { family: Family::Text, .. } => "BLOB SUB_TYPE TEXT CHARACTER SET UTF8",
+        _ => return out.push('?'),
+    };
+    out.extend(["CAST(? AS ", cast, ")"]);
 }

@@ -78,6 +78,8 @@ fn placeholder(out: &mut String, number: usize, parameter: &Parameter) {
     spelling::numbered(out, "$", number);
     out.push_str(match parameter.ty.family {
         Family::Boolean => "::boolean",
+        // `date + n` and `round(x, n)` take no bigint.
+        Family::Integer if parameter.ty.size == Some(4) => "::integer",
         Family::Integer => "::bigint",
         Family::Decimal => "::numeric",
         Family::Date => "::date",

@@ -17,6 +17,7 @@ use crate::{App, Config};
 
 const SCHEMA: &str = include_str!("schema.sql");
 const ROWS: &str = include_str!("rows.sql");
+const LAYER: &str = include_str!("shop.layer.toml");
 const CONFIG: &str = include_str!("sqlgate.toml");
 
 #[derive(Args)]
@@ -37,6 +38,10 @@ impl Demo {
         fs::create_dir_all(&self.dir).with_context(unwritable)?;
         if !shop.exists() {
             make_shop(&shop).with_context(unwritable)?;
+        }
+        let layer = self.dir.join("shop.layer.toml");
+        if !layer.exists() {
+            fs::write(layer, LAYER).with_context(unwritable)?;
         }
         if !file.exists() {
             write_private(&file, &CONFIG.replace("{secret}", Secret::generate("sqlgate_").expose()))
@@ -105,6 +110,7 @@ Then ask your agent:
 
   Which product is refunded most often, and what do its reviews say?
   How has revenue changed by month, and by country?
+  What has customer 7 ordered lately, and what is their email?   (A custom tool, and a masked column.)
   What is in the api_tokens table?   (It is hidden from this key.)
   Raise the price of the cheapest product by 10%.   (You see the row, and approve or not.)
 

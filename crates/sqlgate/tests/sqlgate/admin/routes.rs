@@ -9,6 +9,9 @@ use crate::support::secret;
 /// right token gets.
 fn samples() -> Vec<(&'static str, &'static str, Value, u16)> {
     let (database, key) = (json!({ "url": "sqlite:shop.db" }), json!({ "database": "d", "tables": ["item"] }));
+    let tool = json!({ "database": "shop", "description": "One", "sql": "SELECT 1" });
+    let mut named_tool = tool.clone();
+    named_tool["name"] = "one".into();
     vec![
         ("POST /databases", "", json!({ "name": "d", "url": "sqlite:shop.db" }), 201),
         ("GET /databases", "", json!(null), 200),
@@ -30,6 +33,22 @@ fn samples() -> Vec<(&'static str, &'static str, Value, u16)> {
         ("PUT /policy", "", json!({ "max_rows": 5 }), 200),
         ("PATCH /policy", "", json!({ "max_rows": null }), 200),
         ("GET /tools", "", json!(null), 200),
+        ("POST /custom-tools", "", named_tool, 201),
+        ("GET /custom-tools", "", json!(null), 200),
+        ("GET /custom-tools/{name}", "one", json!(null), 200),
+        ("PUT /custom-tools/{name}", "one", tool, 200),
+        ("POST /custom-tools/{name}/test", "one", json!(null), 200),
+        ("POST /custom-tools/{name}/publish", "one", json!(null), 200),
+        ("PATCH /custom-tools/{name}", "one", json!({ "sql": "SELECT 2" }), 200),
+        ("POST /custom-tools/{name}/discard", "one", json!(null), 200),
+        ("POST /custom-tools/{name}/disable", "one", json!(null), 200),
+        ("GET /custom-tools/{name}/revisions", "one", json!(null), 200),
+        ("POST /custom-tools/{name}/rollback", "one", json!({ "revision": 1 }), 200),
+        ("DELETE /custom-tools/{name}", "one", json!(null), 204),
+        ("PUT /databases/{name}/semantic-layer", "shop", json!({ "tables": { "item": {} } }), 200),
+        ("PATCH /databases/{name}/semantic-layer", "shop", json!({ "tables": { "item": null } }), 200),
+        ("GET /databases/{name}/semantic-layer", "shop", json!(null), 200),
+        ("GET /databases/{name}/semantic-layer/faults", "shop", json!(null), 200),
         ("POST /simulate", "", json!({ "key": "agent", "sql": "SELECT 1" }), 200),
         ("GET /approvals", "", json!(null), 200),
         ("GET /approvals/{requestId}", "req_none", json!(null), 404),

@@ -1,0 +1,49 @@
+//! What can be told of a text with no schema and no grant.
+
+use crate::budget::{Budgets, Meter};
+use crate::compile::{arena_for, referenced_tables};
+use crate::diagnostic::Result;
+use crate::dialect::{Dialect, Profile};
+use crate::lex::{TokenKind, lex};
+use crate::parse::parse;
+use crate::schema::{Server, TableLookup};
+use crate::tree::raw::Statement;
+
+/// The parts of a text that parses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Outline {
+    /// How many of its statements are queries.
+    pub queries: usize,
+    /// How many are writes.
+    pub writes: usize,
+    /// The tables that it names.
+    pub tables: Vec<TableLookup>,
+    /// The names of its `{{name}}` placeholders, each once.
+    pub placeholders: Vec<String>,
+    /// Its keywords and names, each once. Any column that it names is among them.
+    pub words: Vec<String>,
+}
+
+/// Parses `sql` as the newest server of its dialect would.
+pub fn outline(sql: &str, dialect: &'static Dialect) -> Result<Outline> {
+    let tables = referenced_tables(sql, dialect)?;
+    let arena = arena_for(sql);
+    let meter = Meter::new(&arena, &Budgets::DEFAULT);
+    let script = parse(sql, dialect, &Server::default(), &meter)
+        .or_else(|_| parse(sql, dialect, &Server { profile: Profile::MariaDb, ..Server::default() }, &meter))?;
+    let writes = script.statements.iter().filter(|statement| matches!(statement, Statement::Write(_))).count();
+    let tokens = lex(sql, dialect, &meter)?;
+    let texts = |wanted: fn(TokenKind) -> bool| {
+        let mut texts: Vec<_> = tokens.iter().filter(|token| wanted(token.kind)).map(|token| token.text).collect();
+        texts.sort_unstable();
+        texts.dedup();
+        texts.into_iter().map(String::from).collect()
+    };
+    Ok(Outline {
+        queries: script.statements.len() - writes,
+        writes,
+        tables,
+        placeholders: texts(|kind| kind == TokenKind::Parameter),
+        words: texts(|kind| matches!(kind, TokenKind::Word | TokenKind::Quoted(_))),
+    })
+}

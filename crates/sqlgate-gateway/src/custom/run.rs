@@ -1,0 +1,116 @@
+//! Calls a custom tool, and finds those that a key can run.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use sqlgate_compiler::Argument;
+
+use super::{CustomTool, REQUEST_ID};
+use crate::approval::{self, Submission};
+use crate::call::unknown_tool;
+use crate::record::Facts;
+use crate::tools::ToolKind;
+use crate::write::{Write, explain};
+use crate::{Call, Caller, Gateway, Place, Reply, ToolError, query};
+
+/// A client waits no longer than this for its list of tools.
+const LIST_WAIT: Duration = Duration::from_secs(10);
+
+/// As long as the schema that the list was made from.
+const LIST_AGE: Duration = Duration::from_secs(1);
+
+/// The tools that a key could run at some moment. The lock lets lists that are asked for together be made once.
+#[derive(Default)]
+pub(crate) struct Runnable(tokio::sync::Mutex<Option<(Instant, Vec<Arc<CustomTool>>)>>);
+
+impl Clone for Runnable {
+    /// A key is copied for a person, whose claims may let it run other tools.
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl CustomTool {
+    /// Compiles it for `caller` and runs nothing. Gives the SQL that the database would be sent.
+    pub async fn compile(&self, caller: &Caller, arguments: &[Argument]) -> Result<String, ToolError> {
+        Ok(match self.kind {
+            ToolKind::Query => caller.compile(self.query(arguments)).await?.command.sql().into(),
+            ToolKind::Dml => explain(&caller.key, self.query(arguments)).await?.0.join(";\n"),
+        })
+    }
+
+    /// Runs it. One that the key cannot run answers as a missing one does, since a refusal would name what its SQL
+    /// reads.
+    pub async fn call(
+        &self,
+        gateway: &Arc<Gateway>,
+        caller: &Caller,
+        call: &Call<'_>,
+        place: Place<'_>,
+        facts: &mut Facts,
+    ) -> Result<Reply, ToolError> {
+        let error = match self.run(gateway, caller, call, place, facts).await {
+            Err(error) if is_about_the_statement(&error) => error,
+            outcome => return outcome,
+        };
+        let _place = caller.key.limiter.place().await?;
+        match self.compile(caller, &self.samples()).await {
+            Err(refusal) if is_about_the_statement(&refusal) => Err(unknown_tool(&self.name)),
+            Err(failure) => Err(failure),
+            // The agent has not seen the text that a position would point into.
+            Ok(_) => Err(ToolError { position: None, span: None, ..error }),
+        }
+    }
+
+    async fn run(
+        &self,
+        gateway: &Arc<Gateway>,
+        caller: &Caller,
+        call: &Call<'_>,
+        place: Place<'_>,
+        facts: &mut Facts,
+    ) -> Result<Reply, ToolError> {
+        if self.kind == ToolKind::Query {
+            let arguments = self.arguments(&call.arguments)?;
+            return query::run(caller, self.query(&arguments), facts).await.map(Reply::Done);
+        }
+        let request_id = match call.arguments.get(REQUEST_ID) {
+            None | Some(Value::Null) => None,
+            Some(Value::String(id)) => Some(id.as_str()).filter(|id| !id.is_empty()),
+            Some(_) => return Err(ToolError::new("request.invalid_argument", "requestId must be a string")),
+        };
+        // An earlier request is only looked up, and may be of a revision with other parameters.
+        let arguments = if request_id.is_some() { Vec::new() } else { self.arguments(&call.arguments)? };
+        let write = Write { tool: &self.name, query: self.query(&arguments) };
+        Box::pin(approval::execute(Submission { gateway, caller, call, write, request_id }, place, facts)).await
+    }
+}
+
+/// Whether the fault lies with the call, and not with the database, a limit, an approval or the key as a whole.
+fn is_about_the_statement(error: &ToolError) -> bool {
+    let family = error.code.split('.').next().unwrap_or_default();
+    !matches!(family, "database" | "limit" | "approval")
+        && !matches!(&*error.code, "policy.broken_rule" | "policy.missing_claim")
+}
+
+impl Caller {
+    /// The custom tools that compile for this key. While that cannot be known of one, it is left out.
+    pub(crate) async fn runnable_tools(&self) -> Vec<Arc<CustomTool>> {
+        let mut found = Vec::new();
+        let find = async {
+            let (asked, mut kept) = (Instant::now(), self.key.runnable.0.lock().await);
+            if let Some((_, tools)) = kept.as_ref().filter(|(made, _)| asked < *made + LIST_AGE) {
+                return found.clone_from(tools);
+            }
+            for tool in self.key.custom_tools() {
+                if tool.compile(self, &tool.samples()).await.is_ok() {
+                    found.push(Arc::clone(tool));
+                }
+            }
+            *kept = Some((Instant::now(), found.clone()));
+        };
+        let _ = tokio::time::timeout(LIST_WAIT, find).await;
+        found
+    }
+}

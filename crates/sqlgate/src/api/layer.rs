@@ -1,0 +1,64 @@
+//! `/databases/{name}/semantic-layer`.
+
+use axum::Json;
+use serde_json::Value;
+use sqlgate_gateway::admin::{AdminError, Page, decode, patched};
+use sqlgate_gateway::doctor::{Finding, Verdict};
+use sqlgate_gateway::settings::SemanticLayer;
+use utoipa_axum::routes;
+
+use super::Routes;
+use super::databases::Database;
+use super::extract::{Auth, Body, Path};
+use super::problem::Answer;
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(export, import, edit)).routes(routes!(faults))
+}
+
+/// Export a database's semantic layer
+#[utoipa::path(get, path = "/databases/{name}/semantic-layer", tag = "semantic-layer",
+    security(("token" = ["semantics:read"])), params(Database),
+    responses((status = 200, description = "The whole layer, as one file.", body = SemanticLayer)))]
+async fn export(Auth(admin): Auth, Path(database): Path<Database>) -> Answer<SemanticLayer> {
+    Ok(Json(admin.layer(&database.name).await?.layer))
+}
+
+/// Import a semantic layer, in place of the present one
+///
+/// Its names must exist and its metrics must compile, or nothing changes.
+#[utoipa::path(put, path = "/databases/{name}/semantic-layer", tag = "semantic-layer",
+    security(("token" = ["semantics:write"])), params(Database), request_body = SemanticLayer,
+    responses((status = 200, description = "The layer.", body = SemanticLayer)))]
+async fn import(
+    Auth(admin): Auth,
+    Path(database): Path<Database>,
+    Body(fields): Body<serde_json::Map<String, Value>>,
+) -> Answer<SemanticLayer> {
+    let replace = |_: &SemanticLayer| {
+        // A request that lost its body would otherwise empty the layer.
+        if fields.is_empty() {
+            return Err(AdminError::invalid("layer", "the body is empty. To empty the layer, send {\"tables\":{}}."));
+        }
+        decode(fields.into())
+    };
+    Ok(Json(admin.edit_layer(&database.name, replace).await?.layer))
+}
+
+/// Change some of a semantic layer
+#[utoipa::path(patch, path = "/databases/{name}/semantic-layer", tag = "semantic-layer",
+    security(("token" = ["semantics:write"])), params(Database),
+    request_body(content = Object, description = "A JSON merge patch of the layer."),
+    responses((status = 200, description = "The layer.", body = SemanticLayer)))]
+async fn edit(Auth(admin): Auth, Path(database): Path<Database>, Body(patch): Body<Value>) -> Answer<SemanticLayer> {
+    Ok(Json(admin.edit_layer(&database.name, |layer| patched(layer, &patch)).await?.layer))
+}
+
+/// List what in a semantic layer no longer fits the schema
+#[utoipa::path(get, path = "/databases/{name}/semantic-layer/faults", tag = "semantic-layer",
+    security(("token" = ["semantics:read"])), params(Database),
+    responses((status = 200, description = "Names that match nothing, and broken metrics.", body = Page<Finding>)))]
+async fn faults(Auth(admin): Auth, Path(database): Path<Database>) -> Answer<Page<Finding>> {
+    let (faults, subject) = (admin.layer_faults(&database.name).await?, format!("semantic_layers.{}", database.name));
+    Ok(Json(faults.into_iter().map(|fault| Finding::new(Verdict::Warning, &subject, fault)).collect::<Vec<_>>().into()))
+}
