@@ -97,6 +97,8 @@ pub struct Behaviour {
     pub outer_semijoins: bool,
     /// A subquery in `FROM` may read the query around its own.
     pub correlated_derived: fn(&Server) -> bool,
+    /// A query that only reads a sorted derived table gets its rows in that order.
+    pub keeps_inner_order: fn(&Server) -> bool,
     /// Ranks and frames need an `ORDER BY` in their window.
     pub ranks_need_order: bool,
     /// A `RANGE` frame may have an offset.

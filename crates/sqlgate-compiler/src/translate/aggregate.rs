@@ -38,6 +38,10 @@ impl<'a> Translator<'a, '_> {
         }
         let all_args = || call.args.iter().chain(call.clauses.iter().flat_map(|clause| clause.args));
         let order = all_args().find_map(|arg| if let Arg::OrderBy(keys) = arg { Some(*keys) } else { None });
+        if joins && order.is_none() && self.presorted {
+            let refusal = w.refuse(Topic::Aggregates, "Joining text in the order of a subquery");
+            return Err(refusal.hint("Put the ORDER BY in the aggregate."));
+        }
         let operands = |this: &mut Self| {
             let filter = call.filter.map(|filter| this.condition(filter)).transpose()?;
             Ok((this.exprs(call.values())?, filter, this.sort_keys(order.filter(|_| joins).unwrap_or_default())?))

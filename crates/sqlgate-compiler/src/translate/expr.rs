@@ -14,10 +14,12 @@ use crate::types::Family;
 
 impl<'a> Translator<'a, '_> {
     pub(super) fn expr(&mut self, expr: Expr<'a>) -> Result<Term<'a>> {
-        self.binder.meter.descend(|| match self.grouped(expr, false)? {
+        let term = self.binder.meter.descend(|| match self.grouped(expr, false)? {
             Some(key) => Ok(key),
             None => self.operation(self.writer(expr.span), expr),
-        })
+        })?;
+        // An operation that was folded down to its column is still not that column.
+        Ok(Term { affinity: term.affinity && matches!(expr.kind, Kind::Name(_) | Kind::Subquery(..)), ..term })
     }
 
     pub(super) fn exprs(&mut self, exprs: impl IntoIterator<Item = Expr<'a>>) -> Result<Vec<Term<'a>>> {

@@ -221,6 +221,7 @@ fn table_column<'a>(w: Writer<'a>, field: &Field<'a>, reference: Expr<'a>) -> Te
     };
     Term {
         raw: true,
+        affinity: true,
         collated: true,
         unsigned: ty.family == Family::Integer
             && w.target.unsigned_results

@@ -46,6 +46,7 @@ pub(crate) fn translate<'a>(binder: &mut Binder<'a>, query: &'a Query<'a>, assig
         nesting: 0,
         reach: usize::MAX,
         draws: 0,
+        presorted: false,
         windows: 0,
         queries: 0,
     };
@@ -86,6 +87,8 @@ struct Translator<'a, 'b> {
     reach: usize,
     /// The volatile calls so far.
     draws: u32,
+    /// A subquery was sorted without a limit, which only serves what reads its rows in that order.
+    presorted: bool,
     /// The window functions so far.
     windows: usize,
     /// The queries so far.

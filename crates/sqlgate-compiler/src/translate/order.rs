@@ -119,6 +119,11 @@ impl<'a> Translator<'a, '_> {
         limit: Option<Limit<'a, Bound>>,
         outermost: bool,
     ) -> Result<Output<'a>> {
+        if self.presorted && limit.is_some() && sorting.keys.is_empty() && !(w.target.keeps_inner_order)(w.server) {
+            let refusal = w.refuse(Topic::Paging, "A limit on rows that only a subquery sorts");
+            return Err(refusal.hint("Put the ORDER BY beside the limit."));
+        }
+        self.presorted |= !outermost && limit.is_none() && !sorting.keys.is_empty() && sorting.first_of.is_none();
         if let Some(partition) = &sorting.first_of {
             output = self.first_of_each(w, output, partition, &sorting)?;
             sorting.opaque = false;

@@ -44,11 +44,48 @@ fn what_cannot_be_proved_is_refused() {
         (&POSTGRES, &SQLSERVER, "SELECT added - INTERVAL '1 fortnight' FROM item", "interval"),
         (&SQLSERVER, &POSTGRES, "SELECT id FROM item WHERE name LIKE '[a-c]%'", "[set]"),
         (&ORACLE, &POSTGRES, "SELECT id FROM item WHERE ROWNUM < 3", "rownum"),
+        (&MYSQL, &POSTGRES, "SELECT (id > 1) = 'true' FROM item", "'true' as a number"),
+        (&SQLITE, &POSTGRES, "SELECT (id > 1) = 'true' FROM item", "A comparison"),
+        (&SQLITE, &POSTGRES, "SELECT item_id FROM sale GROUP BY 1 HAVING max(qty) > '5'", "A comparison"),
+        (&SQLITE, &POSTGRES, "SELECT id FROM item WHERE coalesce(id, 0) = '3'", "A comparison"),
+        (&SQLITE, &POSTGRES, "SELECT id FROM item WHERE '3' IN (id)", "A comparison"),
+        (&SQLITE, &POSTGRES, "SELECT id FROM item WHERE added >= '2024'", "spells a number"),
+        (&MYSQL, &POSTGRES, "SELECT 'é' LIKE 'e'", "not ASCII"),
+        (&SQLITE, &POSTGRES, "SELECT date('2024-2-3')", "ISO 8601"),
+        (&SQLITE, &POSTGRES, "SELECT datetime('2024-02-03 9:30')", "ISO 8601"),
+        (&SQLITE, &POSTGRES, "SELECT datetime(added, 'start of hour') FROM item", "modifier"),
+        (
+            &SQLITE,
+            &MYSQL,
+            "SELECT group_concat(name) FROM (SELECT name FROM item ORDER BY price)",
+            "order of a subquery",
+        ),
+        (
+            &POSTGRES,
+            &SQLSERVER,
+            "SELECT id FROM (SELECT id FROM item ORDER BY price) i LIMIT 3",
+            "only a subquery sorts",
+        ),
+        (
+            &POSTGRES,
+            &MYSQL,
+            "SELECT extract(HOUR FROM coalesce(added - now(), INTERVAL '30 hours')) FROM item",
+            "part of an interval",
+        ),
     ];
     for (source, target, sql, words) in cases {
         let error = translate(sql, source, target).unwrap_err();
         assert!(error.code == "capability.translation" && error.message.contains(words), "{sql}: {error}");
     }
+}
+
+#[test]
+fn sqlite_compares_two_timestamp_columns_in_one_form() {
+    let visit = fixture::table("main", "visit: id integer, began timestamp, ended timestamp");
+    let (snapshot, grant) = (Snapshot::new(fixture::server("main"), [visit]), Grant::read_all());
+    let options = Options { source: &POSTGRES, snapshot: Some(&snapshot), ..Options::new(&SQLITE, &grant) };
+    let plan = compile("SELECT id FROM visit WHERE began < ended", &options).unwrap();
+    assert_eq!(plan.command.sql().matches("datetime(").count(), 2, "{}", plan.command.sql());
 }
 
 #[test]

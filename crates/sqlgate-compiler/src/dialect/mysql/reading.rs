@@ -1,9 +1,9 @@
 //! What MySQL means: its behaviour, its functions, and its names for dates' parts.
 
-use crate::dialect::Since;
 use crate::dialect::behaviour::*;
 use crate::dialect::construct::*;
 use crate::dialect::meaning::Meaning;
+use crate::dialect::{Profile, Since};
 
 pub static BEHAVIOUR: Behaviour = Behaviour {
     nulls_low: true,
@@ -54,6 +54,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     limit_in_membership: false,
     outer_semijoins: false,
     correlated_derived: |server| Since::version(8, 0, 14).holds_on(server),
+    keeps_inner_order: |server| server.profile != Profile::MariaDb,
     ranks_need_order: false,
     range_offsets: true,
     full_join_needs_equality: false,

@@ -54,6 +54,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     limit_in_membership: true,
     outer_semijoins: true,
     correlated_derived: |_| true,
+    keeps_inner_order: |_| true,
     ranks_need_order: false,
     range_offsets: true,
     full_join_needs_equality: true,

@@ -52,6 +52,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     limit_in_membership: true,
     outer_semijoins: true,
     correlated_derived: |_| true,
+    keeps_inner_order: |_| false,
     ranks_need_order: true,
     range_offsets: false,
     full_join_needs_equality: false,

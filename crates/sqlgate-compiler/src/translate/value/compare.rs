@@ -71,6 +71,7 @@ impl<'a> Writer<'a> {
 
     /// Whether the first of `terms` is among the others.
     pub fn among(self, mut terms: Vec<Term<'a>>) -> Result<Term<'a>> {
+        terms.iter_mut().skip(1).for_each(|item| item.affinity = false);
         if let [subject, list @ ..] = &terms[..]
             && by_pairs(&terms)
         {
@@ -121,19 +122,36 @@ impl<'a> Writer<'a> {
             let (flaw, convert) = self.comparable_text(&values);
             return each(&convert).map(|_| flaw);
         };
+        // The first value is compared with each of the others.
+        let declared = anchor.affinity && (values[0].affinity || values.len() == 2);
+        // Where a boolean is a number, 'true' does not spell one.
+        let numeric = self.source.booleans == Booleans::Numbers && values.iter().any(untyped);
+        let spells_number = |term: &Term<'a>| term.string().is_some_and(|text| text.trim().parse::<f64>().is_ok());
         match anchor.family() {
-            Family::Boolean if all(|family| family == Family::Boolean) => each(&|term| match term.family() {
-                Family::Boolean => self.scalar(term),
-                _ => self.read_literal(term, Family::Boolean),
-            }),
+            Family::Boolean if !numeric && all(|family| family == Family::Boolean) => {
+                each(&|term| match term.family() {
+                    Family::Boolean => self.scalar(term),
+                    _ => self.read_literal(term, Family::Boolean),
+                })
+            }
             _ if all(|family| family.is_number() || family == Family::Boolean)
-                && (!by_affinity || anchor.raw || !values.iter().any(untyped)) =>
+                && (!by_affinity || declared || !values.iter().any(untyped)) =>
             {
                 each(&|term| self.compared(self.number(term)?))
             }
+            // A date column's affinity makes a number of '2024', and all text sorts after all numbers.
+            _ if all(Family::is_moment)
+                && by_affinity
+                && values.iter().any(|term| term.affinity)
+                && values.iter().any(spells_number) =>
+            {
+                Err(self.refuse(Topic::Dates, "A comparison of a date column with text that spells a number"))
+            }
             _ if all(Family::is_moment) => each(&self.comparable_moments(&values)),
             // A text column's affinity makes text of a number.
-            Family::Text if by_affinity && anchor.raw && values[1..].iter().all(|term| term.known.is_some()) => {
+            Family::Text
+                if by_affinity && values[0].affinity && values[1..].iter().all(|term| term.known.is_some()) =>
+            {
                 each(&|term| self.text(term))
             }
             family @ (Family::Time | Family::Uuid | Family::Binary | Family::Other | Family::Interval)
@@ -163,7 +181,8 @@ impl<'a> Writer<'a> {
         // Where a literal takes its neighbour's type, a date would drop the literal's time.
         let dated = self.dialect.typing.mixed_text == MixedText::Converts
             && values.iter().all(|term| term.family().is_text() || term.family() == Family::Date);
-        let normalize = self.target.moments == Moments::Text && !(alike && values.iter().all(|term| term.raw));
+        // One column may part date and time with a `T`, and another with a space.
+        let normalize = self.target.moments == Moments::Text && (timed || !values.iter().all(|term| term.raw));
         move |term| {
             let family = if timed && !dated { Family::Timestamp } else { Family::Date };
             match term.family() {

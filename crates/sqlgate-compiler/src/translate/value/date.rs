@@ -73,7 +73,8 @@ impl<'a> Writer<'a> {
             let sum = length.zip(count.known).and_then(|(length, count)| length.checked_mul(count)?.checked_add(total));
             total = sum.ok_or_else(|| self.refuse(Topic::Dates, "An interval that is not added to a date"))?;
         }
-        Ok(self.int(total).typed(Type { family: Family::Interval, ..BIGINT }))
+        // Like a sum, it keeps its hours apart from its days.
+        Ok(Term { ragged: true, ..self.int(total).typed(Type { family: Family::Interval, ..BIGINT }) })
     }
 
     /// `+` or `-` where an operand is a date or a timestamp.
@@ -185,7 +186,7 @@ impl<'a> Writer<'a> {
         match part {
             Part::Epoch => self.in_seconds(microseconds),
             // A sum keeps its hours apart from its days, however many there are.
-            _ if !whole || duration.ragged || duration.known.is_some() => {
+            _ if !whole || duration.ragged => {
                 Err(self.refuse(Topic::Dates, "A part of an interval other than a difference"))
             }
             Part::Day => self.split(Meaning::WholeQuotient, microseconds, DAY),

@@ -156,7 +156,8 @@ impl<'a> Writer<'a> {
     }
 
     fn modify(self, moment: Term<'a>, modifier: &str) -> Result<Term<'a>> {
-        if let Some(part) = modifier.strip_prefix("start of ").and_then(|unit| self.source.part(unit)) {
+        let unit = modifier.strip_prefix("start of ").filter(|unit| matches!(*unit, "year" | "month" | "day"));
+        if let Some(part) = unit.and_then(|unit| self.source.part(unit)) {
             return self.start_of(part, moment);
         }
         let counts = period(self.source, modifier, None).filter(|_| modifier.split(' ').count() == 2);

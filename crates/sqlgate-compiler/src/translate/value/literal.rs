@@ -105,6 +105,11 @@ impl<'a> Writer<'a> {
         let (date, time) = text.trim().split_once([' ', 'T']).map_or((text.trim(), None), |(a, b)| (a, Some(b)));
         let date = iso_date(date).ok_or_else(unread)?;
         let clock = time.map(|time| iso_time(time, self.second_digits()).ok_or_else(unread)).transpose()?;
+        // A source that holds moments as text reads none that lacks its leading zeros.
+        let short_hour = time.is_some_and(|time| time.find(':') != Some(2));
+        if self.source.moments == Moments::Text && (!text.starts_with(&date) || short_hour) {
+            return Err(unread());
+        }
         let (meaning, ty, text) = match (family, clock.as_deref()) {
             (None | Some(Family::Date), None) | (Some(Family::Date), Some("00:00:00")) => {
                 (Meaning::ReadDate, DATE, date)
@@ -116,7 +121,9 @@ impl<'a> Writer<'a> {
     }
 
     pub fn time_literal(self, text: &str) -> Result<Term<'a>> {
-        let time = iso_time(text, self.second_digits());
+        // Compared as text, '9:30' is not '09:30:00'.
+        let time =
+            iso_time(text, self.second_digits()).filter(|time| self.source.moments != Moments::Text || time == text);
         let time = time.ok_or_else(|| self.refuse(Topic::Dates, format_args!("The time '{text:.40}'")))?;
         self.temporal(Meaning::ReadTime, Type::of(Family::Time), &time)
     }

@@ -2,7 +2,7 @@
 
 use super::{FLOAT, INTEGER, Term, Writer, decimal, one_of};
 use crate::diagnostic::Result;
-use crate::dialect::behaviour::Quotient;
+use crate::dialect::behaviour::{Decimals, Quotient};
 use crate::dialect::construct::Number;
 use crate::dialect::meaning::{Meaning, Topic};
 use crate::dialect::{Op, Returns};
@@ -52,7 +52,12 @@ impl<'a> Writer<'a> {
             }
             (Number::Logarithm(_), &[base, x]) if base.known > Some(1) => {
                 let [above, below] = [x, base].map(|x| self.real(Meaning::Ln, &[x]));
-                self.real_result(self.binary(Op::Divide, FLOAT, above?, below?)?, self.gives(returns, &numbers))
+                // A source with precise decimals works in them here, so that log(10, 1000) is not just under 3.
+                let exact = self.source.quotient == Quotient::Precise
+                    && self.source.decimals == Decimals::Wide
+                    && x.family() != Family::Float;
+                let family = if exact { Family::Decimal } else { self.gives(returns, &numbers) };
+                self.real_result(self.binary(Op::Divide, FLOAT, above?, below?)?, family)
             }
             _ => return Ok(None),
         }))

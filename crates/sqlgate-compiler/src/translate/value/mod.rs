@@ -64,6 +64,8 @@ pub(super) struct Term<'a> {
     pub rough: bool,
     /// As a table holds it, in whatever form.
     pub raw: bool,
+    /// A column itself, whose declared type a source with affinity applies to what it is compared with.
+    pub affinity: bool,
     /// It takes a column's collation.
     pub collated: bool,
     /// An integer that the target holds unsigned.
@@ -101,6 +103,7 @@ impl<'a> Term<'a> {
             predicate: false,
             rough: false,
             raw: false,
+            affinity: false,
             collated: false,
             unsigned: false,
             float: false,

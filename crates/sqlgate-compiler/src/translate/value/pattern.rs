@@ -46,7 +46,10 @@ impl<'a> Writer<'a> {
         }
         let case = match self.source.matching {
             _ if any_case => Case::Ignored,
-            Matching::Collation if !subject.collated && !pattern.collated => Case::Ignored,
+            // Such a comparison also ignores accents.
+            Matching::Collation if !subject.collated && !pattern.collated => {
+                self.caseless(subject).and(self.caseless(pattern)).map(|_| Case::Ignored)?
+            }
             Matching::Ascii => Case::IgnoredInAscii,
             _ => Case::Exact,
         };
