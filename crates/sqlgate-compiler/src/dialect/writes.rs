@@ -44,11 +44,26 @@ pub struct Writes {
     pub cascades_fire_triggers: bool,
     /// Writes the placeholder with this number, counted from 1, for a value of the column.
     pub placeholder: fn(&mut String, usize, &Column, &Value),
+    /// What an assignment does to a value of this family, where the cast of `stored_as` alone would do otherwise.
+    pub converted_by: fn(&Column, Family) -> Option<Conversion>,
     /// The type that makes a value of this family what the column would store. A cast that would hide an error of
     /// the assignment, as by cutting a string short, is never given.
     pub stored_as: fn(&Column, Family) -> Option<Cow<'_, str>>,
+    /// A JSON column parses its text, and keeps a number that is not a 64-bit integer as a double.
+    pub json_numbers_are_doubles: bool,
     /// How to write a reading of the clock, given its family and the engine's name for its type.
     pub frozen_as: fn(Family, &str) -> FrozenAs,
+}
+
+/// A first step towards the value that a column would store.
+#[derive(Clone, Copy)]
+pub enum Conversion {
+    /// A call of this function.
+    Call(&'static str),
+    /// A cast to this type.
+    Cast(&'static str),
+    /// The addition of this number.
+    Plus(&'static str),
 }
 
 /// How rows are locked.

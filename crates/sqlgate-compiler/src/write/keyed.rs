@@ -1,12 +1,14 @@
 //! Assembles commands that are confined to rows by key. Keys and values are always parameters, and long lists are
 //! cut into as many commands as the engine's limits need.
 
+use super::stored::loses_digits;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::dialect::Dialect;
 use crate::dialect::spelling::enclose;
 use crate::dialect::writes::{InsertedKey, Locking, Writes};
 use crate::render::Command;
 use crate::schema::{Column, Table};
-use crate::types::{Parameter, Value};
+use crate::types::{Family, Parameter, Value};
 
 /// The most keys in one list. Oracle takes 1,000 and Firebird 1,500.
 const LISTED_KEYS: usize = 1000;
@@ -233,6 +235,17 @@ impl TableSql {
     pub fn lock(&self) -> KeyedQuery {
         let (hint, suffix) = self.dialect.writes.locking.words();
         self.keyed(format!("SELECT {} FROM {}{hint} WHERE ", listed(&self.key), self.table), suffix)
+    }
+
+    /// Refuses a value for the column at `place` that would not be stored as an approver is shown it.
+    pub fn check_value(&self, place: usize, value: &Value) -> Result<()> {
+        let column = &self.columns[place].column;
+        let parsed = self.dialect.writes.json_numbers_are_doubles && column.ty.family == Family::Json;
+        if parsed && matches!(value, Value::Text(json) if loses_digits(json)) {
+            let message = format!("A number in the new JSON of {} has more digits than would be stored", column.name);
+            return Err(Diagnostic::new("capability.inexact", message).hint("Round it, or store it as a string."));
+        }
+        Ok(())
     }
 
     /// Deletes the rows with these keys.

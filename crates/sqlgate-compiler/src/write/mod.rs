@@ -11,6 +11,7 @@ mod keyed;
 mod plan;
 mod read_back;
 mod statement;
+mod stored;
 mod survey;
 mod targets;
 

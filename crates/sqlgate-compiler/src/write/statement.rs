@@ -1,10 +1,10 @@
 //! One statement: its checks, and the queries that give its rows and values.
 
 use super::Compiler;
-use super::clock::type_name;
 use super::condition::{chooses_rows, is_same_column};
 use super::keyed::{Draft, NewKeys};
 use super::plan::{Assignment, Listing, Rows, Selection, Slot, Statement, Timing, WriteKind};
+use super::stored::{Assigned, as_stored};
 use super::survey::Survey;
 use super::targets::no_key;
 use crate::bind::not_a_table;
@@ -14,9 +14,9 @@ use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::dialect::writes::InsertedKey;
 use crate::render::{Command, Renderer, cap_rows};
 use crate::schema::{Column, Table};
-use crate::tree::bound::{Body, Expr, Field, From, Item, Query, Select, Write};
+use crate::tree::bound::{Body, Expr, Field, From, Item, Query, Write};
 use crate::tree::build::Build;
-use crate::tree::expr::{Kind, Literal, Order, TypeHead};
+use crate::tree::expr::{Kind, Literal, Order};
 use crate::tree::map::Map;
 use crate::tree::raw::{self, Action};
 use crate::tree::rewrite::{Rewrite, walk_with};
@@ -24,9 +24,6 @@ use crate::types::{Family, Value};
 
 /// The most values that one query evaluates for an insert.
 const VALUES_AT_ONCE: usize = 200;
-
-/// A value with the column that it is for.
-type Assigned<'a> = (Expr<'a>, &'a Column);
 
 impl<'a> Compiler<'a> {
     pub(super) fn statement(&mut self, raw: &'a raw::Write<'a>) -> Result<Statement> {
@@ -332,22 +329,8 @@ impl<'a> Compiler<'a> {
             query = self.clock.map_query(query)?;
         }
         let build = Build { dialect: self.options.target, ..build };
-        query = self.stored(build, query, values);
+        query = as_stored(build, query, values)?;
         self.render(cap.map_or(query, |cap| cap_rows(build, query, cap)), Vec::new())
-    }
-
-    /// Casts the last items of `query`, so that an approver sees `11.06` where `11.055` would be stored as that.
-    fn stored(&self, build: Build<'a>, query: &'a Query<'a>, values: &[Assigned<'a>]) -> &'a Query<'a> {
-        let Body::Select(select) = query.body else { return query };
-        let items = self.meter.arena.alloc_slice_copy(select.items);
-        for (item, (_, column)) in items.iter_mut().rev().zip(values.iter().rev()) {
-            let family = item.expr.ty.family;
-            if let Some(name) = (build.dialect.writes.stored_as)(column, family).filter(|_| family != Family::Null) {
-                let to = type_name(build, TypeHead::Catalog(self.meter.arena.alloc_str(&name)), column.ty);
-                item.expr = build.node(Kind::Cast { operand: item.expr, to, or_null: false });
-            }
-        }
-        build.alloc(Query { body: Body::Select(build.alloc(Select { items, ..*select })), ..*query })
     }
 
     pub(super) fn render(&mut self, query: &'a Query<'a>, labels: Vec<Option<String>>) -> Result<Command> {

@@ -60,6 +60,9 @@ impl<'o, 'b> Observer<'o, 'b> {
             Rows::Selected(selection) => self.selected(target, selection, approved).await?,
             Rows::Listed(listing) => self.listed(listing, approved).await?,
         };
+        for (place, cell) in rows.iter().flat_map(|row| row.new.iter().enumerate()) {
+            cell.value().map_or(Ok(()), |value| target.sql.check_value(place, value))?;
+        }
         let own = Change { target: statement.target, rows };
         let cascades = self.cascades(&own).await?;
         Ok(Effect { own, cascades })

@@ -7,6 +7,8 @@ use crate::shop::{Shop, assert_shows, writer};
 
 on_engines!(all: every_type_is_stored_as_the_engine_would, keys_of_any_type_find_their_rows);
 on_engines!([mysql, mariadb]: what_an_update_would_refuse_its_preview_refuses);
+on_engines!([mysql]: json_keeps_its_digits_or_is_refused);
+on_engines!([postgres]: no_cast_cuts_a_value_short);
 on_engines!(all: large_values_go_in_smaller_commands);
 on_engines!(servers: a_value_is_shown_as_it_will_be_stored);
 
@@ -50,6 +52,9 @@ fn types(engine: Engine) -> (usize, Vec<[&'static str; 3]>) {
                 ["int4range", "'[1,5]'", "'empty'"],
                 ["inet", "'192.0.2.1'", "'2001:db8::/32'"],
                 ["text", "true", "1.50"],
+                ["text", "'ab'::char(5)", "coalesce('é'::char(3), 'x')"],
+                ["varchar(5)[]", "ARRAY['a'::char(3)]", "ARRAY[1.5]"],
+                ["integer[]", "ARRAY[1.5]", "'{1}'"],
             ],
         ),
         MySql | MariaDb => (
@@ -68,7 +73,12 @@ fn types(engine: Engine) -> (usize, Vec<[&'static str; 3]>) {
                 ["JSON", "'{\"a\": [1, \"é\"]}'", "JSON_QUOTE('x')"],
                 ["SET('a', 'b')", "'b,a'", "''"],
                 ["TEXT", "CHAR(92, 39 USING utf8mb4)", "1.50"],
-                ["INT", "7 / 2", "2.4e0"],
+                ["INT", "7 / 2", "2.5e0"],
+                ["INT", "0x31", "b'1'"],
+                ["DECIMAL(5, 2)", "0x31", "b'1'"],
+                ["DOUBLE", "1 / 3", "0x31"],
+                ["DATE", "TIMESTAMP '2024-06-30 23:59:59.7'", "'2024-06-30'"],
+                ["VARBINARY(9)", "CONVERT('é' USING latin1)", "'é'"],
                 ["BOOLEAN", "1 < 2", "FALSE"],
             ],
         ),
@@ -175,6 +185,26 @@ async fn what_an_update_would_refuse_its_preview_refuses(engine: Engine) {
         assert_eq!(shop.refusal(sql).await, "database.error", "{sql}");
     }
     shop.commit("UPDATE orders SET qty = 5 WHERE BINARY status = 'new' && id = 1").await;
+}
+
+async fn json_keeps_its_digits_or_is_refused(engine: Engine) {
+    let db = TestDatabase::with(engine, "CREATE TABLE t (id INT PRIMARY KEY, j JSON)").await;
+    let shop = Shop::over(db, writer()).await;
+    let long = "INSERT INTO t VALUES (1, JSON_ARRAY(12345678901234567.89))";
+    assert_eq!(shop.refusal(long).await, "capability.inexact");
+    shop.commit("INSERT INTO t VALUES (1, JSON_ARRAY(1234567890123.45))").await;
+    assert_eq!(shop.rows("SELECT CAST(j AS CHAR) FROM t").await, "[1234567890123.45]");
+}
+
+async fn no_cast_cuts_a_value_short(engine: Engine) {
+    let script = "CREATE DOMAIN code AS varchar(3);
+CREATE TYPE pair AS (n int, c varchar(3));
+CREATE TABLE t (id int PRIMARY KEY, codes code[], pair pair)";
+    let shop = Shop::over(TestDatabase::with(engine, script).await, writer()).await;
+    for values in ["ARRAY['abcd'], NULL", "NULL, ROW(1, 'abcd')"] {
+        assert_eq!(shop.attempt(&format!("INSERT INTO t VALUES (1, {values})")).await["status"], "failed");
+    }
+    shop.commit("INSERT INTO t VALUES (1, ARRAY['abc'], ROW(1, 'abc'))").await;
 }
 
 async fn large_values_go_in_smaller_commands(engine: Engine) {

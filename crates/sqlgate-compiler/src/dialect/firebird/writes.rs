@@ -22,6 +22,8 @@ pub static WRITES: Writes = Writes {
     last_id_functions: &[],
     cascades_fire_triggers: true,
     placeholder: |out, _, _, _| out.push('?'),
+    converted_by: |_, _| None,
     stored_as: own_type_if_rounded,
+    json_numbers_are_doubles: false,
     frozen_as: typed_literal,
 };

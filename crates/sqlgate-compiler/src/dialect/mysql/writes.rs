@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::dialect::writes::{InsertedKey, Locking, Writes, typed_literal};
+use crate::dialect::writes::{Conversion, InsertedKey, Locking, Writes, typed_literal};
 use crate::schema::Column;
 use crate::tree::expr::Literal;
 use crate::types::Family;
@@ -26,19 +26,40 @@ pub static WRITES: Writes = Writes {
     last_id_functions: &[("last_insert_id", 0)],
     cascades_fire_triggers: false,
     placeholder: |out, _, _, _| out.push('?'),
+    converted_by,
     stored_as,
+    json_numbers_are_doubles: true,
     frozen_as: typed_literal,
 };
 
+/// `0x31`, `b'1'` and an enum are numbers to a numeric column, and strings to a SELECT.
+fn converted_by(column: &Column, family: Family) -> Option<Conversion> {
+    use Family::{Binary, Date, Decimal, Float, Integer, Other, Timestamp};
+    match (column.ty.family, family) {
+        // A double's half goes to the even neighbour, where a cast takes it away from zero.
+        (Integer, Float) => Some(Conversion::Call("round")),
+        // A quotient has more digits than a SELECT shows.
+        (Float, Decimal | Binary | Other) => Some(Conversion::Plus("0e0")),
+        (Float, Float) if column.ty.size == Some(8) => Some(Conversion::Plus("0e0")),
+        // The seconds are rounded first, which may reach the next day.
+        (Date, Timestamp) => Some(Conversion::Cast("DATETIME(0)")),
+        _ => None,
+    }
+}
+
 /// In a SELECT a failed cast is only a warning, so only casts that cannot fail are used: 65 digits hold any number.
 fn stored_as(column: &Column, family: Family) -> Option<Cow<'_, str>> {
-    use Family::{Date, Decimal, Float, Integer, Timestamp, TimestampTz};
+    use Family::{Binary, Char, Date, Decimal, Float, Integer, Other, Text, Time, Timestamp, TimestampTz};
     let digits = column.type_name.split(['(', ')']).nth(1).and_then(|digits| digits.parse::<u8>().ok());
     match (column.ty.family, family) {
-        (Integer, Decimal | Float) => Some("DECIMAL(65, 0)".into()),
-        (Decimal, Integer | Decimal | Float) => Some(format!("DECIMAL(65, {})", column.ty.scale?).into()),
-        (Date, Timestamp | TimestampTz) => Some("DATE".into()),
-        (Timestamp | TimestampTz, Date | Timestamp | TimestampTz) => {
+        (Integer, Decimal | Float | Binary | Other) => Some("DECIMAL(65, 0)".into()),
+        (Decimal, Integer | Decimal | Float | Binary | Other) => {
+            Some(format!("DECIMAL(65, {})", column.ty.scale?).into())
+        }
+        // The bytes are those of the text's own character set.
+        (Binary, Text | Char) => Some("BINARY".into()),
+        (Date, Time | Timestamp | TimestampTz) => Some("DATE".into()),
+        (Timestamp | TimestampTz, Date | Time | Timestamp | TimestampTz) => {
             Some(format!("DATETIME({})", digits.unwrap_or(0)).into())
         }
         _ => None,

@@ -24,7 +24,9 @@ pub static WRITES: Writes = Writes {
     last_id_functions: &[],
     cascades_fire_triggers: true,
     placeholder: |out, number, _, _| numbered(out, ":", number),
+    converted_by: |_, _| None,
     stored_as: own_type_if_rounded,
+    json_numbers_are_doubles: false,
     frozen_as,
 };
 

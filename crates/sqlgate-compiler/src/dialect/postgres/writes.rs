@@ -26,18 +26,27 @@ pub static WRITES: Writes = Writes {
     last_id_functions: &[("lastval", 0), ("currval", 1), ("pg_get_serial_sequence", 2)],
     cascades_fire_triggers: true,
     placeholder: |out, number, _, _| numbered(out, "$", number),
+    converted_by: |_, _| None,
     stored_as,
+    json_numbers_are_doubles: false,
     frozen_as,
 };
 
-/// A cast to `varchar(3)` or `bit(3)`, or to an array of them, cuts a value that an assignment would refuse.
+/// A cast to `varchar(3)` or `bit(3)` cuts a value that an assignment would refuse, and either may stand inside an
+/// array, a domain or a composite type. A value that is not cast is assigned from its text.
 fn stored_as(column: &Column, family: Family) -> Option<Cow<'_, str>> {
-    let textual = |family| matches!(family, Family::Text | Family::Char);
-    if textual(column.ty.family) {
-        return (!textual(family)).then_some(Cow::Borrowed("text"));
+    let textual = matches!(family, Family::Text | Family::Char);
+    let is = |names: &[&str]| names.iter().any(|name| column.type_name.starts_with(name));
+    let never_cut = ["text[", "smallint[", "integer[", "bigint[", "numeric", "real[", "double ", "date[", "time"];
+    match column.ty.family {
+        Family::Char if textual => None,
+        // A char(n) loses its padding on the way.
+        Family::Text | Family::Char => Some("text".into()),
+        Family::Array if is(&["character varying"]) => Some("text[]".into()),
+        _ if is(&["character", "bit"]) => None,
+        Family::Array | Family::Other if !(textual || family.is_number() || is(&never_cut)) => None,
+        _ => Some(Cow::Borrowed(&column.type_name)),
     }
-    let cuts = ["character", "bit"].iter().any(|name| column.type_name.starts_with(name));
-    (!cuts).then_some(Cow::Borrowed(&column.type_name))
 }
 
 fn frozen_as(family: Family, type_name: &str) -> FrozenAs {

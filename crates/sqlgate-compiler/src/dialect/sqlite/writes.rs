@@ -22,7 +22,9 @@ pub static WRITES: Writes = Writes {
     last_id_functions: &[("last_insert_rowid", 0)],
     cascades_fire_triggers: true,
     placeholder: |out, _, _, _| out.push('?'),
+    converted_by: |_, _| None,
     // A column's affinity never rounds or cuts a value.
     stored_as: |_, _| None,
+    json_numbers_are_doubles: false,
     frozen_as: |_, _| FrozenAs::default(),
 };

@@ -27,7 +27,9 @@ pub static WRITES: Writes = Writes {
     last_id_functions: &[],
     cascades_fire_triggers: true,
     placeholder,
+    converted_by: |_, _| None,
     stored_as,
+    json_numbers_are_doubles: false,
     frozen_as,
 };
 
