@@ -11,7 +11,7 @@ use crate::budget::Meter;
 use crate::compile::{Options, arena_for};
 use crate::diagnostic::{Result, Span};
 use crate::parse::parse_expression;
-use crate::schema::{Entry, Table};
+use crate::schema::{Entry, Snapshot, Table};
 use crate::tree::bound::{Expr, Relation};
 use crate::tree::map::Map;
 use crate::types::{Family, Type};
@@ -41,10 +41,17 @@ impl<'a> Binder<'a> {
 
     /// Whether any table read so far has a column or row rule.
     pub fn reads_restricted(&self) -> bool {
-        let restricted = |entry: &Entry| {
-            self.options.snapshot.is_some_and(|snapshot| self.options.grant.restricts(&entry.table, snapshot))
-        };
-        self.options.grant.has_restrictions() && self.reads.iter().filter_map(|(.., entry)| *entry).any(restricted)
+        self.reads_ruled(|table, snapshot| self.options.grant.restricts(table, snapshot))
+    }
+
+    /// Whether any table read so far has a row filter.
+    pub fn reads_filtered(&self) -> bool {
+        self.reads_ruled(|table, snapshot| self.options.grant.row_filters(table, snapshot).next().is_some())
+    }
+
+    fn reads_ruled(&self, has_rule: impl Fn(&Table, &Snapshot) -> bool) -> bool {
+        let ruled = |entry: &Entry| self.options.snapshot.is_some_and(|snapshot| has_rule(&entry.table, snapshot));
+        self.options.grant.has_restrictions() && self.reads.iter().filter_map(|(.., entry)| *entry).any(ruled)
     }
 
     /// What a row of `relation` must satisfy for the key to see it, in the target's terms.

@@ -100,9 +100,9 @@ fn compile_writes<'a>(
     let statements = writes.into_iter().map(|write| compiler.statement(write)).collect::<Result<_>>()?;
     let clock = compiler.clock.command()?;
     meter.end_phase()?;
-    let (names_sequence, restricted) = (compiler.names_sequence, compiler.binder.reads_restricted());
+    let (names_sequence, filtered) = (compiler.names_sequence, compiler.binder.reads_filtered());
     let (targets, tables) = (compiler.targets.list, compiler.binder.reads().tables);
-    Ok(Batch { statements, targets, tables, clock, names_sequence, restricted })
+    Ok(Batch { statements, targets, tables, clock, names_sequence, filtered })
 }
 
 fn only_writes(script: raw::Script<'_>) -> Result<Vec<&raw::Write<'_>>> {

@@ -45,8 +45,8 @@ pub struct Batch {
     pub clock: Option<Command>,
     /// A statement names a sequence. Only the engine resolves that name, so its error may tell of a hidden table.
     pub names_sequence: bool,
-    /// A table that the statements name has a column or row rule.
-    pub restricted: bool,
+    /// A table that the statements name has a row filter.
+    pub filtered: bool,
 }
 
 /// One UPDATE, DELETE or INSERT.

@@ -216,7 +216,7 @@ impl<'o, 'b> Observer<'o, 'b> {
     async fn fetch(&mut self, command: &Command, most: u64) -> Result<Vec<Vec<Value>>, Stop> {
         let found = self.query(command, most).await?;
         // A rule's fence keeps errors from telling of hidden rows, but not warnings.
-        if let Some(warning) = found.warning.filter(|_| !self.batch.restricted) {
+        if let Some(warning) = found.warning.filter(|_| !self.batch.filtered) {
             return Err(warning.into());
         }
         if found.truncated.is_some() { Err(self.too_many()) } else { Ok(found.rows) }

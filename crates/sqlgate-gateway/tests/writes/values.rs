@@ -1,5 +1,6 @@
 //! Values pass through the gateway on their way from the preview to the table. None may change on the way.
 
+use sqlgate_gateway::settings::KeySettings;
 use sqlgate_testkit::Engine::{self, Firebird, MariaDb, MySql, Oracle, PgBouncer, Postgres, SqlServer, Sqlite};
 use sqlgate_testkit::{TestDatabase, on_engines};
 
@@ -176,7 +177,7 @@ async fn a_value_is_shown_as_it_will_be_stored(engine: Engine) {
 }
 
 async fn what_an_update_would_refuse_its_preview_refuses(engine: Engine) {
-    let shop = Shop::open(engine).await;
+    let shop = Shop::with_key(engine, KeySettings { deny_columns: vec!["orders.total".into()], ..writer() }).await;
     for sql in [
         "DELETE FROM orders WHERE status = 0",
         "UPDATE orders SET qty = status + 1 WHERE id = 1",
