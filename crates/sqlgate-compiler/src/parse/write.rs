@@ -53,6 +53,10 @@ impl<'a> Parser<'a, '_> {
         if self.is("(") && !self.peek().holds_query && !self.eat_phrase("( )") {
             columns = self.names()?;
         }
+        if self.is("OVERRIDING") {
+            let hint = "Leave the identity column out, and the database numbers the row.";
+            return Err(self.refuse("capability.construct", "OVERRIDING is not accepted", hint));
+        }
         write.returning = self.output()?;
         let rows = if self.eat_phrase("DEFAULT VALUES") || self.has(Feature::InsertSet) && self.eat_phrase("VALUES ( )")
         {
@@ -145,6 +149,10 @@ impl<'a> Parser<'a, '_> {
         }
         let first = self.peek().span;
         let column = self.path()?;
+        if self.is("[") {
+            let hint = "Assign the whole column, as in tags = array_append(tags, x) or doc = jsonb_set(doc, path, x).";
+            return Err(self.refuse("capability.construct", "A part of a column cannot be assigned", hint));
+        }
         let compound = self.peek().entry.operators.first().filter(|_| self.ahead(1).word == "=");
         let value = match compound.filter(|_| self.has(Feature::CompoundAssignment)) {
             Some(&operator) => {

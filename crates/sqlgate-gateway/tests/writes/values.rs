@@ -9,7 +9,7 @@ use crate::shop::{Shop, assert_shows, writer};
 on_engines!(all: every_type_is_stored_as_the_engine_would, keys_of_any_type_find_their_rows);
 on_engines!([mysql, mariadb]: what_an_update_would_refuse_its_preview_refuses);
 on_engines!([mysql]: json_keeps_its_digits_or_is_refused);
-on_engines!([postgres]: no_cast_cuts_a_value_short);
+on_engines!([postgres]: no_cast_cuts_a_value_short, a_form_that_is_not_taken_is_named);
 on_engines!(all: large_values_go_in_smaller_commands);
 on_engines!(servers: a_value_is_shown_as_it_will_be_stored);
 
@@ -206,6 +206,15 @@ CREATE TABLE t (id int PRIMARY KEY, codes code[], pair pair)";
         assert_eq!(shop.attempt(&format!("INSERT INTO t VALUES (1, {values})")).await["status"], "failed");
     }
     shop.commit("INSERT INTO t VALUES (1, ARRAY['abc'], ROW(1, 'abc'))").await;
+}
+
+async fn a_form_that_is_not_taken_is_named(engine: Engine) {
+    let shop = Shop::open(engine).await;
+    for sql in
+        ["UPDATE orders SET status[1] = 'a' WHERE id = 1", "INSERT INTO orders (id) OVERRIDING SYSTEM VALUE VALUES (9)"]
+    {
+        assert_eq!(shop.refusal(sql).await, "capability.construct", "{sql}");
+    }
 }
 
 async fn large_values_go_in_smaller_commands(engine: Engine) {
