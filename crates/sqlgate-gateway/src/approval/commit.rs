@@ -45,10 +45,16 @@ impl Gateway {
     ) -> sqlgate_store::Result<Attempt> {
         let mut error = ToolError::new("approval.rejected", "The write was not approved, and nothing was written")
             .hint("Do not send it again unchanged.");
-        if let Some(reason) = reason.map(str::trim).filter(|reason| !reason.is_empty()) {
-            error.message.extend(". Reason: ".chars().chain(reason.chars().take(REASON_CHARS)));
+        let reason = reason.map(str::trim).filter(|reason| !reason.is_empty());
+        let reason: Option<String> = reason.map(|reason| reason.chars().take(REASON_CHARS).collect());
+        if let Some(reason) = &reason {
+            error.message.extend([". Reason: ", reason]);
         }
-        self.decide(id, from, approver, |request| end(request, Status::Rejected, Some(error))).await
+        let decline = |request: &mut Request| {
+            request.state.reason = reason;
+            end(request, Status::Rejected, Some(error));
+        };
+        self.decide(id, from, approver, decline).await
     }
 
     /// Claims a request whose status is `from`, and commits it if all is still as it was previewed. Once claimed, it

@@ -1,5 +1,7 @@
 //! A request as the store keeps it, and the one way in which it changes.
 
+use std::collections::BTreeSet;
+
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -140,11 +142,15 @@ pub(super) struct State {
     /// Where writes went, less the password: a transaction's id means nothing on another server.
     pub address: String,
     pub statements: Vec<StatementSummary>,
+    /// The tables that it changes, through cascades too.
+    pub tables: BTreeSet<String>,
     pub expires_at: Timestamp,
     /// The SHA-256 of the secret that the client must send back with its user's answer.
     pub challenge: Option<String>,
     pub approver: Option<String>,
     pub decided_at: Option<Timestamp>,
+    /// What the approver gave as the reason for a rejection.
+    pub reason: Option<String>,
     /// Who recorded an outcome that was unknown.
     pub recorded_by: Option<String>,
     pub error: Option<ToolError>,
@@ -207,19 +213,20 @@ pub(super) async fn audit(
 ) -> sqlgate_store::Result<()> {
     let state = &request.state;
     let Some(verdict) = state.status.verdict() else { return Ok(()) };
-    let mut tables: Vec<_> = state.statements.iter().map(|statement| statement.table.clone()).collect();
-    tables.sort();
-    tables.dedup();
+    let mut detail = json!({ "route": state.route, "fingerprint": state.fingerprint });
+    if let Some(reason) = &state.reason {
+        detail["reason"] = json!(reason);
+    }
     let event = Event {
         code: state.error.as_ref().map(|error| error.code.to_string()),
         actor: state.recorded_by.clone().or_else(|| state.person.as_ref().map(Person::actor)),
         key: Some(state.key.clone()),
         database: Some(request.database.clone()),
-        tables,
+        tables: state.tables.iter().cloned().collect(),
         rows: Some(state.statements.iter().map(StatementSummary::all_rows).sum()),
         request_id: Some(request.id.clone()),
         approver: state.approver.clone(),
-        detail: Some(json!({ "route": state.route, "fingerprint": state.fingerprint })),
+        detail: Some(detail),
         ..Event::new(Kind::Write, &state.tool, verdict)
     };
     store.append_event(tx, &if let Some(sql) = sql { event.with_sql(sql) } else { event }).await.map(drop)

@@ -220,6 +220,7 @@ impl Submission<'_> {
         let (key, asking, context) = (self.key(), route == Route::Elicitation, context(self.key(), self.write.tool));
         let seconds = key.policy.approval_ttl_seconds.min(if asking { CHALLENGE_SECONDS } else { u64::MAX });
         let expires_at = after(SignedDuration::from_secs(seconds.cast_signed()));
+        let changes = evidence.statements.iter().flat_map(StatementEvidence::changes);
         let state = State {
             status: if asking { Status::Asking } else { Status::Pending },
             route,
@@ -232,10 +233,12 @@ impl Submission<'_> {
             context,
             address: address(&key.source),
             statements: evidence.statements.iter().map(summary).collect(),
+            tables: changes.map(|change| change.table.clone()).collect(),
             expires_at,
             challenge: asking.then(|| sha256(secret)),
             approver: None,
             decided_at: None,
+            reason: None,
             recorded_by: None,
             error: None,
             detail: None,

@@ -10,6 +10,7 @@ mod forms;
 mod people;
 mod races;
 mod random;
+mod records;
 mod rules;
 mod shop;
 mod translated;
