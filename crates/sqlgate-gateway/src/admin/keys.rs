@@ -156,6 +156,7 @@ impl Admin {
         key.revoked_at.get_or_insert_with(Timestamp::now);
         key.secrets.clear();
         save(change, &key).await?;
+        self.gateway.withdraw_requests(&key.id).await;
         Ok(self.stored_view(key))
     }
 
@@ -164,7 +165,9 @@ impl Admin {
         let (mut change, key) = self.begin_on_key(key, "key.delete").await?;
         change.note("before", &key.settings);
         change.tx.delete::<StoredKey>(&key.id).await?;
-        change.commit().await
+        change.commit().await?;
+        self.gateway.withdraw_requests(&key.id).await;
+        Ok(())
     }
 
     /// Refuses a column or row rule that does not fit the live schema. It runs before the change begins, since a

@@ -18,6 +18,9 @@ use crate::{Credential, Gateway, Key, ToolError};
 /// How long a finished request can still be asked about.
 const KEPT: SignedDuration = SignedDuration::from_hours(30 * 24);
 
+/// The most requests of one key that may wait for a decision.
+pub(super) const MAX_WAITING: usize = 1000;
+
 /// Where a request stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -268,6 +271,19 @@ impl Gateway {
             self.counts.step(&request.database, request.state.status);
         }
         Ok(Attempt { request, changed })
+    }
+
+    /// Ends a request, unless it has moved on.
+    pub(super) async fn end_request(
+        &self,
+        request: &Request,
+        status: Status,
+        error: ToolError,
+    ) -> sqlgate_store::Result<Request> {
+        let step = self.transition(&request.id, None, |current| {
+            (current.state.status == request.state.status).then(|| end(current, status, Some(error))).is_some()
+        });
+        Ok(step.await?.request)
     }
 
     /// The key that asked, if it and its database are still as they were at preview.

@@ -9,7 +9,7 @@ use sqlgate_engines::{Database, Outcome};
 use sqlgate_store::{ApprovalFilter, Result};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::request::{Request, Status, address, after, end};
+use super::request::{MAX_WAITING, Request, Status, address, after, end};
 use crate::{Gateway, ToolError};
 
 /// How long the engine is given to finish a transaction whose COMMIT went unanswered.
@@ -52,6 +52,23 @@ impl Gateway {
         }
         // An engine that is down must not hold up the others' requests.
         stream::iter(requests).map(Ok).try_for_each_concurrent(8, |request| self.caught_up(request).map_ok(drop)).await
+    }
+
+    /// Takes the requests of a key that has been stopped out of the inbox. Any that this misses is stale once decided.
+    pub(crate) async fn withdraw_requests(&self, key_id: &str) {
+        let statuses = [Status::Pending.name()];
+        let waiting = ApprovalFilter { statuses: Some(&statuses), key_id: Some(key_id), ..ApprovalFilter::default() };
+        let withdraw = async {
+            let requests: Vec<Request> = self.approval_store()?.read().await?.approvals(waiting, MAX_WAITING).await?;
+            for request in requests {
+                let Err(error) = self.asker(&request) else { continue };
+                self.end_request(&request, Status::Stale, error).await?;
+            }
+            Ok::<_, sqlgate_store::Error>(())
+        };
+        if let Err(error) = withdraw.await {
+            tracing::warn!(%error, key_id, "a stopped key's requests were not withdrawn");
+        }
     }
 
     /// The request once its time, if it is up, has had its effect.

@@ -8,7 +8,7 @@ use serde_json::json;
 use sqlgate_store::{ApprovalFilter, Conn};
 
 use super::request::{
-    Request, Route, State, StatementSummary, Status, address, after, audit, context, end, sha256, store_failure,
+    MAX_WAITING, Request, Route, State, StatementSummary, Status, address, after, audit, context, sha256, store_failure,
 };
 use super::{Decision, Evidence, Review, StatementEvidence};
 use crate::elicitation::{Answer, Elicitation, Prompter};
@@ -20,9 +20,6 @@ use crate::{Call, Caller, Gateway, Key, Place, Reply, ToolError};
 
 /// How long a client's user has to answer, unless the policy's own limit is shorter.
 const CHALLENGE_SECONDS: u64 = 300;
-
-/// The most requests of one key that may wait for a decision.
-const MAX_WAITING: i64 = 1000;
 
 /// What is sealed with a request.
 #[derive(Serialize)]
@@ -152,12 +149,8 @@ impl Submission<'_> {
         self.end(&request, Status::Stale, error).await
     }
 
-    /// Ends a request, unless it has moved on.
     async fn end(&self, request: &Request, status: Status, error: ToolError) -> Result<Request, ToolError> {
-        let step = self.gateway.transition(&request.id, None, |current| {
-            (current.state.status == request.state.status).then(|| end(current, status, Some(error))).is_some()
-        });
-        Ok(step.await.map_err(store_failure)?.request)
+        self.gateway.end_request(request, status, error).await.map_err(store_failure)
     }
 
     /// Previews the batch and stores it as a request, unless the same batch is still open: that request is the `Err`.
@@ -187,9 +180,10 @@ impl Submission<'_> {
             return Ok(Err(same));
         }
         let statuses = [Status::Asking.name(), Status::Pending.name()];
-        let waiting =
-            ApprovalFilter { statuses: Some(&statuses), key_id: Some(&key.holder), ..ApprovalFilter::default() };
-        if tx.count_approvals(waiting).await.map_err(store_failure)? >= MAX_WAITING {
+        let waiting = ApprovalFilter { statuses: Some(&statuses), key_id: Some(&key.holder), ..ApprovalFilter::default() };
+        if usize::try_from(tx.count_approvals(waiting).await.map_err(store_failure)?)
+            .is_ok_and(|count| count >= MAX_WAITING)
+        {
             let message = format!("This key already has {MAX_WAITING} writes waiting for a decision");
             return Err(ToolError::new("limit.busy", message).retryable());
         }

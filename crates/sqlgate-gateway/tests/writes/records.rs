@@ -1,10 +1,12 @@
 //! What the store and the audit keep of requests.
 
 use sqlgate_gateway::admin::Paging;
+use sqlgate_gateway::approval::Status;
 use sqlgate_gateway::audit::Filter;
+use sqlgate_gateway::elicitation::Elicitation;
 use sqlgate_testkit::Engine;
 
-use crate::shop::Shop;
+use crate::shop::{Shop, result, writer};
 
 #[tokio::test]
 async fn the_audit_has_a_cascades_tables_and_a_rejections_reason() {
@@ -15,4 +17,16 @@ async fn the_audit_has_a_cascades_tables_and_a_rejections_reason() {
     let events = shop.admin().audit(&filter, &Paging::default()).await.unwrap().items;
     assert_eq!(events[0].event.tables, ["main.line", "main.orders"]);
     assert_eq!(events[0].event.detail.as_ref().unwrap()["reason"], "Ask first");
+}
+
+#[tokio::test]
+async fn a_revoked_keys_requests_leave_the_inbox() {
+    let (shop, sql) = (Shop::open(Engine::Sqlite).await, "DELETE FROM orders WHERE id = 1");
+    shop.admin().create_key("brief", writer()).await.unwrap();
+    let revoked = result(shop.call("brief", &[("sql", sql)], Elicitation::Unavailable).await);
+    let other = shop.request(sql).await;
+    shop.admin().revoke_key("brief").await.unwrap();
+    for (id, status) in [(revoked["requestId"].as_str().unwrap(), Status::Stale), (other.as_str(), Status::Pending)] {
+        assert_eq!(shop.admin().approval_summary(id).await.unwrap().status, status);
+    }
 }
