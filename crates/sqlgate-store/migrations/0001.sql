@@ -32,7 +32,8 @@ CREATE TABLE approvals (
 );
 CREATE INDEX approvals_by_age ON approvals (created_at, id);
 CREATE INDEX approvals_by_status ON approvals (status, created_at, id);
-CREATE INDEX approvals_by_digest ON approvals (key_id, digest);
+CREATE INDEX approvals_by_key ON approvals (key_id, status, digest);
+CREATE INDEX approvals_by_deadline ON approvals (deadline);
 
 CREATE TABLE outbox (
     id         TEXT   NOT NULL PRIMARY KEY,

@@ -65,15 +65,13 @@ impl Conn {
         row.map(|mut row| self.keyring.open_json(&format!("intent {id}"), &row.blob()?)).transpose()
     }
 
-    /// Up to `limit` requests, newest first.
+    /// Up to `limit` requests, newest first, or by their deadlines if the filter has `due_by`.
     pub async fn approvals<S: DeserializeOwned>(
         &mut self,
         filter: ApprovalFilter<'_>,
         limit: usize,
     ) -> Result<Vec<ApprovalRow<S>>> {
-        let Conditions { sql, parameters } = filter.conditions();
-        let sql =
-            format!("SELECT {COLUMNS} FROM approvals WHERE {sql} ORDER BY created_at DESC, id DESC LIMIT {limit}");
+        let (sql, parameters) = filter.listing(limit);
         self.query(&sql, parameters).await?.into_iter().map(|row| self.decode_approval(row)).collect()
     }
 
@@ -82,6 +80,14 @@ impl Conn {
         let Conditions { sql, parameters } = filter.conditions();
         let row = self.query_one(&format!("SELECT count(*) FROM approvals WHERE {sql}"), parameters).await?;
         row.map_or(Ok(0), |mut row| row.int())
+    }
+
+    /// The bytes that the matching requests' intents take, counting only those of `large` bytes or more.
+    pub async fn large_intent_bytes(&mut self, filter: ApprovalFilter<'_>, large: usize) -> Result<i64> {
+        let Conditions { sql, parameters } = filter.conditions();
+        let sql =
+            format!("SELECT coalesce(sum(length(intent)), 0) FROM approvals WHERE {sql} AND length(intent) >= {large}");
+        self.query_one(&sql, parameters).await?.map_or(Ok(0), |mut row| row.int())
     }
 
     fn decode_approval<S: DeserializeOwned>(&self, mut row: Row) -> Result<ApprovalRow<S>> {
@@ -142,6 +148,13 @@ impl Conditions {
 }
 
 impl ApprovalFilter<'_> {
+    fn listing(self, limit: usize) -> (String, Vec<Value>) {
+        let Conditions { sql, parameters } = self.conditions();
+        // Ordered by age, the search for what is due would read every request.
+        let order = if self.due_by.is_some() { "deadline" } else { "created_at DESC, id DESC" };
+        (format!("SELECT {COLUMNS} FROM approvals WHERE {sql} ORDER BY {order} LIMIT {limit}"), parameters)
+    }
+
     fn conditions(self) -> Conditions {
         let mut all = Conditions { sql: "1 = 1".into(), parameters: Vec::new() };
         all.add("status IN", self.statuses.map(|statuses| statuses.iter().map(|&status| status.into()).collect()));
@@ -151,5 +164,31 @@ impl ApprovalFilter<'_> {
         all.add("deadline <=", self.due_by.map(|time| params![time]));
         all.add("(created_at, id) <", self.after.map(|(time, id)| params![time, id]));
         all
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A month's requests are kept, and these run every second or for every write.
+    #[tokio::test]
+    async fn frequent_searches_read_few_requests() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = crate::Store::open(&crate::StoreOptions::in_dir(dir.path())).await.unwrap();
+        let all = ApprovalFilter::default();
+        let waiting = ApprovalFilter { statuses: Some(&["a", "b"]), key_id: Some("k"), ..all };
+        for (filter, searched) in [
+            (ApprovalFilter { due_by: Some(Timestamp::UNIX_EPOCH), ..all }, "(deadline<?)"),
+            (waiting, "(key_id=? AND status=?)"),
+            (ApprovalFilter { digest: Some("d"), ..waiting }, "(key_id=? AND status=? AND digest=?)"),
+        ] {
+            let (sql, parameters) = filter.listing(500);
+            let plan = store.read().await.unwrap().query_one(&format!("EXPLAIN QUERY PLAN {sql}"), parameters).await;
+            let mut plan = plan.unwrap().unwrap();
+            plan.0.nth(2);
+            let step = plan.text().unwrap();
+            assert!(step.ends_with(searched), "{step}");
+        }
     }
 }

@@ -14,6 +14,7 @@ mod desk;
 mod evidence;
 mod prompt;
 mod provider;
+mod quota;
 mod reply;
 mod request;
 mod separation;

@@ -18,9 +18,6 @@ use crate::{Credential, Gateway, Key, ToolError};
 /// How long a finished request can still be asked about.
 const KEPT: SignedDuration = SignedDuration::from_hours(30 * 24);
 
-/// The most requests of one key that may wait for a decision.
-pub(super) const MAX_WAITING: usize = 1000;
-
 /// Where a request stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]

@@ -9,7 +9,7 @@ use sqlgate_engines::{Database, Outcome};
 use sqlgate_store::{ApprovalFilter, Result};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::request::{MAX_WAITING, Request, Status, address, after, end};
+use super::request::{Request, Status, address, after, end};
 use crate::{Gateway, ToolError};
 
 /// How long the engine is given to finish a transaction whose COMMIT went unanswered.
@@ -27,6 +27,9 @@ const SWEEP_EVERY: Duration = Duration::from_secs(1);
 
 /// The most requests that one sweep handles.
 const SWEEP: usize = 500;
+
+/// The most waiting requests that are searched for those of a stopped key.
+const SEARCHED: usize = 100_000;
 
 /// Expires, settles and forgets requests as their time runs out. Any number of processes may do so at once.
 pub(crate) async fn sweep(gateway: Weak<Gateway>) {
@@ -57,10 +60,11 @@ impl Gateway {
     /// Takes the requests of a key that has been stopped out of the inbox. Any that this misses is stale once decided.
     pub(crate) async fn withdraw_requests(&self, key_id: &str) {
         let statuses = [Status::Pending.name()];
-        let waiting = ApprovalFilter { statuses: Some(&statuses), key_id: Some(key_id), ..ApprovalFilter::default() };
+        let waiting = ApprovalFilter { statuses: Some(&statuses), ..ApprovalFilter::default() };
         let withdraw = async {
-            let requests: Vec<Request> = self.approval_store()?.read().await?.approvals(waiting, MAX_WAITING).await?;
-            for request in requests {
+            let requests: Vec<Request> = self.approval_store()?.read().await?.approvals(waiting, SEARCHED).await?;
+            // The requests of a person who used the key have a suffix after its id.
+            for request in requests.into_iter().filter(|request| request.key_id.starts_with(key_id)) {
                 let Err(error) = self.asker(&request) else { continue };
                 self.end_request(&request, Status::Stale, error).await?;
             }

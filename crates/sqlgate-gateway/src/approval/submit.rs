@@ -7,8 +7,9 @@ use serde::Serialize;
 use serde_json::json;
 use sqlgate_store::{ApprovalFilter, Conn};
 
+use super::quota::check_room;
 use super::request::{
-    MAX_WAITING, Request, Route, State, StatementSummary, Status, address, after, audit, context, sha256, store_failure,
+    Request, Route, State, StatementSummary, Status, address, after, audit, context, sha256, store_failure,
 };
 use super::{Decision, Evidence, Review, StatementEvidence};
 use crate::elicitation::{Answer, Elicitation, Prompter};
@@ -179,14 +180,7 @@ impl Submission<'_> {
         if let Some(same) = self.same(&mut tx, &request.digest, route).await? {
             return Ok(Err(same));
         }
-        let statuses = [Status::Asking.name(), Status::Pending.name()];
-        let waiting = ApprovalFilter { statuses: Some(&statuses), key_id: Some(&key.holder), ..ApprovalFilter::default() };
-        if usize::try_from(tx.count_approvals(waiting).await.map_err(store_failure)?)
-            .is_ok_and(|count| count >= MAX_WAITING)
-        {
-            let message = format!("This key already has {MAX_WAITING} writes waiting for a decision");
-            return Err(ToolError::new("limit.busy", message).retryable());
-        }
+        check_room(&mut tx, &key.holder, document.get().len()).await?;
         let stored = async {
             tx.insert_approval(&request, &document).await?;
             audit(store, &mut tx, &request, Some(intent.sql())).await?;

@@ -40,6 +40,9 @@ async fn one_of_two_transitions_wins(place: Place) {
     assert_eq!((approved.version, rejected.version), (1, 0));
     assert_eq!(tx.approval("r1").await.unwrap(), Some(approved));
     assert_eq!(tx.approval_intent::<String>("r1").await.unwrap().unwrap(), "intent");
+    tx.insert_approval(&request("r2", "shop", 0), &"x".repeat(5000)).await.unwrap();
+    assert_eq!(tx.large_intent_bytes(ApprovalFilter::default(), 1000).await.unwrap() / 100, 50);
+    assert_eq!(tx.large_intent_bytes(ApprovalFilter::default(), 9000).await, Ok(0));
 }
 
 async fn requests_are_filtered_and_paged(place: Place) {
