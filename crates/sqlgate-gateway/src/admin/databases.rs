@@ -80,7 +80,7 @@ impl Admin {
         let (mut change, before) = self.begin_on_database(name, "database.edit").await?;
         let after = with_kept_passwords(edit(&masked(&before))?, &before)?;
         change.note_difference(&before, &after);
-        if (&before.password, &before.write_password) != (&after.password, &after.write_password) {
+        if passwords(&before) != passwords(&after) {
             change.note("passwordChanged", true);
         }
         self.save_database(change, name, after).await
@@ -172,6 +172,18 @@ async fn test(name: &str, settings: &DatabaseSettings) -> Result<ConnectionTest>
     let milliseconds = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
     source.database().close().await;
     Ok(ConnectionTest { ok: listing.is_some(), milliseconds, findings })
+}
+
+/// All that may hold a password. A URL counts only if showing it hides something.
+fn passwords(settings: &DatabaseSettings) -> [Option<&str>; 4] {
+    let [url, write_url] = [Some(&settings.url), settings.write_url.as_ref()]
+        .map(|url| url.filter(|url| url.to_string() != url.expose()).map(DatabaseUrl::expose));
+    [
+        url,
+        write_url,
+        settings.password.as_ref().map(Secret::expose),
+        settings.write_password.as_ref().map(Secret::expose),
+    ]
 }
 
 /// The settings as an administrator is shown them.

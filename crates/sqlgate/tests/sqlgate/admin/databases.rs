@@ -48,6 +48,8 @@ async fn a_password_is_never_shown_or_sent_to_another_server() {
         assert_eq!(refusal, format!("422 {field}: needs its password again, since its URL has changed"));
     }
     api.ok("PATCH /databases/d", json!({ "write_password": "hunter4" })).await;
+    api.ok("PATCH /databases/d", json!({ "url": "postgres://r:hunter6@a.invalid/d" })).await;
+    assert_eq!(api.get("/audit?action=database.edit").await["items"][0]["detail"]["passwordChanged"], true);
     let wrong_type = api.refusal("PATCH /databases/d", json!({ "pool_size": "hunter5" })).await;
     let seen = format!("{} {} {} {wrong_type}", api.get("/databases").await, api.get("/audit").await, server.log());
     assert!(!seen.contains("hunter") && !store_holds(&site, "hunter"), "{seen}");
