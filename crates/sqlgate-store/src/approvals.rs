@@ -62,7 +62,7 @@ impl Conn {
     /// The intent of the request with this id.
     pub async fn approval_intent<I: DeserializeOwned>(&mut self, id: &str) -> Result<Option<I>> {
         let row = self.query_one("SELECT intent FROM approvals WHERE id = $1", params![id]).await?;
-        row.map(|mut row| self.keyring.open_json(&format!("intent {id}"), &row.blob()?)).transpose()
+        row.map(|mut row| self.keyring.open_json(&intent_place(id), &row.blob()?)).transpose()
     }
 
     /// Up to `limit` requests, newest first, or by their deadlines if the filter has `due_by`.
@@ -103,7 +103,7 @@ impl Tx {
     pub async fn insert_approval<S: Serialize>(&mut self, row: &ApprovalRow<S>, intent: &impl Serialize) -> Result<()> {
         let ApprovalRow { id, key_id, database, digest, status, version, created_at, deadline, state } = row;
         let state = self.keyring.seal_json(&state_place(id, status), state)?;
-        let intent = self.keyring.seal_json(&format!("intent {id}"), intent)?;
+        let intent = self.keyring.seal_json(&intent_place(id), intent)?;
         let sql = "INSERT INTO approvals VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
         let parameters = params![id, key_id, database, digest, status, *version, *created_at, *deadline, state, intent];
         self.query(sql, parameters).await.map(drop)
@@ -128,8 +128,12 @@ impl Tx {
 }
 
 /// The seal covers the status, so editing that column cannot reopen a request.
-fn state_place(id: &str, status: &str) -> String {
+pub(crate) fn state_place(id: &str, status: &str) -> String {
     format!("{status} request {id}")
+}
+
+pub(crate) fn intent_place(id: &str) -> String {
+    format!("intent {id}")
 }
 
 struct Conditions {

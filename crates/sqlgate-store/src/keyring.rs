@@ -1,7 +1,7 @@
 //! The store's own random key, from which the keys that seal secrets and sign the audit derive.
 //!
 //! It is kept sealed under the master key. Rotating the master key seals it anew, which is one atomic change and
-//! leaves every secret readable and every audit block verifiable.
+//! leaves every secret readable and every audit block verifiable. Replacing the key itself is the work of `rekey`.
 
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305, XNonce};
@@ -15,30 +15,40 @@ use crate::{Error, Result};
 pub(crate) type Signer = Hmac<Sha256>;
 
 const NONCE: usize = 24;
+const SALT: usize = 32;
 
 pub(crate) struct Keyring {
     root: Vec<u8>,
+    /// Outlives the root.
+    pub salt: [u8; SALT],
     cipher: XChaCha20Poly1305,
     audit: Signer,
 }
 
 impl Keyring {
     pub fn generate() -> Self {
-        Self::from_root(rand::random::<[u8; 32]>().to_vec())
+        Self { salt: rand::random(), ..Self::from_root(rand::random::<[u8; 32]>().to_vec()) }
+    }
+
+    /// A new root with the same salt.
+    pub fn successor(&self) -> Self {
+        Self { salt: self.salt, ..Self::generate() }
     }
 
     fn from_root(root: Vec<u8>) -> Self {
         let cipher = XChaCha20Poly1305::new(&derive(&root, "seal").into());
-        Self { audit: signer(&derive(&root, "audit")), cipher, root }
+        Self { audit: signer(&derive(&root, "audit")), cipher, root, salt: [0; SALT] }
     }
 
     pub fn wrap(&self, master_key: &str) -> Result<Vec<u8>> {
-        Self::from_root(master_key.into()).seal("keyring", &self.root)
+        Self::from_root(master_key.into()).seal("keyring", &[&self.salt[..], &self.root].concat())
     }
 
     /// `None` if `master_key` is not the one that wrapped it.
     pub fn unwrap(master_key: &str, wrapped: &[u8]) -> Option<Self> {
-        Self::from_root(master_key.into()).open("keyring", wrapped).ok().map(Self::from_root)
+        let plain = Self::from_root(master_key.into()).open("keyring", wrapped).ok()?;
+        let (salt, root) = plain.split_first_chunk()?;
+        Some(Self { salt: *salt, ..Self::from_root(root.to_vec()) })
     }
 
     pub fn derive(&self, purpose: &str) -> [u8; 32] {

@@ -14,6 +14,7 @@ mod master_key;
 mod migrate;
 mod outbox;
 mod records;
+mod rekey;
 mod sql;
 mod store;
 mod transfer;

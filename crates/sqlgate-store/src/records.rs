@@ -55,8 +55,8 @@ impl Conn {
 
     fn decode<R: Record>(&self, mut row: Row) -> Result<R> {
         let (id, body) = (row.text()?, row.blob()?);
-        let body = if R::SEALED { self.keyring.open(&place::<R>(&id), &body)? } else { body };
-        serde_json::from_slice(&body).map_err(|_| Error::Damaged(format!("{} cannot be read", place::<R>(&id))))
+        let body = if R::SEALED { self.keyring.open(&place(R::KIND, &id), &body)? } else { body };
+        serde_json::from_slice(&body).map_err(|_| Error::Damaged(format!("{} cannot be read", place(R::KIND, &id))))
     }
 }
 
@@ -69,7 +69,7 @@ impl Tx {
             return Err(Error::NameTaken(name.into()));
         }
         let body = serde_json::to_vec(record)?;
-        let body = if R::SEALED { self.keyring.seal(&place::<R>(id), &body)? } else { body };
+        let body = if R::SEALED { self.keyring.seal(&place(R::KIND, id), &body)? } else { body };
         let sql = "INSERT INTO records VALUES ($1, $2, $3, $4)
             ON CONFLICT (kind, id) DO UPDATE SET name = excluded.name, body = excluded.body";
         self.query(sql, params![R::KIND, id, name, body]).await?;
@@ -86,6 +86,6 @@ impl Tx {
     }
 }
 
-fn place<R: Record>(id: &str) -> String {
-    format!("{} {id:?}", R::KIND)
+pub(crate) fn place(kind: &str, id: &str) -> String {
+    format!("{kind} {id:?}")
 }

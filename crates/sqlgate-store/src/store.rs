@@ -105,9 +105,14 @@ impl Store {
         Ok(self.header(conn).await?.revision)
     }
 
-    /// A secret key for `purpose` that every process on this store shares and that outlives rotation.
+    /// A secret key for `purpose` that every process on this store shares and that outlives a new master key.
     pub fn derive_key(&self, purpose: &str) -> [u8; 32] {
         self.0.keyring.derive(purpose)
+    }
+
+    /// A secret for the digests of requests, which must still match after the store's own key has been replaced.
+    pub fn request_salt(&self) -> [u8; 32] {
+        self.0.keyring.salt
     }
 
     /// The store's own file, unless it is in PostgreSQL.
@@ -130,7 +135,17 @@ impl Store {
     ///
     /// A key file is replaced, with a generated key if none is given. A configured key must be given, and the caller
     /// then changes the configuration.
-    pub async fn rotate_master_key(&self, mut tx: Tx, new_key: Option<&str>) -> Result<()> {
+    pub async fn rotate_master_key(&self, tx: Tx, new_key: Option<&str>) -> Result<()> {
+        self.rotate(tx, new_key, false).await
+    }
+
+    /// The same, and the store's own key is replaced too, so that the old master key and an old copy of the store
+    /// open nothing that is in it. Every process that has the store open, this one included, must open it again.
+    pub async fn replace_keys(&self, tx: Tx, new_key: Option<&str>) -> Result<()> {
+        self.rotate(tx, new_key, true).await
+    }
+
+    async fn rotate(&self, mut tx: Tx, new_key: Option<&str>, own_key: bool) -> Result<()> {
         let file = self.master_key_file();
         let new_key = match (new_key, file) {
             (Some(key), _) => master_key::checked(key)?.to_owned(),
@@ -139,12 +154,16 @@ impl Store {
         };
         // Finishes any earlier rotation, whose staged key must not be overwritten.
         self.0.master_key.unlock(&tx.header().await?.keyring)?;
+        if own_key {
+            tx.rekey().await?;
+        }
         file.map_or(Ok(()), |path| master_key::stage(path, &new_key))?;
-        tx.query("UPDATE sqlgate_store SET keyring = $1", params![self.0.keyring.wrap(&new_key)?]).await?;
+        let wrapped = tx.keyring.wrap(&new_key)?;
+        tx.query("UPDATE sqlgate_store SET keyring = $1", params![wrapped]).await?;
         tx.commit().await?;
         if file.is_some() {
             // Under the lock, so that no other rotation's staged key is promoted.
-            let mut tx = self.write().await?;
+            let mut tx = self.0.pool.write(&self.0.keyring).await?;
             self.0.master_key.unlock(&tx.header().await?.keyring)?;
         }
         Ok(())
@@ -158,7 +177,8 @@ impl Store {
         let header = conn.header().await?;
         if header.identity != self.0.identity {
             return Err(Error::Unavailable(
-                "another store has taken its place. Restore it, or restart sqlgate.".into(),
+                "another store has taken its place, or its own key was replaced. Restore it, or restart sqlgate."
+                    .into(),
             ));
         }
         Ok(header)

@@ -112,7 +112,7 @@ impl Submission<'_> {
     /// Tells this call's statements, and the claims that they run with, from any other's.
     fn digest(&self) -> Result<String, ToolError> {
         let Write { tool, query } = self.write;
-        let salt = hex::encode(self.gateway.approval_store().map_err(store_failure)?.derive_key("request"));
+        let salt = hex::encode(self.gateway.approval_store().map_err(store_failure)?.request_salt());
         let claims = self.key().person.as_ref().map(|person| &person.claims);
         if self.key().custom_tool(tool).is_some() {
             // Not its SQL, so that a request of an earlier revision is still found, and reported as stale.

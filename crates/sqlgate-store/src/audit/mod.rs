@@ -12,6 +12,7 @@ mod append;
 mod block;
 mod event;
 mod index;
+mod rekey;
 mod retention;
 mod search;
 mod verify;

@@ -7,12 +7,14 @@ use sqlgate_store::{Error, FORMAT, Store, StoreOptions};
 use sqlgate_testkit::Engine;
 
 use crate::audit::{append, numbered};
-use crate::place::{Place, login, logins, put};
+use crate::place::{Login, Place, login, logins, put};
 
 on_backends!(
     a_newer_store_is_refused,
     a_wrong_or_missing_key_destroys_nothing,
     a_configured_key_rotates,
+    the_stores_own_key_is_replaced,
+    a_new_key_hides_no_tampering,
     a_key_file_rotates_and_survives_an_interruption,
 );
 
@@ -59,6 +61,43 @@ async fn a_configured_key_rotates(place: Place) {
     let report = reopened.verify_audit().await.unwrap();
     assert_eq!((report.intact, report.events), (true, 5));
     assert!(!place.options.data_dir.join("master.key").exists());
+}
+
+async fn the_stores_own_key_is_replaced(place: Place) {
+    let (old, other) = (place.open().await, place.open().await);
+    put(&old, &login("1", "a")).await;
+    for (store, events) in [(&old, 0..300), (&other, 300..301), (&old, 301..5000)] {
+        append(store, numbered(events)).await;
+    }
+    let mut tx = old.write().await.unwrap();
+    tx.insert_approval(&crate::queues::request("r1", "shop", 0), &"intent").await.unwrap();
+    tx.enqueue("siem", b"message", None).await.unwrap();
+    old.replace_keys(tx, None).await.unwrap();
+
+    assert!(matches!(other.write().await.err(), Some(Error::Unavailable(_))));
+    assert!(matches!(old.read().await.unwrap().get::<Login>("1").await, Err(Error::Damaged(_))));
+    let new = place.open().await;
+    assert_eq!(logins(&new).await, [login("1", "a")]);
+    assert!(new.derive_key("x") != old.derive_key("x") && new.request_salt() == old.request_salt());
+    append(&new, numbered(0..1)).await;
+    let report = new.verify_audit().await.unwrap();
+    assert_eq!((report.problems, report.events), (vec![], 5001));
+    let mut tx = new.write().await.unwrap();
+    assert_eq!(tx.approval("r1").await.unwrap(), Some(crate::queues::request("r1", "shop", 0)));
+    assert_eq!(tx.approval_intent::<String>("r1").await.unwrap().unwrap(), "intent");
+    assert_eq!(tx.claim_messages("siem", 1, jiff::Timestamp::UNIX_EPOCH).await.unwrap()[0].body, b"message");
+}
+
+async fn a_new_key_hides_no_tampering(place: Place) {
+    let store = place.open().await;
+    for event in 0..5 {
+        append(&store, numbered(event..event + 1)).await;
+    }
+    place.execute("UPDATE audit_blocks SET latest = 9 WHERE id = 2").await;
+    place.execute("DELETE FROM audit_blocks WHERE id = 5").await;
+    store.replace_keys(store.write().await.unwrap(), None).await.unwrap();
+    let problems = place.open().await.verify_audit().await.unwrap().problems;
+    assert_eq!(problems, ["event 2 is altered", "event 5 is missing"]);
 }
 
 async fn a_key_file_rotates_and_survives_an_interruption(place: Place) {

@@ -27,7 +27,11 @@ enum Command {
         "The new key is read from {NEW_KEY}. If the master key is the generated file in data_dir, that may be left \
          unset and a key is generated. Backups made before still need the old key."
     ))]
-    RotateKey,
+    RotateKey {
+        /// After a leak: also replace the store's own key, which seals and signs everything. Stop the servers first
+        #[arg(long)]
+        replace_store_key: bool,
+    },
     /// Move the SQLite admin store, whole, into an empty PostgreSQL database. Stop the servers first
     Move {
         /// The database's URL
@@ -47,14 +51,14 @@ impl Command {
         let file =
             admin.gateway.store().and_then(|store| store.master_key_file()).map(|path| path.display().to_string());
         match self {
-            Self::RotateKey => {
+            Self::RotateKey { replace_store_key } => {
                 let new_key = std::env::var(NEW_KEY).ok().map(Secret::new);
                 if new_key.is_none() && file.is_none() {
                     bail!(
                         "master_key is configured, so put the new key in {NEW_KEY}. `openssl rand -hex 32` makes one."
                     );
                 }
-                admin.rotate_master_key(new_key.as_ref()).await?;
+                admin.rotate_master_key(new_key.as_ref(), replace_store_key).await?;
                 shell.show(&json!({ "rotated": true, "file": file }), |_| match &file {
                     Some(file) => format!("Rotated. The new master key is in {file}: back it up."),
                     None => "Rotated. Set master_key to the new key on every node before it next starts.".into(),
