@@ -96,6 +96,7 @@ fn types(engine: Engine) -> (usize, Vec<[&'static str; 3]>) {
                 ["BLOB SUB_TYPE TEXT", "'long é'", "''"],
                 ["BLOB", "X'00FF80'", "X'27'"],
                 ["INTEGER", "7.0 / 2", "'4'"],
+                ["VARCHAR(30)", "TIME '10:11:12'", "CAST(0.1 AS FLOAT)"],
             ],
         ),
         SqlServer => (

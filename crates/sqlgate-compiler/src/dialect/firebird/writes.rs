@@ -1,6 +1,10 @@
 //! How Firebird writes.
 
+use std::borrow::Cow;
+
 use crate::dialect::writes::{InsertedKey, Locking, Writes, own_type_if_rounded, typed_literal};
+use crate::schema::Column;
+use crate::types::Family;
 
 pub static WRITES: Writes = Writes {
     locking: Locking::Suffix(" WITH LOCK"),
@@ -23,7 +27,16 @@ pub static WRITES: Writes = Writes {
     cascades_fire_triggers: true,
     placeholder: |out, _, _, _| out.push('?'),
     converted_by: |_, _| None,
-    stored_as: own_type_if_rounded,
+    stored_as,
     json_numbers_are_doubles: false,
     frozen_as: typed_literal,
 };
+
+/// The engine's own text for a float or a time has other digits than a result gives it.
+fn stored_as(column: &Column, family: Family) -> Option<Cow<'_, str>> {
+    use Family::{Binary, Char, Float, Text, Time, Timestamp, TimestampTz};
+    match (column.ty.family, family) {
+        (Text | Char | Binary, Float | Time | Timestamp | TimestampTz) => Some("VARCHAR(100)".into()),
+        _ => own_type_if_rounded(column, family),
+    }
+}
