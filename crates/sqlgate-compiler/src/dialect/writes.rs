@@ -42,6 +42,8 @@ pub struct Writes {
     pub last_id_functions: &'static [(&'static str, usize)],
     /// A row that a foreign key's action changes fires its table's triggers.
     pub cascades_fire_triggers: bool,
+    /// An update moves a row to another partition by a delete and an insert, which fire their triggers.
+    pub moves_by_deleting: bool,
     /// Writes the placeholder with this number, counted from 1, for a value of the column.
     pub placeholder: fn(&mut String, usize, &Column, &Value),
     /// What an assignment does to a value of this family, where the cast of `stored_as` alone would do otherwise.

@@ -75,9 +75,10 @@ impl<'a> Compiler<'a> {
             WriteKind::Delete => false,
         });
         let fires = !cascaded || self.options.target.writes.cascades_fire_triggers;
+        let moves = self.may_move(table, &key, &assigned);
         let triggers = table.triggers.iter().filter(|trigger| match kind {
             WriteKind::Insert => trigger.on_insert,
-            WriteKind::Update => fires && trigger.on_update,
+            WriteKind::Update => fires && (trigger.on_update || moves && (trigger.on_insert || trigger.on_delete)),
             WriteKind::Delete => fires && trigger.on_delete,
         });
         let names = |columns: &[&Column]| columns.iter().map(|column| column.name.clone()).collect();
@@ -114,6 +115,14 @@ impl<'a> Compiler<'a> {
         usable(&table.primary_key, true).or_else(unique).unwrap_or_default()
     }
 
+    /// Whether an update of these columns may delete a row from one partition and insert it into another. Every
+    /// unique key holds the columns that choose the partition.
+    fn may_move(&self, table: &Table, key: &[&Column], assigned: &[&Column]) -> bool {
+        self.options.target.writes.moves_by_deleting
+            && matches!(table.kind, TableKind::PartitionedTable | TableKind::Partition)
+            && assigned.iter().any(|column| key.contains(column))
+    }
+
     fn refusal(
         &self,
         table: &Table,
@@ -146,6 +155,13 @@ impl<'a> Compiler<'a> {
                 "capability.unwritable",
                 format!("{lead} cannot be written because {because}"),
             ));
+        }
+        // Before PostgreSQL 15, that delete also sets off the foreign keys' actions.
+        let acts = table.referenced_by.iter().any(|key| key.on_delete != ReferentialAction::None);
+        if kind == WriteKind::Update && acts && self.may_move(table, key, assigned) {
+            let message =
+                format!("{lead} is partitioned and has a foreign key's ON DELETE action, so its key cannot be changed");
+            return Some(Diagnostic::new("capability.unwritable", message));
         }
         (kind != WriteKind::Insert && key.is_empty()).then(|| no_key(&lead))
     }

@@ -89,6 +89,11 @@ async fn partitions_are_written_through_their_table(engine: Engine) {
         CREATE TABLE high PARTITION OF event DEFAULT;
         INSERT INTO event VALUES (1, 3), (2, 3)";
     shop.db.execute(script).await;
-    shop.commit("UPDATE event SET id = 20 WHERE id = 2").await;
+    shop.db.execute("CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN new; END'").await;
+    shop.db.execute("CREATE TRIGGER arrived BEFORE INSERT ON high FOR EACH ROW EXECUTE FUNCTION f()").await;
+    assert_shows(&shop.commit("UPDATE event SET id = 20 WHERE id = 2").await, &["not previewed: arrived"]);
+    assert!(!shop.commit("UPDATE event SET o = 3 WHERE id = 20").await.contains("arrived"));
+    shop.db.execute("CREATE TABLE guest (id int PRIMARY KEY, e int REFERENCES event ON DELETE CASCADE)").await;
+    assert_eq!(shop.refusal("UPDATE event SET id = 2 WHERE id = 20").await, "capability.unwritable");
     assert_shows(&shop.commit("DELETE FROM orders WHERE id = 3").await, &["change 3 rows", "2 rows from event"]);
 }

@@ -25,6 +25,7 @@ pub static WRITES: Writes = Writes {
     inserted_key: InsertedKey::Returning,
     last_id_functions: &[],
     cascades_fire_triggers: true,
+    moves_by_deleting: false,
     placeholder: |out, _, _, _| out.push('?'),
     converted_by: |_, _| None,
     stored_as,

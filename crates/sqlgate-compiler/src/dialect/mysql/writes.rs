@@ -25,6 +25,7 @@ pub static WRITES: Writes = Writes {
     inserted_key: InsertedKey::Query("SELECT LAST_INSERT_ID()"),
     last_id_functions: &[("last_insert_id", 0)],
     cascades_fire_triggers: false,
+    moves_by_deleting: false,
     placeholder: |out, _, _, _| out.push('?'),
     converted_by,
     stored_as,

@@ -23,6 +23,7 @@ pub static WRITES: Writes = Writes {
     inserted_key: InsertedKey::Unknown,
     last_id_functions: &[],
     cascades_fire_triggers: true,
+    moves_by_deleting: false,
     placeholder: |out, number, _, _| numbered(out, ":", number),
     converted_by: |_, _| None,
     stored_as: own_type_if_rounded,

@@ -25,6 +25,7 @@ pub static WRITES: Writes = Writes {
     inserted_key: InsertedKey::Returning,
     last_id_functions: &[("lastval", 0), ("currval", 1), ("pg_get_serial_sequence", 2)],
     cascades_fire_triggers: true,
+    moves_by_deleting: true,
     placeholder: |out, number, _, _| numbered(out, "$", number),
     converted_by: |_, _| None,
     stored_as,

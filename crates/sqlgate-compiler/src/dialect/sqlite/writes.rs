@@ -21,6 +21,7 @@ pub static WRITES: Writes = Writes {
     inserted_key: InsertedKey::Returning,
     last_id_functions: &[("last_insert_rowid", 0)],
     cascades_fire_triggers: true,
+    moves_by_deleting: false,
     placeholder: |out, _, _, _| out.push('?'),
     converted_by: |_, _| None,
     // A column's affinity never rounds or cuts a value.

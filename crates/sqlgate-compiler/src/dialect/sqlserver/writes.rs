@@ -26,6 +26,7 @@ pub static WRITES: Writes = Writes {
     // Each command is a scope of its own, so SCOPE_IDENTITY() would be NULL.
     last_id_functions: &[],
     cascades_fire_triggers: true,
+    moves_by_deleting: false,
     placeholder,
     converted_by: |_, _| None,
     stored_as,
