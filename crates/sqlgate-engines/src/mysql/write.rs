@@ -12,7 +12,7 @@ use crate::rows::Rows;
 const NO_SUCH_TABLE: &str = "1146";
 
 /// The warnings that a value was cut, could not be converted, overflowed or was divided by zero.
-const BAD_VALUES: [&str; 10] = ["1260", "1264", "1265", "1292", "1301", "1365", "1366", "1411", "1441", "1916"];
+const BAD_VALUES: [&str; 11] = ["1260", "1264", "1265", "1292", "1301", "1365", "1366", "1411", "1441", "1916", "3156"];
 
 pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
     read::limit_time(session, begin.timeout).await?;

@@ -196,6 +196,7 @@ async fn json_keeps_its_digits_or_is_refused(engine: Engine) {
     assert_eq!(shop.refusal(long).await, "capability.inexact");
     shop.commit("INSERT INTO t VALUES (1, JSON_ARRAY(1234567890123.45))").await;
     assert_eq!(shop.rows("SELECT CAST(j AS CHAR) FROM t").await, "[1234567890123.45]");
+    assert_eq!(shop.refusal("UPDATE t SET id = j + 1 WHERE id = 1").await, "database.error");
 }
 
 async fn no_cast_cuts_a_value_short(engine: Engine) {
