@@ -11,6 +11,9 @@ use sqlgate_gateway::admin::{AdminError, Result};
 use super::html::Html;
 use super::show;
 
+/// The fields of a query that say which page is meant, rather than what is to be done on it.
+const PLACE: [&str; 8] = ["database", "entry", "new", "next", "schema", "step", "table", "token"];
+
 /// The fields of a query and of a posted body.
 #[derive(Default)]
 pub(super) struct Form {
@@ -21,6 +24,15 @@ pub(super) struct Form {
 }
 
 impl Form {
+    /// The fields of a query. A form posts to its page's address, which may come from anyone's link, so a post keeps
+    /// only [`PLACE`]: a link must not tick a box that the page showed as empty.
+    pub fn of_query(query: &str, posted: bool) -> Form {
+        let mut form = Form::default();
+        form.read(query.as_bytes());
+        form.fields.retain(|(name, _)| !posted || PLACE.contains(&name.as_str()));
+        form
+    }
+
     /// Adds URL-encoded fields. Browsers send every line end as CR LF.
     pub fn read(&mut self, encoded: &[u8]) {
         let fields = url::form_urlencoded::parse(encoded);

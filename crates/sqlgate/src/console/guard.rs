@@ -88,11 +88,10 @@ impl Console {
         let visitor = Visitor { address: self.address(request), browser: header(request, USER_AGENT.as_str()).into() };
         let (config, host, query) =
             (self.app.config(), header(request, HOST.as_str()), request.uri.query().unwrap_or_default());
-        let mut form = Form::default();
-        form.read(query.as_bytes());
+        let posted = request.method == Method::POST;
         Guest {
             door: self.app.gateway().door(visitor),
-            form,
+            form: Form::of_query(query, posted),
             cookie: cookie.unwrap_or_else(|| Secret::generate("")),
             base_url: match config.public_url {
                 None if !host.is_empty() => format!("http{}://{host}{base}", if self.https { "s" } else { "" }),
@@ -101,7 +100,7 @@ impl Console {
             path: request.uri.path().trim_start_matches('/').into(),
             query: query.into(),
             names,
-            posted: request.method == Method::POST,
+            posted,
         }
     }
 

@@ -101,7 +101,7 @@ pub async fn run(v: &mut Visit, database: &str) -> (View, Option<GrantRules>) {
             Err(error) => view.unavailable = show::notice("warn", "", &show::sentence(&error.to_string())),
         }
     }
-    let result = picked(&v.form, view.catalog.as_ref()).await;
+    let result = picked(&v.form, v.posted, view.catalog.as_ref()).await;
     view.rules = v.form.attempt(result);
     if let Some(rules) = &view.rules {
         v.form.set("rules", text(rules));
@@ -113,11 +113,12 @@ pub async fn run(v: &mut Visit, database: &str) -> (View, Option<GrantRules>) {
     (view, rules)
 }
 
-async fn picked(form: &Form, catalog: Option<&Catalog>) -> Result<GrantRules> {
+/// Controls count only if they were `posted`, so that a link cannot open the form with a rule already changed.
+async fn picked(form: &Form, posted: bool, catalog: Option<&Catalog>) -> Result<GrantRules> {
     let rules = parse(form.raw("rules"))?;
     let controls =
         form.fields().filter_map(|(name, value)| Some((serde_json::from_str::<(Subject, String)>(name).ok()?, value)));
-    let changes: Vec<_> = controls.filter(|((_, shown), value)| shown != value).collect();
+    let changes: Vec<_> = controls.filter(|((_, shown), value)| posted && shown != value).collect();
     let mut picker = match catalog {
         Some(catalog) => Picker::new(catalog, rules)?,
         None if changes.is_empty() => return Ok(rules),

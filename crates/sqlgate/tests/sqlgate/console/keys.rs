@@ -56,6 +56,14 @@ async fn what_is_picked_is_what_the_key_gets() {
     let key = admin.get("keys/bot").await;
     assert!(!key.says(200, "It is read-only").html.contains(&bot.secret));
 
+    // A link cannot lift a mask, either as the form opens or as it is saved.
+    let lift = control(json!({ "Column": [table("staff"), "name"] }), "redact");
+    let query = url::form_urlencoded::Serializer::new(String::new()).append_pair(&lift, "visible").finish();
+    let link = format!("keys/bot/edit?{query}");
+    let opened = admin.get(&link).await;
+    send(&mut admin, &link, &opened, &[("do", "save")]).await.leads_to("/keys/");
+    assert_eq!(bot.query("SELECT name FROM staff").await["rows"], json!([["***"]]));
+
     // A rule is found however it was spelled, and a form that was opened before another's change does not undo it.
     let form = admin.get("keys/bot/edit").await;
     let spelled = "tables = ['MAIN.Staff', 'item']\nmask_columns = { 'main.STAFF.Name' = 'null' }";

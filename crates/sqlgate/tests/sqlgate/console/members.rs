@@ -102,3 +102,15 @@ async fn a_shell_lets_a_locked_out_administrator_back_in() {
         "{list}"
     );
 }
+
+#[tokio::test]
+async fn a_link_adds_nothing_to_the_form_that_it_opens() {
+    let site = Site::new("");
+    let (_server, mut admin) = claimed(&site).await;
+    admin.submit("roles/_new", &[("name", "reader"), ("permissions", "keys:read")]).await.leads_to("/roles");
+    let mut bo = invited(&mut admin, "bo", "reader", &[]).await;
+    let unchanged = [("do", "save"), ("permissions", "keys:read")];
+    admin.submit("roles/reader?permissions=audit:read", &unchanged).await.leads_to("/roles");
+    admin.submit("members/bo@example.com?disabled=true", &role("reader")).await.leads_to("/members/");
+    assert_eq!([bo.get("keys").await.status, bo.get("audit").await.status], [200, 403]);
+}
