@@ -17,8 +17,8 @@ use sqlgate_gateway::settings::Secret;
 use super::form::Form;
 use super::visit::{Answer, Guest, Outcome, Visit, redirect};
 use super::{Page, frame, show};
-use crate::App;
 use crate::http::Hosts;
+use crate::{App, Config};
 
 const GUEST_BODY_BYTES: usize = 16 << 10;
 const MEMBER_BODY_BYTES: usize = 32 << 20;
@@ -158,7 +158,10 @@ impl Console {
         let forwarded = request.headers.get_all("x-forwarded-for").iter().next_back();
         let forwarded = forwarded.and_then(|list| list.to_str().ok()?.rsplit(',').next()?.trim().parse().ok());
         let peer = request.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip());
-        forwarded.filter(|_| self.app.config().public_url.is_some()).or(peer)
+        let Config { serving, public_url, .. } = self.app.config();
+        // A server with its own TLS has a public URL too, and there the header is the client's.
+        let proxied = serving.behind_tls_proxy || public_url.is_some() && serving.tls.is_none();
+        forwarded.filter(|_| proxied).or(peer)
     }
 
     fn cookie(&self, request: &Parts) -> Option<Secret> {

@@ -167,6 +167,26 @@ async fn behind_a_proxy_links_and_cookies_follow_the_public_url() {
 }
 
 #[tokio::test]
+async fn a_forwarded_address_is_believed_only_behind_a_proxy() {
+    let (public, tls) = ("public_url = 'https://sql.example.com'", "[tls]\ncertificate = 'cert.pem'\nkey = 'key.pem'");
+    let cases = [("", "", false), (public, "", true), (public, tls, false), ("behind_tls_proxy = true", tls, true)];
+    for (setting, tls, believed) in cases {
+        let site = Site::new(&format!("{setting}\n{tls}"));
+        // The router alone reads no certificate.
+        let app = sqlgate::App::start(sqlgate::Config::load(&site.path("sqlgate.toml")).unwrap()).await.unwrap();
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let mut tab = Tab::new(&format!("http://{}", listener.local_addr().unwrap()));
+        let host = tokio::spawn(axum::serve(listener, app.router()).into_future());
+        let link = app.gateway().entry_link(ADMIN, "Ann").await.unwrap().url(&tab.base);
+        tab.send(http().get(link).header("x-forwarded-for", "192.0.2.7")).await.leads_to("/overview");
+        let account = tab.get("account").await;
+        assert_eq!((account.status, account.html.contains("192.0.2.7")), (200, believed), "{setting} {tls}");
+        host.abort();
+        app.stop().await;
+    }
+}
+
+#[tokio::test]
 async fn the_console_works_under_a_host_s_path() {
     let site = Site::new("");
     let app = sqlgate::App::start(sqlgate::Config::load(&site.path("sqlgate.toml")).unwrap()).await.unwrap();
