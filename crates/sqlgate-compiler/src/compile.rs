@@ -137,7 +137,7 @@ pub(crate) fn finish<'a>(
     restrict(binder, query)
 }
 
-fn only_query(script: raw::Script<'_>) -> Result<&raw::Query<'_>> {
+pub(crate) fn only_query(script: raw::Script<'_>) -> Result<&raw::Query<'_>> {
     let write = script.statements.iter().find_map(|statement| match statement {
         Statement::Write(write) => Some(write.span),
         Statement::Query(_) => None,

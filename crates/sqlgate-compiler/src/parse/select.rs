@@ -13,11 +13,9 @@ impl<'a> Parser<'a, '_> {
         let first_skip = self.first_skip()?;
         let distinct = self.distinct()?;
         let top = if first_skip.is_some() { first_skip } else { self.top()? };
-        let items = if (self.is("FROM") || self.peek().kind == TokenKind::End) && self.has(Feature::EmptySelectList) {
-            &[]
-        } else {
-            self.list(Self::select_item)?
-        };
+        let ends =
+            self.peek().kind == TokenKind::End || ["FROM", "WHERE", "LIMIT", ")"].iter().any(|word| self.is(word));
+        let items = if ends && self.has(Feature::EmptySelectList) { &[] } else { self.list(Self::select_item)? };
         let from = if self.eat("FROM") { Some(self.from()?) } else { None };
         if from.is_none() && !self.has(Feature::SelectWithoutFrom) {
             let complete =

@@ -1,74 +1,11 @@
 //! A property: whatever tree the parser builds, rendering it and parsing again builds the same one.
 
-use bumpalo::Bump;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use crate::bind::{Binder, Usage};
-use crate::budget::Meter;
-use crate::diagnostic::Result;
 use crate::dialect::{self, Dialect, Fixity, Op};
-use crate::tree::bound::{Body, Expr, From, Reference};
-use crate::tree::expr::{JoinKind, Kind};
-use crate::tree::raw::Statement;
-use crate::tree::rewrite::{Rewrite, walk_body, walk_expr, walk_from};
-use crate::{Grant, Options, compile};
-
-/// Writes out a tree's nodes and their nesting, without positions or made-up names.
-struct Outline<'a>(&'a Meter<'a>, String);
-
-impl<'a> Outline<'a> {
-    fn node<T>(&mut self, label: &str, walk: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.1.extend(["(", label, " "]);
-        walk(self).inspect(|_| self.1.push(')'))
-    }
-}
-
-impl<'a> Rewrite<'a> for Outline<'a> {
-    fn meter(&self) -> &'a Meter<'a> {
-        self.0
-    }
-
-    fn expr(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
-        let label = match expr.kind {
-            Kind::Literal(literal) => format!("{literal:?}"),
-            Kind::Name(Reference::Open(_, name)) => name.text.into(),
-            Kind::Prefix(op, _) | Kind::Postfix(op, _) | Kind::Binary(op, ..) | Kind::InList(op, ..) => {
-                format!("{op:?}")
-            }
-            Kind::Between { op, .. } | Kind::Escaped { op, .. } => format!("{op:?} of three"),
-            other => format!("{:?}", std::mem::discriminant(&other)),
-        };
-        self.node(&label, |this| walk_expr(this, expr))
-    }
-
-    fn body(&mut self, body: Body<'a>) -> Result<Body<'a>> {
-        let label =
-            if let Body::SetOperation(set) = body { format!("{:?} {}", set.operator, set.all) } else { String::new() };
-        self.node(&label, |this| walk_body(this, body))
-    }
-
-    fn from(&mut self, from: &'a From<'a>) -> Result<&'a From<'a>> {
-        let label = match from {
-            From::Join(join) if join.kind == JoinKind::Comma => "Cross".into(),
-            From::Join(join) => format!("{:?}", join.kind),
-            From::Table(scan) => scan.name.into(),
-            _ => String::new(),
-        };
-        self.node(&label, |this| walk_from(this, from))
-    }
-}
-
-fn outline(sql: &str, options: &Options<'_>) -> Result<String> {
-    let arena = Bump::new();
-    let meter = Meter::new(&arena, options.budgets);
-    let script = crate::parse::parse(sql, options.source, options.server(), &meter)?;
-    let [Statement::Query(query)] = script.statements else { panic!("not one query: {sql}") };
-    let mut outline = Outline(&meter, String::new());
-    outline.query(Binder::new(&meter, options, sql, script.tables).bind_query(query, Usage::Value)?)?;
-    Ok(outline.1)
-}
+use crate::{Grant, Options, compile, shape};
 
 /// Expressions over all of a dialect's operators, with or without parentheses around each operand.
 fn expressions(dialect: &'static Dialect) -> BoxedStrategy<String> {
@@ -134,7 +71,12 @@ fn rendering_and_parsing_again_keeps_the_tree() {
             let Ok(plan) = compile(&sql, &options) else { return Ok(()) };
             accepted.set(accepted.get() + 1);
             let rendered = plan.command.sql();
-            prop_assert_eq!(outline(&sql, &options), outline(rendered, &options), "rendered as {}", rendered);
+            prop_assert_eq!(
+                shape(&sql, &options).unwrap().map(Some),
+                shape(rendered, &options).ok(),
+                "rendered as {}",
+                rendered
+            );
             Ok(())
         });
         outcome.unwrap_or_else(|failure| panic!("{dialect:?}: {failure}"));
