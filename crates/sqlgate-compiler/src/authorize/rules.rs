@@ -122,7 +122,7 @@ impl Grant {
 
     /// How the key sees one column of a table that it may read. Of several rules, the strictest holds.
     pub fn visibility(&self, table: &Table, column: &Column, snapshot: &Snapshot) -> Visibility {
-        let mut seen = Visibility::Visible;
+        let (mut seen, mut derived) = (Visibility::Visible, false);
         for rule in self.rules_of(&table.id, snapshot) {
             // A full-text table's hidden columns search and rank over all its columns and rows.
             if column.implicit && !column.row_id {
@@ -137,9 +137,12 @@ impl Grant {
                     }
                     (_, masked) => masked,
                 };
+            } else {
+                // The snapshot does not say what it is computed from, so it may be the rule's column.
+                derived |= column.generated && !column.auto_updated;
             }
         }
-        seen
+        if derived && seen == Visibility::Visible { Visibility::Denied } else { seen }
     }
 
     /// The conditions that a row of `table` must all meet, in the database's own SQL.

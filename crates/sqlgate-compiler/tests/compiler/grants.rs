@@ -257,3 +257,14 @@ fn a_snapshot_survives_json() {
     let print = |snapshot| run("SELECT * FROM item, staff", snapshot, &key).unwrap().fingerprint();
     assert_eq!(print(&snapshot), print(&copy));
 }
+
+#[test]
+fn a_column_that_may_be_computed_from_a_restricted_one_is_denied() {
+    let mut pay = table("public", "pay: id integer, salary integer, yearly integer");
+    pay.columns[2].generated = true;
+    let snapshot = Snapshot::new(server("public"), [pay]);
+    let yearly = |rules| code("SELECT yearly FROM pay", &snapshot, &grant(rules));
+    assert_eq!(yearly(json!({ "tables": ["*"], "deny_columns": ["pay.salary"] })), "binding.unknown_column");
+    assert_eq!(yearly(json!({ "tables": ["*"], "mask_columns": { "pay.salary": "null" } })), "binding.unknown_column");
+    assert_eq!(yearly(json!({ "tables": ["*"], "row_filters": { "pay": "id < 5" } })), "ok");
+}

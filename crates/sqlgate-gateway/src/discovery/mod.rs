@@ -48,7 +48,8 @@ impl<'v> View<'v> {
         if !self.grant.restricts(table, self.snapshot) {
             return Visibility::Visible;
         }
-        self.grant.visibility(table, &Column { name: name.into(), ..Column::default() }, self.snapshot)
+        let named = Column { name: name.into(), ..Column::default() };
+        self.grant.visibility(table, table.column(name).unwrap_or(&named), self.snapshot)
     }
 
     /// The tables to list. A partition is left out where the whole table stands for it.
