@@ -79,6 +79,8 @@ impl Gateway {
         let Some(listing) = listing else { return findings };
         for key in keys.iter().filter(|key| key.settings.database == source.name()) {
             findings.extend(self.examine_key(key, &listing).await);
+            // Many keys over many tables take seconds, in which a server's calls must go on.
+            tokio::task::yield_now().await;
         }
         if let Ok(author) = self.registry().author(source.name()) {
             findings.extend(examine_tools(&author, Verdict::Error, |name| format!("tools.{name}")).await);

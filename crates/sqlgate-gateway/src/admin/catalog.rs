@@ -1,5 +1,6 @@
 //! A database's live schema, as administrators browse it: all of it but the system's own tables.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +10,8 @@ use sqlgate_compiler::schema::{Table, TableName};
 use super::{Admin, AdminError, Permission, Result};
 use crate::Source;
 use crate::doctor::Finding;
+use crate::semantic::{find, lookup};
+use crate::settings::SemanticLayer;
 use crate::source::Listing;
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -21,12 +24,16 @@ pub struct Catalog {
 }
 
 impl Admin {
-    /// Lists a database's tables.
+    /// Lists a database's tables, for whoever may see databases or semantic layers.
     pub async fn catalog(&self, database: &str) -> Result<Catalog> {
-        self.require(Permission::DatabasesRead, "database.browse")?;
-        let fault = self.database(database).await?.fault;
-        let source = self.gateway.registry().source(database).cloned();
-        let source = source.ok_or_else(|| AdminError::Conflict(fault.unwrap_or_default()))?;
+        if !self.actor.may(Permission::SemanticsRead) {
+            self.require(Permission::DatabasesRead, "database.browse")?;
+        }
+        self.gateway.reload().await?;
+        let registry = self.gateway.registry();
+        registry.settings().databases.get(database).ok_or_else(|| AdminError::missing("database", database))?;
+        let source = registry.source(database).cloned();
+        let source = source.ok_or_else(|| AdminError::Conflict("the database's settings cannot be used".into()))?;
         Ok(Catalog { listing: in_time(source.listing()).await?, source })
     }
 
@@ -69,10 +76,30 @@ impl Catalog {
         if id.schema == self.snapshot().server.default_schema { id.name.clone() } else { id.to_string() }
     }
 
+    /// How a rule or a semantic layer writes a table's name.
+    pub fn written(&self, table: &Table) -> String {
+        match table.id.schema == self.snapshot().server.default_schema {
+            true => quoted(&table.id.name),
+            false => format!("{}.{}", quoted(&table.id.schema), quoted(&table.id.name)),
+        }
+    }
+
+    /// How `layer` spells each table that it describes.
+    pub fn names_in(&self, layer: &SemanticLayer) -> HashMap<TableName, String> {
+        let found = |name: &String| Some((find(&lookup(name).ok()?, self.snapshot())?.id.clone(), name.clone()));
+        layer.tables.keys().filter_map(found).collect()
+    }
+
     /// The server's facts, and every table without its columns.
     pub fn snapshot(&self) -> &Snapshot {
         &self.listing.snapshot
     }
+}
+
+/// One part of a name in a rule.
+pub(super) fn quoted(part: &str) -> String {
+    let plain = part.chars().all(|c| c.is_alphanumeric() || c == '_');
+    if plain { part.into() } else { format!("\"{}\"", part.replace('"', "\"\"")) }
 }
 
 async fn in_time<T>(read: impl Future<Output = sqlgate_engines::Result<T>>) -> Result<T> {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use sqlgate_compiler::schema::{Column, Table};
 use sqlgate_compiler::{Grant, GrantRules, Visibility};
 
+use super::catalog::quoted;
 use super::{AdminError, Catalog, Result};
 
 const EVERY_TABLE: &str = "*";
@@ -159,16 +160,11 @@ impl<'c> Picker<'c> {
 
     /// How a rule names a table or one of its columns.
     fn name(&self, table: &Table, column: Option<&Column>) -> Result<String> {
-        let schema = Some(&table.id.schema).filter(|schema| **schema != self.catalog.snapshot().server.default_schema);
-        let parts: Vec<_> = schema.into_iter().chain([&table.id.name]).chain(column.map(|it| &it.name)).collect();
-        if parts.iter().any(|part| part.contains('*')) {
+        let name = self.catalog.written(table) + &column.map(|it| format!(".{}", quoted(&it.name))).unwrap_or_default();
+        if is_wildcard(&name) {
             return Err(AdminError::invalid("tables", "a name with * in it would be taken for a wildcard"));
         }
-        let quoted = |part: &&String| match part.chars().all(|c| c.is_alphanumeric() || c == '_') {
-            true => (*part).clone(),
-            false => format!("\"{}\"", part.replace('"', "\"\"")),
-        };
-        Ok(parts.iter().map(quoted).collect::<Vec<_>>().join("."))
+        Ok(name)
     }
 }
 

@@ -192,7 +192,7 @@ pub(crate) fn find<'s>(wanted: &TableLookup, snapshot: &'s Snapshot) -> Option<&
 }
 
 /// Reads `table` or `schema.table`.
-fn lookup(text: &str) -> Result<TableLookup, String> {
+pub(crate) fn lookup(text: &str) -> Result<TableLookup, String> {
     let lookup = match split_name(text).unwrap_or_default().as_slice() {
         [name] => Some(TableLookup { schema: None, name: name.clone() }),
         [schema, name] => Some(TableLookup { schema: Some(schema.clone()), name: name.clone() }),

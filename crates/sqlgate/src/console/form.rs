@@ -122,3 +122,16 @@ impl Form {
         unshown.map(|error| show::notice("bad", "", &show::sentence(&error.to_string()))).unwrap_or_default()
     }
 }
+
+/// A list as it is typed: with commas between its items, or in JSON if that would not give the same back.
+pub(super) fn joined(items: &[String]) -> String {
+    Some(items.join(", "))
+        .filter(|plain| split(plain) == items && !plain.contains('\n'))
+        .unwrap_or_else(|| serde_json::json!(items).to_string())
+}
+
+/// The items of a list as it was typed.
+pub(super) fn split(typed: &str) -> Vec<String> {
+    let plain = || typed.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect();
+    serde_json::from_str(typed).unwrap_or_else(|_| plain())
+}

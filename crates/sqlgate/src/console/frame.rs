@@ -34,6 +34,8 @@ const SECTIONS: &[Section] = &[
     section("", "audit", "Audit", "audit", "audit:read"),
     section("Access", "databases", "Databases", "database", "databases:read"),
     section("Access", "keys", "Keys", "key", "keys:read"),
+    section("Access", "tools", "Custom tools", "tool", "tools:read"),
+    section("Access", "semantics", "Semantic layer", "book", "semantics:read"),
     section("Access", "playground", "Playground", "play", "simulate"),
     section("Settings", "policy", "Policy", "limits", "policy:read"),
     section("Settings", "members", "Members", "people", "members:read"),
@@ -43,6 +45,8 @@ const SECTIONS: &[Section] = &[
 /// What a redirect's `done` can say. A link cannot put words of its own on a page.
 const DONE: &[(&str, &str)] = &[
     ("saved", "Saved."),
+    ("draft", "The draft is saved."),
+    ("published", "Published. Agents get it from their next call."),
     ("removed", "Removed."),
     ("revoked", "Revoked. It no longer works."),
     ("signed-out", "Signed out."),

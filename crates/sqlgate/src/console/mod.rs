@@ -81,8 +81,17 @@ const PAGES: &[(&str, Page)] = pages! {
     Members "/roles" => roles::list,
     Members "/roles/_new" => roles::new,
     Members "/roles/{name}" => roles::show,
+    Members "/semantics" => semantics::choose,
+    Members "/semantics/{database}" => semantics::tables,
+    Members "/semantics/{database}/file" => semantics::file,
+    Members "/semantics/{database}/metrics" => definitions::metrics,
+    Members "/semantics/{database}/relationships" => definitions::relationships,
+    Members "/semantics/{database}/table" => semantics::table,
     Members "/tokens" => tokens::list,
     Members "/tokens/_new" => tokens::new,
+    Members "/tools" => tools::list,
+    Members "/tools/_new" => tools::new,
+    Members "/tools/{name}" => tools::show,
 };
 
 /// The console's routes. There are none without an admin store.

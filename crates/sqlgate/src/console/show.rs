@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use sqlgate_gateway::doctor::{Finding, Verdict};
 use sqlgate_gateway::settings::SecretHash;
+use sqlgate_gateway::tools::ToolKind;
 
 use super::html::{Html, html};
 pub(super) use super::icons::icon;
@@ -94,6 +95,11 @@ pub(super) fn badge(tone: &str, text: &str) -> Html {
 pub(super) fn status(value: &impl Serialize) -> Html {
     let word = word(value);
     badge(tone(&word), &capital(&word.replace('_', " ")))
+}
+
+/// Whether a tool reads or writes.
+pub(super) fn kind(kind: &ToolKind) -> Html {
+    badge("plain", if *kind == ToolKind::Dml { "Writes" } else { "Reads" })
 }
 
 pub(super) fn tone(word: &str) -> &'static str {

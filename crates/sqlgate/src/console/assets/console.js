@@ -172,11 +172,17 @@ addEventListener("pageshow", () => {
 
 // A field's `data-press` names the button that Enter presses, or Ctrl+Enter in a text area, or a choice in a list.
 const press = (/** @type {HTMLElement} */ field) => document.getElementById(field.dataset.press ?? "")?.click();
-on("change", "select[data-press]", press);
+on("change", ":is(select, [role=radiogroup])[data-press]", press);
 on("keydown", ":is(input, textarea)[data-press]", (field, event) => {
   if (event.key !== "Enter" || (field instanceof HTMLTextAreaElement && !event.ctrlKey && !event.metaKey)) return;
   event.preventDefault();
   press(field);
+});
+
+on("change", "[data-fills]", async (picker) => {
+  const file = /** @type {HTMLInputElement} */ (picker).files?.[0];
+  const field = document.getElementById(picker.dataset.fills ?? "");
+  if (file && field instanceof HTMLTextAreaElement) field.value = await file.text();
 });
 
 on("click", "[data-copy]", async (button) => {

@@ -132,7 +132,7 @@ fn outcome(request: &ApprovalView) -> Html {
             ("Committed.", by("Approved") + "The rows were checked again, then written in one transaction.")
         }
         Status::Rejected => ("Rejected.", format!("{}The agent is told: {told}", by("Decided"))),
-        Status::Stale => ("Nothing was written: the preview is out of date.", by("Approved") + &told),
+        Status::Stale => ("The preview went out of date.", by("Approved") + &told),
         Status::Expired => ("Expired.", "No decision came in time, and nothing was written.".into()),
         Status::Failed => (
             "Nothing was written.",

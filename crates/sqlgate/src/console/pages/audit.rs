@@ -5,7 +5,7 @@ use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use jiff::SignedDuration;
 use serde_json::json;
-use sqlgate_gateway::audit::{Entry, Event, Filter, Format};
+use sqlgate_gateway::audit::{Entry, Event, Filter, Format, Kind};
 
 use super::prelude::*;
 
@@ -105,6 +105,11 @@ pub async fn export(v: &mut Visit) -> Outcome {
         (CONTENT_DISPOSITION, format!("attachment; filename=\"audit.{extension}\"")),
     ];
     Ok(Answer::Raw((headers, Body::from_stream(parts)).into_response()))
+}
+
+/// A step in the life of a write has its tool's name, as the call that began it does.
+fn headline(event: &Event) -> &str {
+    if event.kind == Kind::Write { "Write request" } else { &event.action }
 }
 
 /// What the event was about, in a line.

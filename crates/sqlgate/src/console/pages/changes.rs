@@ -21,8 +21,20 @@ struct Change<'a> {
     pager: Html,
 }
 
+#[derive(Template)]
+#[template(path = "statements.html")]
+struct Statements<'a> {
+    v: &'a Visit,
+    evidence: &'a Evidence,
+}
+
+/// Each statement with all that it would change.
+pub fn statements(v: &Visit, evidence: &Evidence) -> Html {
+    Html::of(&Statements { v, evidence })
+}
+
 /// One table's part in a statement. `place` is the statement's number, and 0 or the cascade's.
-pub fn table(v: &Visit, change: &TableChange, statement: &usize, cascade: &usize) -> Html {
+fn table(v: &Visit, change: &TableChange, statement: &usize, cascade: &usize) -> Html {
     let id = format!("rows-{statement}-{cascade}");
     let window = Window::new(v.form.get(&id), ROWS_ON_A_PAGE, change.rows.len());
     let pager = window.pager(|number| format!("{}#{id}", v.here(&[(&id, number)])));
@@ -87,10 +99,9 @@ fn cell(row: &RowChange, column: &usize) -> Html {
 }
 
 impl Change<'_> {
-    /// The key's columns, less those that a deleted row shows among its values anyway.
-    fn keys(&self) -> Vec<(usize, &String)> {
-        let repeated = |name: &String| self.change.kind == WriteKind::Delete && self.change.columns.contains(name);
-        self.change.key_columns.iter().enumerate().filter(|(_, name)| !repeated(name)).collect()
+    /// Each of the key's columns with its value in `row`.
+    fn key_of(&self, row: &RowChange) -> Vec<(&String, Html)> {
+        self.change.key_columns.iter().zip(row.key.iter().map(value::value)).collect()
     }
 
     /// For each assigned column of a long update, what happens to it in all of the rows, those on other pages too.

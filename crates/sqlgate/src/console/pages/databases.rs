@@ -24,6 +24,25 @@ struct Settings<'a> {
     test: Option<ConnectionTest>,
 }
 
+#[derive(Template)]
+#[template(path = "choose_database.html")]
+struct Choose<'a> {
+    v: &'a Visit,
+    title: &'a str,
+    text: &'a str,
+    /// Each database's address and name.
+    links: &'a [(String, String)],
+}
+
+/// Asks which database is meant, unless there is only one, and goes on to its `address`.
+pub async fn choose(v: &Visit, title: &str, text: &str, address: fn(&str) -> String) -> Outcome {
+    let names = if let Some(typed) = v.form.given("database") { vec![typed] } else { names(v).await? };
+    match names.into_iter().map(|name| (address(&name), name)).collect::<Vec<_>>().as_slice() {
+        [(only, _)] => redirect(only),
+        links => page(title, &Choose { v, title, text, links }),
+    }
+}
+
 /// The names of the databases, if the member may see them.
 pub async fn names(v: &Visit) -> Result<Vec<String>> {
     let databases = if v.may("databases:read") { v.admin.databases(&MOST).await?.items } else { Vec::new() };
@@ -103,15 +122,17 @@ pub async fn settings(v: &mut Visit) -> Outcome {
 
 pub async fn health(v: &mut Visit) -> Outcome {
     let database = v.admin.database(&v.name()).await?;
-    let test = v.admin.test_database(&database.name).await?;
     if v.form.has("part", "badge") {
-        let badge = if test.ok { show::badge("good", "Connected") } else { show::badge("bad", "Unreachable") };
+        // Through the pool, since a list asks this of every database at once.
+        let is_up = v.admin.catalog(&database.name).await.is_ok();
+        let badge = if is_up { show::badge("good", "Connected") } else { show::badge("bad", "Unreachable") };
         return Ok(Answer::Part(html!(
             r#"<span id="health-{}" data-version="1">{}</span>"#,
             show::encoded(&database.name),
             badge
         )));
     }
+    let test = v.admin.test_database(&database.name).await?;
     let mut content = html!("{}{}", heading(v, &database, "Health"), test_result(&test));
     if let Some(source) = v.admin.gateway.registry().source(&database.name) {
         let pools = [
@@ -119,14 +140,9 @@ pub async fn health(v: &mut Visit) -> Outcome {
             ("Connections for writes", source.database().write_statistics()),
         ];
         let facts = pools.map(|(title, pool)| {
-            let use_ = format!(
-                "{} in use and {} idle, of {}. {} waiting.",
-                pool.in_use,
-                pool.idle,
-                pool.size,
-                show::count(pool.waiting, "call")
-            );
-            html!("<div><dt>{}</dt><dd>{}</dd></div>", title, use_)
+            let numbers =
+                format!("{} of {} in use · {} idle · {} waiting", pool.in_use, pool.size, pool.idle, pool.waiting);
+            html!("<div><dt>{}</dt><dd>{}</dd></div>", title, numbers)
         });
         content += html!(
             r#"<section class="card"><header><h2>In this process</h2></header><dl class="body facts">{}</dl></section>"#,

@@ -4,7 +4,6 @@ use serde_json::json;
 use sqlgate_compiler::GrantRules;
 use sqlgate_gateway::admin::{KeyView, ToolView};
 use sqlgate_gateway::settings::{Approval, KeySettings, Policy};
-use sqlgate_gateway::tools::ToolKind;
 
 use super::prelude::*;
 use super::{databases, keys, picker, policy};
@@ -29,22 +28,15 @@ struct KeyForm<'a> {
     limits: Html,
 }
 
-#[derive(Template)]
-#[template(path = "key_database.html")]
-struct ChooseDatabase<'a> {
-    v: &'a Visit,
-    names: &'a [String],
-}
-
 pub fn approval_label(approval: &Approval) -> &'static str {
     APPROVALS.iter().find(|(name, ..)| *name == show::word(approval)).map_or("", |(_, label, _)| label)
 }
 
 pub async fn new(v: &mut Visit) -> Outcome {
     v.admin.require(Permission::KeysWrite, "key.create")?;
-    let names = databases::names(v).await?;
-    let Some(database) = v.form.given("database").or(names.first().filter(|_| names.len() == 1).cloned()) else {
-        return page("Issue a key", &ChooseDatabase { v, names: &names });
+    let Some(database) = v.form.given("database") else {
+        let address = |name: &str| format!("keys/_new?database={}", show::encoded(name));
+        return databases::choose(v, "Issue a key", "A key reaches one database. Which?", address).await;
     };
     let blank = KeySettings { database, approval: Approval::Inbox, ..KeySettings::default() };
     if !v.posted {
@@ -133,11 +125,7 @@ fn read(form: &Form, rules: GrantRules, before: &KeySettings) -> Result<KeySetti
 }
 
 /// What a tool does and what granting it risks.
-pub fn tool_badges(tool: &ToolView) -> Html {
-    let (risk, kind) = (show::word(&tool.risk), if tool.kind == ToolKind::Dml { "Writes" } else { "Reads" });
-    html!(
-        "{} {}",
-        show::badge("plain", kind),
-        show::badge(show::tone(&risk), &format!("{} risk", show::capital(&risk)))
-    )
+fn tool_badges(tool: &ToolView) -> Html {
+    let risk = show::word(&tool.risk);
+    html!("{} {}", show::kind(&tool.kind), show::badge(show::tone(&risk), &format!("{} risk", show::capital(&risk))))
 }

@@ -6,17 +6,21 @@ pub mod audit;
 mod changes;
 mod charts;
 pub mod databases;
+pub mod definitions;
 pub mod door;
 pub mod home;
 pub mod key_form;
 pub mod keys;
 pub mod members;
+mod parameters;
 mod picker;
 pub mod playground;
 pub mod policy;
 pub mod roles;
 pub mod schema;
+pub mod semantics;
 pub mod tokens;
+pub mod tools;
 
 /// What every page uses.
 mod prelude {

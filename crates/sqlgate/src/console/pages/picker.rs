@@ -194,6 +194,8 @@ fn control_name(subject: Subject, shown: &str) -> String {
 
 /// Radio buttons for the levels of access from `least` to `most`.
 fn levels(subject: Subject, label: &str, shown: Access, least: Access, most: Access) -> Html {
+    // A wildcard changes what every other row must show.
+    let redraws = html!(r#" data-press="find""#).when(matches!(subject, Subject::All));
     let name = control_name(subject, &show::word(&shown));
     let level = |(level, text): (Access, &str)| {
         let (checked, disabled) = (html!(" checked").when(level == shown), html!(" disabled").when(level < least));
@@ -209,7 +211,7 @@ fn levels(subject: Subject, label: &str, shown: Access, least: Access, most: Acc
     };
     let levels: Html =
         [(Access::None, "None"), (Access::Read, "Read"), (Access::Write, "Write")].into_iter().map(level).collect();
-    html!(r#"<div class="segmented" role="radiogroup" aria-label="Access to {}">{}</div>"#, label, levels)
+    html!(r#"<div class="segmented" role="radiogroup" aria-label="Access to {}"{}>{}</div>"#, label, redraws, levels)
 }
 
 impl Tables<'_> {

@@ -52,9 +52,12 @@ pub async fn show(v: &mut Visit) -> Outcome {
         };
         result = v.form.attempt(trial).map_or_else(|| v.form.fault(), |trial| report(&request.sql, &trial));
     }
-    let dialects = dialect::ALL.iter().map(|dialect| (dialect.name.into(), dialect.title.into()));
-    let dialects = choices(&[("", "The database's own")]).into_iter().chain(dialects).collect();
-    page("Playground", &Playground { v, keys: keys(v).await?, dialects, result })
+    page("Playground", &Playground { v, keys: keys(v).await?, dialects: dialects(), result })
+}
+
+pub fn dialects() -> Vec<Choice> {
+    let named = dialect::ALL.iter().map(|dialect| (dialect.name.into(), dialect.title.into()));
+    choices(&[("", "The database's own")]).into_iter().chain(named).collect()
 }
 
 async fn keys(v: &Visit) -> Result<Option<Vec<Choice>>> {
@@ -71,14 +74,16 @@ fn report(text: &str, Trial { simulation, outcome }: &Trial) -> Html {
         (_, Some(Ok(Reply::Done(json)))) => answer(json),
         _ => show::notice("good", "Allowed.", "Nothing was run."),
     };
-    if let Some(compiled) = &simulation.sql {
-        report += html!(
-            r#"<section class="card"><header><h2>Compiled SQL</h2><span class="fine">Touches {}</span></header>{}</section>"#,
-            if simulation.tables.is_empty() { "no table".into() } else { simulation.tables.join(", ") },
-            sql::block(compiled)
-        );
+    if let Some(text) = &simulation.sql {
+        report += compiled(text, &simulation.tables.join(", "));
     }
     report
+}
+
+/// What the database is sent.
+pub fn compiled(text: &str, tables: &str) -> Html {
+    let tables = html!(r#"<span class="fine">Touches {}</span>"#, tables).when(!tables.is_empty());
+    html!(r#"<section class="card"><header><h2>Compiled SQL</h2>{}</header>{}</section>"#, tables, sql::block(text))
 }
 
 /// An error as the agent gets it, over the text with the fault underlined.

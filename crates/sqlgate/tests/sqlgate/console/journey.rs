@@ -82,20 +82,25 @@ async fn from_first_start_to_an_approved_write_in_the_audit() {
     browser.click("//tr[contains(., 'Committed') and contains(., 'ann@example.com')]//a").await;
     browser.see("Approver\nann@example.com").await;
 
-    // The agent's link opens a request after signing in, and the agent hears why it was rejected.
+    // On a phone, the agent's link opens a request after signing in, and the agent hears why it was rejected.
     let delete = "DELETE FROM orders WHERE id = 3";
     let pending = write(delete, None).await;
     browser.click("//button[@value = 'sign-out']").await;
     browser.see("Signed out").await;
+    browser.resize(400, 800).await;
     browser.open(pending["approvalUrl"].as_str().unwrap()).await;
     browser.fill("email", ADMIN).await;
     browser.fill("password", &format!("{PASSWORD}{ENTER}")).await;
+    browser.see("Approve and commit").await;
+    let tidy = "return document.body.scrollWidth <= innerWidth && !document.getElementById('reason').checkVisibility()";
+    assert_eq!(browser.run(tidy).await.unwrap(), true);
     browser.press("Reject…").await;
     browser.fill("reason", "Refund it instead").await;
     browser.press("Reject").await;
     browser.see("Rejected. Decided by").await;
     assert!(write(delete, Some(&pending)).await["error"].to_string().contains("Refund it instead"));
 
+    browser.click("//button[@aria-label = 'Menu']").await;
     browser.press("Keys").await;
     browser.press("support").await;
     browser.press("Revoke").await;

@@ -7,6 +7,8 @@ use super::tab::{Page, Tab};
 use crate::shop::shop;
 use crate::support::{Client, code};
 
+const NEW: &str = "keys/_new?database=shop";
+
 /// The name of one of the picker's controls.
 fn control(subject: serde_json::Value, shown: &str) -> String {
     json!([subject, shown]).to_string()
@@ -28,12 +30,12 @@ async fn what_is_picked_is_what_the_key_gets() {
     let site = shop("", "");
     site.sqlite("shop.db").execute_batch(r#"CREATE TABLE "a.b ""c" (x); CREATE TABLE "*" (x)"#).unwrap();
     let (server, mut admin) = claimed(&site).await;
-    let blank = admin.get("keys/_new").await;
-    send(&mut admin, "keys/_new", &blank, &[("do", "save"), ("name", "bot")]).await.says(422, "at least one table");
+    let blank = admin.get(NEW).await;
+    send(&mut admin, NEW, &blank, &[("do", "save"), ("name", "bot")]).await.says(422, "at least one table");
     let star = control(json!({ "Table": table("*") }), "none");
-    send(&mut admin, "keys/_new", &blank, &[(&star, "read")]).await.says(422, "wildcard");
+    send(&mut admin, NEW, &blank, &[(&star, "read")]).await.says(422, "wildcard");
     let typo = [("do", "save"), ("name", "bot"), ("rules", "tables = ['*']\ndeny_column = ['staff.name']")];
-    send(&mut admin, "keys/_new", &blank, &typo).await.says(422, "Did you mean deny_columns?");
+    send(&mut admin, NEW, &blank, &typo).await.says(422, "Did you mean deny_columns?");
 
     let picks = [
         (control(json!({ "Table": table("staff") }), "none"), "read"),
@@ -43,8 +45,8 @@ async fn what_is_picked_is_what_the_key_gets() {
         (control(json!({ "Filter": table("staff") }), ""), "id =\r\n2"),
     ];
     let picks: Vec<_> = picks.iter().map(|(name, value)| (name.as_str(), *value)).collect();
-    let picked = send(&mut admin, "keys/_new", &blank, &picks).await;
-    let issued = send(&mut admin, "keys/_new", &picked, &[("do", "save"), ("name", "bot")]).await;
+    let picked = send(&mut admin, NEW, &blank, &picks).await;
+    let issued = send(&mut admin, NEW, &picked, &[("do", "save"), ("name", "bot")]).await;
     let bot = Client::new(&server.url, &issued.secret());
     assert_eq!(bot.query("SELECT * FROM staff").await["rows"], json!([[2, "***"]]));
     assert_eq!(bot.query(r#"SELECT count(*) FROM "a.b ""c""#).await["rows"], json!([[0]]));

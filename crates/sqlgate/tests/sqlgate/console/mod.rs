@@ -8,6 +8,7 @@ mod pages;
 mod provider;
 mod sign_in;
 mod tab;
+mod tools;
 #[cfg(unix)]
 mod webdriver;
 

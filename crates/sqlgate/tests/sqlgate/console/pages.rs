@@ -50,6 +50,17 @@ const PAGES: &[(&str, &str, &str)] = &[
     ("/roles", "roles", "u!"),
     ("/roles/_new", "roles/_new", ""),
     ("/roles/{name}", "roles/custom", "u!"),
+    ("/semantics", "semantics", "u!"),
+    ("/semantics/{database}", "semantics/{markup}", "u!"),
+    ("/semantics/{database}/file", "semantics/{markup}/file", "u!"),
+    ("/semantics/{database}/metrics", "semantics/{markup}/metrics", "u!"),
+    ("/semantics/{database}/metrics", "semantics/{markup}/metrics?entry={markup}", "u!"),
+    ("/semantics/{database}/relationships", "semantics/{markup}/relationships", "u!"),
+    ("/semantics/{database}/relationships", "semantics/{markup}/relationships?entry={markup}", "u!"),
+    ("/semantics/{database}/table", "semantics/{markup}/table?schema=main&table={markup}", "u!"),
+    ("/tools", "tools", "u!"),
+    ("/tools/_new", "tools/_new", "!"),
+    ("/tools/{name}", "tools/marked", "u!"),
     ("/tokens", "tokens", "u!"),
     ("/tokens/_new", "tokens/_new", "!"),
 ];
@@ -80,6 +91,17 @@ const CHANGES: &[(&str, &[(&str, &str)], &str)] = &[
     ("roles/_new", &[("name", "x"), ("permissions", "audit:read")], ""),
     ("roles/custom", &[("do", "save"), ("permissions", "audit:read")], ""),
     ("roles/custom", &[("do", "remove")], ""),
+    ("semantics/other/file", &[("layer", "{}")], ""),
+    ("semantics/other/metrics?new=1", &[("name", "x"), ("table", "child"), ("formula", "count(*)")], ""),
+    ("semantics/other/relationships?entry=x", &[("do", "remove")], ""),
+    ("semantics/other/table?schema=main&table=child", &[("description", "x")], ""),
+    ("tools/_new", &[("do", "save"), ("name", "x"), ("database", "other")], ""),
+    ("tools/marked", &[("do", "save"), ("editing", "true")], ""),
+    ("tools/marked", &[("do", "test")], ""),
+    ("tools/marked", &[("do", "publish")], ""),
+    ("tools/marked", &[("do", "rollback"), ("revision", "1")], ""),
+    ("tools/marked", &[("do", "disable")], ""),
+    ("tools/marked", &[("do", "remove")], ""),
     ("tokens", &[("do", "revoke"), ("token", "script")], ""),
     ("tokens/_new", &[("name", "x"), ("permissions", "audit:read"), ("reach", "all")], ""),
 ];
@@ -129,6 +151,30 @@ impl Scene {
             members.insert(letter, invited(&mut admin, &letter.to_string(), role, &[("name", MARKUP)]).await);
         }
 
+        let words = json!({ "display_name": MARKUP, "description": MARKUP, "synonyms": [MARKUP] });
+        let layer = json!({
+            "tables": { &name: { "description": MARKUP, "columns": { MARKUP: words } } },
+            "metrics": { MARKUP: { "table": name, "formula": format!("max({name})"), "description": MARKUP } },
+            "relationships": { MARKUP: { "from": "child", "from_columns": [MARKUP], "to": name, "to_columns": ["id"] } },
+        });
+        admin
+            .submit(&format!("semantics/{}/file", encoded(MARKUP)), &[("layer", &layer.to_string())])
+            .await
+            .leads_to("/");
+        let sql = format!("SELECT {text}, {{{{word}}}}");
+        let tool = [
+            ("do", "save"),
+            ("name", "marked"),
+            ("database", MARKUP),
+            ("title", MARKUP),
+            ("description", MARKUP),
+            ("sql", &sql),
+        ];
+        let parameter =
+            [("rows", "1"), ("parameter-0-name", "word"), ("parameter-0-type", "enum"), ("parameter-0-values", MARKUP)];
+        admin.submit("tools/_new", &[&tool[..], &parameter].concat()).await.leads_to("/tools/");
+        admin.submit("tools/marked", &[("do", "publish")]).await.leads_to("/tools/");
+
         let write = async |sql: String| {
             let answer = server.client("agent").call("execute_dml_sql", json!({ "sql": sql })).await;
             answer["requestId"].as_str().unwrap_or_else(|| panic!("{answer}")).to_owned()
@@ -143,7 +189,7 @@ impl Scene {
         );
         let pending = write(batch).await;
         server.client("agent").query(&format!("SELECT {text}, missing FROM {name}")).await;
-        let event = admin.get("audit?kind=call").await.between(r#"class="cover clip" href="audit/"#, "\"");
+        let event = admin.get("audit?kind=call").await.between(r#"class="cover" href="audit/"#, "\"");
         let open = encoded(&json!({ "schema": "main", "name": MARKUP }).to_string());
         let names = vec![
             ("{markup}", encoded(MARKUP)),
@@ -203,6 +249,7 @@ async fn each_page_opens_for_its_roles_alone_and_shows_markup_as_text() {
         ("playground", [("do", "run"), ("key", MARKUP), ("sql", &query)]),
         ("playground", [("do", "run"), ("key", MARKUP), ("sql", &format!("SELECT {}", name()))]),
         ("databases/_new", [("do", "test"), ("name", MARKUP), ("url", &format!("sqlite:{MARKUP}"))]),
+        ("tools/marked", [("do", "test"), ("key", MARKUP), ("argument-word", MARKUP)]),
         ("keys/_new", [("do", "save"), ("database", "other"), ("rules", MARKUP)]),
         ("members/_new", [("email", MARKUP), ("name", MARKUP), ("role", MARKUP)]),
     ] {

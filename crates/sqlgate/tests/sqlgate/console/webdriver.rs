@@ -58,6 +58,10 @@ impl Browser {
         self.post("/url", json!({ "url": url })).await.unwrap();
     }
 
+    pub async fn resize(&self, width: u32, height: u32) {
+        self.post("/window/rect", json!({ "width": width, "height": height })).await.unwrap();
+    }
+
     /// Clicks what an XPath finds, once it is there and can be clicked.
     pub async fn click(&self, path: &str) {
         self.act(path, "click", json!({})).await;

@@ -1,0 +1,208 @@
+//! A database's semantic layer: its lists, the meaning of one table, and the whole as a file.
+
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::IntoResponse;
+use sqlgate_compiler::schema::{Table, TableName};
+use sqlgate_gateway::admin::{LayerView, Origin};
+use sqlgate_gateway::settings::{ColumnMeaning, SemanticLayer, TableMeaning};
+
+use super::databases;
+use super::prelude::*;
+use crate::console::form::{joined, split};
+
+#[derive(Template)]
+#[template(path = "semantics.html")]
+struct List<'a> {
+    v: &'a Visit,
+    heading: Html,
+    items: &'a [Item],
+    /// The address and the label of the button that adds one.
+    add: Option<(String, String)>,
+    empty: Html,
+    pager: Html,
+}
+
+/// A line of a list.
+pub struct Item {
+    pub address: String,
+    pub name: String,
+    pub text: String,
+    pub note: String,
+}
+
+#[derive(Template)]
+#[template(path = "meaning.html")]
+struct Meaning<'a> {
+    v: &'a Visit,
+    database: &'a str,
+    name: &'a str,
+    /// Each with its type.
+    columns: &'a [(String, String)],
+    editable: bool,
+}
+
+#[derive(Template)]
+#[template(path = "layer_file.html")]
+struct File<'a> {
+    v: &'a Visit,
+    view: &'a LayerView,
+}
+
+pub fn address(database: &str) -> String {
+    format!("semantics/{}", show::encoded(database))
+}
+
+pub fn is_editable(v: &Visit, view: &LayerView) -> bool {
+    view.origin == Origin::Store && v.may("semantics:write")
+}
+
+fn heading(view: &LayerView, present: &str) -> Html {
+    let here = address(&view.database);
+    let tabs = [("", "Tables"), ("/metrics", "Metrics"), ("/relationships", "Relationships"), ("/file", "File")];
+    let declared = show::notice("plain", "", "The configuration declares this layer, so change it there.");
+    html!(
+        r#"<header class="page-head"><div><h1>Semantic layer {}</h1><p>What agents are told of the tables that their keys may see.</p></div></header>{}{}"#,
+        show::badge("plain", &view.database),
+        show::tabs(&tabs.map(|(path, text)| (format!("{here}{path}"), text)), present),
+        declared.when(view.origin == Origin::File)
+    )
+}
+
+/// One page of those `items` that match the search.
+pub fn list(
+    v: &Visit,
+    view: &LayerView,
+    tab: &str,
+    mut items: Vec<Item>,
+    add: Option<(String, String)>,
+    empty: Html,
+) -> Outcome {
+    let search = v.form.get("search").to_lowercase();
+    items.retain(|item| [&item.name, &item.text].iter().any(|text| text.to_lowercase().contains(&search)));
+    let window = Window::new(v.form.get("page"), 50, items.len());
+    let (pager, add) = (window.pager(|number| v.here(&[("page", number)])), add.filter(|_| is_editable(v, view)));
+    page("Semantic layer", &List { v, heading: heading(view, tab), items: &items[window.range()], add, empty, pager })
+}
+
+pub async fn choose(v: &mut Visit) -> Outcome {
+    v.admin.require(Permission::SemanticsRead, "layer.show")?;
+    databases::choose(v, "Semantic layer", "Each database has its own. Which?", address).await
+}
+
+pub async fn tables(v: &mut Visit) -> Outcome {
+    let view = v.admin.layer(&v.name()).await?;
+    let catalog = v.admin.catalog(&view.database).await?;
+    let names = catalog.names_in(&view.layer);
+    let item = |table: &Table| {
+        let meaning = names.get(&table.id).and_then(|name| view.layer.tables.get(name));
+        let (schema, name) = (show::encoded(&table.id.schema), show::encoded(&table.id.name));
+        let words = meaning.iter().flat_map(|it| [&it.display_name, &it.description]).filter(|text| !text.is_empty());
+        Item {
+            address: format!("{}/table?schema={schema}&table={name}", address(&view.database)),
+            name: catalog.label(&table.id),
+            text: words.cloned().collect::<Vec<_>>().join(": "),
+            note: match meaning.map(|it| it.columns.len()) {
+                None => "Not described".into(),
+                Some(0) => String::new(),
+                Some(columns) => format!("{} described", show::count(columns, "column")),
+            },
+        }
+    };
+    let empty = show::empty("database", "No tables", "The database is empty, or its login may not see any table.");
+    list(v, &view, "Tables", catalog.tables("").into_iter().map(item).collect(), None, empty)
+}
+
+pub async fn table(v: &mut Visit) -> Outcome {
+    let view = v.admin.layer(&v.name()).await?;
+    let catalog = v.admin.catalog(&view.database).await?;
+    let table = catalog.describe(&TableName::new(v.form.raw("schema"), v.form.raw("table"))).await?;
+    let name = catalog.names_in(&view.layer).remove(&table.id).unwrap_or_else(|| catalog.written(&table));
+    let before = view.layer.tables.get(&name).cloned().unwrap_or_default();
+    let columns = columns(&table, &before);
+    if v.posted {
+        let result =
+            v.admin.edit_layer(&view.database, |layer| Ok(with_meaning(layer, &name, read(&v.form, &columns)))).await;
+        if v.form.attempt(result).is_some() {
+            return redirect(format!("{}?done=saved", address(&view.database)));
+        }
+    } else {
+        let TableMeaning { display_name, description, synonyms, columns } = before;
+        let described = columns.into_iter().map(|(column, meaning)| (prefix(&column), meaning));
+        for (prefix, meaning) in
+            described.chain([(String::new(), ColumnMeaning { display_name, description, synonyms })])
+        {
+            v.form.set(&format!("{prefix}display_name"), meaning.display_name);
+            v.form.set(&format!("{prefix}description"), meaning.description);
+            v.form.set(&format!("{prefix}synonyms"), joined(&meaning.synonyms));
+        }
+    }
+    let (name, editable) = (catalog.label(&table.id), is_editable(v, &view));
+    page(&name, &Meaning { v, database: &view.database, name: &name, columns: &columns, editable })
+}
+
+/// The table's columns as the layer spells them, then those that only the layer still has.
+fn columns(table: &Table, meaning: &TableMeaning) -> Vec<(String, String)> {
+    let spelled = |name: &String| {
+        let alike = |key: &&String| *key == name || key.eq_ignore_ascii_case(name) && table.column(key).is_none();
+        meaning.columns.keys().find(alike).unwrap_or(name).clone()
+    };
+    let live = table.columns.iter().filter(|column| !column.implicit);
+    let mut columns: Vec<_> = live.map(|column| (spelled(&column.name), column.type_name.clone())).collect();
+    let gone: Vec<_> = meaning.columns.keys().filter(|key| !columns.iter().any(|(name, _)| name == *key)).collect();
+    columns.extend(gone.into_iter().map(|name| (name.clone(), "no longer exists: clear its fields".into())));
+    columns
+}
+
+/// What the names of a column's fields start with.
+fn prefix(column: &str) -> String {
+    format!("column-{}-", show::encoded(column))
+}
+
+/// The name and the label of each of a column's fields.
+fn fields_of(column: &str) -> [(String, &'static str); 3] {
+    let parts = [("description", "Description"), ("display_name", "Display name"), ("synonyms", "Synonyms")];
+    parts.map(|(part, label)| (prefix(column) + part, label))
+}
+
+fn read(form: &Form, columns: &[(String, String)]) -> TableMeaning {
+    let meaning = |prefix: &str| {
+        let get = |part| form.get(&format!("{prefix}{part}"));
+        ColumnMeaning {
+            display_name: get("display_name").into(),
+            description: get("description").into(),
+            synonyms: split(get("synonyms")),
+        }
+    };
+    let columns = columns.iter().map(|(name, _)| (name.clone(), meaning(&prefix(name))));
+    let ColumnMeaning { display_name, description, synonyms } = meaning("");
+    TableMeaning {
+        display_name,
+        description,
+        synonyms,
+        columns: columns.filter(|(_, it)| *it != ColumnMeaning::default()).collect(),
+    }
+}
+
+fn with_meaning(layer: &SemanticLayer, name: &str, meaning: TableMeaning) -> SemanticLayer {
+    let mut layer = layer.clone();
+    layer.tables.remove(name);
+    layer.tables.extend((meaning != TableMeaning::default()).then(|| (name.into(), meaning)));
+    layer
+}
+
+pub async fn file(v: &mut Visit) -> Outcome {
+    let view = v.admin.layer(&v.name()).await?;
+    if v.posted {
+        let result = v.admin.edit_layer(&view.database, |_| Ok(SemanticLayer::from_json(v.form.raw("layer"))?)).await;
+        if v.form.attempt(result).is_some() {
+            return redirect(format!("{}?done=saved", address(&view.database)));
+        }
+    } else if v.form.has("download", "1") {
+        let headers =
+            [(CONTENT_TYPE, "application/json"), (CONTENT_DISPOSITION, "attachment; filename=\"layer.json\"")];
+        return Ok(Answer::Raw((headers, view.layer.to_json()).into_response()));
+    } else {
+        v.form.set("layer", view.layer.to_json());
+    }
+    page("Semantic layer", &File { v, view: &view })
+}

@@ -1,0 +1,150 @@
+//! Custom tools: drafts, tests, publishing and revisions.
+
+use serde_json::Map;
+use sqlgate_gateway::admin::{CustomToolView, KeyStatus, Origin, ToolRevision, ToolStatus, ToolTest, ToolTestRequest};
+use sqlgate_gateway::settings::ToolSettings;
+
+use super::prelude::*;
+use super::{changes, databases, parameters, playground};
+
+const SQL_HELP: &str = "Write {{name}} where a parameter goes. An argument is always a value, never SQL.";
+
+#[derive(Template)]
+#[template(path = "tools.html")]
+struct List<'a> {
+    v: &'a Visit,
+    tools: Page<CustomToolView>,
+}
+
+#[derive(Template)]
+#[template(path = "tool.html")]
+struct Editor<'a> {
+    v: &'a Visit,
+    /// Absent for a new one.
+    tool: Option<&'a CustomToolView>,
+    editable: bool,
+    /// The databases for a new tool, and the keys to test any other with.
+    choices: Vec<Choice>,
+    result: Html,
+    revisions: Page<ToolRevision>,
+}
+
+fn address(name: &str) -> String {
+    format!("tools/{}", show::encoded(name))
+}
+
+pub async fn list(v: &mut Visit) -> Outcome {
+    page("Custom tools", &List { v, tools: v.admin.custom_tools(None, &v.paging()).await? })
+}
+
+pub async fn new(v: &mut Visit) -> Outcome {
+    v.admin.require(Permission::ToolsWrite, "tool.create")?;
+    if v.action() == "save" {
+        let blank = ToolSettings { database: v.form.get("database").into(), ..ToolSettings::default() };
+        let result = async { v.admin.create_tool(v.form.get("name"), read(&v.form, &blank)?).await }.await;
+        if let Some(tool) = v.form.attempt(result) {
+            return redirect(format!("{}?done=draft", address(&tool.name)));
+        }
+    }
+    let choices = databases::names(v).await?.into_iter().map(|name| (name.clone(), name)).collect();
+    let (result, revisions) = (Html::default(), Vec::new().into());
+    page("New tool", &Editor { v, tool: None, editable: true, choices, result, revisions })
+}
+
+pub async fn show(v: &mut Visit) -> Outcome {
+    let name = v.name();
+    let acted = act(v, &name).await;
+    if let Some(Some(address)) = v.form.attempt(acted) {
+        return redirect(address);
+    }
+    let tool = v.admin.custom_tool(&name).await?;
+    let latest = tool.latest().cloned().unwrap_or_default();
+    if !v.form.has("editing", "true") {
+        fill(&mut v.form, &latest);
+    }
+    let mut result = Html::default();
+    if v.action() == "test" && v.form.error.is_none() {
+        let test = v
+            .admin
+            .test_tool(&name, &ToolTestRequest { key: v.form.given("key"), arguments: arguments(&v.form, &latest) })
+            .await;
+        result = v.form.attempt(test).map(|test| report(v, &latest.sql, &test)).unwrap_or_default();
+    }
+    let keys = if v.may("keys:read") { v.admin.keys(Some(&tool.database), &MOST).await?.items } else { Vec::new() };
+    let keys = keys.into_iter().filter(|key| key.status == KeyStatus::Active).map(|key| (key.id, key.name));
+    let choices = choices(&[("", "None: only compile it")]).into_iter().chain(keys).collect();
+    let editable = tool.origin == Origin::Store && v.may("tools:write");
+    let revisions = v.admin.tool_revisions(&name, &v.paging()).await?;
+    page(&name, &Editor { v, tool: Some(&tool), editable, choices, result, revisions })
+}
+
+/// Does what was asked, and says where to go next.
+async fn act(v: &Visit, name: &str) -> Result<Option<String>> {
+    // What is tested or published is what is on the screen.
+    if ["save", "test", "publish"].contains(&v.action()) && v.form.has("editing", "true") {
+        v.admin.edit_tool(name, |before| read(&v.form, before)).await?;
+    }
+    let done = match v.action() {
+        "save" => "draft",
+        "publish" => v.admin.publish_tool(name).await.map(|_| "published")?,
+        "rollback" => {
+            v.admin.rollback_tool(name, v.form.number("revision")?.unwrap_or(0)).await.map(|_| "published")?
+        }
+        "discard" => v.admin.discard_draft(name).await.map(|_| "saved")?,
+        "disable" => v.admin.disable_tool(name).await.map(|_| "saved")?,
+        "remove" => return v.admin.delete_tool(name).await.map(|()| Some("tools?done=removed".into())),
+        _ => return Ok(None),
+    };
+    Ok(Some(format!("{}?done={done}", address(name))))
+}
+
+fn fill(form: &mut Form, settings: &ToolSettings) {
+    form.set("title", settings.title.as_deref().unwrap_or_default());
+    form.set("description", &settings.description);
+    form.set("sql", &settings.sql);
+    form.set("dialect", settings.dialect.as_deref().unwrap_or_default());
+    parameters::fill(form, &settings.parameters);
+}
+
+fn read(form: &Form, before: &ToolSettings) -> Result<ToolSettings> {
+    Ok(ToolSettings {
+        database: before.database.clone(),
+        title: form.given("title"),
+        description: form.raw("description").into(),
+        sql: form.raw("sql").into(),
+        dialect: form.given("dialect"),
+        parameters: parameters::read(form, &before.parameters)?,
+    })
+}
+
+fn argument_field(name: &str) -> String {
+    format!("argument-{name}")
+}
+
+fn arguments(form: &Form, settings: &ToolSettings) -> Map<String, serde_json::Value> {
+    let given = settings.parameters.iter().filter_map(|(name, parameter)| {
+        Some((name.clone(), parameters::value(parameter, &form.given(&argument_field(name))?)))
+    });
+    given.collect()
+}
+
+fn report(v: &Visit, text: &str, test: &ToolTest) -> Html {
+    let mut report = match (&test.error, &test.result, &test.evidence) {
+        (Some(error), ..) => playground::refusal(text, error),
+        (_, Some(rows), _) => playground::answer(&rows.to_string()),
+        (.., Some(evidence)) => html!(
+            "{}{}",
+            show::notice("good", "This is a preview.", "Nothing was written."),
+            changes::statements(v, evidence)
+        ),
+        _ => show::notice("good", "It compiles.", "Choose a key to run it."),
+    };
+    if let Some(compiled) = &test.sql {
+        report += playground::compiled(compiled, "");
+    }
+    report
+}
+
+fn is_newest(tool: &CustomToolView, revision: &ToolRevision) -> bool {
+    tool.revision == Some(revision.revision)
+}
