@@ -15,7 +15,9 @@ const FREE_FOR_ACCOUNT: u32 = 5;
 const FREE_FOR_ADDRESS: u32 = 30;
 const FIRST_WAIT: SignedDuration = SignedDuration::from_secs(30);
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(15);
-const FORGOTTEN_AFTER: SignedDuration = SignedDuration::from_hours(12);
+const ACCOUNT_MEMORY: SignedDuration = SignedDuration::from_hours(12);
+/// Shorter, so that an office's typos do not add up over days.
+const ADDRESS_MEMORY: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Serialize, Deserialize)]
 struct Failures {
@@ -35,7 +37,8 @@ impl Record for Failures {
 
 impl Failures {
     fn is_forgotten(&self, now: Timestamp) -> bool {
-        self.latest + FORGOTTEN_AFTER < now
+        let memory = if self.id.starts_with("address ") { ADDRESS_MEMORY } else { ACCOUNT_MEMORY };
+        self.latest + memory < now
     }
 
     /// How long is left to wait. Past the free attempts, each failure doubles it.
@@ -124,5 +127,7 @@ mod tests {
             [None, Some(30), Some(60), Some(120), Some(900)]
         );
         assert_eq!([wait(5, 29), wait(5, 30)], [Some(1), None]);
+        let forgotten = |id| Failures { id, count: 1, latest }.is_forgotten(latest + SignedDuration::from_hours(2));
+        assert!(forgotten(network([127, 0, 0, 1].into())) && !forgotten(account("ann@example.com")));
     }
 }

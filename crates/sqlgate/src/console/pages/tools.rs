@@ -59,7 +59,8 @@ pub async fn show(v: &mut Visit) -> Outcome {
     }
     let tool = v.admin.custom_tool(&name).await?;
     let latest = tool.latest().cloned().unwrap_or_default();
-    if !v.form.has("editing", "true") {
+    // A link must not be able to show its own SQL as the tool's.
+    if !(v.posted && v.form.has("editing", "true")) {
         fill(&mut v.form, &latest);
     }
     let mut result = Html::default();

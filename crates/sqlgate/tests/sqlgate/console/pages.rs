@@ -65,8 +65,10 @@ const PAGES: &[(&str, &str, &str)] = &[
     ("/tokens/_new", "tokens/_new", "!"),
 ];
 
+type Fields = &'static [(&'static str, &'static str)];
+
 /// Each change that a page can make, with who besides the administrator may make it.
-const CHANGES: &[(&str, &[(&str, &str)], &str)] = &[
+const CHANGES: &[(&str, Fields, &str)] = &[
     ("approvals/{pending}", &[("do", "approve")], "p"),
     ("approvals/{pending}", &[("do", "reject")], "p"),
     ("approvals/{pending}", &[("do", "was-committed")], "p"),

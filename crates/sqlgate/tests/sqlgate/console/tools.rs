@@ -38,6 +38,7 @@ async fn a_tool_is_drafted_tested_published_and_rolled_back() {
 
     admin.submit(page, &form("publish", names)).await.leads_to("/tools/items_of");
     assert_eq!(agent.call("items_of", json!({})).await["rows"], json!([["ink"]]));
+    assert!(!admin.get("tools/items_of?editing=true&sql=planted").await.says(200, names).text().contains("planted"));
     admin.get("keys/_new?database=shop").await.says(200, "items_of");
     admin
         .submit(page, &form("publish", "SELECT id FROM item WHERE owner_id IN ({{owners}})"))
