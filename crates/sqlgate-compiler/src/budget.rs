@@ -33,6 +33,7 @@ pub struct Budgets {
 }
 
 impl Budgets {
+    /// The budgets that the server uses.
     pub const DEFAULT: Budgets = Budgets {
         input_length: 4_194_304,
         tokens: 131_072,

@@ -29,11 +29,13 @@ pub struct Options<'a> {
     pub target: &'static Dialect,
     /// Without one, only table rules are proved, and what needs columns or types is refused.
     pub snapshot: Option<&'a Snapshot>,
+    /// What the statement may touch.
     pub grant: &'a Grant,
     /// The most rows that will be shown. The outermost limit is tightened to one more than this.
     pub row_cap: Option<u64>,
     /// The values of `{{name}}` placeholders. Without any, a placeholder is a syntax error.
     pub arguments: &'a [Argument],
+    /// How much the compilation may take.
     pub budgets: &'a Budgets,
     /// Told the name of each stage of a query as it begins, so that a caller can time them.
     pub on_stage: fn(&'static str),
@@ -42,9 +44,11 @@ pub struct Options<'a> {
 /// The value of a `{{name}}` placeholder.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Argument {
+    /// Without the braces.
     pub name: String,
     /// One value, unless the argument is a list.
     pub values: Vec<Parameter>,
+    /// Whether it stands for a list, as in `IN`.
     pub list: bool,
 }
 
@@ -79,6 +83,7 @@ static NEWEST: LazyLock<Server> = LazyLock::new(Server::default);
 /// A query that has passed every stage.
 #[derive(Clone, Debug)]
 pub struct Plan {
+    /// What to run.
     pub command: Command,
     /// The tables that it reads, each once.
     pub tables: Vec<TableName>,

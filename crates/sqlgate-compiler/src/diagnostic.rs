@@ -7,7 +7,9 @@ use serde::Serialize;
 /// A range of bytes in the statement's text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {
+    /// Its first byte.
     pub start: u32,
+    /// The byte after its last.
     pub end: u32,
 }
 
@@ -27,7 +29,9 @@ impl Span {
 /// A place in the statement, counted in characters from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Position {
+    /// From 1.
     pub line: usize,
+    /// From 1.
     pub column: usize,
 }
 
@@ -40,32 +44,40 @@ pub struct Diagnostic(Box<Details>);
 pub struct Details {
     /// `family.reason`, such as `binding.unknown_column`.
     pub code: &'static str,
+    /// What is wrong.
     pub message: String,
+    /// What to try next.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    /// Where, as a line and a column.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub position: Option<Position>,
+    /// Where, as a range of bytes.
     #[serde(skip)]
     pub span: Option<Span>,
 }
 
+/// A result whose error is a refusal.
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 /// Messages quote the agent's text, which may be megabytes long.
 const MESSAGE_CHARS: usize = 400;
 
 impl Diagnostic {
+    /// A refusal with no place and no hint.
     #[cold]
     pub fn new(code: &'static str, message: impl Into<String>) -> Self {
         Self(Box::new(Details { code, message: shorten(message.into()), hint: None, position: None, span: None }))
     }
 
+    /// Says where.
     #[must_use]
     pub fn at(mut self, span: Span) -> Self {
         self.0.span = Some(span);
         self
     }
 
+    /// Says what to try next.
     #[must_use]
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.0.hint = Some(shorten(hint.into()));

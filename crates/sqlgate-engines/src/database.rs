@@ -58,6 +58,7 @@ impl Database {
         Ok(Self { dialect: driver.dialect, reads, writes, separate_writer: settings.write_url.is_some() })
     }
 
+    /// Its engine's dialect.
     pub fn dialect(&self) -> &'static Dialect {
         self.dialect
     }

@@ -143,7 +143,9 @@ pub(crate) trait Connection: Send {
 /// A table's column names, for search.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TableColumns {
+    /// The table.
     pub table: TableName,
+    /// The names of its columns.
     pub columns: Vec<String>,
 }
 
@@ -164,7 +166,9 @@ impl TableColumns {
 /// Something about a login that an administrator should know.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Finding {
+    /// How much it matters.
     pub severity: Severity,
+    /// What was found.
     pub message: String,
     /// How to put it right.
     pub advice: String,
@@ -180,17 +184,22 @@ impl Finding {
     }
 }
 
+/// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
+    /// It is worth knowing.
     Note,
+    /// It is unwise.
     Warning,
 }
 
 /// What became of a transaction whose commit was not acknowledged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
+    /// It took effect.
     Committed,
+    /// It did not.
     RolledBack,
     /// It has not ended yet; ask again.
     InProgress,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+/// A result whose error is an engine's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// An engine's message can quote a value of any length.
@@ -38,15 +39,18 @@ pub enum Class {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
+    /// What kind of failure it is.
     pub class: Class,
     /// The engine's own code, such as a SQLSTATE. It is present exactly when the message is the engine's.
     pub code: Option<String>,
+    /// What went wrong.
     pub message: String,
     /// What to do about it, in our words.
     pub hint: Option<String>,
 }
 
 impl Error {
+    /// An error with no code and no hint.
     pub fn new(class: Class, message: impl Into<String>) -> Self {
         Self { class, code: None, message: message.into(), hint: None }
     }

@@ -31,6 +31,7 @@ const RETRY_WINDOW: Duration = Duration::from_secs(2);
 pub struct PoolStatistics {
     /// The most connections that may be open.
     pub size: usize,
+    /// Connections that are open and free.
     pub idle: usize,
     /// Connections that are serving a call, being opened or being cleaned up.
     pub in_use: usize,

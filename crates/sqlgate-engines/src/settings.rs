@@ -6,6 +6,7 @@ use std::path::PathBuf;
 /// The settings of one database. `Debug` prints neither URLs nor passwords.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Settings {
+    /// The scheme names the engine.
     pub url: String,
     /// Taken as it is, with no URL escaping. It replaces any password in `url`.
     pub password: Option<String>,
@@ -22,6 +23,7 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The size of a pool unless another is set.
     pub const DEFAULT_POOL_SIZE: usize = 16;
 
     /// The defaults, for this URL.

@@ -38,6 +38,7 @@ pub struct Executed {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub enum Commit {
+    /// It took effect.
     Committed,
     /// Nothing was committed.
     Failed(Error),
@@ -49,6 +50,7 @@ pub enum Commit {
 pub struct Preview(pub(crate) Session);
 
 impl Preview {
+    /// Reads inside the transaction.
     pub async fn query(&mut self, command: &Command, caps: Caps) -> Result<ValueRows> {
         self.0.query(command, caps).await
     }

@@ -13,23 +13,35 @@ use crate::schema::{Server, Snapshot, Table, TableName};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct GrantRules {
+    /// What may be read: `table`, `schema.table`, `schema.*` or `*`.
     pub tables: Vec<String>,
+    /// What may be written, in the same forms.
     pub write_tables: Vec<String>,
+    /// Columns that do not exist for the key, such as `staff.salary`.
     pub deny_columns: Vec<String>,
+    /// Columns that are shown only through a mask.
     pub mask_columns: BTreeMap<String, Mask>,
+    /// For each table, the condition on the rows that exist for the key.
     pub row_filters: BTreeMap<String, String>,
+    /// Functions beyond the reviewed built-ins.
     pub allow_functions: Vec<String>,
 }
 
+/// How a value is hidden. On a column that is not text, each gives NULL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mask {
+    /// `***`.
     Redact,
+    /// NULL.
     Null,
+    /// The first letter and the domain.
     Email,
+    /// The last four characters, after `***`.
     Last4,
 }
 
+/// Rules that have been read, ready for any number of compilations.
 #[derive(Clone, Debug)]
 pub struct Grant {
     rules: GrantRules,
@@ -50,6 +62,7 @@ enum Pattern {
 }
 
 impl Grant {
+    /// Fails if a rule is malformed. [`Grant::check`] tests the rules against a schema.
     pub fn new(rules: GrantRules) -> Result<Grant> {
         let patterns = |texts: &[String]| texts.iter().map(|text| Pattern::parse(text)).collect::<Result<Vec<_>>>();
         let function = |text: &String| match split_name(text)?.as_slice() {
@@ -90,6 +103,7 @@ impl Grant {
         })
     }
 
+    /// What it was made from.
     pub fn rules(&self) -> &GrantRules {
         &self.rules
     }
@@ -102,6 +116,7 @@ impl Grant {
         !table.system && covers(patterns, &table.id, snapshot)
     }
 
+    /// Whether the key may change this table.
     pub fn may_write(&self, table: &Table, snapshot: &Snapshot) -> bool {
         self.may_read(table, snapshot) && covers(self.writable.iter(), &table.id, snapshot)
     }

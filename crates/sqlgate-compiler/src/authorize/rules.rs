@@ -8,8 +8,11 @@ use crate::schema::{Column, Snapshot, Table, TableKind, TableLookup, TableName};
 /// How a key sees a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Visibility {
+    /// As it is.
     Visible,
+    /// Only through this mask.
     Masked(Mask),
+    /// Not at all.
     Denied,
 }
 

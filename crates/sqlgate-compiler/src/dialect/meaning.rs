@@ -23,7 +23,7 @@ meanings! {
     BooleanNumber,
     /// A boolean value in the type that results should show.
     AsBoolean,
-    /// Of any number of operands. NULL is treated as [`super::Behaviour::extremes_skip_nulls`] says.
+    /// Of any number of operands. NULL is treated as [`super::behaviour::Behaviour::extremes_skip_nulls`] says.
     Greatest,
     Least,
 
@@ -48,7 +48,7 @@ meanings! {
     Round,
     /// `(exact number, places)`, towards zero.
     Truncate,
-    /// A float to a whole float, with halves as [`super::Behaviour::float_rounding`] says.
+    /// A float to a whole float, with halves as [`super::behaviour::Behaviour::float_rounding`] says.
     RoundFloat,
     TruncateFloat,
     Sqrt,

@@ -8,7 +8,7 @@ use crate::schema::Server;
 use crate::types::Family;
 
 /// How one dialect is written. Lists of words are in upper case, separated by white space. The language of the
-/// patterns is described in [`super::pattern`].
+/// patterns is described in `dialect/pattern.rs`.
 pub struct Syntax {
     pub lexing: Lexing,
     pub features: fn(Feature) -> Since,

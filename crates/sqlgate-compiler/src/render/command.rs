@@ -23,10 +23,12 @@ impl Command {
         Self { dialect, sql, parameters, labels }
     }
 
+    /// The dialect that it is written in.
     pub fn dialect(&self) -> &'static Dialect {
         self.dialect
     }
 
+    /// Its text.
     pub fn sql(&self) -> &str {
         &self.sql
     }

@@ -37,6 +37,7 @@ pub struct PostgresAddress {
 }
 
 impl PostgresAddress {
+    /// Reads the URL. It makes no connection.
     pub fn new(url: &str, ca_file: Option<&Path>) -> Result<Self> {
         Self::parse(Target { url: url.trim(), password: None, ca_file, base_dir: Path::new("") })
     }
@@ -55,14 +56,17 @@ impl PostgresAddress {
         Ok(Self { endpoint })
     }
 
+    /// The login.
     pub fn user(&self) -> &str {
         &self.endpoint.user
     }
 
+    /// Its password, if the URL has one.
     pub fn password(&self) -> Option<&str> {
         self.endpoint.password.as_deref()
     }
 
+    /// The database to open.
     pub fn database(&self) -> &str {
         &self.endpoint.database
     }

@@ -10,19 +10,23 @@ use crate::error::{Class, Error, Result};
 /// How much of a result is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Caps {
+    /// The most rows.
     pub rows: u64,
     /// For JSON, the length of the whole result. For values, the memory that they take.
     pub bytes: usize,
 }
 
 impl Caps {
+    /// No cap at all.
     pub const NONE: Caps = Caps { rows: u64::MAX, bytes: usize::MAX };
 }
 
 /// The cap that cut a result short.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cap {
+    /// The cap on rows.
     Rows,
+    /// The cap on bytes.
     Bytes,
 }
 
@@ -41,12 +45,16 @@ impl Cap {
 pub struct JsonRows {
     /// `{"columns":[{"name","type"}],"rows":[[...]],"rowCount","truncated"}`, and `"truncatedBy"` if it was cut.
     pub json: String,
+    /// How many rows it holds.
     pub row_count: u64,
+    /// The cap that cut it, if one did.
     pub truncated: Option<Cap>,
 }
 
+/// A column of a result.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ResultColumn {
+    /// As the result labels it.
     pub name: String,
     /// The engine's name for the type. Empty if it gives none.
     pub type_name: String,
@@ -55,8 +63,11 @@ pub struct ResultColumn {
 /// A result as exact values, each of which selects the same cell again when bound as a parameter.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ValueRows {
+    /// In order.
     pub columns: Vec<ResultColumn>,
+    /// Each has a value for each column.
     pub rows: Vec<Vec<Value>>,
+    /// The cap that cut it, if one did.
     pub truncated: Option<Cap>,
     /// What the engine let pass in a query of a transaction, but would refuse in a write.
     pub warning: Option<Error>,
