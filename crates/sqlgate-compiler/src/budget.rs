@@ -53,7 +53,9 @@ const WORK_BETWEEN_CHECKS: u64 = 4096;
 
 /// Counts one compilation's work, and owns the arena that its trees live in.
 pub struct Meter<'a> {
+    /// Holds every tree of the compilation, and is freed as a whole.
     pub arena: &'a Bump,
+    /// The limits that work, time and memory are held to.
     pub budgets: &'a Budgets,
     work: Cell<u64>,
     next_check: Cell<u64>,
@@ -69,6 +71,7 @@ struct Phase {
 }
 
 impl<'a> Meter<'a> {
+    /// Starts the clock, with no work counted.
     pub fn new(arena: &'a Bump, budgets: &'a Budgets) -> Self {
         let started = Instant::now();
         let phase = Cell::new(Phase { work: 0, memory: 0, started });

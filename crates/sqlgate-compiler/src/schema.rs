@@ -15,6 +15,7 @@ use crate::types::Type;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Server {
+    /// Which product of the dialect it is.
     pub profile: Profile,
     /// Unknown means the newest.
     pub version: Option<Version>,
@@ -44,10 +45,12 @@ pub struct Server {
 pub struct TableName {
     /// Empty on an engine with no schemas.
     pub schema: String,
+    /// The table's own name, without quotes.
     pub name: String,
 }
 
 impl TableName {
+    /// Takes both parts as they are, with no folding of letter case.
     pub fn new(schema: impl Into<String>, name: impl Into<String>) -> Self {
         Self { schema: schema.into(), name: name.into() }
     }
@@ -63,7 +66,9 @@ impl fmt::Display for TableName {
 /// case: in `schema`, or without one in the default schema and on the search path.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TableLookup {
+    /// `None` if the statement names no schema.
     pub schema: Option<String>,
+    /// The table's own name, without quotes.
     pub name: String,
 }
 
@@ -73,37 +78,51 @@ impl From<&TableName> for TableLookup {
     }
 }
 
+/// What sort of object stands behind a table's name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TableKind {
+    /// An ordinary table, which stores its own rows.
     #[default]
     Table,
+    /// A table whose rows are stored in its partitions.
     PartitionedTable,
     /// One part of a partitioned table. It can be queried, but discovery lists only the whole.
     Partition,
+    /// A table whose rows are kept outside the database.
     ForeignTable,
+    /// A query with a name, run on each read.
     View,
+    /// A query whose result is stored.
     MaterializedView,
     /// Another name for [`Table::synonym_of`].
     Synonym,
 }
 
+/// What the catalog says of one table, view or synonym.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Table {
+    /// Its schema and name.
     #[serde(flatten)]
     pub id: TableName,
+    /// What sort of object it is.
     pub kind: TableKind,
     /// A system catalog or an extension's internals: hidden from every key.
     pub system: bool,
+    /// The catalog's description, for discovery. It is not part of the digest.
     pub comment: Option<String>,
+    /// Every column, in the table's order.
     pub columns: Vec<Column>,
+    /// The names of the key's columns; empty if it has none.
     pub primary_key: Vec<String>,
     /// Unique keys over plain columns that hold for all rows.
     pub unique_keys: Vec<Vec<String>>,
+    /// The foreign keys that start here.
     pub foreign_keys: Vec<ForeignKey>,
     /// The foreign keys of any table that point here.
     pub referenced_by: Vec<ForeignKey>,
+    /// What a write here may set off.
     pub triggers: Vec<Trigger>,
     /// Why a write here could not be evidenced or undone, completing "It cannot be written because ...".
     pub unwritable: Option<String>,
@@ -116,12 +135,15 @@ pub struct Table {
     pub synonym_of: Option<TableName>,
 }
 
+/// What the catalog says of one column.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Column {
+    /// Spelled as the catalog spells it.
     pub name: String,
     /// The type as the engine prints it.
     pub type_name: String,
+    /// The type as the compiler reasons about it.
     #[serde(flatten)]
     pub ty: Type,
     /// The enum, domain or extension type of the column or its elements, which casts may then name.
@@ -129,6 +151,7 @@ pub struct Column {
     /// The fields of a composite type, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<String>,
+    /// Whether it may hold NULL.
     pub nullable: bool,
     /// The default's expression, for display only.
     pub default: Option<String>,
@@ -142,30 +165,42 @@ pub struct Column {
     pub implicit: bool,
     /// What the dialect's row-id names (`rowid`, `_rowid`) stand for.
     pub row_id: bool,
+    /// The catalog's description, for discovery. It is not part of the digest.
     pub comment: Option<String>,
 }
 
+/// A foreign key, with what it does to the referring rows when their parent changes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ForeignKey {
+    /// The table that refers.
     pub table: TableName,
+    /// The referring columns, in the key's order.
     pub columns: Vec<String>,
+    /// The table that is referred to.
     pub referenced_table: TableName,
+    /// One for each of `columns`.
     pub referenced_columns: Vec<String>,
+    /// What deleting a parent row does.
     pub on_delete: ReferentialAction,
+    /// What changing a parent row's key does.
     pub on_update: ReferentialAction,
     /// The columns of `ON DELETE SET NULL (a, b)`. Empty means all of `columns`.
     pub set_on_delete: Vec<String>,
 }
 
+/// What a foreign key does to the rows that refer to a deleted or changed row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ReferentialAction {
     /// `NO ACTION` or `RESTRICT`: the referring rows never change.
     #[default]
     None,
+    /// They are deleted with it, or take its new key.
     Cascade,
+    /// Their referring columns become NULL.
     SetNull,
+    /// Their referring columns take their defaults.
     SetDefault,
 }
 
@@ -173,9 +208,13 @@ pub enum ReferentialAction {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Trigger {
+    /// What an approver is shown.
     pub name: String,
+    /// An insert sets it off.
     pub on_insert: bool,
+    /// An update sets it off.
     pub on_update: bool,
+    /// A delete sets it off.
     pub on_delete: bool,
     /// Any text that changes when the trigger's body does, so that the change makes an approval stale.
     pub definition: String,
@@ -184,7 +223,9 @@ pub struct Trigger {
 /// A table with its digest, computed once.
 #[derive(Clone, Debug)]
 pub struct Entry {
+    /// Shared by every snapshot that holds it.
     pub table: Arc<Table>,
+    /// Changes with all that can change a statement's meaning, and not with comments.
     pub digest: [u8; 32],
 }
 
@@ -192,11 +233,13 @@ pub struct Entry {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "SnapshotFile", into = "SnapshotFile")]
 pub struct Snapshot {
+    /// The version and settings that statements are compiled for.
     pub server: Server,
     by_name: HashMap<String, Vec<Entry>>,
 }
 
 impl Snapshot {
+    /// Indexes `tables` and computes their digests.
     pub fn new(server: Server, tables: impl IntoIterator<Item = Table>) -> Self {
         Self { server, by_name: HashMap::default() }.with(tables)
     }
@@ -219,6 +262,7 @@ impl Snapshot {
         found.map_or(&[], Vec::as_slice)
     }
 
+    /// The table of exactly this schema and name, letter case included.
     pub fn get(&self, id: &TableName) -> Option<&Entry> {
         self.named(&id.name).iter().find(|entry| entry.table.id == *id)
     }
@@ -230,6 +274,7 @@ impl Snapshot {
 }
 
 impl Table {
+    /// The column of exactly this name, letter case included.
     pub fn column(&self, name: &str) -> Option<&Column> {
         self.columns.iter().find(|column| column.name == name)
     }

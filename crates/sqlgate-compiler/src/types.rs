@@ -14,21 +14,35 @@ pub enum Family {
     Unknown,
     /// The literal `NULL`.
     Null,
+    /// A truth value.
     Boolean,
+    /// A whole number of any width.
     Integer,
+    /// An exact number that may have a fraction.
     Decimal,
+    /// A binary floating-point number.
     Float,
+    /// Text of varying length.
     Text,
     /// Text padded to a fixed length.
     Char,
+    /// A string of bytes.
     Binary,
+    /// A day, with no time.
     Date,
+    /// A time of day, with no date.
     Time,
+    /// A date and a time, with no zone.
     Timestamp,
+    /// A date and a time, with a zone.
     TimestampTz,
+    /// A length of time.
     Interval,
+    /// A document of one of the engine's JSON types.
     Json,
+    /// A 128-bit identifier in a type of its own.
     Uuid,
+    /// An array, whatever its elements are.
     Array,
     /// A known type of no family above: an enum, a range, an extension's type.
     Other,
@@ -58,10 +72,12 @@ impl Family {
         }
     }
 
+    /// Whether it is an integer, a decimal or a float.
     pub fn is_number(self) -> bool {
         matches!(self, Family::Integer | Family::Decimal | Family::Float)
     }
 
+    /// Whether it is text, padded or not.
     pub fn is_text(self) -> bool {
         matches!(self, Family::Text | Family::Char)
     }
@@ -75,6 +91,7 @@ impl Family {
 /// A family, with the sizes that matter to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Type {
+    /// How its values behave in expressions.
     pub family: Family,
     /// Digits of a decimal, characters of text, bytes of an integer or a float.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -85,8 +102,10 @@ pub struct Type {
 }
 
 impl Type {
+    /// The type of which nothing is known.
     pub const UNKNOWN: Type = Type::of(Family::Unknown);
 
+    /// A type of this family, with no known size or scale.
     pub const fn of(family: Family) -> Type {
         Type { family, size: None, scale: None }
     }
@@ -97,14 +116,19 @@ impl Type {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Value {
+    /// SQL's NULL, of any type.
     Null,
+    /// A truth value.
     Boolean(bool),
+    /// A whole number that fits 64 signed bits.
     Integer(i64),
+    /// Serialized as text, so that NaN and every digit survive.
     Float(#[serde(with = "float_text")] f64),
     /// Every digit, as text. Also an integer that `i64` cannot hold.
     Decimal(String),
     /// Text, or any other type in the form that results show it in.
     Text(String),
+    /// Bytes, serialized as hex digits.
     Binary(#[serde(with = "hex_text")] Vec<u8>),
 }
 
@@ -169,6 +193,7 @@ mod float_text {
 /// A value that is bound to a placeholder of a command.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Parameter {
+    /// What the engine receives.
     pub value: Value,
     /// What the value is. It tells a driver that a [`Value::Text`] is a date, say.
     pub ty: Type,

@@ -5,9 +5,11 @@ use super::construct::{Construct, Part, Piece};
 use super::meaning::{Meaning, Topic};
 use crate::schema::Server;
 
+/// One engine's answer to each question on which engines differ.
 pub struct Behaviour {
     /// NULL sorts before every value.
     pub nulls_low: bool,
+    /// How truth values relate to conditions and numbers.
     pub booleans: Booleans,
     /// What a cast to text makes of true and of false, unless they are numbers.
     pub boolean_words: Option<[&'static str; 2]>,
@@ -20,7 +22,9 @@ pub struct Behaviour {
     pub narrow_integers: bool,
     /// Bit operators and ranks give unsigned numbers.
     pub unsigned_results: bool,
+    /// How it computes with decimals.
     pub decimals: Decimals,
+    /// The digits that dividing decimals keeps.
     pub quotient: Quotient,
     /// `7.5 % 2` is 1.5; elsewhere the operands become integers first.
     pub fraction_remainders: bool,
@@ -30,18 +34,22 @@ pub struct Behaviour {
     pub rounds_floats_scaled: bool,
     /// A cast to an integer drops the fraction.
     pub casts_truncate: bool,
+    /// What a cast to too small a decimal does.
     pub overflow: Overflow,
     /// The digits of a `DECIMAL` that states none. `None` keeps the value as it is.
     pub default_precision: Option<u16>,
     /// Types whose family and sizes do not tell all that a cast to them does.
     pub peculiar_types: &'static [&'static str],
+    /// The scale that a decimal shows as text.
     pub decimal_text: DecimalText,
     /// `GREATEST` and `LEAST` pass over NULL.
     pub extremes_skip_nulls: bool,
 
     /// The empty string is NULL, and `||` passes over NULL.
     pub empty_is_null: bool,
+    /// What becomes of the padding of a `CHAR`.
     pub chars: Chars,
+    /// When a comparison ignores trailing spaces.
     pub padding: Padding,
     /// A string literal is a `CHAR`, so that `CASE` and `UNION` pad it to the longest.
     pub literals_are_chars: bool,
@@ -57,6 +65,7 @@ pub struct Behaviour {
     pub matching: Matching,
     /// Comparing columns of two collations is an error, even if one is binary.
     pub collations_conflict: bool,
+    /// The escape character of a `LIKE` that names none.
     pub like_escape: Option<char>,
     /// `[` opens a set of characters in a `LIKE` pattern.
     pub like_sets: bool,
@@ -65,6 +74,7 @@ pub struct Behaviour {
     /// Trimming by a string removes any of its characters; elsewhere, the whole string.
     pub trims_sets: bool,
 
+    /// How its dates and timestamps relate to text.
     pub moments: Moments,
     /// The digits of a second that a timestamp holds.
     pub second_digits: usize,
@@ -105,6 +115,7 @@ pub struct Behaviour {
     pub range_offsets: bool,
     /// `FULL JOIN` needs an equality between its two sides.
     pub full_join_needs_equality: bool,
+    /// How its aggregate that joins text is written.
     pub joined_text: JoinedText,
 
     /// What its functions mean beyond the standard ones, by names separated by white space. Any other is refused.
@@ -120,6 +131,7 @@ pub struct Behaviour {
     pub native: fn(Topic) -> &'static str,
 }
 
+/// What an engine has for truth values.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Booleans {
     /// A type of its own.
@@ -130,6 +142,7 @@ pub enum Booleans {
     Conditions,
 }
 
+/// What an engine has for numbers with a fixed scale.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Decimals {
     /// Exact, with room for a precise quotient.
@@ -153,15 +166,19 @@ pub enum Quotient {
     ByPrecision,
 }
 
+/// Where a value halfway between two whole numbers goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rounding {
+    /// To the even one: 2.5 is 2.
     HalfEven,
+    /// Away from zero: 2.5 is 3.
     HalfAway,
 }
 
 /// What a cast does with a number that has too many digits for the decimal.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Overflow {
+    /// The statement fails.
     Error,
     /// It gives the type's largest value.
     Clamped,
@@ -196,14 +213,18 @@ pub enum Chars {
 /// When a comparison ignores trailing spaces.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Padding {
+    /// `'a'` and `'a '` always differ.
     Never,
     /// Between a `CHAR` and a literal or another `CHAR`.
     OfChars,
+    /// Between any two texts.
     Always,
 }
 
+/// How `LIKE` treats letter case.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Matching {
+    /// Case always matters.
     Exact,
     /// As the collation says, which for literals ignores case.
     Collation,

@@ -2,13 +2,20 @@
 
 use super::meaning::Meaning;
 
+/// What a call means in its source dialect, grouped by topic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Construct {
+    /// A choice among values, or a test for NULL.
     Logic(Logic),
+    /// A function of numbers.
     Number(Number),
+    /// A function of text.
     Text(Text),
+    /// A function of dates and timestamps, or a reading of the clock.
     Date(Date),
+    /// A function of a group of rows.
     Aggregate(Aggregate),
+    /// A function that needs `OVER`.
     Window(Window),
     /// `CONVERT`: a cast whose type is among the arguments.
     Convert,
@@ -16,11 +23,14 @@ pub enum Construct {
     Grouping,
 }
 
+/// Functions that choose among their operands or test them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Logic {
+    /// The first operand that is not NULL.
     Coalesce,
     /// Like `COALESCE`, with the type of the first operand.
     CoalesceAsFirst,
+    /// NULL if the two operands are equal, and otherwise the first.
     NullIf,
     /// `(condition, then, else)`.
     If,
@@ -28,25 +38,37 @@ pub enum Logic {
     IfNotNull,
     /// `(value, candidate, result, ..., else)`.
     Decode {
+        /// A NULL candidate matches a NULL value.
         nulls_match: bool,
     },
+    /// Whether its one operand is NULL.
     IsNull,
+    /// The largest operand. The source's behaviour says what NULL does.
     Greatest,
+    /// The smallest operand, with NULL treated likewise.
     Least,
 }
 
+/// Functions of numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Number {
+    /// The value without its sign.
     Abs,
+    /// -1, 0 or 1.
     Sign,
+    /// The nearest whole number that is not greater.
     Floor,
+    /// The nearest whole number that is not less.
     Ceiling,
+    /// To a whole number, or to the places that a second operand gives.
     Round,
     /// Makes a float of its operand, and rounds that float's exact value.
     RoundBinary,
+    /// Towards zero, at the places that a second operand may give.
     Truncate,
     /// The same, but of a timestamp it is [`Date::Truncate`].
     TruncateEither,
+    /// `(dividend, divisor)`, with the dividend's sign.
     Remainder,
     /// Gives the dividend where the divisor is zero.
     RemainderOrDividend,
@@ -58,38 +80,55 @@ pub enum Number {
     Random,
 }
 
+/// Functions of text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Text {
+    /// Its operands, one after another.
     Concat {
+        /// A NULL operand counts as empty; otherwise it makes the result NULL.
         skips_nulls: bool,
     },
     /// `(separator, value, ...)`, passing over NULL values.
     ConcatWith,
+    /// The length in characters.
     Length,
     /// The length without trailing spaces.
     TrimmedLength,
     /// The length in UTF-8.
     ByteLength,
+    /// Every letter in upper case.
     Upper,
+    /// Every letter in lower case.
     Lower,
+    /// Upper case for ASCII letters only.
     AsciiUpper,
+    /// Lower case for ASCII letters only.
     AsciiLower,
+    /// `(text, start)` or `(text, start, length)`.
     Substring(Start),
+    /// `(text, count)`: the first characters.
     Left(Negative),
+    /// `(text, count)`: the last characters.
     Right(Negative),
     /// `(needle, text)`, where an empty needle is found at this place.
     NeedleIn(i64),
     /// `(text, needle)`.
     Find,
+    /// `(text, prefix)`.
     StartsWith,
     /// `(text, separator, number from 1)`.
     SplitPart,
+    /// `(text, needle, replacement)`, at every occurrence.
     Replace,
     /// On the side that a keyword names, or else on this one.
     Trim(Side),
+    /// `(text, length, filler)`, filling before the text.
     PadLeft(Negative),
+    /// `(text, length, filler)`, filling after the text.
     PadRight(Negative),
+    /// `(text, count)`.
     Repeat(Negative),
+    /// The characters from last to first.
     Reverse,
 }
 
@@ -109,34 +148,49 @@ pub enum Start {
 /// What a negative count does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Negative {
+    /// It acts as a count of zero.
     IsZero,
+    /// The result is NULL.
     IsNull,
+    /// The statement fails.
     IsError,
     /// It takes all but that many.
     AllBut,
 }
 
+/// The end of a text that is trimmed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
+    /// The start: `LEADING`.
     Left,
+    /// The end: `TRAILING`.
     Right,
+    /// The start and the end.
     Both,
 }
 
+/// Functions of dates and timestamps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Date {
+    /// The date in the session's zone.
     Today,
+    /// The time, with its fraction of a second.
     Now,
     /// The time to the whole second.
     NowSecond,
+    /// The date in UTC.
     UtcToday,
+    /// The time in UTC, to the whole second.
     UtcNowSecond,
     /// The part that a keyword or a first operand names.
     Extract,
+    /// This part of its one operand, as in `year(d)`.
     Part(Part),
     /// To the start of the part that a keyword or a first operand names.
     Truncate,
+    /// A moment without its time of day.
     DateOf,
+    /// The last day of a moment's month.
     LastDay,
     /// `(year, month, day)`.
     Make,
@@ -170,23 +224,34 @@ pub enum Date {
 /// What becomes of a moment after its modifiers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Modified {
+    /// Its date alone.
     Date,
+    /// Its date and time of day.
     Timestamp,
+    /// Days since noon on 24 November 4714 BC, with a fraction.
     JulianDay,
+    /// Seconds since 1970.
     Epoch,
     /// Text, by a format that precedes the moment.
     Format,
 }
 
+/// A field of a moment, or a unit to count or truncate by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
+    /// The calendar year.
     Year,
+    /// From 1 to 4.
     Quarter,
+    /// From 1 to 12.
     Month,
     /// Seven days, with no agreed number or first day.
     Week,
+    /// The week of ISO 8601, which starts on Monday.
     IsoWeek,
+    /// The year that the ISO week belongs to.
     IsoYear,
+    /// The day of the month.
     Day,
     /// Counted from this number.
     YearDay(i64),
@@ -194,11 +259,15 @@ pub enum Part {
     FromSunday(i64),
     /// Counted from this number on Monday.
     FromMonday(i64),
+    /// From 0 to 23.
     Hour,
+    /// From 0 to 59.
     Minute,
+    /// Whole seconds, without the fraction.
     Second,
     /// Seconds with their fraction.
     ExactSecond,
+    /// Seconds since 1970.
     Epoch,
 }
 
@@ -211,6 +280,7 @@ pub enum Piece {
     Number(Part, i64),
     /// The English name of the month or the day.
     Name(Part, Name),
+    /// These characters, as they are.
     Text(&'static str),
     /// The start of a code that has no translation. Any character that starts no code stands for itself.
     Unknown,
@@ -218,30 +288,43 @@ pub enum Piece {
     Letters,
 }
 
+/// How a format writes the name of a month or a day.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Name {
+    /// `January`.
     Full,
     /// With spaces up to nine characters.
     Padded,
+    /// `Jan`.
     Short,
+    /// `JAN`.
     ShortUpper,
 }
 
+/// Functions of a group of rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aggregate {
     /// As an integer of this many bytes.
     Count(u16),
+    /// A sum that is NULL over no rows.
     Sum,
     /// A float sum that is 0 over no rows.
     Total,
+    /// The mean, to the digits that the source keeps.
     Average,
+    /// The smallest value that is not NULL.
     Min,
+    /// The largest value that is not NULL.
     Max,
+    /// Whether all values that are not NULL are true.
     Every,
+    /// Whether some value is true.
     Any,
     /// A variance or, with `root`, a standard deviation.
     Spread {
+        /// Divides by one less than the count; otherwise by the count.
         sample: bool,
+        /// Takes the square root of the variance.
         root: bool,
     },
     /// Joins text, with this separator unless the second operand gives one.
@@ -250,6 +333,7 @@ pub enum Aggregate {
     JoinAll,
 }
 
+/// Window functions, by what they read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Window {
     /// A number from the row's place: `rank`, `ntile`, `cume_dist`.

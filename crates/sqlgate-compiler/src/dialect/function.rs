@@ -8,24 +8,31 @@ use super::Since;
 use crate::tree::expr::{Call, Kind, Literal, Phase};
 use crate::types::Family;
 
+/// One reviewed built-in function.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Function {
     /// In lower case.
     pub name: &'static str,
+    /// What a call of it is, unless `overload` says otherwise.
     pub kind: FunctionKind,
+    /// What its result depends on, unless `overload` says otherwise.
     pub volatility: Volatility,
+    /// How the type of its result follows from the arguments.
     pub returns: Returns,
     /// Part of the grammar, like `COALESCE` or `CURRENT_DATE`: no object can shadow it and no schema can qualify it.
     pub keyword: bool,
     /// Of a table function: the columns that it names itself. Without any it gives one, named after its alias.
     pub columns: &'static [(&'static str, Family)],
+    /// The first server versions that have it.
     pub since: Since,
+    /// How one call may differ from the rest of this row.
     pub overload: Overload,
 }
 
 /// How a function's kind, volatility or columns depend on the call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Overload {
+    /// Every call is as the row says.
     None,
     /// An aggregate of one argument and a scalar function of more, like SQLite's `max`.
     ScalarOfSeveral,
@@ -65,16 +72,20 @@ impl Function {
     }
 }
 
+/// What a function takes and gives, which decides where it may stand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FunctionKind {
+    /// Gives one value for each row.
     Scalar,
     /// With OVER, also a window function.
     Aggregate,
+    /// Reads other rows of its window.
     Window,
     /// Gives rows.
     Table,
 }
 
+/// Whether two calls with the same arguments give the same result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Volatility {
     /// The arguments and the session's settings decide the result.
@@ -88,6 +99,7 @@ pub enum Volatility {
 /// The family of a function's result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Returns {
+    /// This family, whatever the arguments.
     Fixed(Family),
     /// That of the argument at this place.
     Argument(u8),
@@ -186,6 +198,7 @@ pub struct Functions {
 }
 
 impl Functions {
+    /// A table of `groups`, with no index built yet.
     pub const fn new(groups: &'static [Group]) -> Self {
         Self { groups, index: OnceLock::new() }
     }

@@ -25,12 +25,14 @@ meanings! {
     AsBoolean,
     /// Of any number of operands. NULL is treated as [`super::behaviour::Behaviour::extremes_skip_nulls`] says.
     Greatest,
+    /// The smallest operand, with NULL treated as in [`Meaning::Greatest`].
     Least,
 
     /// A whole number of any type, or its digits, as a signed 64-bit integer.
     AsInteger,
     /// `(number, scale)`: the nearest decimal of that scale.
     AsDecimal,
+    /// A number as a double.
     AsFloat,
     /// Of integers, towards zero.
     WholeQuotient,
@@ -38,11 +40,17 @@ meanings! {
     Quotient,
     /// With the dividend's sign. Zero fails as it does in a quotient.
     Remainder,
+    /// The bits that both integers have.
     BitAnd,
+    /// The bits that either integer has.
     BitOr,
+    /// The value without its sign.
     Abs,
+    /// -1, 0 or 1.
     Sign,
+    /// The nearest whole number that is not greater.
     Floor,
+    /// The nearest whole number that is not less.
     Ceiling,
     /// `(exact number, places)`, with halves away from zero.
     Round,
@@ -50,19 +58,33 @@ meanings! {
     Truncate,
     /// A float to a whole float, with halves as [`super::behaviour::Behaviour::float_rounding`] says.
     RoundFloat,
+    /// A float to a whole float, towards zero.
     TruncateFloat,
+    /// The square root of a float that is not negative.
     Sqrt,
+    /// e to the power of a float.
     Exp,
+    /// The natural logarithm of a positive float.
     Ln,
+    /// The logarithm of a positive float to base 10.
     Log10,
+    /// `(base, exponent)`, of floats.
     Power,
+    /// Of an angle in radians.
     Sin,
+    /// Of an angle in radians.
     Cos,
+    /// Of an angle in radians.
     Tan,
+    /// In radians, of a float from -1 to 1.
     Asin,
+    /// In radians, of a float from -1 to 1.
     Acos,
+    /// In radians.
     Atan,
+    /// The constant, as a float.
     Pi,
+    /// A new float on each call, from 0 up to 1.
     Random,
 
     /// Of any number of operands.
@@ -73,7 +95,9 @@ meanings! {
     LongText,
     /// The same text, compared by code point.
     Exact,
+    /// NULL for the empty string, and otherwise the same text.
     NullIfEmpty,
+    /// An integer as its digits.
     IntegerText,
     /// `(decimal, scale)`.
     DecimalText,
@@ -81,7 +105,9 @@ meanings! {
     Length,
     /// In UTF-8.
     ByteLength,
+    /// Every letter in upper case, beyond ASCII too.
     Upper,
+    /// Every letter in lower case, beyond ASCII too.
     Lower,
     /// `(text, start from 1, length from 0)`.
     Substring,
@@ -91,26 +117,34 @@ meanings! {
     Find,
     /// `(text, needle, replacement)`, exactly as written. An empty needle changes nothing.
     Replace,
+    /// Text without its leading spaces.
     TrimSpacesLeft,
+    /// Text without its trailing spaces.
     TrimSpacesRight,
     /// `(text, character)`.
     TrimLeft,
+    /// `(text, character)`, at the end.
     TrimRight,
     /// `(text, characters)`: any of them.
     TrimSetLeft,
+    /// `(text, characters)`: any of them, at the end.
     TrimSetRight,
     /// `(text, length from 0, character)`. Longer text is cut.
     PadLeft,
+    /// As [`Meaning::PadLeft`], filling after the text.
     PadRight,
     /// `(text, count from 0)`.
     Repeat,
+    /// The characters from last to first.
     Reverse,
     /// `(text, pattern)`: whether it matches a `GLOB` pattern.
     Glob,
 
     /// Of text in ISO 8601.
     ReadDate,
+    /// Of text in ISO 8601.
     ReadTimestamp,
+    /// Of text in ISO 8601.
     ReadTime,
     /// A date or a timestamp as a date.
     AsDate,
@@ -118,11 +152,17 @@ meanings! {
     AsTimestamp,
     /// A date or a timestamp as `YYYY-MM-DD HH:MM:SS`.
     MomentText,
+    /// The present timestamp in the session's zone.
     Now,
+    /// The present timestamp in UTC.
     UtcNow,
+    /// The present date in the session's zone.
     Today,
+    /// A moment's calendar year.
     Year,
+    /// From 1 to 12.
     Month,
+    /// The day of the month, from 1.
     Day,
     /// From 1.
     YearDay,
@@ -130,6 +170,7 @@ meanings! {
     Weekday,
     /// These three are of a timestamp.
     Hour,
+    /// From 0 to 59.
     Minute,
     /// Without its fraction.
     Second,
@@ -145,12 +186,16 @@ meanings! {
     AddMonths,
     /// These three are `(timestamp, count)`.
     ShiftDays,
+    /// A day that the month lacks becomes its last.
     ShiftMonths,
+    /// Moves a timestamp by seconds.
     ShiftSeconds,
 
     /// The names of aggregates.
     Count,
+    /// The name of the variance that divides by one less than the count.
     SampleVariance,
+    /// The name of the variance that divides by the count.
     PopulationVariance,
 }
 
@@ -180,16 +225,24 @@ impl Meaning {
 /// What a refused construct is about, so that the hint can name the target's own way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Topic {
+    /// Arithmetic and the functions of numbers.
     Numbers,
+    /// The functions of text.
     Text,
+    /// `LIKE` and other matching.
     Patterns,
+    /// Dates, times and intervals.
     Dates,
+    /// Conversions between types.
     Casts,
     /// JSON, and the arrays for which it stands in.
     Documents,
+    /// Functions of groups, and grouping.
     Aggregates,
+    /// Window functions and their frames.
     Windows,
     /// Joins, subqueries and set operations.
     Queries,
+    /// Limits and offsets.
     Paging,
 }

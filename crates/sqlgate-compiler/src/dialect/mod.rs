@@ -43,14 +43,23 @@ pub struct Dialect {
     pub name: &'static str,
     /// The name in messages.
     pub title: &'static str,
+    /// What the lexer and the parser accept.
     pub syntax: &'static syntax::Syntax,
+    /// What masks and row filters need to know.
     pub guard: &'static guard::Guard,
+    /// How names resolve, and what result columns are called.
     pub scoping: &'static scoping::Scoping,
+    /// How the renderer writes for it.
     pub spelling: &'static spelling::Spelling,
+    /// Every operator that may be used, with its precedence.
     pub operators: &'static [Operator],
+    /// The reviewed built-in functions.
     pub functions: &'static Functions,
+    /// What previewing and committing a write need to know.
     pub writes: &'static writes::Writes,
+    /// How the type of an expression is inferred.
     pub typing: &'static Typing,
+    /// What the engine does where engines differ, for translation.
     pub behaviour: &'static behaviour::Behaviour,
 }
 

@@ -2,6 +2,7 @@
 
 use crate::schema::Server;
 
+/// One dialect's rules for what a name refers to.
 pub struct Scoping {
     /// What happens to the letters of an unquoted name.
     pub fold: Fold,
@@ -9,7 +10,9 @@ pub struct Scoping {
     pub truncate_at: Option<usize>,
     /// Whether letter case tells apart tables and their aliases; CTEs; and columns.
     pub exact_tables: fn(&Server) -> bool,
+    /// Whether letter case tells apart the names of CTEs.
     pub exact_ctes: fn(&Server) -> bool,
+    /// Whether letter case tells apart the names of columns.
     pub exact_columns: fn(&Server) -> bool,
     /// Recognizes a system catalog by its lower-case schema and name, for a compilation without a snapshot.
     pub is_catalog: fn(Option<&str>, &str) -> bool,
@@ -32,6 +35,7 @@ pub struct Scoping {
     pub first_duplicate_wins: bool,
     /// `ORDER BY n COLLATE c` names a result column as `ORDER BY n` does.
     pub order_sees_through_collate: bool,
+    /// Where `*` puts merged columns.
     pub using_order: UsingOrder,
     /// A table's name is a value: its whole row.
     pub whole_rows: bool,
@@ -46,31 +50,44 @@ pub struct Scoping {
 
     /// Where the select list's aliases can be named. A whole key of ORDER BY always can, and prefers the alias.
     pub aliases_in_where: Aliases,
+    /// The same for a whole key of GROUP BY.
     pub aliases_as_group_key: Aliases,
+    /// The same inside an expression of GROUP BY.
     pub aliases_in_group_by: Aliases,
+    /// The same in HAVING.
     pub aliases_in_having: Aliases,
+    /// The same inside an expression of ORDER BY.
     pub aliases_in_order_by: Aliases,
     /// An alias inside an expression reads the result column, so its own expression cannot stand in for it.
     pub aliases_by_name: bool,
     /// `GROUP BY 1` means the first result column.
     pub group_by_position: bool,
 
+    /// What a result column without an alias is called.
     pub labels: Labels,
     /// The prefix and the first number of the names of VALUES' columns.
     pub values_columns: (&'static str, usize),
 }
 
+/// What happens to the letters of an unquoted name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fold {
+    /// They become lower case, as on PostgreSQL.
     Lower,
+    /// They become upper case, as on Oracle and Firebird.
     Upper,
+    /// They stay as written.
     None,
 }
 
+/// Which CTEs of its own WITH a CTE's body may read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CtesSeen {
+    /// Those that stand before it.
     Earlier,
+    /// Those before it, and itself.
     EarlierAndItself,
+    /// Every one, later ones too.
     All,
 }
 
@@ -85,10 +102,14 @@ pub enum UsingOrder {
     InPlace,
 }
 
+/// Whether a clause sees the select list's aliases, and which wins if a column has the same name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Aliases {
+    /// It sees only columns.
     Never,
+    /// An alias is meant only if no column has the name.
     AfterColumns,
+    /// An alias hides a column of its name.
     BeforeColumns,
     /// Outside aggregates: after the columns that GROUP BY names, and before the others.
     AfterGroupKeys,

@@ -2,6 +2,7 @@
 
 use crate::types::Parameter;
 
+/// One dialect's way to write names, literals and the common clauses.
 pub struct Spelling {
     /// What opens and closes a quoted name.
     pub quotes: [char; 2],
@@ -9,6 +10,7 @@ pub struct Spelling {
     pub bare_quotes: [char; 2],
     /// The most bytes in a name that we make up.
     pub longest_name: usize,
+    /// A collation's name is quoted like any other name.
     pub quoted_collations: bool,
     /// Writes a string behind a prefix such as `N`, which may be empty.
     pub string: fn(&mut String, &str, &str),
@@ -18,6 +20,7 @@ pub struct Spelling {
     pub placeholder: fn(&mut String, usize, &Parameter),
     /// A placeholder that is written twice takes one value.
     pub numbered_placeholders: bool,
+    /// How a sequence's next value is asked for.
     pub next_value: NextValue,
     /// Qualifies built-in functions where a user's could otherwise be chosen.
     pub function_schema: Option<&'static str>,
@@ -31,15 +34,19 @@ pub struct Spelling {
     pub values_query: bool,
     /// A comma in FROM has the precedence of JOIN, and CROSS JOIN fixes the plan's order.
     pub comma_is_join: bool,
+    /// A WITH that reads itself must say `RECURSIVE`.
     pub recursive_keyword: bool,
+    /// The keyword for the difference of two queries: `EXCEPT` or `MINUS`.
     pub except: &'static str,
     /// An operand of a set operation may stand in parentheses; elsewhere it becomes a derived table.
     pub parenthesized_operands: bool,
+    /// How a limit and an offset are written.
     pub paging: Paging,
     /// A limit fails on a query with two columns of one name.
     pub unique_result_names: bool,
 }
 
+/// The ways to write a limit and an offset.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Paging {
     /// `LIMIT n OFFSET m`, with the count that means no limit if OFFSET cannot stand alone.
@@ -52,6 +59,7 @@ pub enum Paging {
     First,
 }
 
+/// The ways to ask for a sequence's next value.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum NextValue {
     /// `NEXT VALUE FOR s`.

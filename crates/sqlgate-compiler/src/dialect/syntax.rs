@@ -10,7 +10,9 @@ use crate::types::Family;
 /// How one dialect is written. Lists of words are in upper case, separated by white space. The language of the
 /// patterns is described in `dialect/pattern.rs`.
 pub struct Syntax {
+    /// Its comments, quotes and literals.
     pub lexing: Lexing,
+    /// The first server versions that have each optional piece of the grammar.
     pub features: fn(Feature) -> Since,
     /// What to write in place of a construct that the dialect lacks.
     pub instead: &'static [(&'static [Feature], &'static str)],
@@ -46,12 +48,14 @@ pub struct Syntax {
     pub column_definition: &'static str,
     /// Patterns that others include as `<name>`. `<unit>` is what follows `INTERVAL n`.
     pub rules: &'static [(&'static str, &'static str)],
+    /// The types that a cast may name.
     pub types: Types,
     pub(super) vocabulary: OnceLock<Vocabulary>,
 }
 
 /// How text is cut into tokens.
 pub struct Lexing {
+    /// A block comment may hold another, and ends only after it.
     pub nested_comments: bool,
     /// `#` starts a comment, and `--` does so only before white space.
     pub hash_comments: bool,
@@ -69,10 +73,13 @@ pub struct Lexing {
     pub name_start: &'static [u8],
     /// Beside those and digits.
     pub name_rest: &'static [u8],
+    /// What a backslash does in an ordinary string.
     pub backslash: Backslash,
+    /// When two strings in a row are one.
     pub adjacent_strings: AdjacentStrings,
     /// What may touch the front of a string.
     pub string_prefixes: &'static [(&'static str, StringForm)],
+    /// What a `$` starts.
     pub dollar: Dollar,
     /// The letters that may follow a leading `0`, as in `0x1F`.
     pub radixes: &'static [u8],
@@ -80,6 +87,7 @@ pub struct Lexing {
     pub hex_is_binary: bool,
     /// The letters that may end a number, as in `2.5f`.
     pub number_suffixes: &'static [u8],
+    /// How a letter that touches a number is read.
     pub letter_after_number: LetterAfterNumber,
     /// Any run of operator characters is one operator.
     pub open_operators: bool,
@@ -88,7 +96,9 @@ pub struct Lexing {
 /// What a backslash does in an ordinary string.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Backslash {
+    /// It is a character like any other.
     Nothing,
+    /// It starts an escape such as `\n`.
     Escapes,
     /// It vanishes together with a line break that follows it.
     JoinsLines,
@@ -97,16 +107,22 @@ pub enum Backslash {
 /// When `'a' 'b'` is one string.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum AdjacentStrings {
+    /// They stay two tokens.
     Never,
+    /// Only if a line break stands between them.
     AcrossLines,
+    /// Whatever white space stands between them.
     Always,
 }
 
 /// What a prefix makes of a string.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum StringForm {
+    /// `N'text'`.
     National,
+    /// `X'00ff'`.
     Hex,
+    /// `B'0101'`.
     Bits,
     /// `E'\n'`.
     Escaped,
@@ -114,12 +130,14 @@ pub enum StringForm {
     Unicode,
     /// `q'[it's]'`.
     Delimited,
+    /// `nq'[it's]'`.
     NationalDelimited,
 }
 
 /// What a `$` starts.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dollar {
+    /// No literal.
     Nothing,
     /// `$tag$text$tag$`.
     Quote,
@@ -130,13 +148,17 @@ pub enum Dollar {
 /// What `1st` is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LetterAfterNumber {
+    /// It is refused.
     Error,
+    /// A name that starts with a digit.
     OneName,
+    /// The number `1`, then the name `st`.
     TwoTokens,
 }
 
 /// The types that a cast may name.
 pub enum Types {
+    /// Only those of these rows.
     Listed(&'static [TypeRow]),
     /// Any name will do: it means the first row of which it contains one of the fragments. The last has none.
     ByFragment(&'static [(&'static [&'static str], TypeRow)]),
@@ -146,6 +168,7 @@ pub enum Types {
 pub struct TypeRow {
     /// As rendered: keywords in upper case with one space between them.
     pub words: &'static str,
+    /// How its values behave in expressions.
     pub family: Family,
     /// The bytes of an integer or a float.
     pub bytes: Option<u16>,

@@ -29,6 +29,7 @@ pub struct Typing {
     pub mixed_text: MixedText,
 }
 
+/// What becomes of text and another type where one expression may give either.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MixedText {
     /// The text is read as the other type.

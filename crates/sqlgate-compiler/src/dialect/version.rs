@@ -36,18 +36,23 @@ pub enum Profile {
     /// The product that the dialect is named for.
     #[default]
     Main,
+    /// MariaDB, which shares MySQL's dialect and numbers its versions apart.
     MariaDb,
 }
 
 /// The first version of each profile that has a construct; `None` if none has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Since {
+    /// In the product that the dialect is named for.
     pub main: Option<Version>,
+    /// In MariaDB, which matters only in MySQL's dialect.
     pub mariadb: Option<Version>,
 }
 
 impl Since {
+    /// Every version of every profile has it.
     pub const ALWAYS: Since = Since { main: Some(Version(0, 0, 0)), mariadb: Some(Version(0, 0, 0)) };
+    /// No version of any profile has it.
     pub const NEVER: Since = Since { main: None, mariadb: None };
 
     /// From this version of the main profile on.
@@ -69,6 +74,7 @@ impl Since {
         }
     }
 
+    /// Whether `server` has the construct. An unknown version counts as the newest.
     pub fn holds_on(self, server: &Server) -> bool {
         self.first(server).is_some_and(|first| server.version.is_none_or(|version| version >= first))
     }

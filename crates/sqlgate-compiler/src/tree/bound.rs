@@ -8,6 +8,7 @@ use crate::dialect::meaning::Meaning;
 use crate::schema::{Column, Table};
 use crate::types::Type;
 
+/// The phase after binding: names are resolved, and each expression has a type.
 #[derive(Clone, Copy, Debug)]
 pub struct Bound;
 
@@ -18,6 +19,7 @@ impl Phase for Bound {
     type Type = Type;
 }
 
+/// An expression with its names resolved and its type inferred.
 pub type Expr<'a> = expr::Node<'a, Bound>;
 
 /// Something in FROM that has columns.
@@ -31,6 +33,7 @@ pub struct Relation<'a> {
     pub columns: &'a [Field<'a>],
     /// There may be more columns than are known. Only a compilation without a snapshot has open tables.
     pub open: bool,
+    /// The snapshot's table, if this reads one directly.
     pub table: Option<&'a Table>,
 }
 
@@ -41,6 +44,7 @@ pub struct Field<'a> {
     pub name: &'a str,
     /// The name to render, unique in its relation.
     pub rendered: &'a str,
+    /// Its type, as far as it is known.
     pub ty: Type,
     /// Set for a column of a table.
     pub column: Option<&'a Column>,
@@ -53,8 +57,10 @@ impl Field<'_> {
     }
 }
 
+/// What a name in an expression was resolved to.
 #[derive(Clone, Copy, Debug)]
 pub enum Reference<'a> {
+    /// One known column of a relation.
     Column(&'a Relation<'a>, &'a Field<'a>),
     /// A whole row as one value: `to_jsonb(t)`.
     Row(&'a Relation<'a>),
@@ -68,32 +74,46 @@ pub enum Reference<'a> {
     Star(Option<&'a Relation<'a>>),
 }
 
+/// What a call was resolved to.
 #[derive(Clone, Copy, Debug)]
 pub enum Callee<'a> {
+    /// A row of the dialect's table of reviewed functions.
     Builtin(&'static Function),
     /// The target's SQL for one meaning, with the call's values in its holes. Only translation makes these.
     Template(Meaning, &'static str),
     /// One of the key's `allow_functions`.
     Granted {
+        /// The schema to render before the name, if any.
         schema: Option<&'a str>,
+        /// The function's own name.
         name: &'a str,
     },
 }
 
+/// A whole query or a subquery, with the clauses that apply to all of its result.
 #[derive(Clone, Copy, Debug)]
 pub struct Query<'a> {
+    /// The CTEs that it defines.
     pub with: Option<With<'a>>,
+    /// What gives the rows.
     pub body: Body<'a>,
+    /// The sort keys; empty without ORDER BY.
     pub order_by: &'a [expr::Order<'a, Bound>],
+    /// Oracle's `ORDER SIBLINGS BY`.
     pub order_siblings: bool,
+    /// The paging of the whole result.
     pub limit: Option<&'a expr::Limit<'a, Bound>>,
+    /// The clauses of T-SQL's `FOR XML` or `FOR JSON`.
     pub serialize: &'a [expr::Clause<'a, Bound>],
     /// The result's columns, as far as they are known.
     pub columns: &'a [Field<'a>],
+    /// The result may have more columns than are known.
     pub open: bool,
+    /// Where it stands in the text.
     pub span: Span,
 }
 
+/// The CTEs of one WITH clause.
 #[derive(Clone, Copy, Debug)]
 pub struct With<'a> {
     /// Whether a CTE reads itself.
@@ -104,138 +124,219 @@ pub struct With<'a> {
     pub max_recursion: Option<u16>,
 }
 
+/// One named query of a WITH clause.
 #[derive(Clone, Copy, Debug)]
 pub struct Cte<'a> {
     /// Unique among the statement's CTEs and tables.
     pub name: &'a str,
     /// The column list to render; empty if the query's own names serve.
     pub columns: &'a [&'a str],
+    /// `MATERIALIZED` or `NOT MATERIALIZED`, if either is stated.
     pub materialized: Option<bool>,
+    /// What gives its rows.
     pub query: &'a Query<'a>,
     /// These two hold rendered names.
     pub search: Option<&'a super::raw::Search<'a>>,
+    /// The CYCLE clause, which marks rows that recursion has met before.
     pub cycle: Option<&'a super::raw::Cycle<'a>>,
 }
 
+/// A query without its WITH, ORDER BY and limit.
 #[derive(Clone, Copy, Debug)]
 pub enum Body<'a> {
+    /// A single SELECT.
     Select(&'a Select<'a>),
+    /// The rows of VALUES.
     Values(&'a [&'a [Expr<'a>]]),
+    /// Two bodies combined.
     SetOperation(&'a SetOperation<'a>),
+    /// A parenthesized query with clauses of its own.
     Nested(&'a Query<'a>),
 }
 
+/// A UNION, an INTERSECT or an EXCEPT.
 #[derive(Clone, Copy, Debug)]
 pub struct SetOperation<'a> {
+    /// How the two sides combine.
     pub operator: SetOperator,
+    /// Duplicates are kept.
     pub all: bool,
+    /// The first operand, which names the result's columns.
     pub left: Body<'a>,
+    /// The second operand.
     pub right: Body<'a>,
+    /// Where it stands in the text.
     pub span: Span,
 }
 
+/// One SELECT, up to its WINDOW clause.
 #[derive(Clone, Copy, Debug)]
 pub struct Select<'a> {
+    /// TOP or FIRST on one branch of a set operation.
     pub top: Option<&'a expr::Limit<'a, Bound>>,
+    /// Which duplicates are dropped.
     pub distinct: expr::Distinct<'a, Bound>,
+    /// The select list, with stars expanded wherever the columns are known.
     pub items: &'a [Item<'a>],
     /// `None` is rendered as the target's one-row table, if it needs one.
     pub from: Option<&'a From<'a>>,
+    /// The condition of WHERE.
     pub filter: Option<Expr<'a>>,
+    /// Oracle's `START WITH` and `CONNECT BY`.
     pub connect_by: Option<&'a expr::ConnectBy<'a, Bound>>,
+    /// The keys that rows are grouped by.
     pub group_by: Option<expr::GroupBy<'a, Bound>>,
+    /// The condition on groups.
     pub having: Option<Expr<'a>>,
+    /// The named windows of the WINDOW clause.
     pub windows: &'a [(Ident<'a>, expr::Window<'a, Bound>)],
+    /// Where it stands in the text.
     pub span: Span,
 }
 
+/// One entry of a select list or of a PIVOT.
 #[derive(Clone, Copy, Debug)]
 pub struct Item<'a> {
+    /// What gives the column's value.
     pub expr: Expr<'a>,
     /// The name that the column must have, if any. The renderer leaves out one that the expression gives anyway.
     pub alias: Option<&'a str>,
 }
 
+/// A source of rows in FROM.
 #[derive(Clone, Copy, Debug)]
 pub enum From<'a> {
+    /// A table or a view of the database.
     Table(&'a TableScan<'a>),
     /// A read of the CTE of this name.
     Cte(&'a str, &'a Relation<'a>),
     /// `DUAL` or `RDB$DATABASE`: one row, and no column.
     OneRow(&'a Relation<'a>),
+    /// A subquery.
     Derived(&'a Derived<'a>),
+    /// A function that gives rows.
     Function(&'a TableFunction<'a>),
+    /// Two sources joined, by a comma too.
     Join(&'a Join<'a>),
+    /// A PIVOT or an UNPIVOT.
     Pivot(&'a Pivot<'a>),
 }
 
+/// One read of a table or a view.
 #[derive(Clone, Copy, Debug)]
 pub struct TableScan<'a> {
     /// Empty if there is none to render.
     pub schema: &'a str,
+    /// The table's own name, to render.
     pub name: &'a str,
+    /// Its alias and visible columns.
     pub relation: &'a Relation<'a>,
     /// Without a snapshot: the alias's column list.
     pub renamed: &'a [&'a str],
+    /// PostgreSQL's `ONLY`, which leaves out child tables.
     pub only: bool,
+    /// `TABLESAMPLE` or `SAMPLE`.
     pub sample: Option<&'a expr::Sample<'a, Bound>>,
 }
 
+/// A subquery in FROM.
 #[derive(Clone, Copy, Debug)]
 pub struct Derived<'a> {
+    /// It is marked `LATERAL`, and may read the sources before it.
     pub lateral: bool,
+    /// What gives its rows.
     pub query: &'a Query<'a>,
+    /// The alias and columns that the outer query sees.
     pub relation: &'a Relation<'a>,
     /// The column list to render; empty if the query's own names serve.
     pub columns: &'a [&'a str],
 }
 
+/// A call in FROM.
 #[derive(Clone, Copy, Debug)]
 pub struct TableFunction<'a> {
+    /// Each is a call; more than one means `ROWS FROM (f(), g())`.
     pub calls: &'a [Expr<'a>],
+    /// `WITH ORDINALITY`, which adds a column that numbers the rows.
     pub ordinality: bool,
+    /// The columns that it is told to return, and where they are written.
     pub definitions: Option<(DefinitionPlace, &'a [expr::ColumnDefinition<'a, Bound>])>,
+    /// The alias and columns that the query sees.
     pub relation: &'a Relation<'a>,
     /// The column list to render; empty if the function's own names serve.
     pub columns: &'a [&'a str],
 }
 
+/// Two sources and what matches their rows.
 #[derive(Clone, Copy, Debug)]
 pub struct Join<'a> {
+    /// Which rows without a match are kept, and how it is written.
     pub kind: JoinKind,
+    /// The source before the keyword.
     pub left: &'a From<'a>,
+    /// The source after it.
     pub right: &'a From<'a>,
+    /// What pairs the rows.
     pub condition: JoinCondition<'a>,
+    /// Where it stands in the text.
     pub span: Span,
 }
 
+/// What pairs the rows of a join.
 #[derive(Clone, Copy, Debug)]
 pub enum JoinCondition<'a> {
+    /// Every row meets every row.
     None,
+    /// The condition of ON, or the equalities that USING or NATURAL stood for.
     On(Expr<'a>),
     /// These two remain only between open relations.
     Using(&'a [Ident<'a>]),
+    /// Equality of all columns that the two sides share by name.
     Natural,
 }
 
 /// PIVOT or UNPIVOT over `input`, which holds only columns that the key sees, since the engine groups by all of them.
 #[derive(Clone, Copy, Debug)]
 pub struct Pivot<'a> {
+    /// The source whose rows are turned.
     pub input: &'a From<'a>,
+    /// Which way they are turned, and by what.
     pub turn: Turn<'a>,
+    /// The alias and columns of the result.
     pub relation: &'a Relation<'a>,
+    /// Where it stands in the text.
     pub span: Span,
 }
 
+/// The direction of a [`Pivot`], with its operands.
 #[derive(Clone, Copy, Debug)]
 pub enum Turn<'a> {
-    ToColumns { aggregates: &'a [Item<'a>], columns: &'a [&'a str], values: &'a [Item<'a>] },
-    ToRows { include_nulls: bool, value: &'a str, name: &'a str, columns: &'a [(&'a str, Option<Literal<'a>>)] },
+    /// PIVOT.
+    ToColumns {
+        /// What is computed for each of `values`.
+        aggregates: &'a [Item<'a>],
+        /// The columns after `FOR`, whose values choose the new column.
+        columns: &'a [&'a str],
+        /// The entries of `IN`, each of which makes new columns.
+        values: &'a [Item<'a>],
+    },
+    /// UNPIVOT.
+    ToRows {
+        /// A NULL in one of `columns` gives a row too.
+        include_nulls: bool,
+        /// The new column that holds the values.
+        value: &'a str,
+        /// The new column that says where each value came from.
+        name: &'a str,
+        /// The columns that become rows, each with what `name` shows in place of its own name.
+        columns: &'a [(&'a str, Option<Literal<'a>>)],
+    },
 }
 
 /// An UPDATE, a DELETE or an `INSERT ... VALUES`.
 #[derive(Clone, Copy, Debug)]
 pub struct Write<'a> {
+    /// The CTEs that it defines.
     pub with: Option<With<'a>>,
     /// What is written. Unless this is an insert, it stands in `from`.
     pub target: &'a Relation<'a>,
@@ -243,9 +344,13 @@ pub struct Write<'a> {
     pub columns: &'a [(&'a Field<'a>, Span)],
     /// One value for each of `columns`. Only an insert has more than one row.
     pub rows: &'a [&'a [Expr<'a>]],
+    /// The sources that an update or a delete reads.
     pub from: Option<&'a From<'a>>,
+    /// The condition of WHERE.
     pub filter: Option<Expr<'a>>,
+    /// The order in which `limit` takes rows.
     pub order_by: &'a [expr::Order<'a, Bound>],
+    /// A bound on the rows that are written.
     pub limit: Option<&'a expr::Limit<'a, Bound>>,
     /// A SELECT over the written table alone.
     pub returning: Option<&'a Query<'a>>,

@@ -14,6 +14,7 @@ mod writing;
 
 use super::Dialect;
 
+/// The SQL of Firebird, in its dialect 3.
 pub static DIALECT: Dialect = Dialect {
     name: "firebird",
     title: "Firebird",

@@ -14,6 +14,7 @@ mod writing;
 
 use super::Dialect;
 
+/// The SQL of MySQL, and of MariaDB as a second profile.
 pub static DIALECT: Dialect = Dialect {
     name: "mysql",
     title: "MySQL",

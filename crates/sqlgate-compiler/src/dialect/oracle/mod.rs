@@ -14,6 +14,7 @@ mod writing;
 
 use super::Dialect;
 
+/// The SQL of Oracle Database, without PL/SQL.
 pub static DIALECT: Dialect = Dialect {
     name: "oracle",
     title: "Oracle",

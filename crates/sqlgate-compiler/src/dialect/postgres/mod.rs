@@ -14,6 +14,7 @@ mod writing;
 
 use super::Dialect;
 
+/// The SQL of PostgreSQL, with the operators of some common extensions.
 pub static DIALECT: Dialect = Dialect {
     name: "postgres",
     title: "PostgreSQL",

@@ -14,6 +14,7 @@ mod writing;
 
 use super::Dialect;
 
+/// The SQL of SQLite.
 pub static DIALECT: Dialect = Dialect {
     name: "sqlite",
     title: "SQLite",

@@ -14,6 +14,7 @@ mod writing;
 
 use super::Dialect;
 
+/// The queries and writes of T-SQL, with `QUOTED_IDENTIFIER` on.
 pub static DIALECT: Dialect = Dialect {
     name: "sqlserver",
     title: "SQL Server",
