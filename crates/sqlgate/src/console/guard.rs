@@ -48,7 +48,7 @@ pub(super) struct Console {
 impl Console {
     pub fn new(app: &App, hosts: &Arc<Hosts>) -> Option<Console> {
         let [a, b, c, ..] = app.gateway().store()?.derive_key("cookie name");
-        let https = app.config().base_url().starts_with("https:");
+        let https = app.config().base_url().starts_with("https:") || app.config().serving.behind_tls_proxy;
         // The prefix keeps a sibling domain from setting it.
         let cookie_name = format!("{}sqlgate-{a:02x}{b:02x}{c:02x}", if https { "__Host-" } else { "" });
         Some(Console { app: app.clone(), hosts: Arc::clone(hosts), cookie_name, https })
