@@ -45,7 +45,6 @@ pub struct Callback {
     /// As the message gave it.
     pub fingerprint: String,
     /// What was decided.
-    #[schema(inline)]
     pub decision: CallbackDecision,
     /// Who decided, for the audit trail.
     pub approver: Option<String>,
