@@ -39,7 +39,16 @@ fn without_row(code: u16, message: &str) -> String {
     match (code, message.rfind(" for key '")) {
         (1062 | 1586, Some(key)) => format!("Duplicate entry{}", &message[key..]),
         (1062 | 1586 | 1761 | 1762, _) => "Duplicate entry".to_owned(),
-        (1690, _) => message.split('\'').next().unwrap_or_default().trim_end_matches(" in ").to_owned(),
+        (1690, _) => {
+            let overflow = || message.split('\'').next().unwrap_or_default().trim_end_matches(" in ");
+            provoked_reason(message).unwrap_or_else(overflow).to_owned()
+        }
         _ => message.to_owned(),
     }
+}
+
+/// A translation raises the source's errors by an overflow whose expression ends in `length('the reason')`.
+fn provoked_reason(message: &str) -> Option<&str> {
+    let (reason, rest) = message.rsplit_once("length('")?.1.split_once('\'')?;
+    (message.contains("in '(~(0) + ") && rest == ")))'").then_some(reason)
 }
