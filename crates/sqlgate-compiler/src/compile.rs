@@ -12,7 +12,7 @@ use crate::budget::{Budgets, Meter};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::dialect::Dialect;
 use crate::parse::parse;
-use crate::render::{Command, Renderer, cap_rows};
+use crate::render::{Command, Renderer, cap_rows, is_lookup};
 use crate::schema::{DigestHasher, Server, Snapshot, TableLookup, TableName};
 use crate::translate::{advise, translate};
 use crate::tree::bound;
@@ -117,9 +117,10 @@ fn compile_query<'a>(sql: &'a str, options: &'a Options<'a>, meter: &'a Meter<'a
     let mut query = binder.bind_query(only_query(script)?, Usage::Result)?;
     meter.end_phase()?;
     let labels = result_labels(query.columns, query.open);
+    let row_cap = options.row_cap.filter(|_| !is_lookup(query));
     query = finish(&mut binder, query, &[])?;
     (options.on_stage)("render");
-    if let Some(cap) = options.row_cap {
+    if let Some(cap) = row_cap {
         query = cap_rows(Build { meter, dialect: options.target, span: query.span }, query, cap);
     }
     let mut renderer = Renderer::new(meter, options);

@@ -10,7 +10,7 @@ mod query;
 mod tests;
 
 pub use command::Command;
-pub(crate) use paging::cap_rows;
+pub(crate) use paging::{cap_rows, is_lookup};
 
 use crate::budget::{Meter, exceeded};
 use crate::compile::{Argument, Options};

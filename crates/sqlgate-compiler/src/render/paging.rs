@@ -4,7 +4,7 @@ use super::Renderer;
 use crate::diagnostic::Result;
 use crate::dialect::Op;
 use crate::dialect::spelling::Paging;
-use crate::tree::bound::{Body, Bound, From, Query, Reference, Select};
+use crate::tree::bound::{Body, Bound, From, Query, Reference};
 use crate::tree::build::Build;
 use crate::tree::expr::{Distinct, Kind, Limit, Literal};
 
@@ -19,7 +19,7 @@ pub(crate) fn cap_rows<'a>(build: Build<'a>, query: &'a Query<'a>, cap: u64) -> 
         Some(_) => false,
     };
     let takes_limit = match query.body {
-        Body::Select(select) => !is_lookup(select),
+        Body::Select(_) => true,
         Body::SetOperation(_) => {
             build.dialect.spelling.paging != Paging::Top || !query.order_by.is_empty() && !has_top(query.body)
         }
@@ -34,7 +34,8 @@ pub(crate) fn cap_rows<'a>(build: Build<'a>, query: &'a Query<'a>, cap: u64) -> 
 
 /// Whether it lists columns of the one row with a given key. A limit there saves nothing, and costs PostgreSQL a
 /// tenth of its time.
-fn is_lookup(select: &Select<'_>) -> bool {
+pub(crate) fn is_lookup(query: &Query<'_>) -> bool {
+    let Body::Select(select) = query.body else { return false };
     let (Some(From::Table(scan)), Some(Kind::Binary(op, key, value))) =
         (select.from, select.filter.map(|filter| filter.kind))
     else {
