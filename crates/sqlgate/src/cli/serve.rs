@@ -44,12 +44,13 @@ pub(super) async fn serve(
     config.listen = address.to_string();
     config.serving.max_connections = fit_open_files(config.serving.max_connections);
     let app = App::start(config).await?;
-    tracing::info!("listening on {}", app.config().url_of(&app.config().listen));
     if app.gateway().registry().settings().keys.is_empty() {
         tracing::warn!("there are no keys yet, so no client can connect; `sqlgate demo` shows an example");
     }
     started(&app).await?;
     offer_claim(&app).await?;
+    // Last, so that whoever waits for this line never sees the start fail after it.
+    tracing::info!("listening on {}", app.config().url_of(&app.config().listen));
     app.serve(listener, stop).await?;
     tracing::info!("stopped");
     Ok(ExitCode::SUCCESS)
