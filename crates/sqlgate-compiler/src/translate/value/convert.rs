@@ -44,7 +44,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Keeps the target from padding constant text to the length of its neighbours.
-    fn varying(self, term: Term<'a>) -> Result<Term<'a>> {
+    pub fn varying(self, term: Term<'a>) -> Result<Term<'a>> {
         let fixed = self.target.literals_are_chars && term.family().is_text() && term.constant;
         if fixed && !matches!(term.expr.kind, Kind::Call(Call { function: Callee::Template(Meaning::Varying, _), .. }))
         {

@@ -223,7 +223,7 @@ impl<'a> Writer<'a> {
             // Engines differ on whether the second operand widens the result's type.
             return Err(self.mismatch(Topic::Casts, "NULLIF", &[value, other]));
         }
-        self.null_where(self.compare(Op::Eq, value, other)?, value)
+        self.null_where(self.compare(Op::Eq, value, other)?, self.varying(value)?)
     }
 
     fn extreme(self, meaning: Meaning, args: &[Term<'a>]) -> Result<Term<'a>> {
