@@ -4,7 +4,7 @@
 #![no_main]
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a panic is how a finding is reported")]
 
-#[path = "../../crates/sqlgate-compiler/tests/compiler/fixture.rs"]
+// A link to the tests' own, which `cargo package` follows and `#[path]` would not.
 mod fixture;
 
 use std::sync::LazyLock;

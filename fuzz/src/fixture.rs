@@ -1,0 +1,1 @@
+../../crates/sqlgate-compiler/tests/compiler/fixture.rs
