@@ -84,6 +84,7 @@ impl<'a> Binder<'a> {
             }
             None => return Err(self.unknown_table(path, from.span)),
         };
+        self.refuse_catalog_types(columns, from.span)?;
         self.reads.push((schema, name, found));
         let relation = self.relation(range_name, columns, found.is_none(), found.map(|entry| &*entry.table));
         let mut scan = TableScan { schema, name, relation, renamed: &[], only, sample: self.map_sample(sample)? };
@@ -147,6 +148,18 @@ impl<'a> Binder<'a> {
                 Visibility::Masked(_) | Visibility::Visible => Some(field),
             });
         Ok(bumpalo::collections::Vec::from_iter_in(visible, arena).into_bump_slice())
+    }
+
+    /// `CASE WHEN false THEN a_regclass ELSE '16384' END` names any table, a hidden one too.
+    fn refuse_catalog_types(&self, fields: &[Field<'a>], span: Span) -> Result<()> {
+        let reads_catalog = self.options.target.scoping.reads_catalog;
+        let found = fields.iter().filter_map(|field| field.column).find(|column| reads_catalog(&column.type_name));
+        found.map_or(Ok(()), |column| {
+            let message =
+                format!("The column {} has the type {}, which reads the catalog", column.name, column.type_name);
+            let hint = "An administrator can add it to deny_columns, or grant a view that casts it to text.";
+            Err(Diagnostic::new("policy.type", message).at(span).hint(hint))
+        })
     }
 
     fn is_one_row_table(&self, schema: Option<&Ident<'a>>, name: &Ident<'a>) -> bool {
