@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use serde::Serialize;
+use sqlgate_compiler::authorize::split_name;
+use sqlgate_compiler::schema::{Snapshot, Table};
 use sqlgate_compiler::{Argument, Grant, GrantRules};
 use sqlgate_engines::Severity;
 use utoipa::ToSchema;
@@ -79,7 +81,7 @@ impl Gateway {
         let Some(listing) = listing else { return findings };
         for key in keys.iter().filter(|key| key.settings.database == source.name()) {
             findings.extend(self.examine_key(key, &listing).await);
-            // Many keys over many tables take seconds, in which a server's calls must go on.
+            // Each key with a wildcard walks every table, and a server's calls must go on meanwhile.
             tokio::task::yield_now().await;
         }
         if let Ok(author) = self.registry().author(source.name()) {
@@ -95,9 +97,12 @@ impl Gateway {
             Ok(caller) => caller.key,
             Err(error) => return vec![Finding::new(Verdict::Warning, &subject, error.message)],
         };
-        let tables = || listing.tables.iter();
-        let reads = tables().filter(|table| key.grant.may_read(table, snapshot)).count();
-        let writes = tables().filter(|table| key.grant.may_write(table, snapshot)).count();
+        let readable: Vec<_> =
+            candidates(&key.settings.tables, listing).filter(|table| key.grant.may_read(table, snapshot)).collect();
+        let reads = readable.len();
+        let writes = candidates(&key.settings.write_tables, listing)
+            .filter(|table| key.grant.may_write(table, snapshot))
+            .count();
         let mut findings =
             vec![Finding::new(Verdict::Ok, &subject, format!("Tables: {reads} to read, {writes} to write"))];
         for (setting, rules) in [("tables", &key.settings.tables), ("write_tables", &key.settings.write_tables)] {
@@ -105,11 +110,13 @@ impl Gateway {
                 let Ok(alone) = Grant::new(GrantRules { tables: vec![rule.clone()], ..GrantRules::default() }) else {
                     continue;
                 };
-                let mut matched = tables().filter(|table| alone.may_read(table, snapshot)).peekable();
+                let mut matched = candidates(std::slice::from_ref(rule), listing)
+                    .filter(|table| alone.may_read(table, snapshot))
+                    .peekable();
                 let (fault, advice) = if matched.peek().is_none() {
                     let name = rule.rsplit('.').next().unwrap_or(rule);
-                    let nearest =
-                        did_you_mean(name, tables().map(|table| table.id.name.as_str()).filter(|known| *known != name));
+                    let names = listing.tables.iter().map(|table| table.id.name.as_str());
+                    let nearest = did_you_mean(name, names.filter(|known| *known != name));
                     ("matches no table", format!("Check its schema, and that the login may read it.{nearest}"))
                 } else if setting == "write_tables" && !matched.any(|table| key.grant.may_read(table, snapshot)) {
                     ("has no effect, since the key may not read it", "Add it to tables too.".into())
@@ -121,7 +128,8 @@ impl Gateway {
                 );
             }
         }
-        findings.extend(examine_restrictions(&key, &self.sample_claims(&key.grant), listing, &subject).await);
+        findings
+            .extend(examine_restrictions(&key, &self.sample_claims(&key.grant), &readable, snapshot, &subject).await);
         if key.settings.tools.is_some() {
             let caller = Caller { key: Arc::clone(&key) };
             findings.extend(examine_tools(&caller, Verdict::Warning, |_| subject.clone()).await);
@@ -140,6 +148,20 @@ impl Gateway {
         }
         findings
     }
+}
+
+/// The tables that `rules` could match, each once and in order. Only a wildcard makes that all of them.
+fn candidates<'l>(rules: &[String], listing: &'l Listing) -> impl Iterator<Item = &'l Table> {
+    let names: Vec<_> = rules.iter().filter_map(|rule| split_name(rule).ok()?.pop()).collect();
+    let (mut named, mut all) = (Vec::new(), &[][..]);
+    if names.iter().any(|name| name == "*") {
+        all = &listing.tables;
+    } else {
+        named.extend(names.iter().flat_map(|name| listing.snapshot.named(name)).map(|entry| &entry.table));
+        named.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        named.dedup_by(|a, b| a.id == b.id);
+    }
+    named.into_iter().chain(all).map(Arc::as_ref)
 }
 
 /// Connects to a database and reports on it and its login. Gives its tables too, if they could be read.
@@ -163,7 +185,13 @@ pub(crate) async fn examine_database(source: &Source) -> (Vec<Finding>, Option<A
 }
 
 /// Reports a column or row rule that cannot be applied, and each table that is granted though it gets round one.
-async fn examine_restrictions(key: &Key, claims: &[Argument], listing: &Listing, subject: &str) -> Vec<Finding> {
+async fn examine_restrictions(
+    key: &Key,
+    claims: &[Argument],
+    readable: &[&Table],
+    snapshot: &Snapshot,
+    subject: &str,
+) -> Vec<Finding> {
     let mut findings = Vec::new();
     if !key.grant.has_restrictions() {
         return findings;
@@ -179,8 +207,7 @@ async fn examine_restrictions(key: &Key, claims: &[Argument], listing: &Listing,
             }
         }
     }
-    let ways_round = listing.tables.iter().filter(|table| key.grant.bypasses_rules(table, &listing.snapshot));
-    for table in ways_round.filter(|table| key.grant.may_read(table, &listing.snapshot)) {
+    for table in readable.iter().filter(|table| key.grant.bypasses_rules(table, snapshot)) {
         let message = format!(
             "{} is granted by name, and can show rows of a restricted table without that table's rules",
             table.id

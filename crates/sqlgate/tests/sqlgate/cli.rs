@@ -65,6 +65,9 @@ async fn doctor_says_what_to_fix() {
     ] {
         assert!(healthy.stdout.contains(expected), "{expected} is not in {}", healthy.stdout);
     }
+    let repeated = "write_tables = ['item', 'ITEM', 'main.\"item\"', 'other.staff']";
+    let repeated = shop("", repeated).run(&["doctor"], "").await.stdout;
+    assert!(repeated.contains("3 to read, 1 to write") && repeated.matches("matches no").count() == 1, "{repeated}");
     let broken = shop("", "[databases.gone]\nurl = 'sqlite:gone.db'").run(&["doctor", "--json"], "").await;
     let findings = parsed(&broken);
     let errors: Vec<_> = findings.as_array().unwrap().iter().filter(|finding| finding["verdict"] == "error").collect();
