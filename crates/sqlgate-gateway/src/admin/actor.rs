@@ -80,7 +80,7 @@ impl FromStr for Permission {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Actor {
-    /// How the audit names them, such as `token:deploy` or `shell:ann`.
+    /// How the audit names them, such as `token:deploy` or `shell:root`.
     pub name: String,
     /// What they may do.
     pub permissions: BTreeSet<Permission>,
@@ -91,13 +91,16 @@ pub struct Actor {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, format = DateTime)]
     pub expires_at: Option<Timestamp>,
+    /// The id of the member whose authority this is: their own, or lent to a token.
+    #[serde(skip)]
+    pub member: Option<String>,
 }
 
 impl Actor {
     /// An actor who may do everything.
     pub fn unlimited(name: impl Into<String>) -> Self {
         let permissions = Permission::ALL.iter().copied().collect();
-        Self { name: name.into(), permissions, databases: None, expires_at: None }
+        Self { name: name.into(), permissions, databases: None, expires_at: None, member: None }
     }
 
     /// Whoever runs this process. They can read the master key, so no permission is withheld.
@@ -114,5 +117,13 @@ impl Actor {
     /// Whether the write requests of `database` are theirs to see.
     pub fn may_reach(&self, database: &str) -> bool {
         self.databases.as_ref().is_none_or(|databases| databases.iter().any(|name| name == database))
+    }
+
+    /// The same actor, less whatever `bound` may not do.
+    pub(crate) fn within(mut self, bound: &Actor) -> Actor {
+        self.permissions.retain(|&permission| bound.may(permission));
+        self.databases = self.databases.or_else(|| bound.databases.clone());
+        self.databases.iter_mut().for_each(|names| names.retain(|name| bound.may_reach(name)));
+        self
     }
 }

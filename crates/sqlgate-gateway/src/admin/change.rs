@@ -9,6 +9,7 @@ use sqlgate_store::audit::Event;
 
 use super::{Admin, Permission, Result};
 use crate::Registry;
+use crate::members::authority;
 
 /// A change under way. No other process can change anything until it ends. Dropping it records a refusal.
 pub struct Change<'a> {
@@ -29,7 +30,13 @@ impl Admin {
     /// Begins `action`, if the actor has `permission`.
     pub async fn begin(&self, permission: Permission, action: &str) -> Result<Change<'_>> {
         self.require(permission, action)?;
-        let tx = self.gateway.write_store().await?;
+        let mut tx = self.gateway.write_store().await?;
+        // A request may have been held open while its member was removed or demoted.
+        if let Some(member) = &self.actor.member
+            && !authority(&mut tx, member).await?.is_some_and(|now| now.may(permission))
+        {
+            return Err(self.forbid(action, format!("you no longer have the permission {permission}")));
+        }
         self.gateway.reload().await?;
         let attempt = Attempt { admin: self, event: self.event(action), stored: false };
         Ok(Change { tx, registry: self.gateway.registry(), attempt })

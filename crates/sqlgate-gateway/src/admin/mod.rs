@@ -44,6 +44,7 @@ pub use self::patch::{decode, patched};
 pub use self::picker::{Access, Picker};
 pub use self::policy::PolicyView;
 pub use self::simulate::{Simulation, SimulationRequest};
+pub(crate) use self::tokens::revoke_tokens_of;
 pub use self::tokens::{IssuedToken, TokenRequest, TokenView};
 pub use self::tool_test::{ToolTest, ToolTestRequest};
 pub use self::tools::ToolView;

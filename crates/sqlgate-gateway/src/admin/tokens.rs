@@ -1,4 +1,6 @@
 //! Management tokens: bearer secrets for the Admin API, with named permissions and an end.
+//!
+//! One that a member issues, directly or through another token, is never stronger than that member is now.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,12 +8,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use sqlgate_store::{Record, random_hex};
+use sqlgate_store::{Conn, Record, Tx, random_hex};
 use utoipa::ToSchema;
 
 use super::{Actor, Admin, AdminError, Page, Paging, Permission, Result, check_name};
 use crate::Gateway;
 use crate::control::stored::in_hex;
+use crate::members::authority;
 use crate::settings::{Secret, SecretHash};
 
 /// A secret is this, the token's id, `_` and random digits.
@@ -72,6 +75,8 @@ struct StoredToken {
     token: TokenView,
     #[serde(with = "in_hex")]
     hash: SecretHash,
+    /// The id of the member whose authority it has.
+    member: Option<String>,
 }
 
 /// Each request reads its token from the store, so no process needs to reload.
@@ -89,11 +94,34 @@ impl Record for StoredToken {
     }
 }
 
-impl TokenView {
-    fn actor(self) -> Actor {
-        let Self { name, permissions, databases, expires_at, .. } = self;
-        Actor { name: format!("token:{name}"), permissions, databases, expires_at: Some(expires_at) }
+impl StoredToken {
+    /// Who it acts as, less whatever its member has lost since.
+    async fn actor(&self, conn: &mut Conn) -> Result<Actor> {
+        let TokenView { name, permissions, databases, expires_at, .. } = self.token.clone();
+        let (name, expires_at, member) = (format!("token:{name}"), Some(expires_at), self.member.clone());
+        let issued = Actor { name, permissions, databases, expires_at, member };
+        let Some(member) = &self.member else { return Ok(issued) };
+        Ok(match authority(conn, member).await? {
+            Some(now) => issued.within(&now),
+            None => Actor { permissions: BTreeSet::new(), ..issued },
+        })
     }
+
+    /// It is shown with what it can do now.
+    async fn view(self, conn: &mut Conn) -> Result<TokenView> {
+        let Actor { permissions, databases, .. } = self.actor(conn).await?;
+        Ok(TokenView { permissions, databases, ..self.token })
+    }
+}
+
+/// Revokes the tokens that have the authority of the member with this id, and gives their names.
+pub(crate) async fn revoke_tokens_of(tx: &mut Tx, member: &str) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for stored in tx.all::<StoredToken>().await?.into_iter().filter(|it| it.member.as_deref() == Some(member)) {
+        tx.delete::<StoredToken>(&stored.token.id).await?;
+        names.push(stored.token.name);
+    }
+    Ok(names)
 }
 
 impl Gateway {
@@ -108,7 +136,9 @@ impl Gateway {
             None => None,
         };
         match stored.filter(|stored| stored.hash == hash) {
-            Some(StoredToken { token, .. }) if token.expires_at > Timestamp::now() => Ok(self.admin(token.actor())),
+            Some(stored) if stored.token.expires_at > Timestamp::now() => {
+                Ok(self.admin(stored.actor(&mut control.store.read().await?).await?))
+            }
             Some(_) => Err(AdminError::Unauthenticated("the token has expired".into())),
             None => Err(AdminError::Unauthenticated(
                 "the token is unknown or revoked. An MCP key does not work here.".into(),
@@ -121,8 +151,11 @@ impl Admin {
     /// Tokens by name, expired ones included.
     pub async fn tokens(&self, paging: &Paging) -> Result<Page<TokenView>> {
         self.require(Permission::TokensRead, "token.list")?;
-        let stored = self.gateway.control()?.store.read().await?.all::<StoredToken>().await?;
-        paging.page(stored.into_iter().map(|stored| stored.token), |token| token.name.clone())
+        let (mut conn, mut tokens) = (self.gateway.control()?.store.read().await?, Vec::new());
+        for stored in conn.all::<StoredToken>().await? {
+            tokens.push(stored.view(&mut conn).await?);
+        }
+        paging.page(tokens.into_iter(), |token| token.name.clone())
     }
 
     /// Issues a token that is no stronger than the actor, and ends no later.
@@ -150,7 +183,10 @@ impl Admin {
             return Err(AdminError::invalid("databases", format!("there is no database {name:?}")));
         }
         let secret = Secret::generate(&format!("{PREFIX}{}_", token.id));
-        change.tx.put(&StoredToken { token: token.clone(), hash: secret.hash() }).await?;
+        change
+            .tx
+            .put(&StoredToken { token: token.clone(), hash: secret.hash(), member: self.actor.member.clone() })
+            .await?;
         change.note("after", &token);
         change.commit().await?;
         Ok(IssuedToken { token, secret: secret.expose().into() })
@@ -159,10 +195,11 @@ impl Admin {
     /// Stops the token with this id or name, at once and in every process, and takes it off the list.
     pub async fn revoke_token(&self, token: &str) -> Result<TokenView> {
         let mut change = self.begin(Permission::TokensWrite, "token.revoke").await?;
-        let StoredToken { token, .. } = match change.tx.get(token).await? {
+        let stored: StoredToken = match change.tx.get(token).await? {
             Some(found) => found,
             None => change.tx.named(token).await?.ok_or_else(|| AdminError::missing("token", token))?,
         };
+        let token = stored.view(&mut change.tx).await?;
         self.require_covering(&token.permissions, token.databases.as_deref(), "token.revoke")?;
         change.tx.delete::<StoredToken>(&token.id).await?;
         change.note("before", &token);

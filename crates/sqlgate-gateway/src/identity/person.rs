@@ -40,7 +40,7 @@ impl Person {
         self.email.as_ref().unwrap_or(&self.subject).chars().take(NAME_CHARS).collect()
     }
 
-    /// How the audit names them, such as `person:ann@example.com`.
+    /// How the audit names them, such as `person:analyst@example.com`.
     pub fn actor(&self) -> String {
         format!("person:{}", self.name())
     }

@@ -37,8 +37,8 @@ impl Account {
     /// Changes their password, and ends their other sessions.
     pub async fn change_password(&self, current: &str, new: &str) -> Result<()> {
         let (action, password) = ("member.change_password", Some(password::hash(new).await?));
-        let (mut tx, member) = self.begin_with_password(current, action).await?;
-        self.shut_out_others(&mut tx).await?;
+        let (mut tx, mut member) = self.begin_with_password(current, action).await?;
+        self.shut_out_others(&mut tx, &mut member).await?;
         self.commit(tx, &Member { password, ..member }, action).await
     }
 
@@ -63,7 +63,7 @@ impl Account {
             return Err(AdminError::invalid("code", "is wrong. Check that the device's clock is right."));
         }
         let codes = factor.renew_recovery();
-        self.shut_out_others(&mut tx).await?;
+        self.shut_out_others(&mut tx, &mut member).await?;
         self.commit(tx, &Member { second_factor: Some(factor), ..member }, "member.start_two_factor").await?;
         Ok(codes)
     }
@@ -106,7 +106,8 @@ impl Account {
         checked.ok_or_else(|| AdminError::invalid("current", "is wrong"))
     }
 
-    async fn shut_out_others(&self, tx: &mut Tx) -> Result<()> {
+    async fn shut_out_others(&self, tx: &mut Tx, member: &mut Member) -> Result<()> {
+        member.browsers.retain(|known| *known == self.door.mark());
         link::withdraw(tx, &self.member.email).await?;
         Session::end_all(tx, &self.member.id, Some(&self.session)).await
     }

@@ -12,7 +12,7 @@ use super::link::{self, LinkPurpose};
 use super::member::Member;
 use super::session::Session;
 use super::throttle::{self, Guess};
-use super::{ADMINISTRATOR, Account, MemberSettings, password};
+use super::{ADMINISTRATOR, Account, MemberSettings, digest, password};
 use crate::Gateway;
 use crate::admin::{AdminError, Result};
 use crate::settings::Secret;
@@ -22,13 +22,18 @@ pub(super) const SIGN_IN: &str = "member.sign_in";
 /// A session's use is written down no more often than this.
 const TOUCH_EVERY: SignedDuration = SignedDuration::from_mins(2);
 
+/// Each has its own allowance of guesses, so there are few.
+const KNOWN_BROWSERS: usize = 10;
+
 /// What is known of a browser before it has signed in.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Visitor {
     /// Where it connects from.
     pub address: Option<IpAddr>,
     /// Its `User-Agent`.
     pub browser: String,
+    /// Random text that it keeps between sessions.
+    pub mark: Secret,
 }
 
 /// What a right password gives.
@@ -54,6 +59,11 @@ impl Gateway {
 }
 
 impl Door {
+    /// Who stands at it.
+    pub fn visitor(&self) -> &Visitor {
+        &self.visitor
+    }
+
     /// Whether anyone is a member yet.
     pub async fn is_claimed(&self) -> Result<bool> {
         Ok(!self.store()?.read().await?.all::<Member>().await?.is_empty())
@@ -150,9 +160,12 @@ impl Door {
             self.refuse(SIGN_IN, "auth.disabled", Some(&member));
             return Err(AdminError::Forbidden("this account is disabled".into()));
         }
-        let member = Member { invited: false, signed_in_at: Some(Timestamp::now()), ..member };
+        throttle::forgive(&mut tx, &member.email, self.known_to(&member)).await?;
+        let mut member = Member { invited: false, signed_in_at: Some(Timestamp::now()), ..member };
+        member.browsers.retain(|known| *known != self.mark());
+        member.browsers.insert(0, self.mark());
+        member.browsers.truncate(KNOWN_BROWSERS);
         tx.put(&member).await?;
-        throttle::forgive(&mut tx, &member.email).await?;
         let secret = Session::start(&mut tx, &member.id, &self.visitor, false).await?;
         let detail = Some(json!({ "address": self.visitor.address, "method": method }));
         self.store()?.append_event(&mut tx, &Event { detail, ..self.event(SIGN_IN, Some(&member)) }).await?;
@@ -200,8 +213,19 @@ impl Door {
         }
     }
 
+    /// How a member's record names this browser.
+    pub(super) fn mark(&self) -> String {
+        digest(&self.visitor.mark)
+    }
+
+    /// The same, if `member` has signed in with it before.
+    fn known_to<'m>(&self, member: &'m Member) -> Option<&'m str> {
+        member.browsers.iter().map(String::as_str).find(|known| *known == self.mark())
+    }
+
     async fn guess(&self, email: &str, member: Option<&Member>, action: &str) -> Result<Guess> {
-        let guess = Guess::begin(self.store()?, email, self.visitor.address).await;
+        let known = member.and_then(|member| self.known_to(member));
+        let guess = Guess::begin(self.store()?, email, known, self.visitor.address).await;
         guess.inspect_err(|error| self.refuse(action, error.code(), member))
     }
 

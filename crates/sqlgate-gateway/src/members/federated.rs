@@ -7,6 +7,7 @@ use sqlgate_store::{Conn, Tx};
 use url::Url;
 
 use super::door::SIGN_IN;
+use super::manage::end_access;
 use super::member::{MAX_NAME_CHARS, Member};
 use super::session::Session;
 use super::{Door, MemberSettings, link, normal_email, role};
@@ -89,7 +90,9 @@ impl Door {
         let mapping = settings.roles.iter().find(|mapping| mapping.when.are_met_by(claims));
         let Some(RoleMapping { role, databases, .. }) = mapping else {
             if member.subject.is_some() {
-                Session::end_all(&mut tx, &member.id, None).await?;
+                let detail = Some(serde_json::json!({ "revokedTokens": end_access(&mut tx, &member).await? }));
+                let event = Event { detail, ..self.event("member.deprovision", Some(&member)) };
+                self.store()?.append_event(&mut tx, &event).await?;
                 tx.commit().await?;
             }
             return Err(self.turn_away("auth.no_role", Some(&member), "none of this server's roles is for you"));

@@ -4,10 +4,10 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use sqlgate_store::{Conn, Record, Tx};
 
-use super::member::Member;
+use super::member::{Member, authority};
 use super::{ADMINISTRATOR, MemberSettings, digest};
 use crate::Gateway;
-use crate::admin::{AdminError, Result};
+use crate::admin::{AdminError, Permission, Result};
 use crate::settings::Secret;
 
 /// A link that has just been made. Only its hash is kept.
@@ -41,6 +41,8 @@ pub enum LinkPurpose {
 struct StoredLink {
     hash: String,
     purpose: LinkPurpose,
+    /// The id of the member on whose authority it was made. They saw it, so it must give nothing that they have lost.
+    issuer: Option<String>,
     expires_at: Timestamp,
 }
 
@@ -54,39 +56,56 @@ impl Record for StoredLink {
     }
 }
 
-pub(super) async fn issue(tx: &mut Tx, purpose: LinkPurpose, hours: i64) -> Result<Link> {
+pub(super) async fn issue(tx: &mut Tx, purpose: LinkPurpose, issuer: Option<String>, hours: i64) -> Result<Link> {
     let link = Link { token: Secret::generate(""), expires_at: Timestamp::now() + SignedDuration::from_hours(hours) };
     remove(tx, |_| false).await?;
-    tx.put(&StoredLink { hash: digest(&link.token), purpose, expires_at: link.expires_at }).await?;
+    tx.put(&StoredLink { hash: digest(&link.token), purpose, issuer, expires_at: link.expires_at }).await?;
     Ok(link)
 }
 
 /// What `token` is for, if it still works.
 pub(super) async fn purpose(conn: &mut Conn, token: &Secret) -> Result<LinkPurpose> {
     let stored = conn.get::<StoredLink>(&digest(token)).await?.filter(|link| Timestamp::now() < link.expires_at);
-    match stored.map(|link| link.purpose) {
-        Some(LinkPurpose::Claim) if !conn.all::<Member>().await?.is_empty() => Err(spent()),
-        purpose => purpose.ok_or_else(spent),
-    }
+    let StoredLink { purpose, issuer, .. } = stored.ok_or_else(spent)?;
+    let works = match (&purpose, issuer) {
+        (LinkPurpose::Claim, _) => conn.all::<Member>().await?.is_empty(),
+        (LinkPurpose::Password(email) | LinkPurpose::Enter(email), Some(issuer)) => {
+            could_issue(conn, &issuer, email).await?
+        }
+        (_, None) => true,
+    };
+    if works { Ok(purpose) } else { Err(spent()) }
+}
+
+/// Whether the member with the id `issuer` could make a link to the account of `email` now.
+async fn could_issue(conn: &mut Conn, issuer: &str, email: &str) -> Result<bool> {
+    let opened = Member::find(conn, email).await?.actor(conn).await?;
+    let issuer = authority(conn, issuer).await?;
+    Ok(issuer.is_some_and(|issuer| issuer.may(Permission::MembersWrite) && opened.clone().within(&issuer) == opened))
 }
 
 pub(super) fn spent() -> AdminError {
-    AdminError::NotFound("this link has expired or has been used".into())
+    AdminError::NotFound("this link has expired, has been used, or was withdrawn. Ask for a new one.".into())
 }
 
 /// Stops every link that could make or open the account of `email`.
 pub(super) async fn withdraw(tx: &mut Tx, email: &str) -> Result<()> {
-    remove(tx, |purpose| match purpose {
+    remove(tx, |link| match &link.purpose {
         LinkPurpose::Claim => true,
         LinkPurpose::Password(whose) | LinkPurpose::Enter(whose) => whose == email,
     })
     .await
 }
 
+/// Stops every link that was made on the authority of the member with this id.
+pub(super) async fn withdraw_issued_by(tx: &mut Tx, member: &str) -> Result<()> {
+    remove(tx, |link| link.issuer.as_deref() == Some(member)).await
+}
+
 /// Removes the links that match, and any that have expired.
-async fn remove(tx: &mut Tx, matches: impl Fn(&LinkPurpose) -> bool) -> Result<()> {
+async fn remove(tx: &mut Tx, matches: impl Fn(&StoredLink) -> bool) -> Result<()> {
     for link in tx.all::<StoredLink>().await? {
-        if link.expires_at <= Timestamp::now() || matches(&link.purpose) {
+        if link.expires_at <= Timestamp::now() || matches(&link) {
             tx.delete::<StoredLink>(&link.hash).await?;
         }
     }
@@ -100,7 +119,7 @@ impl Gateway {
         if !tx.all::<Member>().await?.is_empty() {
             return Ok(None);
         }
-        let link = issue(&mut tx, LinkPurpose::Claim, 1).await?;
+        let link = issue(&mut tx, LinkPurpose::Claim, None, 1).await?;
         tx.commit().await?;
         Ok(Some(link))
     }
@@ -113,7 +132,7 @@ impl Gateway {
         let member = Member::with_email(&mut tx, email).await?.unwrap_or(new);
         tx.put(&member).await?;
         withdraw(&mut tx, &member.email).await?;
-        let link = issue(&mut tx, LinkPurpose::Enter(member.email), 24).await?;
+        let link = issue(&mut tx, LinkPurpose::Enter(member.email), None, 24).await?;
         tx.commit().await?;
         Ok(link)
     }

@@ -1,13 +1,14 @@
 //! What administrators do to members. Nobody can make, change or take over a member who is stronger than they are.
 
 use serde::Deserialize;
+use sqlgate_store::Tx;
 use utoipa::ToSchema;
 
 use super::link::{self, LinkPurpose};
 use super::member::Member;
 use super::session::Session;
 use super::{ADMINISTRATOR, Link, MemberSettings, MemberView, SessionView, role, throttle};
-use crate::admin::{Admin, AdminError, Change, Page, Paging, Permission, Result};
+use crate::admin::{Admin, AdminError, Change, Page, Paging, Permission, Result, revoke_tokens_of};
 
 const INVITATION_HOURS: i64 = 7 * 24;
 const RESET_HOURS: i64 = 24;
@@ -66,7 +67,7 @@ impl Admin {
         }
         self.check_member(&mut change, &member, &[]).await?;
         change.note("after", &member.settings);
-        start_afresh(change, member, INVITATION_HOURS).await
+        self.start_afresh(change, member, INVITATION_HOURS).await
     }
 
     /// Replaces a member's settings with what `edit` makes of them. They hold from the member's next request.
@@ -104,16 +105,16 @@ impl Admin {
         change.commit().await
     }
 
-    /// Takes away a member's password, second factor and sessions, and gives a link at which they start again.
+    /// Takes away a member's password, second factor, sessions and tokens, and gives a link to start again at.
     pub async fn reset_member(&self, member: &str) -> Result<Invitation> {
         let (change, member) = self.begin_on_member(member, "member.reset").await?;
-        if member.actor_name() == self.actor.name {
+        if self.actor.member.as_ref() == Some(&member.id) {
             return Err(AdminError::Conflict("change your own password on your account's page".into()));
         }
         if member.settings.disabled {
             return Err(AdminError::Conflict(format!("{} is disabled. Enable them first.", member.email)));
         }
-        start_afresh(change, member, RESET_HOURS).await
+        self.start_afresh(change, member, RESET_HOURS).await
     }
 
     /// As [`Admin::reset_member`], and also makes `email` an enabled administrator, whether a member or not.
@@ -123,7 +124,7 @@ impl Admin {
         let mut member = Member::with_email(&mut change.tx, email).await?.unwrap_or(new);
         member.settings = MemberSettings::new(&member.settings.name, ADMINISTRATOR);
         self.check_member(&mut change, &member, &[]).await?;
-        start_afresh(change, member, RESET_HOURS).await
+        self.start_afresh(change, member, RESET_HOURS).await
     }
 
     /// Ends one of a member's sessions, or all of them.
@@ -162,6 +163,27 @@ impl Admin {
         }
         self.require_covering(&found.settings.permissions, databases.as_deref(), &change.event().action)
     }
+
+    async fn start_afresh(&self, mut change: Change<'_>, member: Member, hours: i64) -> Result<Invitation> {
+        let member = Member {
+            password: None,
+            second_factor: None,
+            enrolling: None,
+            subject: None,
+            browsers: Vec::new(),
+            invited: true,
+            ..member
+        };
+        shut_out(&mut change, &member).await?;
+        throttle::forgive(&mut change.tx, &member.email, None).await?;
+        change.tx.put(&member).await?;
+        change.note("member", &member.email);
+        let link =
+            link::issue(&mut change.tx, LinkPurpose::Password(member.email.clone()), self.actor.member.clone(), hours)
+                .await?;
+        change.commit().await?;
+        Ok(Invitation { member: member.view(), link })
+    }
 }
 
 fn administers(member: &Member) -> bool {
@@ -178,18 +200,18 @@ async fn refuse_last_administrator(change: &mut Change<'_>, leaving: &Member) ->
 }
 
 async fn shut_out(change: &mut Change<'_>, member: &Member) -> Result<()> {
-    link::withdraw(&mut change.tx, &member.email).await?;
-    Session::end_all(&mut change.tx, &member.id, None).await
+    let revoked = end_access(&mut change.tx, member).await?;
+    if !revoked.is_empty() {
+        change.note("revokedTokens", revoked);
+    }
+    Ok(())
 }
 
-async fn start_afresh(mut change: Change<'_>, member: Member, hours: i64) -> Result<Invitation> {
-    let member =
-        Member { password: None, second_factor: None, enrolling: None, subject: None, invited: true, ..member };
-    shut_out(&mut change, &member).await?;
-    throttle::forgive(&mut change.tx, &member.email).await?;
-    change.tx.put(&member).await?;
-    change.note("member", &member.email);
-    let link = link::issue(&mut change.tx, LinkPurpose::Password(member.email.clone()), hours).await?;
-    change.commit().await?;
-    Ok(Invitation { member: member.view(), link })
+/// Ends a member's sessions, the links to their account, and the links and tokens that they issued. Gives the names of
+/// those tokens.
+pub(super) async fn end_access(tx: &mut Tx, member: &Member) -> Result<Vec<String>> {
+    link::withdraw(tx, &member.email).await?;
+    link::withdraw_issued_by(tx, &member.id).await?;
+    Session::end_all(tx, &member.id, None).await?;
+    revoke_tokens_of(tx, &member.id).await
 }

@@ -77,6 +77,8 @@ pub(super) struct Member {
     pub enrolling: Option<[u8; 20]>,
     /// Present once they have signed in through the identity provider.
     pub subject: Option<super::federated::Subject>,
+    /// The hashed marks of the browsers in which they have signed in, the latest first.
+    pub browsers: Vec<String>,
     pub invited: bool,
     pub created_at: Timestamp,
     pub signed_in_at: Option<Timestamp>,
@@ -98,7 +100,7 @@ impl Record for Member {
 
 impl Member {
     pub fn new(email: &str, settings: MemberSettings) -> Result<Member> {
-        let invalid = || AdminError::invalid("email", "must be an address such as ann@example.com");
+        let invalid = || AdminError::invalid("email", "must be an address such as name@example.com");
         Ok(Member {
             id: format!("member_{}", random_hex(8)),
             email: normal_email(email).ok_or_else(invalid)?,
@@ -107,6 +109,7 @@ impl Member {
             second_factor: None,
             enrolling: None,
             subject: None,
+            browsers: Vec::new(),
             invited: true,
             created_at: Timestamp::now(),
             signed_in_at: None,
@@ -139,6 +142,7 @@ impl Member {
             permissions: role.map(|role| role.settings.permissions).unwrap_or_default(),
             databases: self.settings.databases.clone(),
             expires_at: None,
+            member: Some(self.id.clone()),
         })
     }
 
@@ -158,6 +162,14 @@ impl Member {
             created_at: self.created_at,
             signed_in_at: self.signed_in_at,
         }
+    }
+}
+
+/// What the member with this id may do now, unless they have been removed, disabled or reset.
+pub(crate) async fn authority(conn: &mut Conn, id: &str) -> Result<Option<Actor>> {
+    match conn.get::<Member>(id).await?.filter(|member| !member.settings.disabled && !member.invited) {
+        Some(member) => Ok(Some(member.actor(conn).await?)),
+        None => Ok(None),
     }
 }
 

@@ -1,4 +1,7 @@
 //! Slows down guessing. Counts are kept in the store, so a restart or another node gives no fresh start.
+//!
+//! A browser in which a member has signed in before has a count of its own, so strangers' failures cannot keep them out:
+//! <https://owasp.org/www-community/Slow_Down_Online_Guessing_Attacks_with_Device_Cookies>.
 
 use std::net::IpAddr;
 
@@ -55,10 +58,11 @@ pub(super) struct Guess {
 }
 
 impl Guess {
-    /// Fails while the account or the address must wait. An account that does not exist is treated alike.
-    pub async fn begin(store: &Store, email: &str, address: Option<IpAddr>) -> Result<Guess> {
-        let subjects =
-            [(account(email), FREE_FOR_ACCOUNT)].into_iter().chain(address.map(|it| (network(it), FREE_FOR_ADDRESS)));
+    /// Fails while the `known` browser must wait or, with none, the account or the address. An account that does not
+    /// exist is treated alike.
+    pub async fn begin(store: &Store, email: &str, known: Option<&str>, address: Option<IpAddr>) -> Result<Guess> {
+        let address = address.filter(|_| known.is_none()).map(|it| (network(it), FREE_FOR_ADDRESS));
+        let subjects = [(account(email, known), FREE_FOR_ACCOUNT)].into_iter().chain(address);
         let (mut tx, now, mut counted) = (store.write().await?, Timestamp::now(), Vec::new());
         for (id, free) in subjects {
             let before = tx.get::<Failures>(&id).await?.filter(|failures| !failures.is_forgotten(now));
@@ -93,14 +97,14 @@ impl Guess {
     }
 }
 
-/// Forgets an account's failures, once its owner has fully proved who they are.
-pub(super) async fn forgive(tx: &mut Tx, email: &str) -> Result<()> {
-    Ok(tx.delete::<Failures>(&account(email)).await.map(drop)?)
+/// Forgets the failures of an account, or of its `known` browser, once its owner has fully proved who they are.
+pub(super) async fn forgive(tx: &mut Tx, email: &str, known: Option<&str>) -> Result<()> {
+    Ok(tx.delete::<Failures>(&account(email, known)).await.map(drop)?)
 }
 
 /// Hashed, as people type passwords into the wrong field.
-fn account(email: &str) -> String {
-    format!("account {}", digest(&Secret::new(email.trim().to_ascii_lowercase())))
+fn account(email: &str, known: Option<&str>) -> String {
+    format!("account {}{}", digest(&Secret::new(email.trim().to_ascii_lowercase())), known.unwrap_or_default())
 }
 
 /// One subscriber has a whole /64 of IPv6.
@@ -128,6 +132,6 @@ mod tests {
         );
         assert_eq!([wait(5, 29), wait(5, 30)], [Some(1), None]);
         let forgotten = |id| Failures { id, count: 1, latest }.is_forgotten(latest + SignedDuration::from_hours(2));
-        assert!(forgotten(network([127, 0, 0, 1].into())) && !forgotten(account("ann@example.com")));
+        assert!(forgotten(network([127, 0, 0, 1].into())) && !forgotten(account("admin@example.com", None)));
     }
 }

@@ -10,6 +10,7 @@ use axum::http::header::{COOKIE, HOST, LOCATION, ORIGIN, SET_COOKIE, USER_AGENT}
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
+use jiff::SignedDuration;
 use sqlgate_gateway::admin::{AdminError, Result};
 use sqlgate_gateway::members::{LONGEST_SESSION, Visitor};
 use sqlgate_gateway::settings::Secret;
@@ -23,6 +24,14 @@ use crate::{App, Config};
 const GUEST_BODY_BYTES: usize = 16 << 10;
 const MEMBER_BODY_BYTES: usize = 32 << 20;
 const MAX_FIELDS: usize = 20_000;
+
+/// The end of a cookie's name, and how long a browser keeps it.
+#[derive(Clone, Copy)]
+struct Cookie(&'static str, SignedDuration);
+
+const SESSION: Cookie = Cookie("", LONGEST_SESSION);
+/// Tells a browser that has signed in before from a stranger's. It opens nothing.
+const MARK: Cookie = Cookie("-browser", SignedDuration::from_hours(365 * 24));
 
 const HEADERS: [(&str, &str); 6] = [
     (
@@ -56,7 +65,7 @@ impl Console {
 
     pub async fn answer(&self, page: Page, names: Vec<String>, request: Request) -> Response {
         let (request, body) = request.into_parts();
-        let (base, cookie) = (self.base_path(&request), self.cookie(&request));
+        let (base, cookie) = (self.base_path(&request), self.cookie(&request, SESSION));
         let mut guest = self.guest(&request, &base, cookie.clone(), names);
         let mut response = match page {
             Page::Open(page) => {
@@ -79,13 +88,15 @@ impl Console {
         // A stranger's forms need a cookie to tie their token to. A request that another site posts comes without
         // the cookie, and must not replace it.
         if cookie.is_none() && !guest.posted && !response.headers().contains_key(SET_COOKIE) {
-            self.set_cookie(&mut response, &guest.cookie);
+            self.set_cookie(&mut response, SESSION, &guest.cookie);
         }
         confined(response)
     }
 
     fn guest(&self, request: &Parts, base: &str, cookie: Option<Secret>, names: Vec<String>) -> Guest {
-        let visitor = Visitor { address: self.address(request), browser: header(request, USER_AGENT.as_str()).into() };
+        let mark = self.cookie(request, MARK).unwrap_or_else(|| Secret::generate(""));
+        let visitor =
+            Visitor { address: self.address(request), browser: header(request, USER_AGENT.as_str()).into(), mark };
         let (config, host, query) =
             (self.app.config(), header(request, HOST.as_str()), request.uri.query().unwrap_or_default());
         let posted = request.method == Method::POST;
@@ -136,7 +147,8 @@ impl Console {
             Ok(Answer::Redirect(address)) => return go(address),
             Ok(Answer::Session(secret, address)) => {
                 let mut response = go(address);
-                self.set_cookie(&mut response, &secret);
+                self.set_cookie(&mut response, SESSION, &secret);
+                self.set_cookie(&mut response, MARK, &guest.door.visitor().mark);
                 return response;
             }
             Ok(Answer::Raw(response)) => return response,
@@ -164,19 +176,21 @@ impl Console {
         forwarded.filter(|_| proxied).or(peer)
     }
 
-    fn cookie(&self, request: &Parts) -> Option<Secret> {
+    fn cookie(&self, request: &Parts, Cookie(suffix, _): Cookie) -> Option<Secret> {
         let lists = request.headers.get_all(COOKIE).iter().map(|list| String::from_utf8_lossy(list.as_bytes()));
         lists.into_iter().find_map(|list| {
             let mut cookies = list.split(';').filter_map(|cookie| cookie.trim().split_once('='));
-            cookies.find(|(name, _)| *name == self.cookie_name).map(|(_, value)| Secret::new(value))
+            cookies
+                .find(|(name, _)| name.strip_prefix(&self.cookie_name) == Some(suffix))
+                .map(|(_, value)| Secret::new(value))
         })
     }
 
     /// `Lax`, so that the link to an approval opens signed in from a chat or a mail.
-    fn set_cookie(&self, response: &mut Response, secret: &Secret) {
-        let (name, seconds, secure) =
-            (&self.cookie_name, LONGEST_SESSION.as_secs(), if self.https { "; Secure" } else { "" });
-        let cookie = format!("{name}={}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}", secret.expose());
+    fn set_cookie(&self, response: &mut Response, Cookie(suffix, life): Cookie, secret: &Secret) {
+        let (name, seconds, secure) = (&self.cookie_name, life.as_secs(), if self.https { "; Secure" } else { "" });
+        let cookie =
+            format!("{name}{suffix}={}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}", secret.expose());
         response.headers_mut().extend(HeaderValue::try_from(cookie).ok().map(|cookie| (SET_COOKIE, cookie)));
     }
 }

@@ -7,7 +7,7 @@ import type { AddressInfo } from "node:net";
 import Provider from "oidc-provider";
 
 const people: Record<string, Record<string, unknown>> = {
-  ann: { name: "Ann Admin", email_verified: true, groups: ["staff", "dba"], owner: 1 },
+  ann: { name: "Administrator", email_verified: true, groups: ["staff", "dba"], owner: 1 },
   bo: { name: "Bo Staff", email_verified: true, groups: ["staff"], owner: 2 },
   cy: { name: "Cy Unverified", email_verified: false, groups: ["dba"] },
 };

@@ -23,7 +23,7 @@ async fn from_first_start_to_an_approved_write_in_the_audit() {
     let (server, browser) = tokio::join!(site.serve(), Browser::start());
 
     browser.open(&printed_link(&server).await).await;
-    browser.fill("name", "Ann").await;
+    browser.fill("name", "Administrator").await;
     browser.fill("email", ADMIN).await;
     browser.fill("password", &format!("{PASSWORD}{ENTER}")).await;
 
@@ -74,13 +74,13 @@ async fn from_first_start_to_an_approved_write_in_the_audit() {
     };
     assert_eq!(shipped().unwrap(), 0);
     browser.press("Approve and commit").await;
-    browser.see("Committed. Approved by ann@example.com").await;
+    browser.see("Committed. Approved by admin@example.com").await;
     assert_eq!(shipped().unwrap(), 2);
     assert_eq!(write(ship, Some(&pending)).await["status"], "committed");
 
     browser.press("See it in the audit").await;
-    browser.click("//tr[contains(., 'Committed') and contains(., 'ann@example.com')]//a").await;
-    browser.see("Approver\nann@example.com").await;
+    browser.click("//tr[contains(., 'Committed') and contains(., 'admin@example.com')]//a").await;
+    browser.see("Approver\nadmin@example.com").await;
 
     // On a phone, the agent's link opens a request after signing in, and the agent hears why it was rejected.
     let delete = "DELETE FROM orders WHERE id = 3";

@@ -118,5 +118,5 @@ async fn the_playground_runs_simulates_and_underlines_and_the_overview_counts() 
         let overview = admin.get(&format!("overview?period={period}")).await;
         overview.says(200, "Calls4 Refused3 Failed0").says(200, "binding.unknown_table3");
     }
-    admin.get("audit?actor=ann@example.com&action=run").await.says(200, "SELECT name FROM staff");
+    admin.get("audit?actor=admin@example.com&action=run").await.says(200, "SELECT name FROM staff");
 }

@@ -12,22 +12,22 @@ async fn a_change_to_a_member_or_a_role_applies_to_the_next_request() {
     let site = Site::new("");
     let (_server, mut admin) = claimed(&site).await;
     admin.submit("roles/_new", &[("name", "key keeper"), ("permissions", "keys:read")]).await.leads_to("/roles");
-    let mut bo = invited(&mut admin, "bo", "key keeper", &[]).await;
-    assert_eq!([bo.get("keys").await.status, bo.get("policy").await.status], [200, 403]);
+    let mut member = invited(&mut admin, "member", "key keeper", &[]).await;
+    assert_eq!([member.get("keys").await.status, member.get("policy").await.status], [200, 403]);
     admin.submit("roles/key%20keeper", &[("do", "save"), ("permissions", "policy:read")]).await.leads_to("/roles");
-    assert_eq!([bo.get("keys").await.status, bo.get("policy").await.status], [403, 200]);
-    admin.submit("roles/key%20keeper", &[("do", "remove")]).await.says(409, "bo@example.com has this role");
+    assert_eq!([member.get("keys").await.status, member.get("policy").await.status], [403, 200]);
+    admin.submit("roles/key%20keeper", &[("do", "remove")]).await.says(409, "member@example.com has this role");
 
-    let page = "members/bo@example.com";
+    let page = "members/member@example.com";
     admin.submit(page, &role("auditor")).await.leads_to("/members/");
-    assert_eq!(bo.get("audit").await.status, 200);
+    assert_eq!(member.get("audit").await.status, 200);
     admin.submit(page, &[&role("auditor")[..], &[("disabled", "true")]].concat()).await.leads_to("/members/");
-    assert!(!bo.is_signed_in().await);
-    bo.sign_in("bo@example.com", PASSWORD).await.says(403, "is wrong");
+    assert!(!member.is_signed_in().await);
+    member.sign_in("member@example.com", PASSWORD).await.says(403, "is wrong");
     admin.submit(page, &role("auditor")).await.leads_to("/members/");
-    bo.sign_in("bo@example.com", PASSWORD).await.leads_to("/overview");
+    member.sign_in("member@example.com", PASSWORD).await.leads_to("/overview");
     admin.submit(page, &[("do", "remove")]).await.leads_to("/members");
-    assert!(!bo.is_signed_in().await);
+    assert!(!member.is_signed_in().await);
 }
 
 #[tokio::test]
@@ -36,27 +36,27 @@ async fn nobody_gains_more_than_they_have() {
     let (_server, mut admin) = claimed(&site).await;
     let permissions = [("permissions", "members:read"), ("permissions", "members:write")];
     admin.submit("roles/_new", &[&[("name", "staffing")], &permissions[..]].concat()).await.leads_to("/roles");
-    let mut bo = invited(&mut admin, "bo", "staffing", &[]).await;
+    let mut member = invited(&mut admin, "member", "staffing", &[]).await;
     let more = [&permissions[..], &[("do", "save"), ("permissions", "keys:write")]].concat();
     let attempts = [
-        ("members/bo@example.com", &role("administrator")[..]),
-        ("members/_new", &[("email", "eve@example.com"), ("role", "auditor"), ("reach", "all")]),
-        ("members/ann@example.com", &[("do", "reset")]),
-        ("members/ann@example.com", &[("do", "end-session")]),
-        ("members/ann@example.com", &role("staffing")),
+        ("members/member@example.com", &role("administrator")[..]),
+        ("members/_new", &[("email", "stranger@example.com"), ("role", "auditor"), ("reach", "all")]),
+        ("members/admin@example.com", &[("do", "reset")]),
+        ("members/admin@example.com", &[("do", "end-session")]),
+        ("members/admin@example.com", &role("staffing")),
         ("roles/staffing", &more),
     ];
     for (address, fields) in attempts {
-        bo.submit(address, fields).await.says(403, "needs the permission");
+        member.submit(address, fields).await.says(403, "needs the permission");
     }
 
-    // The link that Bo was handed does not follow its member into a stronger role.
-    let link = bo
-        .submit("members/_new", &[("email", "cy@example.com"), ("role", "staffing"), ("reach", "all")])
+    // The link that they were handed does not follow its member into a stronger role.
+    let link = member
+        .submit("members/_new", &[("email", "invitee@example.com"), ("role", "staffing"), ("reach", "all")])
         .await
         .secret();
-    admin.submit("members/cy@example.com", &role("administrator")).await.leads_to("/members/");
-    Tab::new(&bo.base).get(&link).await.says(404, "expired");
+    admin.submit("members/invitee@example.com", &role("administrator")).await.leads_to("/members/");
+    Tab::new(&member.base).get(&link).await.says(404, "expired");
 }
 
 #[tokio::test]
@@ -64,7 +64,7 @@ async fn the_last_administrator_stays() {
     let site = Site::new("");
     let (_server, mut admin) = claimed(&site).await;
     let (page, invitation) =
-        (format!("members/{ADMIN}"), [("email", "bo@example.com"), ("role", "administrator"), ("reach", "all")]);
+        (format!("members/{ADMIN}"), [("email", "member@example.com"), ("role", "administrator"), ("reach", "all")]);
     let link = admin.submit("members/_new", &invitation).await.secret();
     for fields in
         [&role("auditor")[..], &[("do", "remove")], &[&role("administrator")[..], &[("disabled", "true")]].concat()]
@@ -83,9 +83,9 @@ async fn a_shell_lets_a_locked_out_administrator_back_in() {
     for _ in 0..5 {
         Tab::new(&server.url).sign_in(ADMIN, "forgotten").await.says(403, "is wrong");
     }
-    let typo = site.run(&["member", "recover", "anne@example.com"], "").await;
+    let typo = site.run(&["member", "recover", "admn@example.com"], "").await;
     assert!(typo.code == Some(1) && typo.stderr.contains("there is no member"), "{typo:?}");
-    for arguments in [&["member", "recover", ADMIN][..], &["member", "recover", "--admin", "bo@example.com"]] {
+    for arguments in [&["member", "recover", ADMIN][..], &["member", "recover", "--admin", "member@example.com"]] {
         let link = link_in(&site.run(arguments, "").await.stdout).unwrap();
         assert!(!admin.is_signed_in().await);
         let mut tab = Tab::new(&server.url);
@@ -108,9 +108,9 @@ async fn a_link_adds_nothing_to_the_form_that_it_opens() {
     let site = Site::new("");
     let (_server, mut admin) = claimed(&site).await;
     admin.submit("roles/_new", &[("name", "reader"), ("permissions", "keys:read")]).await.leads_to("/roles");
-    let mut bo = invited(&mut admin, "bo", "reader", &[]).await;
+    let mut member = invited(&mut admin, "member", "reader", &[]).await;
     let unchanged = [("do", "save"), ("permissions", "keys:read")];
     admin.submit("roles/reader?permissions=audit:read", &unchanged).await.leads_to("/roles");
-    admin.submit("members/bo@example.com?disabled=true", &role("reader")).await.leads_to("/members/");
-    assert_eq!([bo.get("keys").await.status, bo.get("audit").await.status], [200, 403]);
+    admin.submit("members/member@example.com?disabled=true", &role("reader")).await.leads_to("/members/");
+    assert_eq!([member.get("keys").await.status, member.get("audit").await.status], [200, 403]);
 }

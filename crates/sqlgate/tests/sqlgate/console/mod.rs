@@ -1,9 +1,11 @@
 //! The console, over plain HTTP and in a real browser.
 
+mod issued;
 #[cfg(unix)]
 mod journey;
 mod keys;
 mod members;
+mod outcomes;
 mod pages;
 mod provider;
 mod sign_in;
@@ -16,7 +18,7 @@ use tab::Tab;
 
 use crate::support::{Server, Site, eventually};
 
-const ADMIN: &str = "ann@example.com";
+const ADMIN: &str = "admin@example.com";
 const PASSWORD: &str = "correct horse battery";
 
 /// The link in something that the program printed.
@@ -36,7 +38,7 @@ async fn printed_link(server: &Server) -> String {
 async fn claimed(site: &Site) -> (Server, Tab) {
     let server = site.serve().await;
     let mut admin = Tab::new(&server.url);
-    let fields = [("name", "Ann"), ("email", ADMIN), ("password", PASSWORD)];
+    let fields = [("name", "Administrator"), ("email", ADMIN), ("password", PASSWORD)];
     admin.submit(&printed_link(&server).await, &fields).await.leads_to("/overview");
     (server, admin)
 }

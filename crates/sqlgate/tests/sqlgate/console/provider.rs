@@ -59,7 +59,7 @@ async fn a_browser_signs_in_at_a_real_provider() {
     let members = Api::of(&server).get("/members").await;
     assert_eq!(
         column(&members, "settings"),
-        json!([{ "name": "Ann Admin", "role": "administrator", "disabled": false }])
+        json!([{ "name": "Administrator", "role": "administrator", "disabled": false }])
     );
 }
 
@@ -79,9 +79,9 @@ async fn a_reply_counts_only_for_its_own_sign_in_and_a_verified_address() {
         (json!({ "email_verified": null }), "no verified e-mail"),
         (json!({ "groups": ["guests"] }), "roles is for you"),
     ] {
-        sign_in(&mut tab, &issuer, "ann", changes).await.says(403, why);
+        sign_in(&mut tab, &issuer, "admin", changes).await.says(403, why);
     }
-    let address = way_back(&mut tab, &issuer, "ann", json!({})).await;
+    let address = way_back(&mut tab, &issuer, "admin", json!({})).await;
     other.get(&address).await.says(403, "another browser");
     tab.get(&format!("{address}&iss=http://other.example")).await.says(403, "another browser");
     assert!(!tab.get(&format!("{address}&error=%3Cb%3E")).await.says(403, "(<b>)").html.contains("(<b>"));
@@ -96,21 +96,24 @@ async fn the_provider_decides_who_is_a_member_and_with_what_role() {
     let site = site(&issuer.url(), "");
     let (server, mut with_password) = claimed(&site).await;
     let (mut tab, mut later) = (Tab::new(&server.url), Tab::new(&server.url));
-    sign_in(&mut tab, &issuer, "ann", json!({})).await.leads_to("/account");
+    sign_in(&mut tab, &issuer, "admin", json!({})).await.leads_to("/account");
     assert!(!with_password.is_signed_in().await);
     with_password.sign_in(ADMIN, PASSWORD).await.says(403, "is wrong");
+    let token = tab.submit("tokens/_new", &[("name", "own"), ("permissions", "keys:read"), ("reach", "all")]).await;
+    let token = Api { token: token.secret(), ..Api::of(&server) };
 
-    sign_in(&mut later, &issuer, "ann", json!({ "sub": "a newcomer" })).await.says(403, "has your e-mail address");
-    let renamed = json!({ "groups": "staff", "email": "Ann.Lee@example.com" });
-    sign_in(&mut later, &issuer, "ann", renamed).await.leads_to("/account");
-    tab.get("account").await.says(200, "ann.lee@example.com · approver");
-    sign_in(&mut later, &issuer, "ann", json!({ "groups": [] })).await.says(403, "roles is for you");
+    sign_in(&mut later, &issuer, "admin", json!({ "sub": "a newcomer" })).await.says(403, "has your e-mail address");
+    let renamed = json!({ "groups": "staff", "email": "Renamed@example.com" });
+    sign_in(&mut later, &issuer, "admin", renamed).await.leads_to("/account");
+    tab.get("account").await.says(200, "renamed@example.com · approver");
+    sign_in(&mut later, &issuer, "admin", json!({ "groups": [] })).await.says(403, "roles is for you");
     assert!(!tab.is_signed_in().await);
+    assert_eq!(token.send("GET /me", Value::Null).await.0, 401);
 
     let api = Api::of(&server);
     let id = api.get("/members").await["items"][0]["id"].take();
     api.ok(&format!("PATCH /members/{}", id.as_str().unwrap()), json!({ "disabled": true })).await;
-    sign_in(&mut later, &issuer, "ann", json!({})).await.says(403, "disabled");
+    sign_in(&mut later, &issuer, "admin", json!({})).await.says(403, "disabled");
 }
 
 #[tokio::test]
@@ -120,17 +123,17 @@ async fn a_member_cannot_approve_what_their_own_agent_asked_for() {
     let grants = "[{ when = { email_verified = true }, key = 'agent' }]";
     let site = site(&url, &format!("[oauth]\nissuer = '{url}'\naudience = '{audience}'\ngrants = {grants}"));
     let server = site.serve().await;
-    let agent = Client::new(&server.url, &issuer.token("ann", json!({ "email": "alias@example.com" })));
+    let agent = Client::new(&server.url, &issuer.token("admin", json!({ "email": "alias@example.com" })));
     let sent = agent.call("execute_dml_sql", json!({ "sql": "DELETE FROM item WHERE id = 1" })).await;
     let address = sent["approvalUrl"].as_str().unwrap();
-    let (mut ann, mut bo) = (Tab::new(&server.url), Tab::new(&server.url));
-    sign_in(&mut ann, &issuer, "ann", json!({})).await;
-    sign_in(&mut bo, &issuer, "bo", json!({ "groups": "staff" })).await;
+    let (mut admin, mut approver) = (Tab::new(&server.url), Tab::new(&server.url));
+    sign_in(&mut admin, &issuer, "admin", json!({})).await;
+    sign_in(&mut approver, &issuer, "approver", json!({ "groups": "staff" })).await;
 
-    ann.submit(address, &[("do", "approve")]).await.says(403, "else must approve it");
-    bo.get(address).await.says(200, "alias@example.com, with the key agent, asked");
-    bo.submit(address, &[("do", "approve")]).await;
+    admin.submit(address, &[("do", "approve")]).await.says(403, "else must approve it");
+    approver.get(address).await.says(200, "alias@example.com, with the key agent, asked");
+    approver.submit(address, &[("do", "approve")]).await;
     let last = Api::of(&server).get("/audit?kind=write").await["items"][0].take();
     let told = ["verdict", "actor", "approver"].map(|field| last[field].as_str().unwrap());
-    assert_eq!(told, ["committed", "person:alias@example.com", "member:bo@example.com"]);
+    assert_eq!(told, ["committed", "person:alias@example.com", "member:approver@example.com"]);
 }

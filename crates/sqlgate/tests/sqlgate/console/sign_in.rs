@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use totp_rs::{Builder, Secret};
 
-use super::{ADMIN, PASSWORD, Tab, claimed, link_in, printed_link};
+use super::{ADMIN, PASSWORD, Tab, claimed, invited, link_in, printed_link};
 use crate::support::{Site, http};
 
 #[tokio::test]
@@ -16,7 +16,7 @@ async fn only_the_printed_link_claims_a_server_and_only_once() {
     let fields = |email| [("email", email), ("password", PASSWORD)];
     let token = stranger.token(&link).await;
     for address in ["welcome", "welcome?token=0123"] {
-        let form = [&fields("eve@example.com")[..], &[("csrf", token.as_str())]].concat();
+        let form = [&fields("stranger@example.com")[..], &[("csrf", token.as_str())]].concat();
         stranger.send(http().post(stranger.url(address)).form(&form)).await.says(404, "expired");
     }
     let short = stranger.submit(&link, &[("email", ADMIN), ("password", "tiny secret")]).await;
@@ -51,11 +51,14 @@ async fn signing_in_returns_to_the_page_and_never_to_another_site() {
     let (server, _) = claimed(&site).await;
     let mut tab = Tab::new(&server.url);
     tab.get("audit?key=a").await.leads_to("/sign-in?next=audit%3Fkey%3Da");
-    let before = tab.cookie.clone();
-    let fields = [("email", " Ann@Example.COM "), ("password", PASSWORD)];
+    let before = tab.cookies.values().next().cloned();
+    let fields = [("email", " Admin@Example.COM "), ("password", PASSWORD)];
     let signed_in = tab.submit("sign-in?next=audit%3Fkey%3Da", &fields).await;
     signed_in.leads_to("/audit?key=a");
-    assert!(tab.cookie != before && signed_in.header("set-cookie").contains("HttpOnly; SameSite=Lax"));
+    assert!(
+        tab.cookies.values().next() != before.as_ref()
+            && signed_in.header("set-cookie").contains("HttpOnly; SameSite=Lax")
+    );
     for next in ["//example.com", "/example.com", "%5Cexample.com", "%09/example.com", "a%0D%0AX:y"] {
         assert_eq!(tab.get(&format!("sign-in?next={next}")).await.header("location"), "/overview");
     }
@@ -80,6 +83,31 @@ async fn guessing_is_throttled_alike_for_members_and_strangers_and_across_a_rest
     let server = site.serve().await;
     let mut tab = Tab::new(&server.url);
     tab.sign_in(ADMIN, PASSWORD).await.says(429, "Try again in");
+}
+
+#[tokio::test]
+async fn strangers_cannot_keep_a_member_out_of_a_browser_that_they_have_used() {
+    let site = Site::new("");
+    let (server, mut own) = claimed(&site).await;
+    let mut colleague = invited(&mut own, "colleague", "approver", &[]).await;
+    let mut lost = Tab::new(&server.url);
+    lost.sign_in(ADMIN, PASSWORD).await.leads_to("/overview");
+    own.submit("account", &[("do", "sign-out")]).await.leads_to("/sign-in");
+    let fail_five_times = async |tab: &mut Tab| {
+        for _ in 0..5 {
+            tab.sign_in(ADMIN, "a wrong guess").await.says(403, "is wrong");
+        }
+    };
+    fail_five_times(&mut Tab::new(&server.url)).await;
+    own.sign_in(ADMIN, PASSWORD).await.leads_to("/overview");
+    // That gave nobody else a fresh start, and being known to another account is no help.
+    colleague.sign_in(ADMIN, PASSWORD).await.says(429, "Try again");
+
+    let new = "another long password";
+    own.submit("account", &[("do", "password"), ("current", PASSWORD), ("password", new)]).await.leads_to("/account");
+    lost.sign_in(ADMIN, new).await.says(429, "Try again");
+    fail_five_times(&mut own).await;
+    own.sign_in(ADMIN, new).await.says(429, "Try again");
 }
 
 #[tokio::test]
@@ -177,7 +205,7 @@ async fn a_forwarded_address_is_believed_only_behind_a_proxy() {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let mut tab = Tab::new(&format!("http://{}", listener.local_addr().unwrap()));
         let host = tokio::spawn(axum::serve(listener, app.router()).into_future());
-        let link = app.gateway().entry_link(ADMIN, "Ann").await.unwrap().url(&tab.base);
+        let link = app.gateway().entry_link(ADMIN, "Administrator").await.unwrap().url(&tab.base);
         tab.send(http().get(link).header("x-forwarded-for", "192.0.2.7")).await.leads_to("/overview");
         let account = tab.get("account").await;
         assert_eq!((account.status, account.html.contains("192.0.2.7")), (200, believed), "{setting} {tls}");
@@ -193,7 +221,7 @@ async fn the_console_works_under_a_host_s_path() {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let mut tab = Tab::new(&format!("http://{}/sql", listener.local_addr().unwrap()));
     let host = tokio::spawn(axum::serve(listener, axum::Router::new().nest("/sql", app.router())).into_future());
-    let link = app.gateway().entry_link(ADMIN, "Ann").await.unwrap().url(&tab.base);
+    let link = app.gateway().entry_link(ADMIN, "Administrator").await.unwrap().url(&tab.base);
     tab.get(&link).await.leads_to("/sql/overview");
     assert!(tab.get("keys").await.says(200, "No keys yet").html.contains(r#"<base href="/sql/">"#));
     host.abort();

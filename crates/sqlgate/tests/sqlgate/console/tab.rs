@@ -1,4 +1,6 @@
-//! A browser's tab, less the browser: it keeps a cookie, and sends forms with their token.
+//! A browser's tab, less the browser: it keeps cookies, and sends forms with their token.
+
+use std::collections::BTreeMap;
 
 use reqwest::RequestBuilder;
 use reqwest::header::{COOKIE, HeaderMap, LOCATION, SET_COOKIE};
@@ -8,7 +10,8 @@ use crate::support::http;
 #[derive(Clone)]
 pub struct Tab {
     pub base: String,
-    pub cookie: String,
+    /// Each as `name=value`, by name.
+    pub cookies: BTreeMap<String, String>,
 }
 
 #[derive(Debug)]
@@ -20,7 +23,7 @@ pub struct Page {
 
 impl Tab {
     pub fn new(base: &str) -> Tab {
-        Tab { base: base.into(), cookie: String::new() }
+        Tab { base: base.into(), cookies: BTreeMap::new() }
     }
 
     pub fn url(&self, address: &str) -> String {
@@ -28,9 +31,11 @@ impl Tab {
     }
 
     pub async fn send(&mut self, request: RequestBuilder) -> Page {
-        let response = request.header(COOKIE, &self.cookie).send().await.unwrap();
-        if let Some(cookie) = response.headers().get(SET_COOKIE) {
-            self.cookie = cookie.to_str().unwrap().split(';').next().unwrap().into();
+        let response =
+            request.header(COOKIE, Vec::from_iter(self.cookies.values().cloned()).join("; ")).send().await.unwrap();
+        for cookie in response.headers().get_all(SET_COOKIE) {
+            let cookie = cookie.to_str().unwrap().split(';').next().unwrap();
+            self.cookies.insert(cookie.split('=').next().unwrap().into(), cookie.into());
         }
         Page {
             status: response.status().as_u16(),
