@@ -27,13 +27,18 @@ CREATE TABLE approvals (
     version       BIGINT NOT NULL,
     created_at    BIGINT NOT NULL,
     deadline      BIGINT NOT NULL,
-    state         BLOB   NOT NULL,  -- sealed JSON
-    intent        BLOB   NOT NULL   -- sealed JSON
+    state         BLOB   NOT NULL   -- sealed JSON
 );
 CREATE INDEX approvals_by_age ON approvals (created_at, id);
 CREATE INDEX approvals_by_status ON approvals (status, created_at, id);
 CREATE INDEX approvals_by_key ON approvals (key_id, status, digest);
 CREATE INDEX approvals_by_deadline ON approvals (deadline);
+
+-- Apart from the request, since SQLite writes all of a row again when any of it changes.
+CREATE TABLE intents (
+    id     TEXT NOT NULL PRIMARY KEY,  -- of the request
+    intent BLOB NOT NULL               -- sealed JSON
+);
 
 CREATE TABLE outbox (
     id         TEXT   NOT NULL PRIMARY KEY,

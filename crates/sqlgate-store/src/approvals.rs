@@ -55,13 +55,13 @@ const COLUMNS: &str = "id, key_id, database_name, digest, status, version, creat
 impl Conn {
     /// The request with this id.
     pub async fn approval<S: DeserializeOwned>(&mut self, id: &str) -> Result<Option<ApprovalRow<S>>> {
-        let row = self.query_one(&format!("SELECT {COLUMNS} FROM approvals WHERE id = $1"), params![id]).await?;
+        let row = self.brief(&format!("SELECT {COLUMNS} FROM approvals WHERE id = $1"), params![id]).await?;
         row.map(|row| self.decode_approval(row)).transpose()
     }
 
     /// The intent of the request with this id.
     pub async fn approval_intent<I: DeserializeOwned>(&mut self, id: &str) -> Result<Option<I>> {
-        let row = self.query_one("SELECT intent FROM approvals WHERE id = $1", params![id]).await?;
+        let row = self.query_one("SELECT intent FROM intents WHERE id = $1", params![id]).await?;
         row.map(|mut row| self.keyring.open_json(&intent_place(id), &row.blob()?)).transpose()
     }
 
@@ -75,18 +75,29 @@ impl Conn {
         self.query(&sql, parameters).await?.into_iter().map(|row| self.decode_approval(row)).collect()
     }
 
+    /// The newest request that matches a filter with a key, statuses and a digest, which an index finds at once.
+    pub async fn newest_approval<S: DeserializeOwned>(
+        &mut self,
+        filter: ApprovalFilter<'_>,
+    ) -> Result<Option<ApprovalRow<S>>> {
+        let (sql, parameters) = filter.listing(1);
+        self.brief(&sql, parameters).await?.map(|row| self.decode_approval(row)).transpose()
+    }
+
     /// How many requests match.
     pub async fn count_approvals(&mut self, filter: ApprovalFilter<'_>) -> Result<i64> {
         let Conditions { sql, parameters } = filter.conditions();
-        let row = self.query_one(&format!("SELECT count(*) FROM approvals WHERE {sql}"), parameters).await?;
+        let row = self.brief(&format!("SELECT count(*) FROM approvals WHERE {sql}"), parameters).await?;
         row.map_or(Ok(0), |mut row| row.int())
     }
 
     /// The bytes that the matching requests' intents take, counting only those of `large` bytes or more.
     pub async fn large_intent_bytes(&mut self, filter: ApprovalFilter<'_>, large: usize) -> Result<i64> {
         let Conditions { sql, parameters } = filter.conditions();
-        let sql =
-            format!("SELECT coalesce(sum(length(intent)), 0) FROM approvals WHERE {sql} AND length(intent) >= {large}");
+        let sql = format!(
+            "SELECT coalesce(sum(length(intent)), 0) FROM intents
+            WHERE id IN (SELECT id FROM approvals WHERE {sql}) AND length(intent) >= {large}"
+        );
         self.query_one(&sql, parameters).await?.map_or(Ok(0), |mut row| row.int())
     }
 
@@ -99,14 +110,14 @@ impl Conn {
 }
 
 impl Tx {
-    /// Adds a request.
-    pub async fn insert_approval<S: Serialize>(&mut self, row: &ApprovalRow<S>, intent: &impl Serialize) -> Result<()> {
+    /// Adds a request. `intent` is JSON.
+    pub async fn insert_approval<S: Serialize>(&mut self, row: &ApprovalRow<S>, intent: &str) -> Result<()> {
         let ApprovalRow { id, key_id, database, digest, status, version, created_at, deadline, state } = row;
         let state = self.keyring.seal_json(&state_place(id, status), state)?;
-        let intent = self.keyring.seal_json(&intent_place(id), intent)?;
-        let sql = "INSERT INTO approvals VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
-        let parameters = params![id, key_id, database, digest, status, *version, *created_at, *deadline, state, intent];
-        self.query(sql, parameters).await.map(drop)
+        let intent = self.keyring.seal(&intent_place(id), intent.as_bytes())?;
+        let sql = "INSERT INTO approvals VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
+        self.brief(sql, params![id, key_id, database, digest, status, *version, *created_at, *deadline, state]).await?;
+        self.brief("INSERT INTO intents VALUES ($1, $2)", params![id, intent]).await.map(drop)
     }
 
     /// Stores the status, deadline and state of `row` if the request is still at `row.version`, which then goes up by
@@ -115,7 +126,7 @@ impl Tx {
         let state = self.keyring.seal_json(&state_place(&row.id, &row.status), &row.state)?;
         let sql = "UPDATE approvals SET status = $1, deadline = $2, state = $3, version = version + 1
             WHERE id = $4 AND version = $5 RETURNING version";
-        let won = self.query_one(sql, params![&row.status, row.deadline, state, &row.id, row.version]).await?.is_some();
+        let won = self.brief(sql, params![&row.status, row.deadline, state, &row.id, row.version]).await?.is_some();
         row.version += i64::from(won);
         Ok(won)
     }
@@ -123,6 +134,8 @@ impl Tx {
     /// Forgets the requests that match, and says how many.
     pub async fn delete_approvals(&mut self, filter: ApprovalFilter<'_>) -> Result<usize> {
         let Conditions { sql, parameters } = filter.conditions();
+        let intents = format!("DELETE FROM intents WHERE id IN (SELECT id FROM approvals WHERE {sql})");
+        self.query(&intents, parameters.clone()).await?;
         Ok(self.query(&format!("DELETE FROM approvals WHERE {sql} RETURNING version"), parameters).await?.len())
     }
 }

@@ -25,7 +25,7 @@ pub use master_key::MIN_MASTER_KEY_CHARS;
 pub use migrate::FORMAT;
 pub use outbox::{Message, OutboxState};
 pub use records::Record;
-pub use sql::{Conn, Tx};
+pub use sql::{Conn, Durability, Tx};
 pub use store::{Store, StoreOptions};
 
 /// `bytes` random bytes in hex, fit for an id or a secret.

@@ -35,7 +35,7 @@ impl Conn {
     /// Reads the header, and refuses a store that this process must no longer use.
     pub(crate) async fn header(&mut self) -> Result<Header> {
         let sql = "SELECT format, moved, identity, revision, keyring FROM sqlgate_store";
-        let mut row = self.query_one(sql, params![]).await?.ok_or_else(headless)?;
+        let mut row = self.brief(sql, params![]).await?.ok_or_else(headless)?;
         match (row.int()?, row.int()?) {
             (format, _) if format > FORMAT => Err(Error::Newer(format)),
             (_, 0) => Ok(Header { identity: row.text()?, revision: row.int()?, keyring: row.blob()? }),

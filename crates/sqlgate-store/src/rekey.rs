@@ -14,7 +14,7 @@ type Place = fn(&str, &str) -> String;
 const SEALED: [(&str, &str, &str, Place); 4] = [
     ("records", "body", "kind", |id, kind| records::place(kind, id)),
     ("approvals", "state", "status", state_place),
-    ("approvals", "intent", "status", |id, _| intent_place(id)),
+    ("intents", "intent", "id", |id, _| intent_place(id)),
     ("outbox", "body", "endpoint", |id, _| id.into()),
 ];
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::keyring::Keyring;
 use crate::master_key::{self, MasterKey};
 use crate::migrate::{FORMAT, Header};
-use crate::sql::{Backend, Conn, Pool, Target, Tx, params};
+use crate::sql::{Backend, Conn, Durability, Pool, Target, Tx, params};
 use crate::{Error, Result, random_hex};
 
 /// Where the store is and what unlocks it.
@@ -90,7 +90,12 @@ impl Store {
 
     /// Begins the one write transaction. Every process's writes wait for it, so do nothing slow while holding it.
     pub async fn write(&self) -> Result<Tx> {
-        let mut tx = self.0.pool.write(&self.0.keyring).await?;
+        self.write_with(Durability::Full).await
+    }
+
+    /// The same, for a commit that need not outlast everything.
+    pub async fn write_with(&self, durability: Durability) -> Result<Tx> {
+        let mut tx = self.0.pool.write_with(&self.0.keyring, durability).await?;
         self.header(&mut tx).await?;
         Ok(tx)
     }

@@ -7,10 +7,11 @@ use crate::sql::{Backend, Pool, Target, Tx, Value, params};
 use crate::{Error, Result, Store};
 
 /// Every table, with the columns that order its rows uniquely and the rows to copy at a time.
-const TABLES: [(&str, &str, usize); 8] = [
+const TABLES: [(&str, &str, usize); 9] = [
     ("sqlgate_store", "format", 1),
     ("records", "kind, id", 1000),
     ("approvals", "id", 50),
+    ("intents", "id", 50),
     ("outbox", "id", 50),
     ("audit_head", "first_id", 1),
     ("audit_blocks", "id", 200),

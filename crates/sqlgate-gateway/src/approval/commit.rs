@@ -6,9 +6,10 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use sqlgate_engines::{Commit, Outcome};
+use sqlgate_store::{Durability, Tx};
 
 use super::request::{Attempt, Request, Status, after, end, store_failure};
-use super::settle::{expire, settle};
+use super::settle::settle;
 use crate::monitor::trace;
 use crate::write::{Intent, Staged, Stop};
 use crate::{Gateway, Key, ToolError};
@@ -54,7 +55,7 @@ impl Gateway {
             request.state.reason = reason;
             end(request, Status::Rejected, Some(error));
         };
-        self.decide(id, from, approver, decline).await
+        self.decide(self.write_store().await?, id, from, approver, decline).await
     }
 
     /// Claims a request whose status is `from`, and commits it if all is still as it was previewed. Once claimed, it
@@ -73,7 +74,9 @@ impl Gateway {
             trace::stage("claim");
             let claim =
                 |request: &mut Request| (request.state.status, request.deadline) = (Status::Approved, after(LEASE));
-            let claimed = gateway.decide(&id, from, &approver, claim).await?;
+            // A claim that is lost with its machine leaves the request undecided, and nothing committed.
+            let tx = gateway.approval_store()?.write_with(Durability::WhileSeen).await?;
+            let claimed = gateway.decide(tx, &id, from, &approver, claim).await?;
             if !claimed.changed {
                 return Ok(claimed);
             }
@@ -100,28 +103,27 @@ impl Gateway {
     /// Applies a decision, unless there has been one or it comes too late.
     async fn decide(
         &self,
+        tx: Tx,
         id: &str,
         from: Status,
         approver: &str,
         apply: impl FnOnce(&mut Request),
     ) -> sqlgate_store::Result<Attempt> {
-        let mut decided = false;
-        let attempt = self.transition(id, None, |request| {
-            if request.state.status != from {
+        let attempt = self.transition_in(tx, id, None, |request| {
+            let now = Timestamp::now();
+            if request.state.status != from || now >= request.state.expires_at {
                 return false;
             }
-            let now = Timestamp::now();
-            decided = now < request.state.expires_at;
-            if decided {
-                (request.state.approver, request.state.decided_at) = (Some(approver.into()), Some(now));
-                apply(request);
-            } else {
-                expire(request);
-            }
+            (request.state.approver, request.state.decided_at) = (Some(approver.into()), Some(now));
+            apply(request);
             true
         });
-        let request = attempt.await?.request;
-        Ok(Attempt { request, changed: decided })
+        match attempt.await? {
+            Attempt { request, changed: false } if request.state.status == from => {
+                Ok(Attempt { request: self.caught_up(request).await?, changed: false })
+            }
+            attempt => Ok(attempt),
+        }
     }
 
     async fn renew(&self, id: &str) -> std::convert::Infallible {

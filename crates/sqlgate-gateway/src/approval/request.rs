@@ -252,8 +252,18 @@ impl Gateway {
         sql: Option<&str>,
         change: impl FnOnce(&mut Request) -> bool,
     ) -> sqlgate_store::Result<Attempt> {
+        self.transition_in(self.write_store().await?, id, sql, change).await
+    }
+
+    /// The same in `tx`, which it commits.
+    pub(super) async fn transition_in(
+        &self,
+        mut tx: Tx,
+        id: &str,
+        sql: Option<&str>,
+        change: impl FnOnce(&mut Request) -> bool,
+    ) -> sqlgate_store::Result<Attempt> {
         let store = self.approval_store()?;
-        let mut tx = self.write_store().await?;
         let missing = || sqlgate_store::Error::Damaged(format!("request {id} is gone"));
         let mut request: Request = tx.approval(id).await?.ok_or_else(missing)?;
         let before = request.state.status;

@@ -151,7 +151,7 @@ pub(super) fn settle(request: &mut Request, outcome: Outcome) {
     }
 }
 
-pub(super) fn expire(request: &mut Request) {
+fn expire(request: &mut Request) {
     let error = ToolError::new("approval.expired", "Nobody approved the write in time, and nothing was written")
         .hint("If it is still wanted, send the SQL again without requestId.");
     end(request, Status::Expired, Some(error));

@@ -168,10 +168,10 @@ impl Submission<'_> {
         }
         let (intent, evidence, tables) = Intent::preview(key, self.write).await?;
         (facts.tables, facts.rows) = (tables, Some(evidence.affected_rows()));
-        let document = serde_json::value::to_raw_value(&Document { intent: &intent, evidence: &evidence });
+        let document = serde_json::to_string(&Document { intent: &intent, evidence: &evidence });
         let document = document.map_err(|error| store_failure(error.into()))?;
         let secret = sqlgate_store::random_hex(32);
-        let request = self.request(route, digest, document.get(), &evidence, &secret);
+        let request = self.request(route, digest, &document, &evidence, &secret);
         let (fingerprint, expires_at) = (request.state.fingerprint.clone(), request.state.expires_at);
         let review = Review { request_id: request.id.clone(), fingerprint, expires_at, evidence };
 
@@ -180,7 +180,7 @@ impl Submission<'_> {
         if let Some(same) = self.same(&mut tx, &request.digest, route).await? {
             return Ok(Err(same));
         }
-        check_room(&mut tx, &key.holder, document.get().len()).await?;
+        check_room(&mut tx, &key.holder, document.len()).await?;
         let stored = async {
             tx.insert_approval(&request, &document).await?;
             audit(store, &mut tx, &request, Some(intent.sql())).await?;
@@ -201,7 +201,7 @@ impl Submission<'_> {
         let statuses = if route == Route::Elicitation { &all[..2] } else { &all[..] };
         let (key_id, digest) = (Some(self.key().holder.as_str()), Some(digest));
         let filter = ApprovalFilter { statuses: Some(statuses), key_id, digest, ..ApprovalFilter::default() };
-        Ok(conn.approvals(filter, 1).await.map_err(store_failure)?.pop())
+        conn.newest_approval(filter).await.map_err(store_failure)
     }
 
     fn request(&self, route: Route, digest: String, document: &str, evidence: &Evidence, secret: &str) -> Request {

@@ -25,7 +25,7 @@ impl Head {
 
 impl Conn {
     pub(super) async fn head(&mut self) -> Result<Head> {
-        let row = self.query_one("SELECT first_id, next_id, broken_at, mac FROM audit_head", params![]).await?;
+        let row = self.brief("SELECT first_id, next_id, broken_at, mac FROM audit_head", params![]).await?;
         let mut row = row.ok_or_else(|| Error::Damaged("its table audit_head is empty".into()))?;
         let head = Head { first_id: row.int()?, next_id: row.int()?, broken_at: row.int()? };
         if row.blob()? == head.sign(&self.keyring) {
@@ -53,7 +53,7 @@ impl Tx {
     pub(super) async fn set_head(&mut self, head: Head) -> Result<()> {
         let sql = "UPDATE audit_head SET first_id = $1, next_id = $2, broken_at = $3, mac = $4";
         let mac = head.sign(&self.keyring);
-        self.query(sql, params![head.first_id, head.next_id, head.broken_at, mac]).await.map(drop)
+        self.brief(sql, params![head.first_id, head.next_id, head.broken_at, mac]).await.map(drop)
     }
 }
 
@@ -75,7 +75,7 @@ impl Store {
         }
         let before = tx.head().await?;
         let sql = "SELECT id, mac FROM audit_blocks WHERE chain = $1 ORDER BY id DESC LIMIT 1";
-        let mut previous = match tx.query_one(sql, params![self.chain()]).await? {
+        let mut previous = match tx.brief(sql, params![self.chain()]).await? {
             Some(mut row) => (row.int()?, row.blob()?),
             None => (0, Vec::new()),
         };
@@ -89,7 +89,10 @@ impl Store {
         }
         batch.attempt = batch.blocks.first().map(|block| (block.id, block.mac.clone()));
         let sql = "INSERT INTO audit_blocks VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
-        tx.query_each(sql, batch.blocks.iter().map(|block| block.to_row()).collect()).await?;
+        match batch.blocks.as_slice() {
+            [only] => drop(tx.brief(sql, only.to_row()).await?),
+            blocks => drop(tx.query_each(sql, blocks.iter().map(|block| block.to_row()).collect()).await?),
+        }
         for segment in segment_of(before.next_id)..segment_of(head.next_id) {
             tx.index_segment(segment).await?;
         }

@@ -39,6 +39,18 @@ enum Work {
     Script,
     /// One statement, run once for each set of parameters.
     Statement(Vec<Vec<Value>>),
+    /// The same, for one that touches few rows.
+    Brief(Vec<Vec<Value>>),
+}
+
+/// What a commit must outlast.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Durability {
+    /// Anything.
+    Full,
+    /// Anything that some process which saw it could outlast. SQLite, whose processes share one machine, then does not
+    /// wait for the disk. The next [`Durability::Full`] commit takes this one there too.
+    WhileSeen,
 }
 
 pub(crate) struct Pool {
@@ -69,10 +81,18 @@ impl Pool {
 
     /// A transaction that excludes every other writer. A frozen process loses the lock after 30 seconds.
     pub async fn write(self: &Arc<Self>, keyring: &Arc<Keyring>) -> Result<Tx> {
+        self.write_with(keyring, Durability::Full).await
+    }
+
+    pub async fn write_with(self: &Arc<Self>, keyring: &Arc<Keyring>, durability: Durability) -> Result<Tx> {
         const POSTGRES: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '8s';
             SET LOCAL idle_in_transaction_session_timeout = '30s'; SELECT pg_advisory_xact_lock(7165064483209180463)";
         let mut conn = self.connect(&self.writer, keyring).await?;
-        conn.begin("BEGIN IMMEDIATE", POSTGRES).await?;
+        let sqlite = match durability {
+            Durability::Full => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+            Durability::WhileSeen => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
+        };
+        conn.begin(sqlite, POSTGRES).await?;
         Ok(Tx { conn, changed: false })
     }
 
@@ -120,6 +140,11 @@ impl Conn {
 
     pub(crate) async fn query_one(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Option<Row>> {
         Ok(self.query(sql, parameters).await?.into_iter().next())
+    }
+
+    /// As [`Conn::query_one`], for a statement that an index leads straight to its few rows.
+    pub(crate) async fn brief(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Option<Row>> {
+        Ok(self.run(sql, Work::Brief(vec![parameters])).await?.into_iter().next())
     }
 
     /// Runs a statement once for each set of parameters, without a wait between them, and gives all their rows.

@@ -65,7 +65,7 @@ impl Link {
         let mut found = Vec::new();
         let outcome = match work {
             Work::Script => in_time(self.0.batch_execute(sql)).await?.map_err(Error::from),
-            Work::Statement(sets) => {
+            Work::Statement(sets) | Work::Brief(sets) => {
                 let mut outcome = Ok(());
                 for pipeline in sets.chunks(256) {
                     let answers = try_join_all(pipeline.iter().map(|parameters| self.query(sql, parameters)));

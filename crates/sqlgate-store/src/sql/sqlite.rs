@@ -1,14 +1,17 @@
-//! The SQLite backend. Each statement runs on a blocking thread.
+//! The SQLite backend. A statement that may wait, or take long, runs on a blocking thread.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, TransactionState, params_from_iter};
 
 use super::value::{Row, Value, wrong_type};
 use super::{PATIENCE, Work};
 use crate::{Error, Result};
+
+/// A statement with more bytes of parameters is not brief.
+const BRIEF_BYTES: usize = 64 << 10;
 
 pub(super) struct Link {
     connection: Connection,
@@ -50,16 +53,26 @@ impl Link {
 
     pub async fn run(self, sql: &str, work: Work) -> Result<(Self, Result<Vec<Row>>)> {
         let sql = sql.replace('$', "?");
-        blocking(move || {
+        let at_once = matches!(&work, Work::Brief(sets) if self.is_quick(sets));
+        let job = move || {
             let rows = self.run_here(&sql, work);
             (self, rows)
-        })
-        .await
+        };
+        if at_once { Ok(job()) } else { blocking(job).await }
+    }
+
+    /// Under the write lock a small statement waits for nothing, and takes less time than waking another thread.
+    fn is_quick(&self, sets: &[Vec<Value>]) -> bool {
+        let bytes = sets.iter().flatten().map(|value| if let Value::Blob(bytes) = value { bytes.len() } else { 0 });
+        bytes.sum::<usize>() <= BRIEF_BYTES
+            && self.connection.transaction_state(None::<&str>).is_ok_and(|state| state == TransactionState::Write)
     }
 
     fn run_here(&self, sql: &str, work: Work) -> Result<Vec<Row>> {
         let mut found = Vec::new();
-        let Work::Statement(sets) = work else { return Ok(self.connection.execute_batch(sql).map(|()| found)?) };
+        let (Work::Statement(sets) | Work::Brief(sets)) = work else {
+            return Ok(self.connection.execute_batch(sql).map(|()| found)?);
+        };
         let mut statement = self.connection.prepare_cached(sql)?;
         let width = statement.column_count();
         for parameters in sets {
@@ -73,7 +86,7 @@ impl Link {
     }
 }
 
-/// Large pages suit the audit's blocks. A commit is on the disk before it returns.
+/// Large pages suit the audit's blocks.
 const SETTINGS: &str = "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
     PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -1024";
 

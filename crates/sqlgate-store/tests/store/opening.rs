@@ -70,7 +70,7 @@ async fn the_stores_own_key_is_replaced(place: Place) {
         append(store, numbered(events)).await;
     }
     let mut tx = old.write().await.unwrap();
-    tx.insert_approval(&crate::queues::request("r1", "shop", 0), &"intent").await.unwrap();
+    tx.insert_approval(&crate::queues::request("r1", "shop", 0), r#""intent""#).await.unwrap();
     tx.enqueue("siem", b"message", None).await.unwrap();
     old.replace_keys(tx, None).await.unwrap();
 
@@ -157,7 +157,7 @@ async fn a_store_moves_to_postgres_whole() {
     put(&store, &login("1", "a")).await;
     append(&store, numbered(0..30_000)).await;
     let mut tx = store.write().await.unwrap();
-    tx.insert_approval(&crate::queues::request("r1", "shop", 0), &"intent").await.unwrap();
+    tx.insert_approval(&crate::queues::request("r1", "shop", 0), r#""intent""#).await.unwrap();
     tx.enqueue("siem", b"message", None).await.unwrap();
     tx.commit().await.unwrap();
     let filter = Filter { key: Some("key7".into()), ..Filter::default() };

@@ -32,7 +32,7 @@ pub fn request(id: &str, database: &str, second: i64) -> ApprovalRow<u32> {
 async fn one_of_two_transitions_wins(place: Place) {
     let store = place.open().await;
     let mut tx = store.write().await.unwrap();
-    tx.insert_approval(&request("r1", "shop", 0), &"intent").await.unwrap();
+    tx.insert_approval(&request("r1", "shop", 0), r#""intent""#).await.unwrap();
     let mut approved = ApprovalRow { status: "approved".into(), state: 7, ..request("r1", "shop", 0) };
     let mut rejected = ApprovalRow { status: "rejected".into(), ..request("r1", "shop", 0) };
     assert!(tx.transition_approval(&mut approved).await.unwrap());
@@ -40,7 +40,7 @@ async fn one_of_two_transitions_wins(place: Place) {
     assert_eq!((approved.version, rejected.version), (1, 0));
     assert_eq!(tx.approval("r1").await.unwrap(), Some(approved));
     assert_eq!(tx.approval_intent::<String>("r1").await.unwrap().unwrap(), "intent");
-    tx.insert_approval(&request("r2", "shop", 0), &"x".repeat(5000)).await.unwrap();
+    tx.insert_approval(&request("r2", "shop", 0), &"1".repeat(5000)).await.unwrap();
     assert_eq!(tx.large_intent_bytes(ApprovalFilter::default(), 1000).await.unwrap() / 100, 50);
     assert_eq!(tx.large_intent_bytes(ApprovalFilter::default(), 9000).await, Ok(0));
 }
@@ -49,7 +49,7 @@ async fn requests_are_filtered_and_paged(place: Place) {
     let store = place.open().await;
     let mut tx = store.write().await.unwrap();
     for (id, database, second) in [("a", "shop", 1), ("b", "shop", 2), ("c", "hr", 2), ("d", "shop", 3)] {
-        tx.insert_approval(&request(id, database, second), &()).await.unwrap();
+        tx.insert_approval(&request(id, database, second), "null").await.unwrap();
     }
     let (all, shop, at) = (ApprovalFilter::default(), ["shop".to_owned()], |s| Timestamp::from_second(s).unwrap());
     for (filter, expected) in [
@@ -65,12 +65,13 @@ async fn requests_are_filtered_and_paged(place: Place) {
     }
     assert_eq!(tx.delete_approvals(ApprovalFilter { databases: Some(&shop), ..all }).await, Ok(3));
     assert_eq!(tx.count_approvals(all).await, Ok(1));
+    assert_eq!((tx.approval_intent::<()>("a").await, tx.approval_intent("c").await), (Ok(None), Ok(Some(()))));
 }
 
 async fn an_edited_status_breaks_the_seal(place: Place) {
     let store = place.open().await;
     let mut tx = store.write().await.unwrap();
-    tx.insert_approval(&request("r1", "shop", 0), &()).await.unwrap();
+    tx.insert_approval(&request("r1", "shop", 0), "null").await.unwrap();
     tx.commit().await.unwrap();
     place.execute("UPDATE approvals SET status = 'approved'").await;
     assert!(store.read().await.unwrap().approval::<u32>("r1").await.is_err());
