@@ -148,6 +148,12 @@ pub struct Column {
     pub ty: Type,
     /// The enum, domain or extension type of the column or its elements, which casts may then name.
     pub user_type: Option<TableName>,
+    /// The built-in type that a domain stands for, as the engine prints it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_type: Option<String>,
+    /// Its type, or one inside it, looks objects up in the catalog, as `regclass` does.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reads_catalog: bool,
     /// The fields of a composite type, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<String>,

@@ -141,9 +141,6 @@ impl Gateway {
         if matches!(handler, Handler::Schemas | Handler::Tables | Handler::Columns) {
             trace::stage("discover");
         }
-        if matches!(handler, Handler::Tables | Handler::Columns) {
-            Box::pin(key.in_time(key.check_rules())).await?;
-        }
         // Only the query's future is inline: the others would make every call's larger.
         match handler {
             Handler::Query => query::execute(caller, arguments, facts).await.map(Reply::Done),

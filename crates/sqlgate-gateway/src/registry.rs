@@ -74,12 +74,14 @@ impl Key {
     }
 
     /// Refuses while a column or row rule protects nothing. The compiler checks the same for each statement.
-    pub(crate) async fn check_rules(&self) -> Result<(), ToolError> {
+    /// If there are rules, it gives a snapshot with their tables in full.
+    pub(crate) async fn check_rules(&self) -> Result<Option<Arc<crate::source::Loaded>>, ToolError> {
         if self.rule_tables.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
         let loaded = self.source.schema.covering(&self.rule_tables, std::time::Instant::now()).await?;
-        Ok(self.grant.check_names(&loaded.snapshot).map_err(|_| Grant::closed())?)
+        self.grant.check_names(&loaded.snapshot).map_err(|_| Grant::closed())?;
+        Ok(Some(loaded))
     }
 
     /// Gives `work`, which reads the catalog, no longer than a statement may take.

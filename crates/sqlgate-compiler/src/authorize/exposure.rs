@@ -258,7 +258,7 @@ pub(super) fn leaves<'a>(from: Option<&'a From<'a>>, meter: &Meter<'_>) -> Resul
     meter.charge(items.len()).map(|()| items)
 }
 
-pub(super) fn relation_of<'a>(from: &From<'a>) -> Option<&'a Relation<'a>> {
+pub(crate) fn relation_of<'a>(from: &From<'a>) -> Option<&'a Relation<'a>> {
     match *from {
         From::Table(scan) => Some(scan.relation),
         From::Cte(_, relation) | From::OneRow(relation) => Some(relation),

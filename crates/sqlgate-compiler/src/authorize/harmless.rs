@@ -5,6 +5,7 @@ use crate::diagnostic::Result;
 use crate::dialect::guard::Guard;
 use crate::dialect::{Op, Volatility};
 use crate::schema::TableKind;
+use crate::translate::{iso_date, iso_time};
 use crate::tree::bound::{Callee, Expr, Reference};
 use crate::tree::expr::{Kind, Literal, TypePart};
 use crate::types::Family;
@@ -13,6 +14,8 @@ use crate::types::Family;
 pub(super) struct Harmless<'a> {
     pub meter: &'a Meter<'a>,
     pub guard: &'static Guard,
+    /// A warning counts as a failure.
+    pub heeds_warnings: bool,
 }
 
 /// The conditions that `condition` joins with AND.
@@ -87,6 +90,7 @@ impl<'a> Harmless<'a> {
         simple
             && is_stored(column)
             && match other.kind {
+                Kind::Literal(Literal::String(text)) if self.heeds_warnings => alike || is_spelling(text, own),
                 Kind::Literal(Literal::String(text)) => early || alike && text.is_ascii(),
                 _ => alike && (is_stored(other) || is_literal(other) || is_near_now(other)),
             }
@@ -106,6 +110,14 @@ fn is_literal(expr: Expr<'_>) -> bool {
         Kind::Prefix(op, operand) => op.op == Op::Negate && matches!(operand.kind, Kind::Literal(Literal::Number(_))),
         _ => false,
     }
+}
+
+/// Whether `text` is surely a value of this family.
+fn is_spelling(text: &str, family: Family) -> bool {
+    let (date, time) = text.split_once(' ').unwrap_or((text, "00:00"));
+    family == Family::Binary
+        || family.is_number() && text.parse::<i64>().is_ok()
+        || family.is_moment() && iso_date(date).is_some() && iso_time(time, 6).is_some()
 }
 
 fn is_short_number(expr: Expr<'_>) -> bool {

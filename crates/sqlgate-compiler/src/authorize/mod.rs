@@ -9,6 +9,7 @@ mod rules;
 mod uses;
 
 pub use claims::CLAIM_PREFIX;
+pub(crate) use exposure::relation_of;
 pub(crate) use grant::lower_case;
 pub use grant::{Grant, GrantRules, Mask, same_ignoring_case, split_name};
 pub(crate) use harmless::conjuncts;

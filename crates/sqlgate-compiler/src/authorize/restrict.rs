@@ -23,7 +23,7 @@ use crate::types::Family;
 pub(crate) fn restrict<'a>(binder: &mut Binder<'a>, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
     let (options, meter) = (binder.options, binder.meter);
     let Some(snapshot) = options.snapshot.filter(|_| binder.reads_restricted()) else { return Ok(query) };
-    let harmless = Harmless { meter, guard: options.target.guard };
+    let harmless = Harmless { meter, guard: options.target.guard, heeds_warnings: binder.heeds_warnings };
     let (exposure, build) = (Exposure::of(query, harmless)?, binder.build_for_target(Span::default()));
     let mut pass =
         Restrict { binder, snapshot, build, harmless, exposure, early: HashMap::default(), sort_keys: Vec::new() };

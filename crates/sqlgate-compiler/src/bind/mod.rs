@@ -62,6 +62,8 @@ pub(crate) struct Binder<'a> {
     rule_reads: Vec<(&'a str, &'a str, Option<&'a Entry>)>,
     /// DEFAULT, a sequence's next value and the last generated id are allowed.
     assigning: bool,
+    /// The engine's warnings will be reported, so they must tell of no filtered row, as errors must not.
+    pub heeds_warnings: bool,
 }
 
 /// What a statement reads.
@@ -91,6 +93,7 @@ impl<'a> Binder<'a> {
             reads: Vec::new(),
             rule_reads: Vec::new(),
             assigning: false,
+            heeds_warnings: false,
         }
     }
 

@@ -152,8 +152,7 @@ impl<'a> Binder<'a> {
 
     /// `CASE WHEN false THEN a_regclass ELSE '16384' END` names any table, a hidden one too.
     fn refuse_catalog_types(&self, fields: &[Field<'a>], span: Span) -> Result<()> {
-        let reads_catalog = self.options.target.scoping.reads_catalog;
-        let found = fields.iter().filter_map(|field| field.column).find(|column| reads_catalog(&column.type_name));
+        let found = fields.iter().filter_map(|field| field.column).find(|column| column.reads_catalog);
         found.map_or(Ok(()), |column| {
             let message =
                 format!("The column {} has the type {}, which reads the catalog", column.name, column.type_name);

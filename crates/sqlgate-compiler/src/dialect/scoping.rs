@@ -16,8 +16,6 @@ pub struct Scoping {
     pub exact_columns: fn(&Server) -> bool,
     /// Recognizes a system catalog by its lower-case schema and name, for a compilation without a snapshot.
     pub is_catalog: fn(Option<&str>, &str) -> bool,
-    /// Recognizes, by its printed name, a column type whose values look objects up in the catalog.
-    pub reads_catalog: fn(&str) -> bool,
     /// `DUAL` or `RDB$DATABASE`.
     pub one_row_table: Option<&'static str>,
     /// The schema that may stand before a built-in function or the one-row table.

@@ -51,6 +51,8 @@ pub struct Writes {
     /// The type that makes a value of this family what the column would store. A cast that would hide an error of
     /// the assignment, as by cutting a string short, is never given.
     pub stored_as: fn(&Column, Family) -> Option<Cow<'_, str>>,
+    /// A SELECT only warns of a value that a write would refuse.
+    pub warns_of_bad_values: bool,
     /// A JSON column parses its text, and keeps a number that is not a 64-bit integer as a double.
     pub json_numbers_are_doubles: bool,
     /// How to write a reading of the clock, given its family and the engine's name for its type.

@@ -26,6 +26,7 @@ mod window;
 
 pub(crate) use advice::advise;
 use foldhash::HashMap;
+pub(crate) use value::{iso_date, iso_time};
 
 use crate::bind::Binder;
 use crate::diagnostic::{Result, Span};

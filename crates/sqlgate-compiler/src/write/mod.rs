@@ -6,6 +6,7 @@
 
 mod clock;
 mod condition;
+mod default;
 mod filter;
 mod keyed;
 mod plan;
@@ -16,6 +17,7 @@ mod survey;
 mod targets;
 
 pub use clock::Reading;
+pub use default::shown_default;
 pub use filter::outside_filter;
 pub use keyed::{Confined, KeyedQuery, NewKeys, RowValues, TableSql};
 pub use plan::{Assignment, Batch, Link, Listing, Rows, Selection, Slot, Statement, Target, Timing, WriteKind};
@@ -97,6 +99,7 @@ fn compile_writes<'a>(
         numbered: Vec::new(),
         names_sequence: false,
     };
+    compiler.binder.heeds_warnings = options.target.writes.warns_of_bad_values;
     let statements = writes.into_iter().map(|write| compiler.statement(write)).collect::<Result<_>>()?;
     let clock = compiler.clock.command()?;
     meter.end_phase()?;

@@ -11,7 +11,7 @@ use crate::bind::not_a_table;
 use crate::budget::exceeded;
 use crate::compile::finish;
 use crate::diagnostic::{Diagnostic, Result, Span};
-use crate::dialect::writes::InsertedKey;
+use crate::dialect::writes::{InsertedKey, Writes};
 use crate::render::{Command, Renderer, cap_rows};
 use crate::schema::{Column, Table};
 use crate::tree::bound::{Body, Expr, Field, From, Item, Query, Write};
@@ -242,7 +242,7 @@ impl<'a> Compiler<'a> {
         for row in write.rows {
             let (mut slots, mut later) = (Vec::with_capacity(row.len()), Vec::new());
             for (value, column) in row.iter().copied().zip(shape.columns.iter().copied()) {
-                if let Some(slot) = plain_slot(value, column, facts.numbered_by) {
+                if let Some(slot) = plain_slot(value, column, facts.numbered_by, self.options.target.writes) {
                     slots.push(slot);
                     continue;
                 }
@@ -363,7 +363,7 @@ fn is_name_of(text: &str, table: &Table) -> bool {
 }
 
 /// The slot for a value that needs no query.
-fn plain_slot(value: Expr<'_>, column: &Column, numbered_by: &[Literal<'_>]) -> Option<Slot> {
+fn plain_slot(value: Expr<'_>, column: &Column, numbered_by: &[Literal<'_>], target: &Writes) -> Option<Slot> {
     let literal = match value.kind {
         Kind::Default => return Some(Slot::Default),
         Kind::Literal(literal) => literal,
@@ -372,6 +372,7 @@ fn plain_slot(value: Expr<'_>, column: &Column, numbered_by: &[Literal<'_>]) -> 
     match (literal, column.ty.family) {
         _ if column.identity && numbered_by.contains(&literal) => Some(Slot::Default),
         (Literal::Null, _) => Some(Slot::Known(Value::Null)),
+        _ if (target.converted_by)(column, value.ty.family).is_some() => None,
         // Oracle stores an empty string as NULL.
         (Literal::String(text), Family::Text) if !text.is_empty() => Some(Slot::Known(Value::Text(text.into()))),
         (Literal::Number(digits), Family::Integer) => {

@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use super::plan::WriteKind;
+use crate::authorize::relation_of;
 use crate::budget::Meter;
 use crate::diagnostic::{Result, Span};
 use crate::dialect::{FunctionKind, Volatility};
@@ -128,14 +129,7 @@ impl<'a> Rewrite<'a> for Survey<'a> {
     }
 
     fn from(&mut self, from: &'a From<'a>) -> Result<&'a From<'a>> {
-        let relation = match *from {
-            From::Table(scan) => Some(scan.relation),
-            From::Cte(_, relation) | From::OneRow(relation) => Some(relation),
-            From::Derived(derived) => Some(derived.relation),
-            From::Function(function) => Some(function.relation),
-            From::Pivot(pivot) => Some(pivot.relation),
-            From::Join(_) => None,
-        };
+        let relation = relation_of(from);
         self.reads_cte |= matches!(from, From::Cte(..));
         self.inner.extend(relation.map(|relation| relation.id));
         self.scans.extend(relation.filter(|relation| relation.table.is_some()));

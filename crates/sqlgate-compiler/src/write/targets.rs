@@ -87,8 +87,8 @@ impl<'a> Compiler<'a> {
             kind,
             key: names(&key),
             columns: names(&columns),
-            defaults: columns.iter().map(|column| default_of(column)).collect(),
-            automatic: automatic.map(|column| (column.name.clone(), default_of(column))).collect(),
+            defaults: columns.iter().map(|column| self.default_of(table, column)).collect(),
+            automatic: automatic.map(|column| (column.name.clone(), self.default_of(table, column))).collect(),
             triggers: triggers.map(|trigger| trigger.name.clone()).collect(),
             links: Vec::new(),
             within_filter: if refusal.is_none() { self.within_filter(table, &key)? } else { None },
@@ -259,15 +259,4 @@ fn unreadable_cascade() -> Diagnostic {
 pub(super) fn no_key(table: &str) -> Diagnostic {
     Diagnostic::new("capability.no_key", format!("{table} has no key by which its rows can be shown to an approver"))
         .hint("It needs a primary key, or a unique key with no NULL, whose columns are not floats and are not hidden.")
-}
-
-/// A computed column's expression is not given, since it may name hidden columns.
-fn default_of(column: &Column) -> String {
-    match column.default.as_ref().filter(|_| !column.generated) {
-        _ if column.auto_updated => "set by the database".into(),
-        Some(default) => default.clone(),
-        None if column.identity => "the next number".into(),
-        None if column.generated => "set by the database".into(),
-        None => "NULL".into(),
-    }
 }

@@ -268,15 +268,3 @@ fn a_column_that_may_be_computed_from_a_restricted_one_is_denied() {
     assert_eq!(yearly(json!({ "tables": ["*"], "mask_columns": { "pay.salary": "null" } })), "binding.unknown_column");
     assert_eq!(yearly(json!({ "tables": ["*"], "row_filters": { "pay": "id < 5" } })), "ok");
 }
-
-#[test]
-fn a_column_that_could_name_hidden_tables_closes_its_table_until_it_is_denied() {
-    for (type_name, expected) in [("regclass", "policy.type"), ("regtype[]", "policy.type"), ("region", "ok")] {
-        let mut jobs = table("public", "jobs: id integer, target other");
-        jobs.columns[1].type_name = type_name.into();
-        let snapshot = Snapshot::new(server("public"), [jobs]);
-        assert_eq!(code("SELECT to_jsonb(jobs) FROM jobs", &snapshot, &Grant::read_all()), expected);
-        let key = grant(json!({ "tables": ["*"], "deny_columns": ["jobs.target"] }));
-        assert_eq!(code("SELECT to_jsonb(jobs) FROM jobs", &snapshot, &key), "ok");
-    }
-}

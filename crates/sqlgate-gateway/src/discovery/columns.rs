@@ -5,6 +5,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 use sqlgate_compiler::Visibility;
 use sqlgate_compiler::schema::{Column, ForeignKey, Table, TableLookup};
+use sqlgate_compiler::write::shown_default;
 
 use super::page::{self, excerpt};
 use super::suggest::with_suggestion;
@@ -19,11 +20,12 @@ const DEFAULT_CHARS: usize = 100;
 
 pub(crate) async fn columns(caller: &Caller, arguments: Arguments<'_>, facts: &mut Facts) -> Result<String, ToolError> {
     let key = &*caller.key;
+    key.check_rules().await?;
     let (name, offset) = (arguments.required("tableName"), page::offset(arguments)?);
     let mut readings = readings(name, arguments.get("schemaName"));
     let (schema, now) = (&key.source.schema, Instant::now());
     let loaded = schema.load(&readings).await?;
-    let view = View { grant: &key.grant, snapshot: &loaded.snapshot };
+    let view = View::new(&key.grant, &loaded.snapshot);
     let Some((table, holder)) = readings.iter().find_map(|reading| resolve(view, reading)) else {
         let error = ToolError::new("binding.unknown_table", format!("There is no table {name}"));
         return Err(with_suggestion(key, error, readings.pop().as_ref()).await);
@@ -35,7 +37,7 @@ pub(crate) async fn columns(caller: &Caller, arguments: Arguments<'_>, facts: &m
         key.layer.named(&table.id.name).iter().flat_map(|notes| notes.tables()).chain(&key.rule_tables).cloned(),
     );
     let related = schema.covering(&related, now).await?;
-    let targets = View { snapshot: &related.snapshot, ..view };
+    let targets = View::new(&key.grant, &related.snapshot);
     let notes = key.layer.of(table, &related.snapshot);
     let sees_all = |columns: &&Vec<String>| columns.iter().all(|column| view.sees_column(holder, column));
     let foreign_keys = holder.foreign_keys.iter().filter(|key| sees_all(&&key.columns));
@@ -53,7 +55,7 @@ pub(crate) async fn columns(caller: &Caller, arguments: Arguments<'_>, facts: &m
     let seen = holder.columns.iter().filter(|column| !column.implicit && view.sees_column(holder, &column.name));
     let meanings = meaning::of_columns(&notes, holder);
     let shown = seen.skip(offset).map(|seen| {
-        let shown = column(seen, key.grant.visibility(holder, seen, view.snapshot));
+        let shown = column(view, holder, seen);
         meaning::describe(shown, meanings.get(seen.name.as_str()).copied())
     });
     page::fill(result, "columns", shown, offset, key.policy.max_result_bytes)
@@ -83,9 +85,9 @@ fn resolve<'v>(view: View<'v>, lookup: &TableLookup) -> Option<(&'v Table, &'v T
     Some((table, view.rows_of(table)?))
 }
 
-fn column(column: &Column, visibility: Visibility) -> Value {
-    // A generated column's expression may name columns that the key does not see.
-    let default = column.default.as_ref().filter(|_| !column.generated && !column.identity);
+fn column(view: View<'_>, table: &Table, column: &Column) -> Value {
+    let visibility = view.grant.visibility(table, column, view.snapshot);
+    let default = shown_default(view.grant, table, column, view.snapshot).filter(|_| !column.identity);
     json!({
         "name": column.name,
         "type": column.type_name,

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use sqlgate_compiler::Visibility;
-use sqlgate_compiler::schema::{Table, TableLookup};
+use sqlgate_compiler::authorize::same_ignoring_case;
+use sqlgate_compiler::schema::{Column, Table, TableLookup};
 
 use super::page::without_absent;
 use super::{View, pick};
@@ -39,11 +40,11 @@ fn column_name<'t>(table: &'t Table, wanted: &str) -> Option<&'t str> {
 
 impl<'v> View<'v> {
     /// Whether a metric over `table` names no hidden table, and no denied or masked column of a table that it reads.
-    /// It goes by names alone, so it needs no columns, and a hidden name cannot pass by meaning something else.
+    /// It goes by names alone, so a hidden name cannot pass by meaning something else.
     pub(super) fn sees_measure(self, table: &'v Table, measure: &Measure) -> bool {
         let server = &self.snapshot.server;
         let may_mean = |lookup: &TableLookup, schema: &String| match &lookup.schema {
-            Some(wanted) => sqlgate_compiler::authorize::same_ignoring_case(wanted, schema),
+            Some(wanted) => same_ignoring_case(wanted, schema),
             None => *schema == server.default_schema || server.search_path.contains(schema),
         };
         let others = measure.tables.iter().flat_map(|lookup| {
@@ -51,10 +52,13 @@ impl<'v> View<'v> {
             named.filter(move |table| may_mean(lookup, &table.id.schema))
         });
         let is_clear = |table: &Table| {
-            // With no columns to tell apart, a rule matches a name in any letter case.
-            let bare = || Table { id: table.id.clone(), ..Table::default() };
+            let is_named = |column: &&Column| measure.words.iter().any(|word| same_ignoring_case(word, &column.name));
+            let is_plain = |column: &Column| self.visibility(table, &column.name) == Visibility::Visible;
             !self.grant.restricts(table, self.snapshot)
-                || measure.words.iter().all(|word| self.visibility(&bare(), word) == Visibility::Visible)
+                || self
+                    .described
+                    .get(&table.id)
+                    .is_some_and(|all| all.table.columns.iter().filter(is_named).all(is_plain))
         };
         others.chain([table]).all(|table| self.rows_of(table).is_some_and(is_clear))
     }
@@ -90,7 +94,7 @@ pub(super) async fn add_links(
     loaded: &Arc<Loaded>,
     mut budget: usize,
 ) {
-    let (view, dialect) = (View { grant: &caller.key.grant, snapshot: &loaded.snapshot }, caller.key.source.dialect());
+    let (view, dialect) = (View::new(&caller.key.grant, &loaded.snapshot), caller.key.source.dialect());
     let mut metrics = Vec::new();
     for measure in notes.iter().flat_map(|notes| &notes.measures) {
         let query = Query { sql: &measure.statement(table, dialect), dialect, arguments: &[] };

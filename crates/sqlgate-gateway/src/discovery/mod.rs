@@ -8,7 +8,7 @@ mod suggest;
 mod tables;
 
 use sqlgate_compiler::authorize::same_ignoring_case;
-use sqlgate_compiler::schema::{Column, Table, TableKind};
+use sqlgate_compiler::schema::{Table, TableKind};
 use sqlgate_compiler::{Grant, Snapshot, Visibility};
 
 pub(crate) use columns::columns;
@@ -22,9 +22,15 @@ use crate::source::Listing;
 struct View<'v> {
     grant: &'v Grant,
     snapshot: &'v Snapshot,
+    /// Has the columns of the tables with rules, which a listing lacks. A rule may hide columns that it does not name.
+    described: &'v Snapshot,
 }
 
 impl<'v> View<'v> {
+    fn new(grant: &'v Grant, snapshot: &'v Snapshot) -> Self {
+        Self { grant, snapshot, described: snapshot }
+    }
+
     /// The table that holds the rows of `table`, if the key sees both: itself, unless it is a synonym.
     fn rows_of(self, table: &'v Table) -> Option<&'v Table> {
         let holder = match &table.synonym_of {
@@ -48,8 +54,9 @@ impl<'v> View<'v> {
         if !self.grant.restricts(table, self.snapshot) {
             return Visibility::Visible;
         }
-        let named = Column { name: name.into(), ..Column::default() };
-        self.grant.visibility(table, table.column(name).unwrap_or(&named), self.snapshot)
+        let described = self.described.get(&table.id).map(|entry| &*entry.table);
+        let column = described.and_then(|table| Some((table, table.column(name)?)));
+        column.map_or(Visibility::Denied, |(table, column)| self.grant.visibility(table, column, self.described))
     }
 
     /// The tables to list. A partition is left out where the whole table stands for it.

@@ -37,7 +37,7 @@ pub(super) async fn with_suggestion(key: &Key, error: ToolError, wanted: Option<
 }
 
 fn suggestion(key: &Key, listing: &Listing, wanted: &TableLookup) -> Option<String> {
-    let view = View { grant: &key.grant, snapshot: &listing.snapshot };
+    let view = View::new(&key.grant, &listing.snapshot);
     let default = &listing.snapshot.server.default_schema;
     let schema = wanted.schema.as_ref().unwrap_or(default);
     let (here, elsewhere): (Vec<_>, Vec<_>) =

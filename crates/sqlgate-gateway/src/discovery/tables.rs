@@ -18,7 +18,7 @@ const OTHER_SCHEMAS: usize = 20;
 
 pub(crate) async fn schemas(key: &Key, arguments: Arguments<'_>) -> Result<String, ToolError> {
     let (listing, offset) = (key.source.listing().await?, page::offset(arguments)?);
-    let (view, server) = (View { grant: &key.grant, snapshot: &listing.snapshot }, &listing.snapshot.server);
+    let (view, server) = (View::new(&key.grant, &listing.snapshot), &listing.snapshot.server);
     let result = json!({
         "engine": key.source.dialect().name,
         "version": server.version_text,
@@ -29,8 +29,10 @@ pub(crate) async fn schemas(key: &Key, arguments: Arguments<'_>) -> Result<Strin
 }
 
 pub(crate) async fn tables(key: &Key, arguments: Arguments<'_>) -> Result<String, ToolError> {
+    let ruled = key.check_rules().await?;
     let (listing, offset) = (key.source.listing().await?, page::offset(arguments)?);
-    let view = View { grant: &key.grant, snapshot: &listing.snapshot };
+    let described = ruled.as_ref().map_or(&listing.snapshot, |ruled| &ruled.snapshot);
+    let view = View { described, ..View::new(&key.grant, &listing.snapshot) };
     let mut tables: Vec<_> = view.listed(&listing).collect();
     let (mut others, default) = (schemas_of(tables.iter().copied()), listing.snapshot.server.default_schema.as_str());
     let named = arguments.get("schemaName").map(|name| find_schema(name, &others, default)).transpose()?;

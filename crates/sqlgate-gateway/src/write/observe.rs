@@ -215,8 +215,11 @@ impl<'o, 'b> Observer<'o, 'b> {
 
     async fn fetch(&mut self, command: &Command, most: u64) -> Result<Vec<Vec<Value>>, Stop> {
         let found = self.query(command, most).await?;
-        // A rule's fence keeps errors from telling of hidden rows, but not warnings.
-        if let Some(warning) = found.warning.filter(|_| !self.batch.filtered) {
+        if let Some(mut warning) = found.warning {
+            // The filter itself runs on hidden rows, and a warning quotes the value.
+            if self.batch.filtered {
+                warning.message = "A value does not fit the type that it is compared with or converted to".into();
+            }
             return Err(warning.into());
         }
         if found.truncated.is_some() { Err(self.too_many()) } else { Ok(found.rows) }

@@ -8,6 +8,7 @@ use crate::shop::{Shop, UNTOUCHED, code, numbered, settings, writer};
 
 on_engines!(all: hidden_columns_stay_hidden, errors_name_no_hidden_table, a_filter_confines_writes, a_cascade_cannot_leave_the_filter);
 on_engines!([sqlite, postgres, mysql, mariadb, firebird, sqlserver]: a_default_cannot_put_a_row_outside_the_filter);
+on_engines!([mysql, mariadb]: a_warning_refuses_a_write_and_tells_of_no_hidden_row, a_default_names_no_denied_column);
 
 fn filtered(table: &str, filter: &str) -> KeySettings {
     KeySettings { row_filters: [(table.into(), filter.into())].into(), ..writer() }
@@ -116,4 +117,33 @@ async fn a_default_cannot_put_a_row_outside_the_filter(engine: Engine) {
     shop.commit("INSERT INTO box (owner) VALUES ('me'), ('me')").await;
     assert_eq!(code(&shop.attempt("INSERT INTO box (n) VALUES (1)").await), "policy.row_filter");
     assert_eq!(shop.rows("SELECT owner FROM box").await, "me; me");
+}
+
+async fn a_warning_refuses_a_write_and_tells_of_no_hidden_row(engine: Engine) {
+    let mut shop = Shop::with_key(engine, filtered("orders", "customer_id = 1")).await;
+    for sql in ["DELETE FROM orders WHERE status = 0", "UPDATE orders SET qty = status + 1 WHERE id = 1"] {
+        assert_eq!(shop.refusal(sql).await, "database.error", "{sql}");
+    }
+    shop.db.execute("ALTER TABLE orders ADD day DATE DEFAULT '2024-07-01'").await;
+    // Order 3 is hidden, and there is no order 4.
+    for condition in
+        ["status = 0", "qty = 'x'", "total > '1x'", "day < 'x'", "qty IN ('x', '3y')", "day = '2024-07-01'"]
+    {
+        let answer = async |id| {
+            let sent = shop.send(&format!("DELETE FROM orders WHERE {condition} AND id = {id}")).await;
+            (sent["statements"].clone(), sent["error"].clone())
+        };
+        assert_eq!(answer(3).await, answer(4).await, "{condition}");
+    }
+    shop.restart(settings(&shop.db.url(), filtered("orders", "id < 3 OR status = 1"))).await;
+    let refused = shop.send("DELETE FROM orders WHERE qty > 0").await;
+    assert!(code(&refused) == "database.error" && !refused.to_string().contains("paid"), "{refused}");
+}
+
+async fn a_default_names_no_denied_column(engine: Engine) {
+    let shop = Shop::with_key(engine, KeySettings { deny_columns: vec!["pay.salary".into()], ..writer() }).await;
+    let pay = "CREATE TABLE pay (id INT PRIMARY KEY, salary INT, bonus INT DEFAULT (salary / 10), days INT DEFAULT 25)";
+    shop.db.execute(pay).await;
+    let shown = shop.commit("INSERT INTO pay (id) VALUES (1)").await;
+    assert!(shown.contains("bonus") && shown.contains("25") && !shown.contains("salary"), "{shown}");
 }

@@ -8,8 +8,9 @@ use crate::shop::{Shop, assert_shows, writer};
 
 on_engines!(all: every_type_is_stored_as_the_engine_would, keys_of_any_type_find_their_rows);
 on_engines!([mysql, mariadb]: what_an_update_would_refuse_its_preview_refuses);
+on_engines!([mysql, mariadb]: a_column_is_converted_as_the_engine_would);
 on_engines!([mysql]: json_keeps_its_digits_or_is_refused);
-on_engines!([postgres]: no_cast_cuts_a_value_short, a_form_that_is_not_taken_is_named);
+on_engines!([postgres]: no_cast_cuts_a_value_short, a_domain_or_a_name_is_shown_as_it_will_be_stored, a_form_that_is_not_taken_is_named);
 on_engines!(all: large_values_go_in_smaller_commands);
 on_engines!(servers: a_value_is_shown_as_it_will_be_stored);
 
@@ -202,12 +203,46 @@ async fn json_keeps_its_digits_or_is_refused(engine: Engine) {
 async fn no_cast_cuts_a_value_short(engine: Engine) {
     let script = "CREATE DOMAIN code AS varchar(3);
 CREATE TYPE pair AS (n int, c varchar(3));
-CREATE TABLE t (id int PRIMARY KEY, codes code[], pair pair)";
+CREATE TYPE timed AS (c varchar(3));
+CREATE DOMAIN flags AS bit(3);
+CREATE DOMAIN tags AS varchar(3)[];
+CREATE TABLE t (id int PRIMARY KEY, codes code[], pair pair, timed timed, flags flags, tags tags)";
     let shop = Shop::over(TestDatabase::with(engine, script).await, writer()).await;
-    for values in ["ARRAY['abcd'], NULL", "NULL, ROW(1, 'abcd')"] {
-        assert_eq!(shop.attempt(&format!("INSERT INTO t VALUES (1, {values})")).await["status"], "failed");
+    for (column, value) in [
+        ("codes", "ARRAY['abcd']"),
+        ("pair", "ROW(1, 'abcd')"),
+        ("timed", "ROW('abcd')"),
+        ("flags", "'10101'"),
+        ("flags", "'1'"),
+        ("tags", "'{abcd}'"),
+    ] {
+        let sql = format!("INSERT INTO t (id, {column}) VALUES (1, {value})");
+        assert_eq!(shop.attempt(&sql).await["status"], "failed", "{sql}");
     }
-    shop.commit("INSERT INTO t VALUES (1, ARRAY['abc'], ROW(1, 'abc'))").await;
+    shop.commit("INSERT INTO t VALUES (1, ARRAY['abc'], ROW(1, 'abc'), ROW('abc'), '101', '{abc}')").await;
+}
+
+async fn a_domain_or_a_name_is_shown_as_it_will_be_stored(engine: Engine) {
+    let script = "CREATE DOMAIN label AS name;
+CREATE DOMAIN bitcoin AS numeric(9, 2);
+CREATE TABLE t (id int PRIMARY KEY, a name, b label, c name[], d bitcoin)";
+    let shop = Shop::over(TestDatabase::with(engine, script).await, writer()).await;
+    let (long, kept) = ("n".repeat(70), "n".repeat(63));
+    let shown = shop.commit(&format!("INSERT INTO t VALUES (1, '{long}', '{long}', ARRAY['{long}'], 1.005)")).await;
+    assert!(shown.matches(&kept).count() == 3 && !shown.contains(&long) && shown.contains("1.01"), "{shown}");
+    assert_eq!(shop.rows("SELECT concat_ws(' ', a, b, c[1], d) FROM t").await, format!("{kept} {kept} {kept} 1.01"));
+}
+
+async fn a_column_is_converted_as_the_engine_would(engine: Engine) {
+    let script = "CREATE TABLE t (id INT PRIMARY KEY, e ENUM('b', 'a'), s SET('x', 'y'), f FLOAT, b BIT(64),
+    to_e BIT(16), to_s BIT(16), to_f VARCHAR(40), to_b BIT(64));
+INSERT INTO t (id, e, s, f, b) VALUES (1, 'a', 'x,y', 1.2345678, ~0), (2, 'a', 'x,y', 1.2345678, ~0)";
+    let shop = Shop::over(TestDatabase::with(engine, script).await, writer()).await;
+    let update = |id| format!("UPDATE t SET to_e = e, to_s = s, to_f = f, to_b = b WHERE id = {id}");
+    shop.db.execute(&update(1)).await;
+    shop.commit(&update(2)).await;
+    let stored = shop.db.query("SELECT concat_ws(' ', to_e + 0, to_s + 0, to_f, hex(to_b)) FROM t ORDER BY id").await;
+    assert_eq!(stored[1], stored[0]);
 }
 
 async fn a_form_that_is_not_taken_is_named(engine: Engine) {

@@ -8,6 +8,7 @@ use crate::shop::shop;
 use crate::support::{Client, Site};
 
 on_engines!(all: a_key_is_shown_only_what_it_may_see);
+on_engines!([sqlite, postgres, mysql, mariadb, firebird]: a_column_that_is_denied_for_being_computed_is_never_named);
 
 const LAYER: &str = "/databases/shop/semantic-layer";
 
@@ -100,6 +101,40 @@ async fn a_key_is_shown_only_what_it_may_see(engine: Engine) {
     }
     let found = search(&all, "wages payroll").await;
     assert_eq!([&found[0]["matchingcolumns"], &found[0]["matchingmetrics"]], [&json!(["salary"]), &json!(["payroll"])]);
+}
+
+async fn a_column_that_is_denied_for_being_computed_is_never_named(engine: Engine) {
+    let stored = if engine == Engine::Firebird { "" } else { "STORED" };
+    let table = format!(
+        "CREATE TABLE staff (id INTEGER, salary INTEGER, yearly INTEGER GENERATED ALWAYS AS (salary * 12) {stored})"
+    );
+    let database = TestDatabase::with(engine, &table).await;
+    let site = Site::new(&format!(
+        r#"databases.shop.url = "{}"
+        admin.token = "{{secret:admin}}"
+        keys.all = {{ secret = "{{secret:all}}", database = "shop", tables = ["*"] }}
+        keys.agent = {{ secret = "{{secret:agent}}", database = "shop", tables = ["*"], deny_columns = ["staff.salary"] }}"#,
+        database.url()
+    ));
+    let server = site.serve().await;
+    let layer = json!({
+        "tables": { "staff": { "columns": { "yearly": { "synonyms": ["annual"] } } } },
+        "relationships": { "yearly_peer": { "from": "staff", "from_columns": ["yearly"], "to": "staff", "to_columns": ["id"] } },
+        "metrics": { "yearly_cost": { "table": "staff", "formula": "sum(yearly)" } },
+    });
+    Api::of(&server).ok(&format!("PUT {LAYER}"), layer).await;
+    for (tool, arguments) in [
+        ("get_tables", json!({})),
+        ("get_tables", json!({ "search": "year" })),
+        ("get_tables", json!({ "search": "annual" })),
+        ("get_columns", json!({ "tableName": "staff" })),
+        ("execute_query_sql", json!({ "sql": "SELECT yearli FROM staff" })),
+    ] {
+        for (key, named) in [("all", true), ("agent", false)] {
+            let answer = call(&server.client(key), tool, arguments.clone()).await.to_string();
+            assert_eq!(answer.contains("yearly"), named, "{key} {arguments}: {answer}");
+        }
+    }
 }
 
 #[tokio::test]

@@ -124,3 +124,24 @@ async fn doctor_flags_a_superuser() {
         "{report}"
     );
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_column_that_could_name_hidden_objects_closes_its_table_until_it_is_denied() {
+    let script = "CREATE DOMAIN target AS regclass; CREATE DOMAIN targets AS target[]; CREATE DOMAIN region AS text;
+        CREATE TYPE job AS (n int, targets targets); CREATE TYPE place AS (r region);
+        CREATE TYPE span AS RANGE (subtype = regrole)";
+    let database = TestDatabase::with(Engine::Postgres, script).await;
+    let closing = ["regclass", "regtype[]", "target", "targets", "job", "job[]", "span", "span_multirange", "pg_type"];
+    let open = ["region", "place[]", "regconfig", "oid", "int4multirange"];
+    for (number, name) in closing.iter().chain(&open).enumerate() {
+        database.execute(&format!("CREATE TABLE t{number} (id int, c {name})")).await;
+    }
+    let (all, denying) = (site(&database.url(), "['*']"), site(&database.url(), "['*'], deny_columns = ['t4.c']"));
+    let (all, denying) = (all.serve().await, denying.serve().await);
+    for (number, name) in closing.iter().chain(&open).enumerate() {
+        let answer = all.client("agent").query(&format!("SELECT to_jsonb(t) FROM t{number} t")).await;
+        assert_eq!(answer["error"]["code"].as_str(), closing.contains(name).then_some("policy.type"), "{name}");
+    }
+    assert_eq!(denying.client("agent").query("SELECT to_jsonb(t4) FROM t4").await["rows"], json!([]));
+}

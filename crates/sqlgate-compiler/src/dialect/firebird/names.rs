@@ -11,7 +11,6 @@ pub static SCOPING: Scoping = Scoping {
     exact_ctes: |_| true,
     exact_columns: |_| true,
     is_catalog,
-    reads_catalog: |_| false,
     one_row_table: Some("rdb$database"),
     builtin_schema: None,
     usual_schema: None,

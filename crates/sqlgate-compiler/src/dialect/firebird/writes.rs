@@ -29,6 +29,7 @@ pub static WRITES: Writes = Writes {
     placeholder: |out, _, _, _| out.push('?'),
     converted_by: |_, _| None,
     stored_as,
+    warns_of_bad_values: false,
     json_numbers_are_doubles: false,
     frozen_as: typed_literal,
 };

@@ -11,7 +11,6 @@ pub static SCOPING: Scoping = Scoping {
     exact_ctes: |server| server.case_sensitive_tables && server.profile == Profile::Main,
     exact_columns: |_| false,
     is_catalog,
-    reads_catalog: |_| false,
     one_row_table: Some("dual"),
     builtin_schema: None,
     usual_schema: None,

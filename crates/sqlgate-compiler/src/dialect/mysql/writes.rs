@@ -29,19 +29,23 @@ pub static WRITES: Writes = Writes {
     placeholder: |out, _, _, _| out.push('?'),
     converted_by,
     stored_as,
+    warns_of_bad_values: true,
     json_numbers_are_doubles: true,
     frozen_as: typed_literal,
 };
 
 /// `0x31`, `b'1'` and an enum are numbers to a numeric column, and strings to a SELECT.
 fn converted_by(column: &Column, family: Family) -> Option<Conversion> {
-    use Family::{Binary, Date, Decimal, Float, Integer, Other, Timestamp};
+    use Family::{Binary, Char, Date, Decimal, Float, Integer, Other, Text, Timestamp};
     match (column.ty.family, family) {
         // A double's half goes to the even neighbour, where a cast takes it away from zero.
         (Integer, Float) => Some(Conversion::Call("round")),
         // A quotient has more digits than a SELECT shows.
         (Float, Decimal | Binary | Other) => Some(Conversion::Plus("0e0")),
         (Float, Float) if column.ty.size == Some(8) => Some(Conversion::Plus("0e0")),
+        // A FLOAT is widened before it is printed.
+        (Text | Char, Float) => Some(Conversion::Plus("0e0")),
+        (Other, Other) if column.type_name.starts_with("bit") => Some(Conversion::Cast("UNSIGNED")),
         // The seconds are rounded first, which may reach the next day.
         (Date, Timestamp) => Some(Conversion::Cast("DATETIME(0)")),
         _ => None,

@@ -10,7 +10,6 @@ pub static SCOPING: Scoping = Scoping {
     exact_ctes: |_| true,
     exact_columns: |_| true,
     is_catalog,
-    reads_catalog: |_| false,
     one_row_table: Some("dual"),
     builtin_schema: Some("sys"),
     usual_schema: None,

@@ -27,6 +27,7 @@ pub static WRITES: Writes = Writes {
     placeholder: |out, number, _, _| numbered(out, ":", number),
     converted_by: |_, _| None,
     stored_as: own_type_if_rounded,
+    warns_of_bad_values: false,
     json_numbers_are_doubles: false,
     frozen_as,
 };

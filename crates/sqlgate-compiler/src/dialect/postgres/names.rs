@@ -11,7 +11,6 @@ pub static SCOPING: Scoping = Scoping {
     exact_ctes: |_| true,
     exact_columns: |_| true,
     is_catalog,
-    reads_catalog,
     one_row_table: None,
     builtin_schema: Some("pg_catalog"),
     usual_schema: Some("public"),
@@ -86,9 +85,4 @@ fn placeholder(out: &mut String, number: usize, parameter: &Parameter) {
         Family::Date => "::date",
         _ => "",
     });
-}
-
-fn reads_catalog(type_name: &str) -> bool {
-    const OBJECTS: [&str; 8] = ["class", "namespace", "oper", "operator", "proc", "procedure", "role", "type"];
-    type_name.strip_prefix("reg").is_some_and(|object| OBJECTS.contains(&object.trim_end_matches("[]")))
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::dialect::spelling::numbered;
-use crate::dialect::writes::{FrozenAs, InsertedKey, Locking, Writes};
+use crate::dialect::writes::{Conversion, FrozenAs, InsertedKey, Locking, Writes};
 use crate::schema::Column;
 use crate::types::Family;
 
@@ -27,18 +27,30 @@ pub static WRITES: Writes = Writes {
     cascades_fire_triggers: true,
     moves_by_deleting: true,
     placeholder: |out, number, _, _| numbered(out, "$", number),
-    converted_by: |_, _| None,
+    converted_by,
     stored_as,
+    warns_of_bad_values: false,
     json_numbers_are_doubles: false,
     frozen_as,
 };
+
+/// The name of the column's type, or of what its domain stands for, if that is built in.
+fn built_in(column: &Column) -> Option<&str> {
+    column.base_type.as_deref().or(column.user_type.is_none().then_some(&column.type_name))
+}
+
+/// A `name` keeps 63 bytes, and drops the rest without a word.
+fn converted_by(column: &Column, _: Family) -> Option<Conversion> {
+    (built_in(column) == Some("name")).then_some(Conversion::Cast("name"))
+}
 
 /// A cast to `varchar(3)` or `bit(3)` cuts a value that an assignment would refuse, and either may stand inside an
 /// array, a domain or a composite type. A value that is not cast is assigned from its text.
 fn stored_as(column: &Column, family: Family) -> Option<Cow<'_, str>> {
     let textual = matches!(family, Family::Text | Family::Char);
-    let is = |names: &[&str]| names.iter().any(|name| column.type_name.starts_with(name));
-    let never_cut = ["text[", "smallint[", "integer[", "bigint[", "numeric", "real[", "double ", "date[", "time"];
+    let is = |names: &[&str]| names.iter().any(|name| built_in(column).is_some_and(|own| own.starts_with(name)));
+    let never_cut =
+        ["text[", "name[", "smallint[", "integer[", "bigint[", "numeric", "real[", "double ", "date[", "time"];
     match column.ty.family {
         Family::Char if textual => None,
         // A char(n) loses its padding on the way.

@@ -10,7 +10,6 @@ pub static SCOPING: Scoping = Scoping {
     exact_ctes: |_| false,
     exact_columns: |_| false,
     is_catalog,
-    reads_catalog: |_| false,
     one_row_table: None,
     builtin_schema: None,
     usual_schema: Some("main"),

@@ -26,6 +26,7 @@ pub static WRITES: Writes = Writes {
     converted_by: |_, _| None,
     // A column's affinity never rounds or cuts a value.
     stored_as: |_, _| None,
+    warns_of_bad_values: false,
     json_numbers_are_doubles: false,
     frozen_as: |_, _| FrozenAs::default(),
 };

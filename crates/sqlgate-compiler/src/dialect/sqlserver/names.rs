@@ -10,7 +10,6 @@ pub static SCOPING: Scoping = Scoping {
     exact_ctes: |server| server.case_sensitive_tables,
     exact_columns: |server| server.case_sensitive_columns,
     is_catalog,
-    reads_catalog: |_| false,
     one_row_table: None,
     builtin_schema: None,
     usual_schema: Some("dbo"),

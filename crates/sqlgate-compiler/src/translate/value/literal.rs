@@ -142,7 +142,7 @@ fn field(text: Option<&str>, digits: std::ops::RangeInclusive<usize>) -> Option<
     text.filter(|text| digits.contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit()))?.parse().ok()
 }
 
-fn iso_date(text: &str) -> Option<String> {
+pub(crate) fn iso_date(text: &str) -> Option<String> {
     let mut parts = text.splitn(3, '-');
     let (year, month, day) = (field(parts.next(), 4..=4)?, field(parts.next(), 1..=2)?, field(parts.next(), 1..=2)?);
     let days = match month {
@@ -154,7 +154,7 @@ fn iso_date(text: &str) -> Option<String> {
     (year > 0 && (1..=days).contains(&day)).then(|| format!("{year:04}-{month:02}-{day:02}"))
 }
 
-fn iso_time(text: &str, most_digits: usize) -> Option<String> {
+pub(crate) fn iso_time(text: &str, most_digits: usize) -> Option<String> {
     let (clock, fraction) = text.split_once('.').unwrap_or((text, ""));
     let mut parts = clock.splitn(3, ':');
     let (hour, minute) = (field(parts.next(), 1..=2)?, field(parts.next(), 2..=2)?);

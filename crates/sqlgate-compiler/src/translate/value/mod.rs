@@ -19,6 +19,7 @@ use std::fmt::Display;
 
 pub(super) use compare::Flaw;
 pub(super) use literal::period;
+pub(crate) use literal::{iso_date, iso_time};
 pub(super) use logic::one_of;
 
 use crate::diagnostic::{Diagnostic, Result};

@@ -20,6 +20,14 @@
       FROM pg_namespace WHERE oid = c.relnamespace
     )
   ) AS oids
+), naming_type AS (
+  -- These print a number as the name of the object that has it, or fail on a name that no object has.
+  SELECT ARRAY(
+    SELECT oid FROM pg_type
+    WHERE typnamespace = 'pg_catalog'::regnamespace AND typname = ANY (
+      '{aclitem,regclass,regcollation,regdictionary,regnamespace,regoper,regoperator,regproc,regprocedure,regrole,regtype}'
+    )
+  ) AS oids
 ), foreign_key AS NOT MATERIALIZED (
   -- A key between partitioned tables is copied for each part of either. `copy_of` tells which end a copy stands for.
   SELECT k.oid, k.conrelid, k.confrelid, k.conname, k.conparentid,
@@ -98,6 +106,24 @@ SELECT json_build_object(
           ELSE format_type(a.atttypid, a.atttypmod)
         END,
         'userType', CASE WHEN n.nspname <> 'pg_catalog' THEN json_build_object('schema', n.nspname, 'name', e.typname) END,
+        'baseType', CASE WHEN y.typtype = 'd' AND base.namespace = 'pg_catalog'::regnamespace THEN format_type(base.oid, base.modifier) END,
+        'readsCatalog', CASE WHEN y.typtype = 'b' AND y.typelem = 0 THEN ARRAY[y.oid] ELSE ARRAY(
+          -- Through domains, arrays, composite types and ranges. A multirange depends on its range.
+          WITH RECURSIVE inside(oid) AS (
+            SELECT y.oid
+            UNION
+            SELECT step.oid FROM inside i, LATERAL (SELECT * FROM pg_type WHERE oid = i.oid OFFSET 0) o, unnest(
+              ARRAY[o.typbasetype, o.typelem] || CASE o.typtype
+                WHEN 'c' THEN ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = o.typrelid AND attnum > 0)
+                WHEN 'r' THEN ARRAY(SELECT rngsubtype FROM pg_range WHERE rngtypid = o.oid)
+                WHEN 'm' THEN ARRAY(
+                  SELECT refobjid FROM pg_depend WHERE classid = 'pg_type'::regclass AND objid = o.oid AND refclassid = classid
+                )
+              END
+            ) step(oid)
+          )
+          TABLE inside
+        ) END && (TABLE naming_type),
         'fields', ARRAY(
           SELECT f.attname FROM pg_attribute f
           WHERE y.typrelid <> 0 AND f.attrelid = y.typrelid AND f.attnum > 0 AND NOT f.attisdropped ORDER BY f.attnum
@@ -129,13 +155,13 @@ SELECT json_build_object(
         OFFSET 0
       ) d,
       LATERAL (
-        WITH RECURSIVE domain(oid, modifier, next, next_modifier) AS (
-          SELECT y.oid, a.atttypmod, y.typbasetype, y.typtypmod
+        WITH RECURSIVE domain(oid, namespace, modifier, next, next_modifier) AS (
+          SELECT y.oid, y.typnamespace, a.atttypmod, y.typbasetype, y.typtypmod
           UNION ALL
-          SELECT b.oid, greatest(m.modifier, m.next_modifier), b.typbasetype, b.typtypmod
+          SELECT b.oid, b.typnamespace, greatest(m.modifier, m.next_modifier), b.typbasetype, b.typtypmod
           FROM domain m, LATERAL (SELECT * FROM pg_type WHERE oid = m.next OFFSET 0) b
         )
-        SELECT oid, modifier FROM domain WHERE next = 0
+        SELECT oid, namespace, modifier FROM domain WHERE next = 0
       ) base
     WHERE a.attrelid = t.oid AND a.attnum > 0 AND NOT a.attisdropped
     ORDER BY a.attnum
