@@ -31,4 +31,5 @@ pub use pool::PoolStatistics;
 pub use postgres::PostgresAddress;
 pub use rows::{Cap, Caps, JsonRows, ResultColumn, ValueRows};
 pub use settings::Settings;
+pub use sqlite::count_sqlite_memory;
 pub use transaction::{Commit, Executed, Preview, Transaction, WriteOptions};

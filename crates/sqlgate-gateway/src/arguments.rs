@@ -4,7 +4,11 @@ use serde_json::{Map, Value};
 use sqlgate_compiler::{Dialect, dialect};
 
 use crate::ToolError;
+use crate::record::short;
 use crate::tools::Builtin;
+
+/// For every argument but `sql`, which has the compiler's budgets.
+const MAX_BYTES: usize = 16 << 10;
 
 /// Arguments that are all known strings, with the required ones present.
 #[derive(Clone, Copy)]
@@ -18,10 +22,13 @@ impl<'a> Arguments<'a> {
         };
         for (name, value) in given {
             if !tool.parameters.iter().any(|parameter| parameter.name == name) {
-                return refuse("request.unknown_argument", format!("There is no argument {name:?}"));
+                return refuse("request.unknown_argument", format!("There is no argument {:?}", short(name)));
             }
             if !(value.is_string() || value.is_null()) {
                 return refuse("request.invalid_argument", format!("{name} must be a string"));
+            }
+            if name != "sql" && value.as_str().is_some_and(|text| text.len() > MAX_BYTES) {
+                return refuse("request.invalid_argument", format!("{name} is longer than {MAX_BYTES} bytes"));
             }
         }
         let arguments = Self(given);
@@ -47,7 +54,7 @@ impl<'a> Arguments<'a> {
         let Some(name) = self.get("dialect") else { return Ok(native) };
         Dialect::named(name).ok_or_else(|| {
             let names = dialect::ALL.map(|dialect| dialect.name).join(", ");
-            ToolError::new("request.invalid_argument", format!("There is no dialect {name:?}"))
+            ToolError::new("request.invalid_argument", format!("There is no dialect {:?}", short(name)))
                 .hint(format!("Leave it out to write {} SQL, or use one of {names}.", native.title))
         })
     }

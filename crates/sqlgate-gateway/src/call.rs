@@ -9,7 +9,7 @@ use crate::approval::{self, Submission};
 use crate::arguments::Arguments;
 use crate::elicitation::Elicitation;
 use crate::monitor::{Tool, TraceParent, trace};
-use crate::record::{Facts, Record};
+use crate::record::{Facts, Record, short};
 use crate::tools::{BUILTINS, Builtin};
 use crate::write::Write;
 use crate::{Caller, Gateway, Query, StartError, ToolError, discovery, query};
@@ -100,7 +100,7 @@ pub(crate) fn check_handlers() -> Result<(), StartError> {
 }
 
 pub(crate) fn unknown_tool(name: &str) -> ToolError {
-    ToolError::new(UNKNOWN_TOOL, format!("There is no tool {name:?}"))
+    ToolError::new(UNKNOWN_TOOL, format!("There is no tool {:?}", short(name)))
 }
 
 fn find(name: &str) -> Option<(&'static Builtin, Handler)> {

@@ -1,32 +1,25 @@
 //! The query path: compile against a fresh schema, then run.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Instant;
 
 use sqlgate_compiler::schema::TableLookup;
-use sqlgate_compiler::{Argument, Dialect, Options, Plan, compile, referenced_tables};
+use sqlgate_compiler::{Argument, Budgets, Dialect, Options, Plan, compile, referenced_tables};
 use sqlgate_engines::Caps;
-use tokio::sync::Semaphore;
 
 use crate::arguments::Arguments;
+pub(crate) use crate::compiling::compiling;
+use crate::compiling::{BUDGETS, briefly, is_over_budget, room_for};
 use crate::monitor::trace;
 use crate::record::Facts;
 use crate::source::Loaded;
 use crate::{Caller, Key, ToolError, discovery};
-
-/// Longer text is compiled off the async workers. This much takes well under a millisecond.
-const INLINE_BYTES: usize = 16 << 10;
 
 /// More than any engine can plan.
 const MAX_TABLES: usize = 2000;
 
 /// No engine has longer names, so a longer one is not looked for.
 const MAX_NAME_BYTES: usize = 1024;
-
-/// Bounds the threads and the memory that large statements take together.
-static LARGE_COMPILATIONS: LazyLock<Semaphore> =
-    LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4))));
 
 /// A query to compile.
 #[derive(Clone, Copy)]
@@ -50,6 +43,7 @@ pub(crate) async fn run(caller: &Caller, query: Query<'_>, facts: &mut Facts) ->
     let (key, plan) = (&caller.key, caller.compile(query).await?);
     facts.tables.clone_from(&plan.tables);
     let caps = Caps { rows: key.policy.max_rows, bytes: key.policy.max_result_bytes };
+    let _room = room_for(&plan.command)?;
     trace::stage("run");
     let rows = key.source.database().query(&plan.command, caps, key.policy.timeout()).await?;
     facts.rows = Some(rows.row_count);
@@ -67,6 +61,7 @@ impl Caller {
                     schema.keep(&loaded, &plan.tables, now);
                     return Ok(plan);
                 }
+                Err(error) if is_over_budget(&error) => return Err(error),
                 Err(error) => failed = Some((loaded, error)),
             }
         }
@@ -105,31 +100,41 @@ impl Caller {
     }
 
     pub(crate) async fn compile_against(&self, query: Query<'_>, loaded: &Arc<Loaded>) -> Result<Plan, ToolError> {
-        let run = |key: &Key, loaded: &Loaded, query: Query<'_>| {
+        let run = |key: &Key, loaded: &Loaded, query: Query<'_>, budgets: &Budgets| {
             let options = Options {
                 source: query.dialect,
                 snapshot: Some(&loaded.snapshot),
                 row_cap: Some(key.policy.max_rows),
                 arguments: query.arguments,
+                budgets,
                 on_stage: trace::stage,
                 ..Options::new(key.source.dialect(), &key.grant)
             };
             Ok(compile(query.sql, &options)?)
         };
-        if query.sql.len() <= INLINE_BYTES {
-            return guarded(|| run(&self.key, loaded, query));
+        if let Some(result) = briefly(query.sql.len(), |budgets| run(&self.key, loaded, query, budgets)) {
+            return result;
         }
         trace::stage("compile");
         let (key, loaded, dialect) = (Arc::clone(&self.key), Arc::clone(loaded), query.dialect);
         let (sql, arguments) = (query.sql.to_owned(), query.arguments.to_vec());
-        Box::pin(compiling(sql.len(), move || run(&key, &loaded, Query { sql: &sql, dialect, arguments: &arguments })))
-            .await
+        Box::pin(compiling(sql.len(), move || {
+            run(&key, &loaded, Query { sql: &sql, dialect, arguments: &arguments }, &BUDGETS)
+        }))
+        .await
     }
 }
 
 pub(crate) async fn lookups(query: Query<'_>) -> Result<Vec<TableLookup>, ToolError> {
-    let (sql, dialect) = (query.sql.to_owned(), query.dialect);
-    let mut lookups = compiling(sql.len(), move || Ok(referenced_tables(&sql, dialect)?)).await?;
+    let dialect = query.dialect;
+    let parse = move |sql: &str| Ok(referenced_tables(sql, dialect)?);
+    let mut lookups = match briefly(query.sql.len(), |_| parse(query.sql)) {
+        Some(result) => result?,
+        None => {
+            let sql = query.sql.to_owned();
+            compiling(sql.len(), move || parse(&sql)).await?
+        }
+    };
     if lookups.len() > MAX_TABLES {
         return Err(ToolError::new("resource.work", format!("The statement names more than {MAX_TABLES} tables")));
     }
@@ -140,30 +145,4 @@ pub(crate) async fn lookups(query: Query<'_>) -> Result<Vec<TableLookup>, ToolEr
 /// Whether a name is worth asking the engine about.
 pub(crate) fn could_exist(lookup: &TableLookup) -> bool {
     lookup.schema.iter().chain([&lookup.name]).all(|name| name.len() <= MAX_NAME_BYTES && !name.contains('\0'))
-}
-
-/// Runs the compiler on `bytes` of SQL: here if they are few, and otherwise off the async workers.
-pub(crate) async fn compiling<T: Send + 'static>(
-    bytes: usize,
-    work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
-) -> Result<T, ToolError> {
-    if bytes <= INLINE_BYTES {
-        return guarded(work);
-    }
-    let turn = LARGE_COMPILATIONS.acquire().await;
-    let done = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
-        work()
-    });
-    done.await.unwrap_or_else(|_| Err(compiler_fault()))
-}
-
-/// A fault in the compiler refuses one statement instead of ending a connection. The compiler changes no shared state.
-fn guarded<T>(work: impl FnOnce() -> Result<T, ToolError>) -> Result<T, ToolError> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(compiler_fault()))
-}
-
-fn compiler_fault() -> ToolError {
-    ToolError::new("capability.internal", "sqlgate failed on this statement, and ran nothing")
-        .hint("Try writing it another way.")
 }

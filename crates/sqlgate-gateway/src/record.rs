@@ -92,7 +92,6 @@ impl<'a> Record<'a> {
 
     fn event(&mut self, verdict: Verdict) -> Event {
         let (key, call, facts) = (&self.caller.key, self.call, std::mem::take(&mut self.facts));
-        let short = |name: &str| name[..name.floor_char_boundary(NAME_BYTES)].to_owned();
         let channel = match call.channel {
             Channel::Http => "http",
             Channel::Stdio => "stdio",
@@ -104,7 +103,7 @@ impl<'a> Record<'a> {
             actor: key.person.as_ref().map(Person::actor),
             detail: key.person.as_ref().map(|person| json!({ "subject": person.subject })),
             channel: Some(channel.into()),
-            client: call.client.map(short),
+            client: call.client.map(|name| short(name).into()),
             key: Some(key.name.clone()),
             database: Some(key.settings.database.clone()),
             tables: facts.tables.iter().map(ToString::to_string).collect(),
@@ -112,7 +111,7 @@ impl<'a> Record<'a> {
             duration_micros: self.started.elapsed().as_micros().try_into().ok(),
             request_id: facts.request_id,
             approver: facts.approver,
-            ..Event::new(Kind::Call, short(call.tool), verdict)
+            ..Event::new(Kind::Call, short(call.tool).to_owned(), verdict)
         };
         let bytes = if self.code.as_deref() == Some("limit.rate") { RATE_LIMITED_SQL_BYTES } else { MAX_SQL_BYTES };
         if let Some(tool) = key.custom_tool(call.tool) {
@@ -126,6 +125,11 @@ impl<'a> Record<'a> {
             None => event,
         }
     }
+}
+
+/// As much of a name that the client chose as is kept or quoted.
+pub(crate) fn short(name: &str) -> &str {
+    &name[..name.floor_char_boundary(NAME_BYTES)]
 }
 
 /// A custom tool's arguments for the audit: as they were sent, or if they are long, the start of their JSON.

@@ -1,10 +1,8 @@
 //! Opens a file that exists, and walls the connection in.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -14,15 +12,16 @@ use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 
 use super::catalog::Index;
-use super::functions;
-use crate::blocking::{self, Interrupt};
+use super::stop::{self, Stopper};
+use super::{functions, heap};
+use crate::blocking;
 use crate::driver::{Access, Connection, Connector};
 use crate::endpoint::{Target, decode};
 use crate::error::{Error, Result};
 
 const LOCK_POLL: Duration = Duration::from_millis(2);
 
-/// For all of SQLite in this process. Without it, one row of 2,000 large values would take 64 GiB.
+/// For all of SQLite in a host's process that does not have each command's memory counted.
 const MAX_HEAP_BYTES: i64 = 1 << 30;
 
 // SQLite's hooks run on the connection's own thread, and the busy handler can be given no state.
@@ -31,10 +30,11 @@ thread_local! {
     static IN_COMMAND: Cell<bool> = const { Cell::new(false) };
     static LOCK_TIMEOUT: Cell<Duration> = const { Cell::new(Duration::from_secs(10)) };
     static WAITING_SINCE: Cell<Option<std::time::Instant>> = const { Cell::new(None) };
-    static ABORTED: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
 }
 
 pub(super) struct Session {
+    /// Comes before `db`, so that it is dropped first.
+    pub stopper: Stopper,
     pub db: rusqlite::Connection,
     path: PathBuf,
     /// What the catalog held when it was last read.
@@ -92,7 +92,7 @@ impl Session {
         db.query_row("PRAGMA schema_version", [], |_| Ok(()))?;
         functions::register(&db)?;
         db.authorizer(Some(authorize))?;
-        Ok(Self { db, path, index: None, identity })
+        Ok(Self { stopper: Stopper::of(&db), db, path, index: None, identity })
     }
 
     /// Starts a call outside a transaction. It fails if the file has been replaced, so that the pool opens the new one.
@@ -101,21 +101,12 @@ impl Session {
         if identity(&self.path)? == self.identity { Ok(()) } else { Err(Error::unavailable("The file was replaced")) }
     }
 
-    /// Does `work` with the authorizer on.
-    pub fn guarded<T>(&self, work: impl FnOnce(&rusqlite::Connection) -> T) -> T {
+    /// Does `work` with the authorizer on and its memory counted, of which it may have `extra` bytes more than others.
+    pub fn guarded<T>(&self, extra: usize, work: impl FnOnce(&rusqlite::Connection) -> Result<T>) -> Result<T> {
         IN_COMMAND.set(true);
-        let result = work(&self.db);
+        let result = heap::counted(extra, || work(&self.db));
         IN_COMMAND.set(false);
         result
-    }
-
-    pub fn interrupter(&self) -> Interrupt {
-        let aborted = ABORTED.with(|aborted| aborted.get_or_init(Arc::default).clone());
-        let handle = self.db.get_interrupt_handle();
-        Arc::new(move || {
-            aborted.store(true, Relaxed);
-            handle.interrupt();
-        })
     }
 }
 
@@ -142,8 +133,7 @@ fn identity(path: &Path) -> Result<Identity> {
 fn wait_for_lock(attempts: i32) -> bool {
     let since = WAITING_SINCE.get().filter(|_| attempts > 0).unwrap_or_else(std::time::Instant::now);
     WAITING_SINCE.set(Some(since));
-    let aborted = ABORTED.with(|aborted| aborted.get().is_some_and(|aborted| aborted.load(Relaxed)));
-    let patient = !aborted && since.elapsed() < LOCK_TIMEOUT.get();
+    let patient = !stop::is_asked() && since.elapsed() < LOCK_TIMEOUT.get();
     if patient {
         std::thread::sleep(LOCK_POLL);
     }

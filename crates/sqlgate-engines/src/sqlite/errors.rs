@@ -30,10 +30,7 @@ impl From<rusqlite::Error> for Error {
                 return Error::new(Class::RowTooLarge, "A value that the query reads or builds is too large")
                     .hint("Leave that column out, or select its length.");
             }
-            ffi::SQLITE_NOMEM => {
-                return Error::other("The query needs more memory than SQLite is given")
-                    .hint("Read or build fewer large values at once.");
-            }
+            ffi::SQLITE_NOMEM => return super::heap::exhausted(),
             _ => Class::Other,
         };
         Error::engine(class, code, message)

@@ -5,7 +5,9 @@ mod connect;
 mod definitions;
 mod errors;
 mod functions;
+mod heap;
 mod read;
+mod stop;
 mod values;
 mod write;
 
@@ -15,6 +17,7 @@ use sqlgate_compiler::schema::{Server, Table, TableLookup};
 use sqlgate_compiler::{Command, dialect};
 
 use self::connect::Session;
+pub use self::heap::count_sqlite_memory;
 use crate::blocking::{BlockingConnection, Interrupt};
 use crate::driver::{Begin, Driver, Finding, TableColumns};
 use crate::error::Result;
@@ -79,6 +82,6 @@ impl BlockingConnection for Session {
     }
 
     fn interrupt(&self) -> Interrupt {
-        self.interrupter()
+        self.stopper.interrupt()
     }
 }

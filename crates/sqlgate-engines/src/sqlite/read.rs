@@ -1,27 +1,71 @@
 //! Runs a command and collects its rows.
 
 use rusqlite::limits::Limit;
-use rusqlite::{Row, Statement};
+use rusqlite::{Connection, Row, Statement};
 use sqlgate_compiler::Command;
 
 use super::connect::Session;
 use super::values;
-use crate::error::{Error, Result};
+use crate::error::{Class, Error, Result};
 use crate::rows::Rows;
 
 /// SQLite works in this process's memory, so a query may handle no value longer than this, or than its byte cap.
-const MAX_VALUE_BYTES: usize = 32 << 20;
+pub(super) const MAX_VALUE_BYTES: usize = 32 << 20;
+
+/// Nothing can interrupt one call, and LIKE and GLOB go through a value for each byte of their pattern, as the JSON
+/// functions do for each path. Replacing LIKE would lose its use of indexes. So a query starts with this limit on
+/// patterns and arguments, and if it needs more, runs again with the limit on values lowered by as much.
+const FIRST_PASSES: i32 = 64;
+const FACTORS: [i32; 6] = [1, 4, 16, 64, 256, 1024];
 
 pub(super) fn query(session: &Session, command: &Command, rows: &mut Rows) -> Result<()> {
-    let longest = i32::try_from(rows.caps().bytes.max(MAX_VALUE_BYTES)).unwrap_or(i32::MAX);
-    session.db.set_limit(Limit::SQLITE_LIMIT_LENGTH, longest)?;
-    session.guarded(|db| {
-        let mut statement = db.prepare(command.sql())?;
-        if !statement.readonly() {
-            return Err(Error::other("The statement would write, and only reads are allowed here"));
+    let longest = rows.caps().bytes.max(MAX_VALUE_BYTES);
+    // A key with a higher byte cap has room for a few copies of such a value.
+    let extra = (longest - MAX_VALUE_BYTES).saturating_mul(4);
+    let longest = i32::try_from(longest).unwrap_or(i32::MAX);
+    let mut result = Ok(());
+    for factor in FACTORS {
+        limit(session, longest / factor, FIRST_PASSES * factor)?;
+        result = session.guarded(extra, |db| attempt(db, command, rows));
+        match &mut result {
+            Err(error) if needs_more_passes(error) => rows.clear(),
+            Err(error) if factor > 1 && error.class == Class::RowTooLarge => {
+                let (kibibytes, passes) = (longest / factor / 1024, FIRST_PASSES * factor / 4);
+                *error = Error::new(
+                    Class::RowTooLarge,
+                    format!(
+                        "A query with a LIKE or GLOB pattern of over {passes} bytes, or a call with over {passes} \
+                         arguments, may handle no value over {kibibytes} KiB"
+                    ),
+                )
+                .hint("Shorten the pattern or the call, or search with instr().");
+                break;
+            }
+            _ => break,
         }
-        collect(&mut statement, command, rows, false)
-    })
+    }
+    limit(session, longest, i32::MAX)?;
+    result
+}
+
+fn limit(session: &Session, value_bytes: i32, passes: i32) -> Result<()> {
+    session.db.set_limit(Limit::SQLITE_LIMIT_LENGTH, value_bytes)?;
+    session.db.set_limit(Limit::SQLITE_LIMIT_LIKE_PATTERN_LENGTH, passes)?;
+    session.db.set_limit(Limit::SQLITE_LIMIT_FUNCTION_ARG, passes)?;
+    Ok(())
+}
+
+/// These errors have no codes of their own.
+fn needs_more_passes(error: &Error) -> bool {
+    ["LIKE or GLOB pattern too complex", "too many arguments on function"].iter().any(|it| error.message.contains(it))
+}
+
+fn attempt(db: &Connection, command: &Command, rows: &mut Rows) -> Result<()> {
+    let mut statement = db.prepare(command.sql())?;
+    if !statement.readonly() {
+        return Err(Error::other("The statement would write, and only reads are allowed here"));
+    }
+    collect(&mut statement, command, rows, false)
 }
 
 /// Binds and steps `statement`, until `rows` is full or, with `to_the_end`, until it is done.

@@ -20,7 +20,7 @@ pub(super) fn begin(session: &Session, begin: &Begin) -> Result<()> {
 pub(super) fn execute(session: &Session, command: &Command, rows: &mut Rows) -> Result<u64> {
     // A row is rewritten whole, with its long values that the statement never names.
     session.db.set_limit(Limit::SQLITE_LIMIT_LENGTH, i32::MAX)?;
-    session.guarded(|db| read::collect(&mut db.prepare(command.sql())?, command, rows, true))?;
+    session.guarded(0, |db| read::collect(&mut db.prepare(command.sql())?, command, rows, true))?;
     Ok(session.db.changes())
 }
 

@@ -64,6 +64,68 @@ async fn the_engine_is_a_second_wall() {
     assert!(error.message.starts_with("no such column") && !error.message.contains("SELECT"), "{error:?}");
 }
 
+/// SQL for `count` times the letter a.
+fn many(count: usize) -> String {
+    format!("printf('%.{count}c', 'a')")
+}
+
+#[tokio::test]
+async fn a_call_that_could_run_for_hours_is_refused() {
+    let fixture = Fixture::sample(Sqlite).await;
+    let (text, part) = ("v.text", format!("{} || 'b'", many(1_000_000)));
+    for (call, said) in [
+        (format!("instr({text}, {part})"), "too long"),
+        (format!("replace({text}, {part}, '')"), "too long"),
+        (format!("trim({text}, replace({part}, 'a', 'c') || 'a')"), "too long"),
+        (format!("unhex({text}, {part})"), "too long"),
+        (format!("json_patch(json_array({text}), json_array({part}))"), "too long"),
+        (format!("{text} REGEXP '[ab]{{900}}c'"), "too long"),
+        (format!("{text} LIKE '%' || {} || 'b'", many(40_000)), "no value over"),
+        (format!("{text} GLOB '*' || {} || 'b'", many(40_000)), "no value over"),
+        (format!("json_extract(json_array({text}){})", ", '$[#-1]'".repeat(900)), "no value over"),
+    ] {
+        let sql = format!("WITH v AS MATERIALIZED (SELECT hex(zeroblob(4500000)) AS text) SELECT {call} FROM v");
+        let error = fixture.capped(&sql, Caps { bytes: 65_536, ..Caps::NONE }).await.unwrap_err();
+        assert!(error.message.contains(said), "{call}: {error:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_large_value_or_a_long_pattern_alone_is_answered() {
+    let fixture = Fixture::sample(Sqlite).await;
+    let (text, caps) = (format!("({} || 'b')", many(9_000_000)), Caps { bytes: 65_536, ..Caps::NONE });
+    for (sql, expected) in [
+        (
+            format!("instr({text}, 'ab'), trim({text}, 'a'), {text} LIKE '%ab', {text} REGEXP 'b$'"),
+            json!([[9_000_000, "b", 1, 1]]),
+        ),
+        // The long pattern is met after two rows have been taken.
+        (
+            format!("id, name LIKE iif(id < 3, '%', {}) FROM item ORDER BY id", many(5000)),
+            json!([[1, 1], [2, 1], [3, 0]]),
+        ),
+        (format!("json_array_length(json_array(0{}))", ", 0".repeat(499)), json!([[500]])),
+    ] {
+        let rows = fixture.capped(&format!("SELECT {sql}"), caps).await.unwrap();
+        assert_eq!(crate::support::parsed(&rows)["rows"], expected);
+    }
+}
+
+#[tokio::test]
+async fn a_timeout_stops_a_row_of_thousands_of_slow_calls() {
+    let script = "CREATE TABLE t (s); INSERT INTO t VALUES (hex(zeroblob(8000000)))";
+    let fixture = Fixture::new(Sqlite, script).await;
+    let command =
+        fixture.compile(&format!("SELECT {} FROM t", vec!["s LIKE '%0000000000000000000001'"; 1900].join(", "))).await;
+    let caps = Caps { bytes: 1 << 20, ..Caps::NONE };
+    let error = fixture.database.query(&command, caps, std::time::Duration::from_millis(300)).await.unwrap_err();
+    assert_eq!(error.class, Class::Timeout);
+    // A query that still ran would hold its lock on the file.
+    let writer = rusqlite::Connection::open(fixture.database.address()).unwrap();
+    writer.busy_timeout(std::time::Duration::ZERO).unwrap();
+    eventually("the query has stopped", async || writer.execute_batch("BEGIN EXCLUSIVE").is_ok()).await;
+}
+
 #[tokio::test]
 async fn text_that_is_not_utf8_is_shown_but_never_previewed() {
     let fixture = Fixture::new(Sqlite, "CREATE TABLE t (s TEXT); INSERT INTO t VALUES (CAST(x'61e9' AS TEXT))").await;

@@ -102,8 +102,11 @@ impl CustomTool {
         let known = |name: &String| parameters.contains_key(name) || self.kind == ToolKind::Dml && name == REQUEST_ID;
         if let Some(name) = given.keys().find(|name| !known(name)) {
             let names = parameters.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            return Err(ToolError::new("request.unknown_argument", format!("There is no argument {name:?}"))
-                .hint(format!("{} takes {}.", self.name, if names.is_empty() { "none" } else { &names })));
+            return Err(ToolError::new(
+                "request.unknown_argument",
+                format!("There is no argument {:?}", crate::record::short(name)),
+            )
+            .hint(format!("{} takes {}.", self.name, if names.is_empty() { "none" } else { &names })));
         }
         parameters.iter().map(|(name, parameter)| parameter.argument(name, given.get(name))).collect()
     }

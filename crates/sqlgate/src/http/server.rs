@@ -24,8 +24,8 @@ use super::stall::StallGuard;
 use crate::Config;
 use crate::mcp::Endpoint;
 
-/// Bounds a request's headers, which are read before anyone is authenticated.
-const MAX_BUFFER: usize = 64 << 10;
+/// Bounds a request's headers, which are read before anyone is authenticated. Each connection can hold this much.
+const MAX_BUFFER: usize = 32 << 10;
 
 pub(crate) struct Routes {
     /// Reached without the router, whose clones and boxes are a large part of a lookup's cost.

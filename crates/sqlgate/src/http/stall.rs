@@ -2,6 +2,7 @@
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -9,11 +10,35 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::Sleep;
 
+/// Once this much is unread on all sockets together, further clients get only [`SHORT_TIMEOUT`].
+const MAX_UNREAD_BYTES: usize = 64 << 20;
+const SHORT_TIMEOUT: Duration = Duration::from_secs(3);
+
+static UNREAD: AtomicUsize = AtomicUsize::new(0);
+
+/// A write that the client is holding up.
+struct Blocked {
+    bytes: usize,
+    timer: Pin<Box<Sleep>>,
+}
+
+impl Blocked {
+    fn new(bytes: usize, timeout: Duration) -> Self {
+        let crowded = UNREAD.fetch_add(bytes, Relaxed) > MAX_UNREAD_BYTES;
+        Self { bytes, timer: Box::pin(tokio::time::sleep(if crowded { timeout.min(SHORT_TIMEOUT) } else { timeout })) }
+    }
+}
+
+impl Drop for Blocked {
+    fn drop(&mut self) {
+        UNREAD.fetch_sub(self.bytes, Relaxed);
+    }
+}
+
 pub(super) struct StallGuard {
     socket: TcpStream,
     timeout: Duration,
-    /// Runs only while a write is blocked.
-    blocked: Option<Pin<Box<Sleep>>>,
+    blocked: Option<Blocked>,
 }
 
 impl StallGuard {
@@ -44,8 +69,9 @@ impl AsyncWrite for StallGuard {
             return written;
         }
         let timeout = self.timeout;
-        let timer = self.blocked.get_or_insert_with(|| Box::pin(tokio::time::sleep(timeout)));
-        timer.as_mut().poll(cx).map(|()| Err(io::ErrorKind::TimedOut.into()))
+        let bytes = || parts.iter().map(|part| part.len()).sum();
+        let blocked = self.blocked.get_or_insert_with(|| Blocked::new(bytes(), timeout));
+        blocked.timer.as_mut().poll(cx).map(|()| Err(io::ErrorKind::TimedOut.into()))
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -68,16 +94,22 @@ mod tests {
 
     use super::*;
 
-    #[tokio::test]
-    async fn a_reply_that_nobody_reads_is_given_up() {
+    async fn write_unread(timeout: Duration) -> io::ErrorKind {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let _client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
-        let mut socket = StallGuard::new(listener.accept().await.unwrap().0, Duration::from_millis(50));
-        let error = loop {
+        let mut socket = StallGuard::new(listener.accept().await.unwrap().0, timeout);
+        loop {
             if let Err(error) = socket.write_all(&[0; 1 << 16]).await {
-                break error;
+                return error.kind();
             }
-        };
-        assert_eq!(error.kind(), io::ErrorKind::TimedOut);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_reply_that_nobody_reads_is_given_up_and_sooner_among_many() {
+        assert_eq!(write_unread(Duration::from_millis(50)).await, io::ErrorKind::TimedOut);
+        let hour = Duration::from_hours(1);
+        let _others = Blocked::new(MAX_UNREAD_BYTES + 1, hour);
+        assert_eq!(tokio::time::timeout(hour / 60, write_unread(hour)).await, Ok(io::ErrorKind::TimedOut));
     }
 }

@@ -3,21 +3,29 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::{Body, HttpBody};
+use axum::body::{Body, BodyDataStream, HttpBody};
 use axum::http::StatusCode;
+use axum::http::header::CONTENT_LENGTH;
+use axum::response::Response;
 use bytes::Bytes;
-use futures_util::StreamExt;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use futures_util::{StreamExt, TryStreamExt};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::MAX_MESSAGE_BYTES;
+use super::room::{Portion, Room};
 
-/// A body up to this size never waits for others.
-const SMALL_BYTES: usize = 128 << 10;
+/// A body up to this size is not even weighed.
+const TINY_BYTES: usize = 1 << 10;
 
-/// The larger bodies that are being read or answered take no more than this together.
-const SHARED_BYTES: usize = 2 * MAX_MESSAGE_BYTES;
+/// A body up to this weight never waits for others. Each connection can hold one.
+const SMALL_BYTES: usize = 16 << 10;
 
-/// A parsed value takes some fifty times the bytes of the shortest JSON for it, so values are counted first.
+/// A body up to this weight never waits for the largest.
+const MEDIUM_BYTES: usize = 1 << 20;
+
+/// A parsed value can take a hundred times the bytes of the shortest JSON for it, so values are counted first. Each
+/// weighs as much as the text that would take the same memory.
+const VALUE_BYTES: usize = 160;
 const MAX_VALUES: usize = 200_000;
 
 pub(super) type Refusal = (StatusCode, &'static str);
@@ -27,47 +35,102 @@ const TOO_SLOW: Refusal = (StatusCode::REQUEST_TIMEOUT, "The request did not arr
 const CUT_SHORT: Refusal = (StatusCode::BAD_REQUEST, "The request's body was cut short.");
 const BUSY: Refusal = (StatusCode::SERVICE_UNAVAILABLE, "Too many large requests are running. Try again shortly.");
 
-/// A large body's share of the memory, held until its call ends.
-pub(super) type Share = Option<Arc<OwnedSemaphorePermit>>;
+/// A large body's share of the memory, held until its reply has been sent.
+#[derive(Default)]
+pub(super) struct Share {
+    portions: Vec<Portion>,
+    bytes: usize,
+}
+
+impl Share {
+    /// A reply can quote its request, and stays in memory for as long as the client leaves it unread.
+    pub fn until_sent(self, mut reply: Response) -> Response {
+        struct Held(Bytes, #[expect(dead_code, reason = "it is only held")] Arc<Share>);
+        impl AsRef<[u8]> for Held {
+            fn as_ref(&self) -> &[u8] {
+                &self.0
+            }
+        }
+        let length = reply.body().size_hint().exact();
+        if self.portions.is_empty() || length.is_some_and(|length| length <= SMALL_BYTES as u64) {
+            return reply;
+        }
+        reply.headers_mut().extend(length.map(|length| (CONTENT_LENGTH, length.into())));
+        let share = Arc::new(self);
+        let hold = move |chunk| Bytes::from_owner(Held(chunk, Arc::clone(&share)));
+        reply.map(|body| Body::from_stream(body.into_data_stream().map_ok(hold)))
+    }
+}
 
 pub(super) struct BodyReader {
     timeout: Duration,
-    memory: Arc<Semaphore>,
+    medium: Room,
+    large: Room,
 }
 
 impl BodyReader {
     pub fn new(timeout: Duration) -> Self {
-        Self { timeout, memory: Arc::new(Semaphore::new(SHARED_BYTES)) }
+        Self { timeout, medium: Room::new(4 * MEDIUM_BYTES), large: Room::new(MAX_MESSAGE_BYTES) }
     }
 
-    pub async fn read(&self, body: Body) -> Result<(Bytes, Share), Refusal> {
+    pub async fn read(&self, body: Body, key: &str) -> Result<(Bytes, Share), Refusal> {
         let declared = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
         if declared > Some(MAX_MESSAGE_BYTES) {
             return Err(TOO_LARGE);
         }
-        let (mut chunks, mut bytes, mut share) = (body.into_data_stream(), Vec::new(), None);
-        let deadline = tokio::time::Instant::now() + self.timeout;
-        while let Some(chunk) = tokio::time::timeout_at(deadline, chunks.next()).await.map_err(|_| TOO_SLOW)? {
+        let (mut chunks, mut bytes, mut share) = (body.into_data_stream(), Vec::new(), Share::default());
+        let mut deadline = Instant::now() + self.timeout;
+        while let Some(chunk) = timeout_at(deadline, chunks.next()).await.map_err(|_| TOO_SLOW)? {
             let chunk = chunk.map_err(|_| CUT_SHORT)?;
-            if declared == Some(chunk.len()) && chunk.len() <= SMALL_BYTES {
-                return Ok((chunk, None));
+            if declared == Some(chunk.len()) && chunk.len() <= TINY_BYTES {
+                return Ok((chunk, share));
             }
             let length = bytes.len() + chunk.len();
-            if length > MAX_MESSAGE_BYTES {
-                return Err(TOO_LARGE);
+            let tier = || [SMALL_BYTES, MEDIUM_BYTES, MAX_MESSAGE_BYTES].into_iter().find(|tier| length <= *tier);
+            let expected = declared.or_else(tier).ok_or(TOO_LARGE)?;
+            if expected > share.bytes.max(SMALL_BYTES) {
+                let asked = Instant::now();
+                share.portions.push(Box::pin(self.wait(key, expected, &mut chunks, deadline)).await?);
+                (share.bytes, deadline) = (expected, deadline + asked.elapsed());
             }
-            if length > SMALL_BYTES && share.is_none() {
-                share = Some(Box::pin(self.share(declared.unwrap_or(MAX_MESSAGE_BYTES))).await?);
-            }
+            bytes.reserve_exact(expected - bytes.len());
             bytes.extend_from_slice(&chunk);
         }
-        if count_values(&bytes) > MAX_VALUES { Err(TOO_MANY_VALUES) } else { Ok((bytes.into(), share)) }
+        let values = count_values(&bytes);
+        if values > MAX_VALUES {
+            return Err(TOO_MANY_VALUES);
+        }
+        // Waiting now, with the body in memory, could keep out those that it waits for.
+        let weight = values * VALUE_BYTES;
+        if weight > share.bytes.max(SMALL_BYTES) {
+            share.portions.push(self.room(weight).try_take(key, weight - share.bytes).ok_or(BUSY)?);
+        }
+        Ok((bytes.into(), share))
     }
 
-    async fn share(&self, bytes: usize) -> Result<Arc<OwnedSemaphorePermit>, Refusal> {
-        let wanted = Arc::clone(&self.memory).acquire_many_owned(u32::try_from(bytes).map_err(|_| TOO_LARGE)?);
-        tokio::time::timeout(self.timeout / 2, wanted).await.ok().and_then(Result::ok).map(Arc::new).ok_or(BUSY)
+    fn room(&self, weight: usize) -> &Room {
+        if weight <= MEDIUM_BYTES { &self.medium } else { &self.large }
     }
+
+    async fn wait(
+        &self,
+        key: &str,
+        bytes: usize,
+        rest: &mut BodyDataStream,
+        deadline: Instant,
+    ) -> Result<Portion, Refusal> {
+        if let Ok(Some(portion)) = timeout(self.timeout / 2, self.room(bytes).take(key, bytes)).await {
+            return Ok(portion);
+        }
+        // Most clients read no answer until they have sent all.
+        timeout_at(deadline, rest.take_while(|chunk| std::future::ready(chunk.is_ok())).count()).await.ok();
+        Err(BUSY)
+    }
+}
+
+/// What stands for the memory that `json` takes once it is parsed.
+pub(super) fn weight(json: &[u8]) -> usize {
+    json.len().max(count_values(json) * VALUE_BYTES)
 }
 
 /// The values inside the arrays and objects of `json`, with an empty one counting as holding one.

@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::MAX_MESSAGE_BYTES;
 use super::bearer::{Challenge, KEY_HEADER, presented};
-use super::body::{BodyReader, Refusal, Share};
+use super::body::{self, BodyReader, Refusal};
 use super::direct::DirectCall;
 use super::handler::{Authenticated, Handler};
 use super::origin::{ForeignOrigin, preflight};
@@ -127,11 +127,11 @@ impl Endpoint {
         if let Some(seat) = request.extensions.get::<Arc<Seat>>() {
             seat.claim(&caller.key.holder);
         }
-        drop(caller);
-        let (body, share) = match self.bodies.read(body).await {
+        let (body, share) = match self.bodies.read(body, &caller.key.holder).await {
             Ok(read) => read,
             Err(refusal) => return refusal.into_response(),
         };
+        drop(caller);
         // Again, since a client that holds back its body must not keep a grant that has been taken away meanwhile.
         let caller = match self.gateway.authenticate(&credential) {
             Ok(caller) => caller,
@@ -141,9 +141,9 @@ impl Endpoint {
             && let Some(call) = DirectCall::recognize(&request.headers, &body)
         {
             drop(request);
-            return call.answer(&self.gateway, &caller).await;
+            return share.until_sent(call.answer(&self.gateway, &caller).await);
         }
-        Box::pin(self.hand_to_rmcp(request, body, share, caller)).await
+        share.until_sent(Box::pin(self.hand_to_rmcp(request, body, caller)).await)
     }
 
     /// What is no key's secret may be an access token. If it is not that either, the refusal is recorded.
@@ -170,7 +170,7 @@ impl Endpoint {
         self.workers.close_session(&id.into()).await.ok();
     }
 
-    async fn hand_to_rmcp(&self, mut request: Parts, body: Bytes, share: Share, caller: Caller) -> Response {
+    async fn hand_to_rmcp(&self, mut request: Parts, body: Bytes, caller: Caller) -> Response {
         let key = Arc::clone(&caller.key);
         if let Some(id) = request.headers.get(&SESSION_HEADER) {
             let Some(id) = id.to_str().ok().filter(|id| self.sessions.resume(id, &key.holder)) else {
@@ -189,9 +189,9 @@ impl Endpoint {
         request.headers.remove(AUTHORIZATION);
         request.headers.remove(&KEY_HEADER);
 
-        let response = self.service.handle(Request::from_parts(request, Body::from(body))).await.map(Body::new);
+        let response = self.service.handle(Request::from_parts(request, Body::from(body.clone()))).await.map(Body::new);
         let opened = response.headers().get(&SESSION_HEADER).and_then(|id| id.to_str().ok());
-        if let Some(evicted) = opened.and_then(|id| self.sessions.open(id, &key.holder)) {
+        for evicted in opened.map(|id| self.sessions.open(id, &key.holder, body::weight(&body))).unwrap_or_default() {
             self.end_session(&evicted).await;
         }
         let is_stream = axum::body::HttpBody::size_hint(response.body()).exact().is_none();
@@ -201,7 +201,7 @@ impl Endpoint {
         let end = if listens { self.draining.clone() } else { CancellationToken::new() }.cancelled_owned();
         // The stream owns the guard, so a closed connection drops it and cancels the call.
         let hold = move |_: &_| {
-            let _held = (&connected, &share);
+            let _held = &connected;
         };
         response.map(|events| Body::from_stream(events.into_data_stream().take_until(end).inspect(hold)))
     }

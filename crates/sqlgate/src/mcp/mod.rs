@@ -12,6 +12,7 @@ mod escape;
 mod handler;
 mod lines;
 mod origin;
+mod room;
 mod sessions;
 mod stdio;
 

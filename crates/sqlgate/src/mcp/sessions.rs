@@ -9,8 +9,12 @@ use parking_lot::Mutex;
 /// Many clients never end their sessions, so a full table makes room instead of refusing.
 const MAX_SESSIONS: usize = 2048;
 
+/// A session keeps the message that opened it, so it counts once more for each so many bytes of that.
+const SESSION_BYTES: usize = 8 << 10;
+
 struct Session {
     key: String,
+    count: usize,
     used: Instant,
 }
 
@@ -18,20 +22,12 @@ struct Session {
 pub(super) struct Sessions(Mutex<HashMap<Arc<str>, Session>>);
 
 impl Sessions {
-    /// Records a new session, and names the one that must end to make room: the longest idle of the key that has
-    /// the most. So a key that opens sessions without end displaces only its own.
-    pub fn open(&self, id: &str, key: &str) -> Option<Arc<str>> {
+    /// Records a session that a message of `bytes` opened, and names those that must end to make room: the longest
+    /// idle of the key that has the most. So a key that opens sessions without end displaces only its own.
+    pub fn open(&self, id: &str, key: &str, bytes: usize) -> Vec<Arc<str>> {
         let mut sessions = self.0.lock();
-        sessions.insert(id.into(), Session { key: key.into(), used: Instant::now() });
-        if sessions.len() <= MAX_SESSIONS {
-            return None;
-        }
-        let mut counts = HashMap::<&str, usize>::new();
-        sessions.values().for_each(|session| *counts.entry(&session.key).or_default() += 1);
-        let rank = |session: &Session| (std::cmp::Reverse(counts[session.key.as_str()]), session.used);
-        let evicted = sessions.iter().min_by_key(|(_, session)| rank(session)).map(|(id, _)| Arc::clone(id))?;
-        sessions.remove(&evicted);
-        Some(evicted)
+        sessions.insert(id.into(), Session { key: key.into(), count: 1 + bytes / SESSION_BYTES, used: Instant::now() });
+        std::iter::from_fn(|| evict(&mut sessions)).collect()
     }
 
     /// Whether `key` opened this session, which then counts as used.
@@ -46,6 +42,18 @@ impl Sessions {
     }
 }
 
+fn evict(sessions: &mut HashMap<Arc<str>, Session>) -> Option<Arc<str>> {
+    if sessions.values().map(|session| session.count).sum::<usize>() <= MAX_SESSIONS {
+        return None;
+    }
+    let mut counts = HashMap::<&str, usize>::new();
+    sessions.values().for_each(|session| *counts.entry(&session.key).or_default() += session.count);
+    let rank = |session: &Session| (std::cmp::Reverse(counts[session.key.as_str()]), session.used);
+    let evicted = sessions.iter().min_by_key(|(_, session)| rank(session)).map(|(id, _)| Arc::clone(id))?;
+    sessions.remove(&evicted);
+    Some(evicted)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -53,11 +61,12 @@ mod tests {
     #[test]
     fn a_greedy_key_displaces_only_its_own_sessions() {
         let sessions = Sessions::default();
-        sessions.open("old", "modest");
-        let evicted: Vec<_> = (0..MAX_SESSIONS + 9).filter_map(|n| sessions.open(&n.to_string(), "greedy")).collect();
+        sessions.open("old", "modest", 0);
+        let evicted: Vec<_> = (0..MAX_SESSIONS + 9).flat_map(|n| sessions.open(&n.to_string(), "greedy", 0)).collect();
         assert_eq!(evicted.len(), 10);
         assert!(evicted.iter().all(|id| !sessions.resume(id, "greedy")));
         assert!(sessions.resume("old", "modest"));
         assert!(!sessions.resume("old", "greedy"));
+        assert_eq!(sessions.open("large", "greedy", 9 * SESSION_BYTES).len(), 10);
     }
 }

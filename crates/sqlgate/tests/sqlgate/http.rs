@@ -117,7 +117,7 @@ async fn exchange(server: &Server, text: &str) -> String {
     reply
 }
 
-fn head(key: &str, length: usize) -> String {
+pub fn head(key: &str, length: usize) -> String {
     format!(
         "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {}\r\nContent-Length: {length}\r\n\r\n",
         secret(key)

@@ -12,6 +12,7 @@ mod engines;
 mod http;
 mod layer;
 mod library;
+mod memory;
 mod monitoring;
 mod nodes;
 mod oauth;

@@ -1,14 +1,17 @@
 //! Functions that SQLite's own shell has and the bundled library lacks. Build flags could add some of them, but
-//! `cargo install` sets none.
+//! `cargo install` sets none. Also bounded forms of those that could run for hours.
 
 mod maths;
 mod percentile;
+mod quadratic;
+mod regexp;
 mod series;
 
-use regex::bytes::Regex;
 use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, Result};
+use rusqlite::{Connection, Error, Result, ffi};
+
+use super::stop;
 
 /// Usable in indexes, generated columns and views.
 const PURE: FunctionFlags =
@@ -17,11 +20,12 @@ const PURE: FunctionFlags =
 pub(super) fn register(db: &Connection) -> Result<()> {
     maths::register(db)?;
     percentile::register(db)?;
+    quadratic::register(db)?;
     series::register(db)?;
     // Translation needs these, since `upper` and `lower` change only ASCII letters.
     db.create_scalar_function("unicode_upper", 1, PURE, |context| Ok(recased(context, char::to_uppercase)))?;
     db.create_scalar_function("unicode_lower", 1, PURE, |context| Ok(recased(context, char::to_lowercase)))?;
-    db.create_scalar_function("regexp", 2, PURE, |context| regexp(context))
+    db.create_scalar_function("regexp", 2, PURE, |context| regexp::regexp(context))
 }
 
 /// Changes each character to one other, as the other engines do: `ß` has no capital.
@@ -31,13 +35,16 @@ fn recased<I: ExactSizeIterator<Item = char>>(context: &Context<'_>, change: fn(
     text_of(context.get_raw(0)).map(|text| String::from_utf8_lossy(&text).chars().map(one).collect())
 }
 
-/// `text REGEXP pattern` calls `regexp(pattern, text)`. Matching takes linear time, whatever the pattern.
-fn regexp(context: &Context<'_>) -> Result<Option<bool>> {
-    let (Some(pattern), Some(text)) = (text_of(context.get_raw(0)), text_of(context.get_raw(1))) else {
-        return Ok(None);
-    };
-    let pattern = context.get_or_create_aux(0, |_| Regex::new(&String::from_utf8_lossy(&pattern)))?;
-    Ok(Some(pattern.is_match(&text)))
+/// Refuses a call whose arguments' lengths multiply to more than 2 to the `power`, or whose command is to stop.
+fn afford(name: &str, first: usize, second: usize, power: u32) -> Result<()> {
+    if stop::is_asked() {
+        return Err(Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_INTERRUPT), None));
+    }
+    if (first as u64).saturating_mul(second as u64) <= 1 << power {
+        return Ok(());
+    }
+    let problem = format!("{name} could take too long on arguments this large. Shorten one of them");
+    Err(Error::UserFunctionError(problem.into()))
 }
 
 fn text_of(value: ValueRef<'_>) -> Option<std::borrow::Cow<'_, [u8]>> {

@@ -6,6 +6,7 @@ use rusqlite::{Connection, Error, Result};
 
 use super::PURE;
 use super::maths::real;
+use crate::sqlite::heap::Charge;
 
 pub(super) fn register(db: &Connection) -> Result<()> {
     let of = |name, whole, discrete| Percentile { name, whole, discrete };
@@ -27,6 +28,7 @@ struct Percentile {
 struct Sample {
     fraction: Option<f64>,
     values: Vec<f64>,
+    memory: Charge,
 }
 
 impl Percentile {
@@ -66,6 +68,11 @@ impl Aggregate<Sample, Option<f64>> for Percentile {
             .ok_or_else(|| self.error(&format!("takes a second argument from 0 to {}", self.whole)))?;
         if (*sample.fraction.get_or_insert(fraction) - fraction).abs() > 0.001 {
             return Err(self.error("takes the same second argument for all rows"));
+        }
+        if sample.values.len() == sample.values.capacity() {
+            let room = sample.values.len() * 3 / 2 + 8;
+            sample.memory = Charge::of(room * size_of::<f64>())?;
+            sample.values.reserve_exact(room - sample.values.len());
         }
         sample.values.extend(self.input(context)?);
         Ok(())

@@ -1,0 +1,62 @@
+//! `text REGEXP pattern`, which calls `regexp(pattern, text)`.
+
+use regex::bytes::{Regex, RegexBuilder};
+use regex_syntax::hir::{Class, Hir, HirKind};
+use rusqlite::functions::Context;
+use rusqlite::{Error, Result};
+
+use super::{afford, text_of};
+use crate::sqlite::heap::Charge;
+
+/// What one pattern's automaton may grow to as it runs.
+const CACHE_BYTES: usize = 512 << 10;
+/// The most that a byte of a pattern takes once parsed, as in `\w`.
+const PARSED_BYTES: usize = 3 << 10;
+/// About what a literal byte or a class's range takes once compiled.
+const COMPILED_BYTES: usize = 128;
+/// The base-2 logarithm of the largest product of a text's length and a pattern's.
+const PRODUCT: u32 = 29;
+
+struct Pattern {
+    regex: Regex,
+    /// With its repetitions written out. Matching takes at most so many steps for each byte of text.
+    length: usize,
+    _memory: Charge,
+}
+
+pub(super) fn regexp(context: &Context<'_>) -> Result<Option<bool>> {
+    let (Some(pattern), Some(text)) = (text_of(context.get_raw(0)), text_of(context.get_raw(1))) else {
+        return Ok(None);
+    };
+    let pattern = match context.get_aux(0)? {
+        Some(compiled) => compiled,
+        None => context.set_aux(0, compile(&String::from_utf8_lossy(&pattern))?)?,
+    };
+    afford("REGEXP", text.len(), pattern.length, PRODUCT)?;
+    Ok(Some(pattern.regex.is_match(&text)))
+}
+
+fn compile(pattern: &str) -> Result<Pattern> {
+    let _parsing = Charge::of(pattern.len().saturating_mul(PARSED_BYTES))?;
+    let tree = regex_syntax::ParserBuilder::new().utf8(false).build().parse(pattern);
+    let tree = tree.map_err(|error| Error::UserFunctionError(error.into()))?;
+    let ranges = weight(&tree, |class| match class {
+        Class::Unicode(class) => class.ranges().len(),
+        Class::Bytes(class) => class.ranges().len(),
+    });
+    let memory = Charge::of(ranges.saturating_mul(COMPILED_BYTES).saturating_add(CACHE_BYTES))?;
+    let regex = RegexBuilder::new(pattern).dfa_size_limit(CACHE_BYTES).build();
+    let regex = regex.map_err(|error| Error::UserFunctionError(error.into()))?;
+    Ok(Pattern { regex, length: weight(&tree, |_| 1), _memory: memory })
+}
+
+/// The parser bounds a tree's depth.
+fn weight(tree: &Hir, of_class: fn(&Class) -> usize) -> usize {
+    let inner = tree.kind().subs().iter().map(|sub| weight(sub, of_class)).fold(0, usize::saturating_add).max(1);
+    match tree.kind() {
+        HirKind::Literal(literal) => literal.0.len(),
+        HirKind::Class(class) => of_class(class),
+        HirKind::Repetition(repeated) => inner.saturating_mul(repeated.max.unwrap_or(repeated.min).max(1) as usize),
+        _ => inner,
+    }
+}
