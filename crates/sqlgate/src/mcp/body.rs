@@ -90,7 +90,7 @@ impl BodyReader {
             let expected = declared.or_else(tier).ok_or(TOO_LARGE)?;
             if expected > share.bytes.max(SMALL_BYTES) {
                 let asked = Instant::now();
-                share.portions.push(Box::pin(self.wait(key, expected, &mut chunks, deadline)).await?);
+                share.portions.push(Box::pin(self.wait(key, expected, &mut chunks)).await?);
                 (share.bytes, deadline) = (expected, deadline + asked.elapsed());
             }
             bytes.reserve_exact(expected - bytes.len());
@@ -112,18 +112,12 @@ impl BodyReader {
         if weight <= MEDIUM_BYTES { &self.medium } else { &self.large }
     }
 
-    async fn wait(
-        &self,
-        key: &str,
-        bytes: usize,
-        rest: &mut BodyDataStream,
-        deadline: Instant,
-    ) -> Result<Portion, Refusal> {
+    async fn wait(&self, key: &str, bytes: usize, rest: &mut BodyDataStream) -> Result<Portion, Refusal> {
         if let Ok(Some(portion)) = timeout(self.timeout / 2, self.room(bytes).take(key, bytes)).await {
             return Ok(portion);
         }
         // Most clients read no answer until they have sent all.
-        timeout_at(deadline, rest.take_while(|chunk| std::future::ready(chunk.is_ok())).count()).await.ok();
+        timeout(self.timeout, rest.take_while(|chunk| std::future::ready(chunk.is_ok())).count()).await.ok();
         Err(BUSY)
     }
 }

@@ -6,11 +6,12 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-/// Many clients never end their sessions, so a full table makes room instead of refusing.
-const MAX_SESSIONS: usize = 2048;
+/// Many clients never end their sessions, so a full table makes room instead of refusing. Each takes about 150 KiB
+/// in `rmcp`'s channels.
+const MAX_SESSIONS: usize = 1024;
 
 /// A session keeps the message that opened it, so it counts once more for each so many bytes of that.
-const SESSION_BYTES: usize = 8 << 10;
+const SESSION_BYTES: usize = 16 << 10;
 
 struct Session {
     key: String,
