@@ -1,5 +1,5 @@
-//! Takes any text through the lexer, the parser, the binder, the rules, translation and the renderer. The first byte
-//! picks the dialect, and the second the target of a translation.
+//! Takes any text through the lexer, the parser, the binder, the rules, translation and the renderer, as a query and as
+//! a batch of writes. The first byte picks the dialect, and the second the target of a translation.
 
 #![no_main]
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a panic is how a finding is reported")]
@@ -11,53 +11,122 @@ use std::sync::LazyLock;
 
 use libfuzzer_sys::fuzz_target;
 use serde_json::json;
-use sqlgate_compiler::write::{BatchOptions, compile_batch};
-use sqlgate_compiler::{Grant, Options, Snapshot, compile, dialect, shape};
+use sqlgate_compiler::schema::TableName;
+use sqlgate_compiler::write::{BatchOptions, Reading, Rows, compile_batch};
+use sqlgate_compiler::{Budgets, Command, Grant, Options, Snapshot, Value, compile, dialect, shape};
 
-static SNAPSHOTS: LazyLock<[Snapshot; 6]> = LazyLock::new(|| dialect::ALL.map(fixture::snapshot));
+/// Low enough that a short text can reach them, so that work which is not counted shows as a timeout.
+const BUDGETS: Budgets =
+    Budgets { phase_work: 50_000, total_work: 200_000, phase_memory: 16 << 20, output: 32 << 10, ..Budgets::DEFAULT };
+
+const TABLES: [&str; 3] = ["item", "staff", "sale"];
+
+static SNAPSHOTS: LazyLock<[Snapshot; 6]> = LazyLock::new(|| dialect::ALL.map(fixture::for_writes));
 
 /// Keys without `vault`: a plain one, one that is denied a column, and one with every kind of rule.
 static KEYS: LazyLock<[Grant; 3]> = LazyLock::new(|| {
-    let tables = ["item", "staff", "sale"];
     [
-        json!({ "tables": tables }),
-        json!({ "tables": tables, "deny_columns": ["staff.salary"] }),
+        json!({ "tables": TABLES }),
+        json!({ "tables": TABLES, "deny_columns": ["staff.salary"] }),
         json!({
-            "tables": tables, "write_tables": tables, "deny_columns": ["staff.salary"],
+            "tables": TABLES, "write_tables": TABLES, "deny_columns": ["staff.salary"],
             "mask_columns": { "staff.email": "email" }, "row_filters": { "sale": "qty < 5" },
         }),
     ]
-    .map(|rules| Grant::new(serde_json::from_value(rules).unwrap()).unwrap())
+    .map(grant)
 });
+
+/// Is denied the same, and may call the functions that only translations and writes use.
+static READER: LazyLock<Grant> = LazyLock::new(|| {
+    let functions = ["unicode_upper", "unicode_lower", "pg_catalog.nextval"];
+    grant(json!({ "tables": TABLES, "deny_columns": ["staff.salary"], "allow_functions": functions }))
+});
+
+fn grant(rules: serde_json::Value) -> Grant {
+    Grant::new(serde_json::from_value(rules).unwrap()).unwrap()
+}
+
+fn on(engine: usize, grant: &'static Grant) -> Options<'static> {
+    Options { snapshot: Some(&SNAPSHOTS[engine]), ..Options::new(dialect::ALL[engine], grant) }
+}
 
 fuzz_target!(|input: &[u8]| {
     let [source, target, text @ ..] = input else { return };
     let Ok(sql) = std::str::from_utf8(text) else { return };
     let ([source, target], [plain, denied, ruled]) = ([source, target].map(|byte| usize::from(*byte) % 6), &*KEYS);
-    let on = |engine: usize, grant| Options {
-        snapshot: Some(&SNAPSHOTS[engine]),
-        ..Options::new(dialect::ALL[engine], grant)
+    let limited = |engine, grant| Options {
+        source: dialect::ALL[source],
+        row_cap: Some(10),
+        budgets: &BUDGETS,
+        ..on(engine, grant)
     };
 
-    let _ = compile(sql, &Options::new(dialect::ALL[source], plain));
-    let _ = compile_batch(sql, &on(source, ruled), BatchOptions { allow_full_table: true, clock: &[] });
-    let Ok(plan) = compile(sql, &on(source, plain)) else { return };
+    match compile(sql, &Options { snapshot: None, ..limited(source, plain) }) {
+        Ok(plan) => assert_allowed(&plan.tables),
+        Err(refusal) if refusal.code == "syntax.not_a_query" => {
+            return [source, target].into_iter().for_each(|engine| check_writes(sql, &limited(engine, ruled), engine));
+        }
+        Err(_) => {}
+    }
+    let Ok(plan) = compile(sql, &Options { row_cap: None, ..limited(source, plain) }) else { return };
     if let Some(before) = shape(sql, &on(source, plain)).unwrap() {
         let rendered = plan.command.sql();
         let again = shape(rendered, &on(source, plain));
         assert!(again == Ok(None) || again == Ok(Some(before.clone())), "{rendered}\nwas {before}\nis  {again:?}");
     }
-
-    // What is rendered must name nothing hidden, which compiling it again under the same key proves.
     for (engine, grant) in [(source, denied), (source, ruled), (target, ruled)] {
-        let options = Options { source: dialect::ALL[source], row_cap: Some(10), ..on(engine, grant) };
-        let Ok(plan) = compile(sql, &options) else { continue };
-        assert!(plan.tables.iter().all(|table| !table.name.eq_ignore_ascii_case("vault")));
-        if let Err(refusal) = compile(plan.command.sql(), &on(engine, denied))
-            && (engine == source && !refusal.code.starts_with("resource.")
-                || refusal.code.starts_with("binding.unknown"))
-        {
-            panic!("{refusal}\nin {}", plan.command.sql());
-        }
+        let Ok(plan) = compile(sql, &limited(engine, grant)) else { continue };
+        assert_allowed(&plan.tables);
+        check_query(&plan.command, engine);
     }
 });
+
+fn assert_allowed<'a>(tables: impl IntoIterator<Item = &'a TableName>) {
+    for table in tables {
+        assert!(TABLES.iter().any(|allowed| table.name.eq_ignore_ascii_case(allowed)), "{table:?}");
+    }
+}
+
+/// What is rendered must be one query that names nothing hidden, which compiling it again proves.
+fn check_query(command: &Command, engine: usize) {
+    assert!(command.sql().len() <= BUDGETS.output, "{} bytes were rendered", command.sql().len());
+    let marker = match command.dialect().name {
+        "postgres" => "$",
+        "sqlserver" => "@P",
+        "oracle" => ":",
+        _ => "?",
+    };
+    // Placeholders are refused, so each becomes a number.
+    let sql = if command.parameters().is_empty() { command.sql().into() } else { command.sql().replace(marker, "1") };
+    // A write may draw from a sequence, and a query may not.
+    if let Err(refusal) = compile(&sql, &on(engine, &READER))
+        && refusal.code != "policy.side_effect"
+    {
+        panic!("{refusal}\nin {sql}");
+    }
+}
+
+/// The text of a write reaches an engine only in queries. What changes rows is made from a target's names alone.
+fn check_writes(sql: &str, options: &Options<'_>, engine: usize) {
+    let compiled = |clock| compile_batch(sql, options, BatchOptions { allow_full_table: true, clock });
+    let Ok(mut batch) = compiled(&[]) else { return };
+    let readings = vec![Reading { value: Value::Text("2024-07-01 00:30:00".into()), type_name: "date".into() }; 8];
+    if let Some(clock) = &batch.clock {
+        check_query(clock, engine);
+        let Ok(again) = compiled(&readings) else { return };
+        batch = again;
+    }
+    assert_allowed(batch.tables.iter().chain(batch.targets.iter().map(|target| &target.table)));
+    let mut columns = batch.targets.iter().flat_map(|target| &target.columns);
+    assert!(!columns.any(|column| column.eq_ignore_ascii_case("salary")));
+    for statement in &batch.statements {
+        let key = vec![Value::Integer(1); batch.targets[statement.target].key.len()];
+        let returning: Vec<_> =
+            statement.returning.iter().flat_map(|query| query.commands(&[&key]).collect::<Vec<_>>()).collect();
+        let queries: Vec<_> = match &statement.rows {
+            Rows::Selected(selection) => selection.early_query.iter().chain([&selection.query]).collect(),
+            Rows::Listed(listing) => listing.preview.iter().chain(&listing.commit).collect(),
+        };
+        queries.into_iter().chain(&returning).for_each(|query| check_query(query, engine));
+    }
+}

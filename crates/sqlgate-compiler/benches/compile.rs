@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "a benchmark stops at its first failure")]
 
+#[expect(dead_code, reason = "no write is timed")]
 #[path = "../tests/compiler/fixture.rs"]
 mod fixture;
 #[path = "../tests/compiler/worst.rs"]

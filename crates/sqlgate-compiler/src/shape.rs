@@ -4,9 +4,9 @@ use crate::bind::{Binder, Usage};
 use crate::budget::Meter;
 use crate::compile::{Options, arena_for, only_query};
 use crate::diagnostic::Result;
-use crate::dialect::Op;
+use crate::dialect::{Op, Overload};
 use crate::parse::parse;
-use crate::tree::bound::{Body, Expr, From, JoinCondition, Query, Reference};
+use crate::tree::bound::{Body, Callee, Expr, From, JoinCondition, Query, Reference};
 use crate::tree::expr::{JoinKind, Kind, Literal};
 use crate::tree::rewrite::{Rewrite, walk_body, walk_expr, walk_from, walk_query};
 
@@ -54,6 +54,9 @@ impl<'a> Rewrite<'a> for Shape<'a> {
         };
         self.respelled |= match expr.kind {
             Kind::Name(Reference::Row(_)) | Kind::Literal(Literal::Prefixed(..)) => true,
+            Kind::Call(call) => {
+                matches!(call.function, Callee::Builtin(function) if function.overload == Overload::ShownAsText)
+            }
             // `a IS (NULL)` comes back as `a IS NULL`.
             Kind::Binary(op, _, right) => {
                 matches!(op.op, Op::Distinct | Op::NotDistinct)

@@ -1,7 +1,7 @@
 //! The snapshot that the tests compile against.
 
 use sqlgate_compiler::dialect::scoping::Fold;
-use sqlgate_compiler::schema::{Column, Server, Table, TableName};
+use sqlgate_compiler::schema::{Column, ForeignKey, ReferentialAction, Server, Table, TableName};
 use sqlgate_compiler::{Dialect, Family, Snapshot, Type};
 
 /// A table from `"name: column family, ..."`, whose first column is its key.
@@ -35,4 +35,32 @@ pub fn snapshot(dialect: &Dialect) -> Snapshot {
     ];
     let spelled = |text: &str| if dialect.scoping.fold == Fold::Upper { text.to_uppercase() } else { text.to_owned() };
     Snapshot::new(server(schema), tables.map(|definition| table(schema, &spelled(definition))))
+}
+
+/// The usual tables, where `item.id` is numbered and `sale` has a key of two columns and follows `item`.
+pub fn for_writes(dialect: &Dialect) -> Snapshot {
+    let usual = snapshot(dialect);
+    let named = |name| Table::clone(&usual.named(name)[0].table);
+    let [mut item, mut sale] = ["item", "sale"].map(named);
+    let key = ForeignKey {
+        table: sale.id.clone(),
+        columns: vec![sale.columns[1].name.clone()],
+        referenced_table: item.id.clone(),
+        referenced_columns: item.primary_key.clone(),
+        on_delete: ReferentialAction::Cascade,
+        ..ForeignKey::default()
+    };
+    sale.primary_key.push(sale.columns[1].name.clone());
+    (item.referenced_by, item.columns[0].identity) = (vec![key], true);
+    let mut tables = [item, sale, named("staff")];
+    for column in tables.iter_mut().flat_map(|table| &mut table.columns) {
+        let names = match column.ty.family {
+            Family::Integer => ["int", "NUMBER(10)"],
+            Family::Decimal => ["decimal(9,2)", "NUMBER(9,2)"],
+            Family::Date => ["date", "DATE"],
+            _ => ["varchar(40)", "VARCHAR2(40)"],
+        };
+        column.type_name = names[usize::from(dialect.name == "oracle")].into();
+    }
+    usual.with(tables)
 }

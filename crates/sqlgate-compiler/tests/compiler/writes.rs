@@ -1,46 +1,16 @@
 //! Every command that a write can lead to, for the cases of `DIALECT.writes.txt`.
 
 use sqlgate_compiler::dialect::SQLSERVER;
-use sqlgate_compiler::dialect::scoping::Fold;
-use sqlgate_compiler::schema::{ForeignKey, ReferentialAction, Table};
 use sqlgate_compiler::write::{BatchOptions, KeyedQuery, NewKeys, Reading, RowValues, Rows, WriteKind, compile_batch};
-use sqlgate_compiler::{Command, Diagnostic, Dialect, Family, Grant, GrantRules, Options, Snapshot, Value};
+use sqlgate_compiler::{Command, Diagnostic, Dialect, Grant, GrantRules, Options, Value};
 
 use crate::{case_file, cases, fixture};
-
-/// The usual tables, where `item.id` is numbered and `sale` has a key of two columns and follows `item`.
-fn snapshot(dialect: &Dialect) -> Snapshot {
-    let usual = fixture::snapshot(dialect);
-    let named = |name| Table::clone(&usual.named(name)[0].table);
-    let [mut item, mut sale] = ["item", "sale"].map(named);
-    let key = ForeignKey {
-        table: sale.id.clone(),
-        columns: vec![sale.columns[1].name.clone()],
-        referenced_table: item.id.clone(),
-        referenced_columns: item.primary_key.clone(),
-        on_delete: ReferentialAction::Cascade,
-        ..ForeignKey::default()
-    };
-    sale.primary_key.push(sale.columns[1].name.clone());
-    (item.referenced_by, item.columns[0].identity) = (vec![key], true);
-    let mut tables = [item, sale, named("staff")];
-    for column in tables.iter_mut().flat_map(|table| &mut table.columns) {
-        let names = match column.ty.family {
-            Family::Integer => ["int", "NUMBER(10)"],
-            Family::Decimal => ["decimal(9,2)", "NUMBER(9,2)"],
-            Family::Date => ["date", "DATE"],
-            _ => ["varchar(40)", "VARCHAR2(40)"],
-        };
-        column.type_name = names[usize::from(dialect.scoping.fold == Fold::Upper)].into();
-    }
-    usual.with(tables)
-}
 
 /// The commands for two rows, in the order in which they would be used.
 fn commands(sql: &str, dialect: &'static Dialect) -> Result<Vec<Command>, Diagnostic> {
     let row_filters = [("staff".into(), "boss = 1 OR boss IS NULL".into())].into();
     let grant = Grant::new(GrantRules { write_tables: vec!["*".into()], row_filters, ..case_file::rules() })?;
-    let snapshot = snapshot(dialect);
+    let snapshot = fixture::for_writes(dialect);
     let options = Options { snapshot: Some(&snapshot), row_cap: Some(100), ..Options::new(dialect, &grant) };
     let mut all = Vec::from_iter(compile_batch(sql, &options, BatchOptions::default())?.clock);
     let type_name = if *dialect == SQLSERVER { "datetime" } else { "date" }.into();
@@ -105,7 +75,7 @@ fn no_command_passes_an_engines_limits() {
     let rows: Vec<_> =
         values.iter().map(|pair| RowValues { key: pair, values: pair.iter().map(Some).collect() }).collect();
     for dialect in sqlgate_compiler::dialect::ALL {
-        let snapshot = snapshot(dialect);
+        let snapshot = fixture::for_writes(dialect);
         let options = Options { snapshot: Some(&snapshot), ..Options::new(dialect, &grant) };
         let batch =
             compile_batch("UPDATE sale SET qty = 1, staff_id = 2 WHERE id > 0", &options, BatchOptions::default());
