@@ -139,6 +139,14 @@ impl<'a> Binder<'a> {
             fields.extend((!used.contains(&field.rendered)).then_some(Field { column: None, ..*field }));
         }
         fields.extend(added.iter().map(|&(name, ty)| Field { name, rendered: name, ty, column: None }));
+        let (exact, mut seen) = ((self.scoping.exact_columns)(self.source_server), foldhash::HashSet::default());
+        let mut names = fields.iter().map(|field| field.rendered);
+        if let Some(name) = names.find(|name| !seen.insert(if exact { *name } else { self.lower_case(name) })) {
+            let error = Diagnostic::new("binding.ambiguous_column", format!("This gives two columns called {name}"));
+            return Err(error
+                .at(from.span)
+                .hint("List each value once, and rename a column of the input that has its name."));
+        }
         let name = from.alias.map_or("", |alias| self.fold(&alias.name));
         let relation = self.relation(name, self.build(from.span).slice(&fields), open, None);
         self.ranges.truncate(start);
