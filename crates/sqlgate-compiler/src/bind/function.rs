@@ -16,6 +16,9 @@ fn span_of(path: Path<'_>) -> Span {
 
 impl<'a> Binder<'a> {
     pub(super) fn bind_callee(&self, call: &Call<'a, Raw>) -> Result<Callee<'a>> {
+        if let Some(function) = self.options.source.packaged_function(call.function) {
+            return Ok(Callee::Builtin(function));
+        }
         let (schema, name) = match call.function {
             [name] => (None, name),
             [schema, name] => (Some(schema.text), name),

@@ -37,6 +37,8 @@ pub use sqlserver::DIALECT as SQLSERVER;
 pub use typing::{MixedText, Typing};
 pub use version::{Profile, Since, Version};
 
+use crate::tree::expr::{Path, Quote};
+
 /// All that the compiler knows of one engine's SQL.
 pub struct Dialect {
     /// The name in configuration and in the `dialect` argument.
@@ -67,6 +69,14 @@ pub struct Dialect {
 pub static ALL: [&Dialect; 6] = [&POSTGRES, &MYSQL, &SQLITE, &FIREBIRD, &SQLSERVER, &ORACLE];
 
 impl Dialect {
+    /// The built-in that a dotted name such as `dbms_lob.substr` means, with or without its schema.
+    pub(crate) fn packaged_function(&self, path: Path<'_>) -> Option<&Function> {
+        let unquoted = path.len() > 1 && path.iter().all(|part| part.quote == Quote::None);
+        let schema = self.scoping.builtin_schema.filter(|_| unquoted)?;
+        let name = path.iter().map(|part| part.text).collect::<Vec<_>>().join(".").to_lowercase();
+        self.functions.get(&name).or_else(|| self.functions.get(&format!("{schema}.{name}")))
+    }
+
     /// The dialect of this name, whatever the letter case.
     pub fn named(name: &str) -> Option<&'static Dialect> {
         ALL.into_iter().find(|dialect| dialect.name.eq_ignore_ascii_case(name))

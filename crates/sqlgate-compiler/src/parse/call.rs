@@ -12,9 +12,15 @@ impl<'a> Parser<'a, '_> {
     pub(super) fn bare_call(&mut self) -> Result<Expr<'a>> {
         let name = self.take_ident(Quote::None)?;
         let function = self.one(name);
-        let call =
-            Call { function, parentheses: false, distinct: false, args: &[], clauses: &[], filter: None, over: None };
-        self.node(name.span, Kind::Call(self.alloc(call)))
+        self.call_without_arguments(name.span, function)
+    }
+
+    /// The call of `function`, whose name has just been taken and has no parentheses after it.
+    pub(super) fn call_without_arguments(&mut self, first: Span, function: Path<'a>) -> Result<Expr<'a>> {
+        // A dotted name is rendered with them, since it could otherwise be a column's.
+        let parentheses = function.len() > 1;
+        let call = Call { function, parentheses, distinct: false, args: &[], clauses: &[], filter: None, over: None };
+        self.node(first, Kind::Call(self.alloc(call)))
     }
 
     /// The call of `function`, whose name has just been taken.

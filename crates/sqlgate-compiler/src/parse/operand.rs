@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::diagnostic::Result;
 use crate::dialect::{Feature, Operator};
-use crate::lex::TokenKind;
+use crate::lex::{Token, TokenKind};
 use crate::tree::expr::{Call, Case, Ident, Index, Kind, ListKind, Quote, SubqueryUse};
 use crate::tree::raw::{Expr, Name, Raw};
 
@@ -40,9 +40,13 @@ impl<'a> Parser<'a, '_> {
 
     /// Takes a method that the operator table spells out with its arguments, such as `.getClobVal()`.
     fn eat_fixed_xml_method(&mut self, operand: Expr<'a>) -> Option<&'static Operator> {
-        let Kind::Call(Call { function: [name], .. }) = operand.kind else { return None };
-        let builds_xml =
-            ["XMLAGG", "XMLCONCAT", "XMLELEMENT", "XMLFOREST"].iter().any(|own| own.eq_ignore_ascii_case(name.text));
+        let builds_xml = match operand.kind {
+            Kind::Call(Call { function: [name], .. }) => {
+                ["XMLAGG", "XMLCONCAT", "XMLELEMENT", "XMLFOREST"].iter().any(|own| own.eq_ignore_ascii_case(name.text))
+            }
+            Kind::Postfix(method, _) => method.text.starts_with(".extract"),
+            _ => false,
+        };
         let tokens = self.tokens.get(self.at..=self.ahead(2).close).filter(|tokens| builds_xml && tokens.len() <= 5)?;
         let written: String = tokens.iter().map(|token| token.span.text(self.sql)).collect();
         let method = self.dialect.operators.iter().find(|operator| operator.text.eq_ignore_ascii_case(&written))?;
@@ -104,6 +108,11 @@ impl<'a> Parser<'a, '_> {
         false
     }
 
+    /// Whether `word` is the last in the parentheses that `open` starts.
+    fn ends_with(&self, open: &Token<'a>, word: &str) -> bool {
+        self.tokens.get(open.close.wrapping_sub(1)).is_some_and(|last| last.word == word)
+    }
+
     fn word_operand(&mut self) -> Result<Expr<'a>> {
         let (token, next) = (self.peek(), self.ahead(1));
         let kind = match (token.word, next.word) {
@@ -111,6 +120,10 @@ impl<'a> Parser<'a, '_> {
             ("NULL", _) => return self.literal(),
             ("TRUE" | "FALSE", _) => return self.literal(),
             ("CASE", _) => self.case()?,
+            // With a default or a format it is a function with special syntax.
+            ("CAST", "(") if token.entry.call.is_some() && (self.holds_comma(1) || self.ends_with(next, "ERROR")) => {
+                return self.named();
+            }
             ("CAST", "(") => self.cast(false)?,
             ("TRY_CAST", "(") => {
                 self.require(Feature::TryCast)?;
@@ -160,6 +173,9 @@ impl<'a> Parser<'a, '_> {
         let path = self.path_from(first)?;
         let kind = match path {
             _ if self.is("(") => return self.call(token.span, path),
+            _ if token.entry.bare_function && self.dialect.packaged_function(path).is_some() => {
+                return self.call_without_arguments(token.span, path);
+            }
             _ if self.eat_phrase(". *") => Kind::Name(Name { path, star: true }),
             [sequence @ .., last]
                 if !sequence.is_empty()

@@ -146,6 +146,8 @@ impl<'a> Renderer<'a> {
         let bare = match operator_of(operand) {
             None => !matches!(operand.kind, Kind::Collate(..)) || parent.op.is_test(),
             Some(op) if op.op == Op::OuterJoin => true,
+            // A method follows another directly.
+            Some(op) if op.text.starts_with('.') && parent.text.starts_with('.') => true,
             Some(op) if op.op.is_test() || !matches!(operand.kind, Kind::Binary(..) | Kind::Prefix(..)) => {
                 parent.op.is_logical()
             }

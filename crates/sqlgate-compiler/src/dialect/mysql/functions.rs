@@ -113,7 +113,7 @@ const GROUPS: &[Group] = &[
          st_geomfromgeojson st_geomfromtext st_geomfromwkb st_interiorringn st_intersection st_linefromtext \
          st_pointfromtext st_pointn st_polygonfromtext st_startpoint st_symdifference st_union",
     ),
-    scalar(Fixed(Other), "st_makeenvelope st_simplify st_swapxy st_transform").since(8, 0, 0),
+    scalar(Fixed(Other), "st_makeenvelope st_pointfromgeohash st_simplify st_swapxy st_transform").since(8, 0, 0),
     scalar(Fixed(Float), "st_area st_distance st_distance_sphere st_length st_x st_y"),
     scalar(Fixed(Float), "st_latitude st_longitude").since(8, 0, 12),
     scalar(
@@ -121,10 +121,11 @@ const GROUPS: &[Group] = &[
         "mbrcontains mbrdisjoint mbrequals mbrintersects mbroverlaps mbrtouches mbrwithin st_contains st_crosses \
          st_disjoint st_equals st_intersects st_isclosed st_isempty st_issimple st_overlaps st_touches st_within",
     ),
-    scalar(Fixed(Boolean), "st_isvalid").since(8, 0, 0),
+    scalar(Fixed(Boolean), "mbrcoveredby mbrcovers st_isvalid").since(8, 0, 0),
     scalar(Fixed(Integer), "st_dimension st_numgeometries st_numinteriorrings st_numpoints st_srid"),
     scalar(Fixed(Text), "st_astext st_aswkt st_geometrytype"),
     scalar(Fixed(Text), "st_geohash").since(8, 0, 0),
+    scalar(Fixed(Float), "st_latfromgeohash st_longfromgeohash").since(8, 0, 0),
     scalar(Fixed(Json), "st_asgeojson"),
     scalar(Fixed(Binary), "st_asbinary st_aswkb"),
     // Aggregates.
@@ -135,6 +136,7 @@ const GROUPS: &[Group] = &[
     aggregate(Argument(0), "any_value").since(8, 0, 0),
     aggregate(Fixed(Float), "std stddev stddev_pop stddev_samp var_pop var_samp variance"),
     aggregate(Fixed(Text), "group_concat"),
+    aggregate(Fixed(Other), "st_collect").since(8, 0, 24),
     aggregate(Fixed(Json), "json_arrayagg json_objectagg").since(8, 0, 0).mariadb(10, 5, 0),
     // Window functions.
     window(Fixed(Integer), "dense_rank ntile rank row_number"),

@@ -88,7 +88,7 @@ pub static SYNTAX: Syntax = Syntax {
         ("RESPECT NULLS", ""),
     ],
     samples: &[],
-    column_definition: "FOR ORDINALITY | $column_type [EXISTS] PATH $string <json>",
+    column_definition: "FOR ORDINALITY | $column_type [COLLATE $label] [EXISTS] PATH $string <json>",
     rules: &[
         (
             "<unit>",
@@ -96,7 +96,12 @@ pub static SYNTAX: Syntax = Syntax {
             DAY_MINUTE | DAY_SECOND | DAY_MICROSECOND | HOUR_MINUTE | HOUR_SECOND | HOUR_MICROSECOND | MINUTE_SECOND | \
             MINUTE_MICROSECOND | SECOND_MICROSECOND",
         ),
-        ("<charset>", "UTF8MB4 | UTF8MB3 | UTF8 | LATIN1 | ASCII | BINARY | UTF16 | UTF32 | UCS2"),
+        (
+            "<charset>",
+            "UTF8MB4 | UTF8MB3 | UTF8 | LATIN1 | ASCII | BINARY | UTF16 | UTF16LE | UTF32 | UCS2 | LATIN2 | LATIN5 | \
+            LATIN7 | CP1250 | CP1251 | CP1256 | CP1257 | CP850 | CP866 | CP932 | KOI8R | GREEK | HEBREW | TIS620 | \
+            GBK | GB2312 | GB18030 | BIG5 | SJIS | UJIS | EUCKR",
+        ),
         ("<json>", "[{NULL | ERROR | DEFAULT $} {ON EMPTY | ON ERROR}]..."),
     ],
     features: super::features::since,

@@ -1,6 +1,6 @@
 //! The reviewed functions of Oracle.
 //!
-//! A `DATE` holds a time of day, so it is a timestamp here. Left out on purpose: every package, `sys_context`,
+//! A `DATE` holds a time of day, so it is a timestamp here. Left out on purpose: most packages, `sys_context`,
 //! `userenv`, `bfilename`, and whatever parses XML or runs XQuery, which can fetch a URL or read a table by name.
 
 use crate::dialect::function::Returns::*;
@@ -16,6 +16,7 @@ const GROUPS: &[Group] = &[
     scalar(Argument(0), "nullif"),
     scalar(Fixed(Unknown), "decode"),
     scalar(Fixed(Boolean), "lnnvl"),
+    scalar(Stated(Unknown), "cast").keyword(),
     scalar(Fixed(Integer), "group_id grouping grouping_id validate_conversion"),
     // Row numbers and hierarchies.
     scalar(Fixed(Integer), "connect_by_iscycle connect_by_isleaf level rownum").keyword(),
@@ -59,6 +60,18 @@ const GROUPS: &[Group] = &[
     scalar(Fixed(Boolean), "json_equal json_exists"),
     table(Fixed(Other), "json_table").keyword(),
     scalar(Fixed(Other), "xmlattributes xmlcdata xmlcomment xmlconcat xmlelement xmlforest"),
+    // Packages and collections, named with their owner so that no user's object can stand in for them.
+    scalar(Fixed(Decimal), "sys.dbms_random.normal sys.dbms_random.value").volatile(),
+    scalar(Textual, "sys.dbms_lob.substr"),
+    scalar(
+        Fixed(Integer),
+        "sys.dbms_lob.getlength sys.dbms_lob.instr sys.utl_match.edit_distance sys.utl_match.edit_distance_similarity \
+         sys.utl_match.jaro_winkler_similarity",
+    ),
+    scalar(Fixed(Float), "sys.utl_match.jaro_winkler"),
+    table(Fixed(Other), "sys.odcinumberlist").columns(&[("column_value", Decimal)]),
+    table(Fixed(Other), "sys.odcivarchar2list").columns(&[("column_value", Text)]),
+    table(Fixed(Other), "sys.odcidatelist").columns(&[("column_value", Timestamp)]),
     // Aggregates.
     aggregate(Fixed(Integer), "approx_count approx_count_distinct count regr_count"),
     aggregate(Sum, "approx_sum sum"),

@@ -61,7 +61,7 @@ pub static SYNTAX: Syntax = Syntax {
     not_aliases: "",
     distinct: "DISTINCT UNIQUE",
     bare_functions: "SYSDATE SYSTIMESTAMP CURRENT_DATE CURRENT_TIMESTAMP LOCALTIMESTAMP DBTIMEZONE SESSIONTIMEZONE ROWNUM \
-        LEVEL CONNECT_BY_ISLEAF CONNECT_BY_ISCYCLE USER UID",
+        LEVEL CONNECT_BY_ISLEAF CONNECT_BY_ISCYCLE USER UID DBMS_RANDOM",
     introducers: "",
     unchained: &[4],
     not_ends_at_not: false,
@@ -81,6 +81,7 @@ pub static SYNTAX: Syntax = Syntax {
             "TO_NUMBER TO_DATE TO_TIMESTAMP TO_TIMESTAMP_TZ TO_BINARY_FLOAT TO_BINARY_DOUBLE TO_DSINTERVAL TO_YMINTERVAL",
             "$ [DEFAULT $ ON CONVERSION ERROR] [, $]...",
         ),
+        ("CAST", "$ AS $type [DEFAULT $ ON CONVERSION ERROR] [, $]..."),
         ("VALIDATE_CONVERSION", "$ AS $type [, $]..."),
         ("TRANSLATE CHR", "$ [USING {CHAR_CS | NCHAR_CS} | , $ , $]"),
         ("APPROX_MEDIAN APPROX_PERCENTILE", "$ [DETERMINISTIC] [, $]"),
@@ -93,7 +94,7 @@ pub static SYNTAX: Syntax = Syntax {
         ("XMLCAST", "$ AS $type"),
         ("XMLAGG", "$ [$order]"),
         ("JSON_SERIALIZE", "$ <returning>"),
-        ("JSON_VALUE JSON_QUERY JSON_EXISTS", "$ [FORMAT JSON] , $string <returning> <json>"),
+        ("JSON_VALUE JSON_QUERY JSON_EXISTS", "$ [FORMAT JSON] , $string <passing> <returning> <json>"),
         ("JSON_TABLE", "$ [FORMAT JSON] [, $string] <json> $columns"),
     ],
     call_clauses: &[
@@ -110,6 +111,7 @@ pub static SYNTAX: Syntax = Syntax {
         ("<unit>", ""),
         // A driver would take a colon for a placeholder.
         ("<member>", "[KEY] $ [{VALUE | :=VALUE} $] [FORMAT JSON]"),
+        ("<passing>", "[PASSING $ AS $label [, $ AS $label]...]"),
         ("<nulls>", "[NULL ON NULL | ABSENT ON NULL]"),
         ("<returning>", "[RETURNING $type] [PRETTY] [ASCII]"),
         (

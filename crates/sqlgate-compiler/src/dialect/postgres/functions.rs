@@ -53,6 +53,7 @@ const GROUPS: &[Group] = &[
         "ascii bit_length char_length character_length get_bit get_byte length octet_length pg_column_size \
          pg_size_bytes position strpos",
     ),
+    scalar(Fixed(Integer), "hashtext hashtextextended"),
     scalar(Fixed(Integer), "bit_count").since(14, 0, 0),
     scalar(Fixed(Integer), "regexp_count regexp_instr").since(15, 0, 0),
     scalar(Fixed(Integer), "crc32 crc32c").since(18, 0, 0),
@@ -130,6 +131,8 @@ const GROUPS: &[Group] = &[
     scalar(Fixed(Json), "jsonb_path_query_array_tz jsonb_path_query_first_tz jsonb_set_lax").since(13, 0, 0),
     scalar(Fixed(Text), "json_extract_path_text json_typeof jsonb_extract_path_text jsonb_pretty jsonb_typeof"),
     scalar(Fixed(Integer), "json_array_length jsonb_array_length"),
+    scalar(Fixed(Json), "jsonb_concat jsonb_delete jsonb_delete_path"),
+    scalar(Fixed(Boolean), "jsonb_contained jsonb_contains"),
     scalar(Fixed(Boolean), "jsonb_exists jsonb_exists_all jsonb_exists_any jsonb_path_exists jsonb_path_match"),
     scalar(Fixed(Boolean), "jsonb_path_exists_tz jsonb_path_match_tz").since(13, 0, 0),
     scalar(Fixed(Other), "json_populate_record json_to_record jsonb_populate_record jsonb_to_record"),
@@ -154,7 +157,6 @@ const GROUPS: &[Group] = &[
     scalar(Fixed(Other), "xmltext").since(17, 0, 0),
     scalar(Fixed(Boolean), "xml_is_well_formed xml_is_well_formed_content xml_is_well_formed_document xpath_exists"),
     scalar(Fixed(Array), "xpath"),
-    table(Fixed(Other), "xmltable").keyword(),
     // Full-text search.
     scalar(
         Fixed(Other),

@@ -80,6 +80,8 @@ pub static SYNTAX: Syntax = Syntax {
         ("CONTAINS FREETEXT", "$ , $ [, LANGUAGE $]"),
         ("JSON_OBJECT", "[$ : $ [, $ : $]...] <nulls>"),
         ("JSON_ARRAY", "[$ [, $]...] <nulls>"),
+        ("JSON_OBJECTAGG", "$ : $ <nulls>"),
+        ("JSON_ARRAYAGG", "$ [$order] <nulls>"),
         ("ISJSON", "$ [, {VALUE | ARRAY | OBJECT | SCALAR}]"),
     ],
     call_clauses: &[("WITHIN GROUP", "$order"), ("IGNORE NULLS", ""), ("RESPECT NULLS", "")],
