@@ -84,6 +84,8 @@ pub struct Behaviour {
     pub zones_are_local: bool,
     /// A month added to the 31st gives a shorter month's last day; elsewhere it is an error.
     pub months_clamp: bool,
+    /// A date that is moved past the year 9999, or before this year, is NULL. Elsewhere it is right or an error.
+    pub null_before_year: Option<i64>,
     /// A truncated date is a timestamp with a zone.
     pub truncation_zones_dates: bool,
 

@@ -120,6 +120,8 @@ pub enum Text {
     SplitPart,
     /// `(text, needle, replacement)`, at every occurrence.
     Replace,
+    /// The same, where an empty needle gives the text even if the replacement is NULL.
+    ReplaceUnlessEmpty,
     /// On the side that a keyword names, or else on this one.
     Trim(Side),
     /// `(text, length, filler)`, filling before the text.
@@ -207,6 +209,8 @@ pub enum Date {
     AddMonthsAtEnd,
     /// `(later, earlier)` in days.
     DaysBetween,
+    /// The years, months and days between two moments, or from one to today. Only its years and months can be read.
+    Age,
     /// `(part, earlier, later)`: the whole units that have passed.
     UnitsBetween,
     /// `(part, earlier, later)`: the boundaries that are crossed.

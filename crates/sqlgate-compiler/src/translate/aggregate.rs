@@ -2,6 +2,7 @@
 
 use super::Translator;
 use super::call::native;
+use super::same::place_of;
 use super::value::{BIGINT, BOOLEAN, Excess, FLOAT, INTEGER, TEXT, Term, Writer, decimal, one_of};
 use crate::diagnostic::Result;
 use crate::dialect::behaviour::{JoinedText, Quotient};
@@ -42,9 +43,17 @@ impl<'a> Translator<'a, '_> {
             let refusal = w.refuse(Topic::Aggregates, "Joining text in the order of a subquery");
             return Err(refusal.hint("Put the ORDER BY in the aggregate."));
         }
+        // Distinct text can be sorted only by itself, and then the key must be the very value that is joined.
+        let own_order = match order {
+            Some([key]) if call.distinct && place_of(w.build.meter, call.values().take(1), key.key)?.is_some() => {
+                Some(key).filter(|key| key.key.ty.family == Family::Text)
+            }
+            _ => None,
+        };
         let operands = |this: &mut Self| {
             let filter = call.filter.map(|filter| this.condition(filter)).transpose()?;
-            Ok((this.exprs(call.values())?, filter, this.sort_keys(order.filter(|_| joins).unwrap_or_default())?))
+            let keys = order.filter(|_| joins && own_order.is_none()).unwrap_or_default();
+            Ok((this.exprs(call.values())?, filter, this.sort_keys(keys)?))
         };
         let (mut args, filter, order) =
             if call.over.is_some() { operands(self)? } else { self.over_group(w, operands)? };
@@ -55,6 +64,9 @@ impl<'a> Translator<'a, '_> {
             Aggregate::JoinAll => {
                 let stated = all_args().any(|arg| matches!(arg, Arg::Words("SEPARATOR")));
                 let separator = args.pop_if(|_| stated).unwrap_or_else(|| w.string(","));
+                if own_order.is_some() && args.len() > 1 {
+                    return Ok(None);
+                }
                 args = Vec::from_iter(w.text_function(Text::Concat { skips_nulls: false }, &args)?);
                 Some(separator)
             }
@@ -62,12 +74,18 @@ impl<'a> Translator<'a, '_> {
         };
         let value = match (&args[..], aggregate) {
             ([], Aggregate::Count(_)) => w.int(1),
+            (&[value], _) if call.distinct || matches!(aggregate, Aggregate::Min | Aggregate::Max) => w.key(value)?,
             (&[value], _) => w.stored(value)?,
             _ => return Ok(None),
         };
         // Every aggregate here passes over NULL.
         let value = w.stored(filter.map_or(Ok(value), |filter| w.choose(filter, value, w.null(value.ty)))?)?;
         Ok(Some(match (aggregate, separator) {
+            (_, Some(separator)) if let Some(own) = own_order.filter(|_| !value.constant) => {
+                let value = w.text(value)?;
+                let key = Order { key: value.expr, descending: own.descending, nulls_first: None };
+                rows.join(value, separator, w.build.slice(&[key]))?
+            }
             (_, Some(separator)) => rows.join(w.text(value)?, separator, order)?,
             (Aggregate::Count(bytes), _) => {
                 let counted = Some(value).filter(|_| !args.is_empty() || filter.is_some());
@@ -160,7 +178,7 @@ impl<'a> Rows<'a> {
                 let excess = if sum.float && ty.scale.is_some() { Excess::Drift } else { Excess::None };
                 Ok(Term { excess, ragged: value.ragged, ..sum.typed(Type { size: Some(38), ..ty }) })
             }
-            _ => Ok(Term { ragged: value.ragged, ..sum }),
+            _ => Ok(Term { integers: value.integers, ..sum }),
         }
     }
 
@@ -180,7 +198,7 @@ impl<'a> Rows<'a> {
         let scale = typing::scale(value.ty);
         match (value.family(), w.dialect.typing.integer_average, w.source.quotient) {
             (Family::Integer, Family::Integer, _) => w.say(Meaning::WholeQuotient, value.ty, &[sum, count]),
-            (Family::Integer, Family::Float, _) => w.as_float(w.quotient(sum, count)?),
+            (_, Family::Float, _) => w.as_float(w.quotient(sum, count)?),
             (.., Quotient::Rounded(_))
                 if let Some(scale) = w.quotient_scale(sum, count).filter(|scale| *scale < 15) =>
             {
@@ -213,8 +231,8 @@ impl<'a> Rows<'a> {
         if separator.string().is_none() {
             return refused("with a separator that is not a literal");
         }
-        if self.distinct && !order.is_empty() {
-            return refused("that is both distinct and ordered");
+        if self.distinct && order.iter().any(|order| !std::ptr::eq(order.key, value.expr)) {
+            return refused("that is distinct, in another order than its own,");
         }
         let sorted = (!order.is_empty()).then_some(Arg::OrderBy(order));
         let listed = [Arg::Value(value.expr), Arg::Comma, Arg::Value(separator.expr)];
@@ -224,7 +242,7 @@ impl<'a> Rows<'a> {
                 (name, [listed[0]].into_iter().chain(sorted).chain(tail).collect(), Vec::new())
             }
             JoinedText::OrderInsideOrCommas(name) if self.distinct => match separator.string() {
-                Some(",") => (name, vec![listed[0]], Vec::new()),
+                Some(",") => (name, [listed[0]].into_iter().chain(sorted).collect(), Vec::new()),
                 _ => return refused("that is distinct, with another separator than a comma,"),
             },
             JoinedText::OrderInside(name) | JoinedText::OrderInsideOrCommas(name) => {

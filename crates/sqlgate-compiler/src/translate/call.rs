@@ -41,6 +41,19 @@ impl<'a> Translator<'a, '_> {
                 let period = self.period(w, interval)?.unwrap_or_default();
                 Some(w.add_period(self.expr(moment)?, &period, sign)?)
             }
+            Construct::Date(Date::Extract)
+                if let Some(Kind::Call(age @ Call { function: Callee::Builtin(inner), .. })) =
+                    call.values().last().map(|value| value.kind)
+                    && w.source.construct(inner.name) == Some(Construct::Date(Date::Age)) =>
+            {
+                let unit = match call.args[0] {
+                    Arg::Value(unit) => self.expr(unit)?.string(),
+                    Arg::Words(unit) => Some(unit),
+                    _ => None,
+                };
+                let part = w.part_of_age(unit.and_then(|unit| w.source.part(unit)), &self.exprs(age.values())?)?;
+                Some(w.in_family(part, ty.family)?)
+            }
             Construct::Number(Number::Random) if call.args.is_empty() => {
                 Some(self.drawn(w.say(Meaning::Random, FLOAT, &[])?))
             }

@@ -34,6 +34,10 @@ impl<'a> Translator<'a, '_> {
         self.writer(expr.span).stored(self.expr(expr)?)
     }
 
+    pub(super) fn key(&mut self, expr: Expr<'a>) -> Result<Term<'a>> {
+        self.writer(expr.span).key(self.expr(expr)?)
+    }
+
     fn operation(&mut self, w: Writer<'a>, expr: Expr<'a>) -> Result<Term<'a>> {
         match expr.kind {
             Kind::Literal(literal) => w.literal(literal),
@@ -95,8 +99,14 @@ impl<'a> Translator<'a, '_> {
     }
 
     fn binary(&mut self, w: Writer<'a>, op: &'static Operator, left: Expr<'a>, right: Expr<'a>) -> Result<Term<'a>> {
-        if let (Op::Eq | Op::NotEq, Some(left), Some(right)) = (op.op, row(left), row(right)) {
-            return w.negated_if(op.op == Op::NotEq, self.rows_equal(w, left, right)?);
+        match (op.op, row(left).zip(row(right))) {
+            (Op::Eq | Op::NotEq, Some((left, right))) => {
+                return w.negated_if(op.op == Op::NotEq, self.rows_equal(w, left, right)?);
+            }
+            (Op::Lt | Op::LtEq | Op::Gt | Op::GtEq, Some((left, right))) if left.len() == right.len() => {
+                return self.rows_ordered(w, op.op, left, right);
+            }
+            _ => {}
         }
         if matches!(op.op, Op::Add | Op::Subtract) {
             if let Some(period) = self.period(w, right)? {
@@ -180,6 +190,15 @@ impl<'a> Translator<'a, '_> {
             .try_fold(w.truth(true), |all, (a, b)| w.and(all, w.compare(Op::Eq, self.expr(a)?, self.expr(b)?)?))
     }
 
+    /// The first pair that is not equal decides.
+    fn rows_ordered(&mut self, w: Writer<'a>, op: Op, left: &'a [Expr<'a>], right: &'a [Expr<'a>]) -> Result<Term<'a>> {
+        let strict = if matches!(op, Op::Lt | Op::LtEq) { Op::Lt } else { Op::Gt };
+        left.iter().zip(right).try_rfold(w.truth(op != strict), |rest, (a, b)| {
+            let (a, b) = (self.expr(a)?, self.expr(b)?);
+            w.or(w.compare(strict, a, b)?, w.and(w.compare(Op::Eq, a, b)?, rest)?)
+        })
+    }
+
     fn among(&mut self, w: Writer<'a>, subject: Expr<'a>, list: &'a [Expr<'a>]) -> Result<Term<'a>> {
         if let Some(subject) = row(subject) {
             let equal = |any, item| w.or(any, self.rows_equal(w, subject, row(item).unwrap_or_default())?);
@@ -213,6 +232,15 @@ impl<'a> Translator<'a, '_> {
         left: Expr<'a>,
         set: Set<'a, Bound>,
     ) -> Result<Term<'a>> {
+        if let Set::Values([only]) = set
+            && let Kind::Array(patterns) = only.kind
+            && matches!(op.op, Op::Like | Op::NotLike | Op::ILike | Op::NotILike)
+        {
+            let (left, connective) = (self.expr(left)?, if all { Op::And } else { Op::Or });
+            return patterns.iter().try_fold(w.truth(all), |sum, pattern| {
+                w.connect(connective, sum, like(w, op, left, self.expr(pattern)?, None)?)
+            });
+        }
         // `x > ALL s` is `NOT (x <= ANY s)`.
         let pairs = [(Op::Eq, Op::NotEq), (Op::Lt, Op::GtEq), (Op::Gt, Op::LtEq)];
         let opposite = pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).find(|(own, _)| *own == op.op);

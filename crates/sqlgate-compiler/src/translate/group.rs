@@ -153,7 +153,7 @@ impl<'a> Translator<'a, '_> {
         for element in list {
             let own = match element.kind {
                 Kind::List(kind, list) => w.build.meter.descend(|| self.sets_of(w, select, (kind, list), keys))?,
-                _ => vec![vec![self.key(w, select, element, keys)?]],
+                _ => vec![vec![self.place_of_key(w, select, element, keys)?]],
             };
             let joined = |sets: &[Vec<usize>]| -> Vec<_> {
                 sets.iter().flat_map(|set| own.iter().map(move |more| [&set[..], more].concat())).collect()
@@ -172,7 +172,13 @@ impl<'a> Translator<'a, '_> {
         Ok(sets)
     }
 
-    fn key(&mut self, w: Writer<'a>, select: &Select<'a>, key: Expr<'a>, keys: &mut Vec<Key<'a>>) -> Result<usize> {
+    fn place_of_key(
+        &mut self,
+        w: Writer<'a>,
+        select: &Select<'a>,
+        key: Expr<'a>,
+        keys: &mut Vec<Key<'a>>,
+    ) -> Result<usize> {
         let written = match key.kind {
             Kind::Name(Reference::Position(place)) => select.items.get(place).map_or(key, |item| item.expr),
             _ => key,
@@ -180,7 +186,7 @@ impl<'a> Translator<'a, '_> {
         if let Some(place) = place_of(w.build.meter, keys.iter().map(|key| key.written), written)? {
             return Ok(place);
         }
-        let term = self.for_grouping(w, |this| this.stored(written))?;
+        let term = self.for_grouping(w, |this| this.key(written))?;
         if term.volatile != 0 {
             return Err(w.repeats_volatile());
         }

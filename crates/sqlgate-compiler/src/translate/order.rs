@@ -41,8 +41,9 @@ impl SortKey {
         (key.nullable && !key.constant && first != (w.target.nulls_low != self.descending)).then_some(first)
     }
 
-    fn needs_flag(self, w: Writer<'_>, key: Term<'_>) -> bool {
-        self.misplaced_nulls(w, key).is_some() && !w.has(Feature::NullsOrder)
+    /// Whether the column's place alone does not sort it rightly.
+    fn needs_expression<'a>(self, w: Writer<'a>, key: Term<'a>) -> bool {
+        w.has_many_forms(key) || self.misplaced_nulls(w, key).is_some() && !w.has(Feature::NullsOrder)
     }
 
     /// Adds the target's keys for `key`, which is written as `reference`.
@@ -56,6 +57,7 @@ impl SortKey {
         if matches!(key.family(), Family::Json | Family::Array) {
             return Err(w.mismatch(Topic::Documents, "Sorting", &[key]));
         }
+        let reference = if w.has_many_forms(key) { w.key(key)?.expr } else { reference };
         let mut nulls_first = self.misplaced_nulls(w, key);
         if let Some(first) = nulls_first.take_if(|_| !w.has(Feature::NullsOrder)) {
             if key.volatile != 0 {
@@ -98,7 +100,7 @@ impl<'a> Translator<'a, '_> {
     pub(super) fn sort_keys(&mut self, written: &'a [Order<'a, Bound>]) -> Result<&'a [Order<'a, Bound>]> {
         let mut orders = Vec::new();
         for order in written {
-            let key = self.stored(order.key)?;
+            let key = self.key(order.key)?;
             SortKey::new(0, order).write(self.writer(order.key.span), key, key.expr, &mut orders)?;
         }
         Ok(self.binder.meter.arena.alloc_slice_copy(&orders))
@@ -135,7 +137,7 @@ impl<'a> Translator<'a, '_> {
         if sorting.keys.is_empty() && limit.is_none() && !hidden {
             return Ok(output);
         }
-        let flagged = sorting.keys.iter().any(|key| key.needs_flag(w, output.columns[key.place]));
+        let flagged = sorting.keys.iter().any(|key| key.needs_expression(w, output.columns[key.place]));
         let starred = output.columns.iter().any(|column| matches!(column.expr.kind, Kind::Name(Reference::Star(_))));
         let direct = match output.query.body {
             _ if !output.is_bare() => false,
@@ -171,7 +173,8 @@ impl<'a> Translator<'a, '_> {
     ) -> Result<Output<'a>> {
         let names = output.names();
         let (from, mut columns) = self.derive(w, output)?;
-        let partition: Vec<_> = partition.iter().map(|place| columns[*place]).filter(|key| !key.constant).collect();
+        let partition = partition.iter().map(|place| columns[*place]).filter(|key| !key.constant);
+        let partition = partition.map(|key| w.key(key)).collect::<Result<Vec<_>>>()?;
         let mut order_by = sorting.orders(w, &columns, false)?;
         if order_by.is_empty() {
             order_by = w.build.slice(&[Order { key: self.no_key(w)?, descending: false, nulls_first: None }]);

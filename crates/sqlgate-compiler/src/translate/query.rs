@@ -77,7 +77,11 @@ impl<'a> Translator<'a, '_> {
     ) -> Result<Output<'a>> {
         let pairs = left.columns.iter().zip(&right.columns);
         let shared = pairs.map(|(a, b)| w.shared(&[*a, *b])).collect::<Result<Vec<_>>>()?;
-        let conform = |place: usize, column| w.conform(column, shared[place]);
+        let compares = !all || operator != SetOperator::Union;
+        let conform = |place: usize, column| match w.conform(column, shared[place])? {
+            column if compares && w.has_many_forms(column) => w.key(column),
+            column => Ok(column),
+        };
         let (left, right) = (self.project(w, left, conform)?, self.project(w, right, conform)?);
         let native = match operator {
             SetOperator::Union => true,

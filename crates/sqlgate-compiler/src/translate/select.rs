@@ -99,7 +99,11 @@ impl<'a> Translator<'a, '_> {
             let w = self.writer(expr.span);
             let term = self.grouped(expr, place < visible)?.map_or_else(|| self.expr(expr), Ok)?;
             let column = (place + assigned.len()).checked_sub(visible).and_then(|place| assigned.get(place));
-            columns.push(column.map_or_else(|| w.stored(term), |column| w.assigned(term, *column))?);
+            columns.push(match column {
+                Some(column) => w.assigned(term, *column)?,
+                None if matches!(written.distinct, Distinct::Rows) => w.key(term)?,
+                None => w.stored(term)?,
+            });
         }
         let mut having = written.having.map(|having| self.condition(having)).transpose()?;
         let scope = self.scopes.last_mut().map(std::mem::take).unwrap_or_default();

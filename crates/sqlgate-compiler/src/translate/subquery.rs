@@ -75,6 +75,7 @@ impl<'a> Translator<'a, '_> {
         let flawed = Cell::new(false);
         let convert = |place: usize, column| {
             let mut pair = [subjects[place], column];
+            w.check_order(op, &pair)?;
             flawed.set(w.comparable(&mut pair)? != Flaw::None || flawed.get());
             converted[place].set(pair[0]);
             Ok(pair[1])

@@ -59,7 +59,7 @@ impl<'a> Translator<'a, '_> {
         let window = self.resolve(w, over)?;
         self.windows += 1;
         let before = self.draws;
-        let mut partition = window.partition_by.iter().map(|key| self.stored(key)).collect::<Result<Vec<_>>>()?;
+        let mut partition = window.partition_by.iter().map(|key| self.key(key)).collect::<Result<Vec<_>>>()?;
         partition.retain(|key| !key.constant);
         let mut order_by = self.sort_keys(window.order_by)?;
         if self.draws > before && framed {

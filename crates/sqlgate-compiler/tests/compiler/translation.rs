@@ -50,7 +50,12 @@ fn what_cannot_be_proved_is_refused() {
         (&SQLITE, &POSTGRES, "SELECT id FROM item WHERE coalesce(id, 0) = '3'", "A comparison"),
         (&SQLITE, &POSTGRES, "SELECT id FROM item WHERE '3' IN (id)", "A comparison"),
         (&SQLITE, &POSTGRES, "SELECT id FROM item WHERE added >= '2024'", "spells a number"),
+        (&SQLITE, &POSTGRES, "SELECT sum(price) / count(*) FROM item", "an integer only in some rows"),
+        (&SQLITE, &POSTGRES, "SELECT (coalesce(price * 0.5, 0) + 1) / 2 FROM item", "an integer only in some rows"),
+        (&SQLITE, &POSTGRES, "SELECT floor(coalesce(price * 0.5, 1)) / 2 FROM item", "an integer only in some rows"),
         (&MYSQL, &POSTGRES, "SELECT 'é' LIKE 'e'", "not ASCII"),
+        (&MYSQL, &POSTGRES, "SELECT upper('é') = 'e'", "not ASCII"),
+        (&MYSQL, &POSTGRES, "SELECT trim('.') < '_'", "punctuation"),
         (&SQLITE, &POSTGRES, "SELECT date('2024-2-3')", "ISO 8601"),
         (&SQLITE, &POSTGRES, "SELECT datetime('2024-02-03 9:30')", "ISO 8601"),
         (&SQLITE, &POSTGRES, "SELECT datetime(added, 'start of hour') FROM item", "modifier"),
@@ -86,6 +91,13 @@ fn sqlite_compares_two_timestamp_columns_in_one_form() {
     let options = Options { source: &POSTGRES, snapshot: Some(&snapshot), ..Options::new(&SQLITE, &grant) };
     let plan = compile("SELECT id FROM visit WHERE began < ended", &options).unwrap();
     assert_eq!(plan.command.sql().matches("datetime(").count(), 2, "{}", plan.command.sql());
+}
+
+#[test]
+fn a_date_near_today_is_moved_without_a_check() {
+    let sql = "SELECT id FROM item WHERE added BETWEEN DATE '2024-01-01' + 7 AND now() - INTERVAL '1 year 2 days'";
+    let translated = translate(sql, &POSTGRES, &MYSQL).unwrap();
+    assert!(!translated.contains("9999"), "{translated}");
 }
 
 #[test]

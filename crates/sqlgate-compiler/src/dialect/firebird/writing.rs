@@ -90,7 +90,7 @@ pub fn template(meaning: Meaning, _: &Server) -> Option<&'static str> {
         // a second.
         AddMonths | ShiftMonths => {
             "DATEADD(DAY, MINVALUE(DATEADD(MONTH, $2, CAST($1 AS DATE)), DATEADD(MONTH, $2, CAST($1 AS DATE) - \
-             EXTRACT(DAY FROM $1) + 1) + EXTRACT(DAY FROM $1) - 1) - CAST($1 AS DATE), $1)"
+             (EXTRACT(DAY FROM $1) - 1)) + (EXTRACT(DAY FROM $1) - 1)) - CAST($1 AS DATE), $1)"
         }
         ShiftSeconds => "DATEADD(SECOND, $2, $1)",
 

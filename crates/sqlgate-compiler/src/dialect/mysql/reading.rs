@@ -43,6 +43,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     casts_keep_fraction: false,
     zones_are_local: true,
     months_clamp: true,
+    null_before_year: Some(0),
     truncation_zones_dates: false,
     takes_first_row: false,
     matches_grouped_expressions: false,

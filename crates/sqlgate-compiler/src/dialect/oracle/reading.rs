@@ -43,6 +43,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     casts_keep_fraction: false,
     zones_are_local: false,
     months_clamp: false,
+    null_before_year: None,
     truncation_zones_dates: false,
     takes_first_row: false,
     matches_grouped_expressions: true,

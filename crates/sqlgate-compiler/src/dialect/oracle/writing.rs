@@ -90,10 +90,10 @@ pub fn template(meaning: Meaning, _: &Server) -> Option<&'static str> {
         DaysBetween => "($1 - $2)",
         AddDays => "($1 + $2)",
         // ADD_MONTHS keeps a month's last day the last, and drops the fraction of a second.
-        AddMonths => "LEAST(ADD_MONTHS($1, $2), ADD_MONTHS(TRUNC($1, 'MM'), $2) + EXTRACT(DAY FROM $1) - 1)",
+        AddMonths => "LEAST(ADD_MONTHS($1, $2), ADD_MONTHS(TRUNC($1, 'MM'), $2) + (EXTRACT(DAY FROM $1) - 1))",
         ShiftMonths => {
             "($1 + NUMTODSINTERVAL(LEAST(ADD_MONTHS(TRUNC($1), $2), ADD_MONTHS(TRUNC($1, 'MM'), $2) + \
-                     EXTRACT(DAY FROM $1) - 1) - TRUNC($1), 'DAY'))"
+                     (EXTRACT(DAY FROM $1) - 1)) - TRUNC($1), 'DAY'))"
         }
         ShiftDays => "($1 + NUMTODSINTERVAL($2, 'DAY'))",
         ShiftSeconds => "($1 + NUMTODSINTERVAL($2, 'SECOND'))",

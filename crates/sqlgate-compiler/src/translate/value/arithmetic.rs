@@ -1,6 +1,6 @@
 //! Arithmetic with the source's types, its digits and its answer to a divisor of zero.
 
-use super::{BIGINT, Excess, FLOAT, INTEGER, Term, Writer, decimal};
+use super::{BIGINT, Excess, FLOAT, INTEGER, Integers, Term, Writer, decimal};
 use crate::diagnostic::Result;
 use crate::dialect::behaviour::{Decimals, Quotient};
 use crate::dialect::meaning::{Meaning, Topic};
@@ -80,6 +80,7 @@ impl<'a> Writer<'a> {
         let (left, right) = (self.operand(left)?, self.operand(right)?);
         let ty = typing::arithmetic(self.dialect, op, left.ty, right.ty);
         let whole = left.family() == Family::Integer && right.family() == Family::Integer;
+        let integers = left.integers().min(right.integers());
         match op {
             Op::Add | Op::Subtract | Op::Multiply if whole => {
                 let wide = if left.known.is_some() && right.known.is_some() { left } else { self.wide(left)? };
@@ -92,16 +93,18 @@ impl<'a> Writer<'a> {
             }
             Op::Add | Op::Subtract | Op::Multiply if ty.family == Family::Float => {
                 let result = self.binary(op, ty, self.beside_float(left)?, self.beside_float(right)?)?;
-                Ok(Term { ragged: left.ragged || right.ragged, ..result })
+                let sums = op != Op::Multiply && integers != Integers::None;
+                Ok(Term { integers: if sums { left.integers().max(right.integers()) } else { integers }, ..result })
             }
             Op::Add | Op::Subtract | Op::Multiply => self.on_decimals(op, ty, left, right),
+            Op::Divide if !whole && integers == Integers::Any && self.source.decimals == Decimals::Floats => {
+                let refusal = self.refuse(Topic::Numbers, "Dividing a value that is an integer only in some rows");
+                Err(refusal.hint("It would be cut to an integer there. Multiply the dividend by 1.0 first."))
+            }
             Op::Divide if ty.family == Family::Float => {
-                let sure = |term: Term<'a>| term.family() == Family::Float && !term.ragged;
-                if !sure(left) && !sure(right) && self.dialect.typing.mixed_text == MixedText::Stays {
-                    return Err(self.refuse(Topic::Numbers, "Dividing a value that is an integer only in some rows"));
-                }
                 let left = self.as_float(left)?;
-                self.divide(left, self.beside_float(right)?, |a, b| self.binary(op, FLOAT, a, b))
+                let result = self.divide(left, self.beside_float(right)?, |a, b| self.binary(op, FLOAT, a, b))?;
+                Ok(Term { integers, ..result })
             }
             Op::Divide if ty.family == Family::Decimal => {
                 self.divide(left, right, |a, b| self.source_quotient(a, b, self.quotient_scale(left, right)))

@@ -1,6 +1,6 @@
 //! Comparisons. Letter case and order are the business of a column's collation; trailing spaces are the source's.
 
-use super::{BOOLEAN, TEXT, Term, Writer};
+use super::{Alphabet, BOOLEAN, TEXT, Term, Writer};
 use crate::diagnostic::Result;
 use crate::dialect::behaviour::{Booleans, Chars, Matching, Moments, Padding};
 use crate::dialect::meaning::{Meaning, Topic};
@@ -23,6 +23,7 @@ impl<'a> Writer<'a> {
             return self.negated_if(op == Op::Distinct, self.not_distinct(left, right)?);
         }
         let mut pair = [left, right];
+        self.check_order(op, &pair)?;
         let flaw = self.comparable(&mut pair)?;
         let ([left, right], native) = (pair, self.test(op, pair[0], pair[1])?);
         if flaw == Flaw::None {
@@ -39,6 +40,16 @@ impl<'a> Writer<'a> {
                 self.or(by_text, self.and(self.test(Op::Eq, left, right)?, by_length)?)
             }
         }
+    }
+
+    /// Refuses to order text of no column where the source's default collation would decide by its punctuation.
+    pub fn check_order(self, op: Op, terms: &[Term<'a>]) -> Result<()> {
+        let by_default = self.source.matching == Matching::Collation
+            && terms.iter().all(|term| term.family().is_text() && !term.collated);
+        if by_default && !matches!(op, Op::Eq | Op::NotEq) && terms.iter().any(|term| term.alphabet > Alphabet::Plain) {
+            return Err(self.refuse(Topic::Text, "Ordering punctuation or accents in text of no column"));
+        }
+        Ok(())
     }
 
     /// Text with a mark at its end, so that its trailing spaces count.
@@ -60,6 +71,7 @@ impl<'a> Writer<'a> {
 
     pub fn between(self, subject: Term<'a>, low: Term<'a>, high: Term<'a>) -> Result<Term<'a>> {
         let mut terms = [subject, low, high];
+        self.check_order(Op::Between, &terms)?;
         if by_pairs(&terms) || self.comparable(&mut terms)? != Flaw::None || terms.iter().any(|term| term.is_null()) {
             let test = self.and(self.compare(Op::GtEq, subject, low)?, self.compare(Op::LtEq, subject, high)?)?;
             return Ok(Term { rough: low.nullable || high.nullable, ..test });

@@ -1,8 +1,7 @@
 //! The conversions that the source makes without being asked.
 
-use super::{BIGINT, DATE, FLOAT, INTEGER, TEXT, TIMESTAMP, Term, Writer, decimal};
+use super::{BIGINT, DATE, FLOAT, INTEGER, Integers, TEXT, TIMESTAMP, Term, Writer, decimal};
 use crate::diagnostic::Result;
-use crate::dialect::MixedText;
 use crate::dialect::behaviour::{Booleans, Chars, DecimalText, Moments};
 use crate::dialect::meaning::{Meaning, Topic};
 use crate::tree::bound::Callee;
@@ -27,6 +26,21 @@ impl<'a> Writer<'a> {
             }
             _ => self.varying(self.settle(term)?),
         }
+    }
+
+    /// `term` as what rows are sorted, grouped or told apart by.
+    pub fn key(self, term: Term<'a>) -> Result<Term<'a>> {
+        if !self.has_many_forms(term) {
+            return self.stored(term);
+        }
+        // What is not ISO 8601 stays as it is, and does not become NULL.
+        let key = self.standard("coalesce", term.ty, &[self.as_timestamp(term)?, term])?;
+        Ok(Term { nullable: term.nullable, ..key })
+    }
+
+    /// A timestamp that one row may hold with a `T` or a fraction of zeros, and another without.
+    pub fn has_many_forms(self, term: Term<'a>) -> bool {
+        self.is_loose_text(term) && matches!(term.family(), Family::Timestamp | Family::TimestampTz)
     }
 
     /// A bare NULL would be taken for text in a subquery's result, and for no type at all by an aggregate.
@@ -87,7 +101,7 @@ impl<'a> Writer<'a> {
 
     pub fn as_float(self, term: Term<'a>) -> Result<Term<'a>> {
         match self.number(term)? {
-            term if term.family() == Family::Float => Ok(term),
+            term if term.family() == Family::Float => Ok(Term { integers: Integers::None, ..term }),
             term => self.say(Meaning::AsFloat, FLOAT, &[self.compared(term)?]),
         }
     }
@@ -198,17 +212,9 @@ impl<'a> Writer<'a> {
         if ty.family.is_text() && !raw {
             ty = self.shared_text(terms);
         }
-        let ragged = match ty.family {
-            Family::Decimal => {
-                self.source.decimal_text == DecimalText::OfValue
-                    && values().any(|term| typing::scale(term.ty) != ty.scale)
-            }
-            Family::Float => {
-                self.dialect.typing.mixed_text == MixedText::Stays
-                    && values().any(|term| term.family() != Family::Float && term.known != Some(0))
-            }
-            _ => false,
-        };
+        let ragged = ty.family == Family::Decimal
+            && self.source.decimal_text == DecimalText::OfValue
+            && values().any(|term| typing::scale(term.ty) != ty.scale);
         Ok(Shared { ty, raw, ragged })
     }
 
@@ -244,7 +250,7 @@ impl<'a> Writer<'a> {
                 }
                 number
             }
-            Family::Float => self.as_float(term)?,
+            Family::Float => Term { integers: term.integers(), ..self.as_float(term)? },
             Family::Text => self.varying(Term { raw: false, ..self.text(term)? })?,
             Family::Char => {
                 let text = Term { raw: false, ..self.shown_text(term)? };

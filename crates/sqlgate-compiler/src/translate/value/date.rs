@@ -26,7 +26,7 @@ pub(super) fn base_unit(part: Part) -> Option<(Part, i64)> {
 }
 
 impl<'a> Writer<'a> {
-    fn unit(self, part: Part) -> Result<(Part, i64)> {
+    pub fn unit(self, part: Part) -> Result<(Part, i64)> {
         base_unit(part).ok_or_else(|| self.refuse(Topic::Dates, "This unit of time"))
     }
 
@@ -52,7 +52,7 @@ impl<'a> Writer<'a> {
         let mut sum = self.moment(moment)?;
         for &(part, count) in period {
             let (before, months) = (sum, self.unit(part)?.0 == Part::Month);
-            sum = self.shift(sum, part, self.times(self.integer(count)?, sign)?)?;
+            sum = self.moved(sum, part, self.times(self.integer(count)?, sign)?)?;
             if months && !self.source.months_clamp && count.known != Some(0) {
                 let moved = self.test(Op::NotEq, self.part(Part::Day, sum)?, self.part(Part::Day, before)?)?;
                 sum = self.unless(sum, moved, "the month has no such day")?;
@@ -100,9 +100,9 @@ impl<'a> Writer<'a> {
                 _ => Err(refused()),
             },
             (_, days) if days.is_number() => {
-                self.shift(left, Part::Day, self.times(self.integer(right)?, if op == Op::Add { 1 } else { -1 })?)
+                self.moved(left, Part::Day, self.times(self.integer(right)?, if op == Op::Add { 1 } else { -1 })?)
             }
-            (days, _) if days.is_number() && op == Op::Add => self.shift(right, Part::Day, left),
+            (days, _) if days.is_number() && op == Op::Add => self.moved(right, Part::Day, left),
             _ => Err(refused()),
         }
     }
@@ -244,6 +244,21 @@ impl<'a> Writer<'a> {
                 self.split(Meaning::WholeQuotient, elapsed, seconds * SECOND)
             }
             _ => Err(self.refuse(Topic::Dates, "A difference in weeks")),
+        }
+    }
+
+    /// The years, or the months past them, of the time from the second of `moments` to the first, or from one to today.
+    pub fn part_of_age(self, part: Option<Part>, moments: &[Term<'a>]) -> Result<Term<'a>> {
+        let refused = || self.refuse(Topic::Dates, "A part of an age other than its years or months");
+        let (later, earlier) = match *moments {
+            [earlier] => (self.say(Meaning::Today, DATE, &[])?, earlier),
+            [later, earlier] => (later, earlier),
+            _ => return Err(refused()),
+        };
+        match part {
+            Some(Part::Year) => self.units_between(Part::Year, earlier, later),
+            Some(Part::Month) => self.split(Meaning::Remainder, self.units_between(Part::Month, earlier, later)?, 12),
+            _ => Err(refused()),
         }
     }
 

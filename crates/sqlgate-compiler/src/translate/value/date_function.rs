@@ -59,7 +59,7 @@ impl<'a> Writer<'a> {
                 let moment = if cut { self.start_of(Part::Second, moment)? } else { moment };
                 // Only some sources give a date a time of day here.
                 let narrow = moment.family() == Family::Date && !self.dialect.typing.days_keep_dates;
-                match self.shift(moment, part()?, count)? {
+                match self.moved(moment, part()?, count)? {
                     sum if narrow && sum.family() != Family::Date => return Ok(None),
                     sum if moment.string().is_some() && !self.dialect.typing.days_keep_dates => {
                         self.as_timestamp(sum)?
@@ -68,9 +68,9 @@ impl<'a> Writer<'a> {
                 }
             }
             (Date::AddMonthsAtEnd, &[moment, months]) => {
-                let sum = self.shift(moment, Part::Month, months)?;
-                let next_day = self.part(Part::Day, self.shift(moment, Part::Day, self.int(1))?)?;
-                self.choose(self.test(Op::Eq, next_day, self.int(1))?, self.last_day(sum)?, sum)?
+                let sum = self.moved(moment, Part::Month, months)?;
+                let [day, last] = [moment, self.last_day(moment)?].map(|moment| self.part(Part::Day, moment));
+                self.choose(self.test(Op::Eq, day?, last?)?, self.last_day(sum)?, sum)?
             }
             (Date::DaysBetween, &[later, earlier]) => self.days_between(later, earlier)?,
             (Date::UnitsBetween, &[earlier, later]) => self.units_between(part()?, earlier, later)?,
@@ -93,10 +93,10 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// The same time on the month's last day.
+    /// The same time on the month's last day. It is reached from 31 January, since 9999 has no month after its last.
     fn last_day(self, moment: Term<'a>) -> Result<Term<'a>> {
-        let first = self.shift(moment, Part::Day, self.minus(self.int(1), self.part(Part::Day, moment)?)?)?;
-        self.shift(self.shift(first, Part::Month, self.int(1))?, Part::Day, self.int(-1))
+        let january = self.shift(moment, Part::Day, self.minus(self.int(31), self.part(Part::YearDay(1), moment)?)?)?;
+        self.shift(january, Part::Month, self.plus(self.part(Part::Month, moment)?, -1)?)
     }
 
     fn make_date(self, year: Term<'a>, month: Term<'a>, day: Term<'a>) -> Result<Term<'a>> {
@@ -105,7 +105,7 @@ impl<'a> Writer<'a> {
             return self.moment_literal(&format!("{year:04}-{month}-{day}"), Some(Family::Date));
         }
         let months = self.calculate(Op::Add, self.times(self.plus(year, -2000)?, 12)?, self.plus(month, -1)?)?;
-        let first = self.shift(self.moment_literal("2000-01-01", None)?, Part::Month, months)?;
+        let first = self.moved(self.moment_literal("2000-01-01", None)?, Part::Month, months)?;
         let date = self.shift(first, Part::Day, self.plus(day, -1)?)?;
         let differs = |part, given| self.test(Op::NotEq, self.part(part, date)?, given);
         self.unless(date, self.or(differs(Part::Month, month)?, differs(Part::Day, day)?)?, "there is no such date")
@@ -133,7 +133,7 @@ impl<'a> Writer<'a> {
         let now = |term: &&Term<'a>| term.string().is_some_and(|text| text.eq_ignore_ascii_case("now"));
         let epoch = args.get(1).is_some_and(|modifier| modifier.string() == Some("unixepoch"));
         let mut moment = match args.first().filter(|term| !now(term)) {
-            Some(seconds) if epoch => self.shift(self.moment_literal("1970-01-01", None)?, Part::Second, *seconds)?,
+            Some(seconds) if epoch => self.moved(self.moment_literal("1970-01-01", None)?, Part::Second, *seconds)?,
             Some(term) => self.moment(*term)?,
             None => self.say(Meaning::UtcNow, TIMESTAMP, &[])?,
         };
@@ -164,12 +164,12 @@ impl<'a> Writer<'a> {
         let counts = counts.ok_or_else(|| self.refuse(Topic::Dates, format_args!("The modifier '{modifier:.40}'")))?;
         counts.into_iter().filter(|(_, count)| *count != 0).try_fold(moment, |moment, (part, count)| {
             if part != Part::Month {
-                return self.shift(moment, part, self.int(count));
+                return self.moved(moment, part, self.int(count));
             }
             // Days that the month lacks run over into the next.
             let days = self.plus(self.part(Part::Day, moment)?, -1)?;
             let first = self.shift(moment, Part::Day, self.minus(self.int(0), days)?)?;
-            self.shift(self.shift(first, part, self.int(count))?, Part::Day, days)
+            self.shift(self.moved(first, part, self.int(count))?, Part::Day, days)
         })
     }
 }

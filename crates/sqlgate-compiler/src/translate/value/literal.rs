@@ -1,7 +1,7 @@
 //! Literals, and strings that the source reads as numbers, dates and intervals. Only forms that every setting of
 //! the source reads alike are taken.
 
-use super::{DATE, FLOAT, TEXT, TIMESTAMP, Term, Writer, decimal};
+use super::{Alphabet, DATE, FLOAT, TEXT, TIMESTAMP, Term, Writer, decimal};
 use crate::diagnostic::Result;
 use crate::dialect::Op;
 use crate::dialect::behaviour::{Behaviour, Decimals, Moments};
@@ -28,7 +28,7 @@ impl<'a> Writer<'a> {
         match text {
             "" if self.source.empty_is_null => Ok(self.null(TEXT)),
             "" => self.maybe_empty(self.string(text)),
-            _ => Ok(self.string(text)),
+            _ => Ok(Term { alphabet: Alphabet::of(text), ..self.string(text) }),
         }
     }
 
@@ -117,7 +117,7 @@ impl<'a> Writer<'a> {
             (Some(Family::Date), _) => return Err(self.refuse(Topic::Dates, "A time of day in the place of a date")),
             (_, clock) => (Meaning::ReadTimestamp, TIMESTAMP, format!("{date} {}", clock.unwrap_or("00:00:00"))),
         };
-        self.temporal(meaning, ty, &text)
+        Ok(Term { midway: ("1500".."8500").contains(&text.as_str()), ..self.temporal(meaning, ty, &text)? })
     }
 
     pub fn time_literal(self, text: &str) -> Result<Term<'a>> {

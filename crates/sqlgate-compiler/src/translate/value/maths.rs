@@ -81,9 +81,9 @@ impl<'a> Writer<'a> {
             (Number::RoundBinary, Family::Float) => return self.round_binary(x, places),
             (Number::RoundBinary, _) => return self.as_float(self.round(x, places.max(0))?),
             (Number::Truncate, Family::Float) => {
-                return self.at_places(x, places, |x| self.say(Meaning::TruncateFloat, FLOAT, &[x]));
+                let cut = self.at_places(x, places, |x| self.say(Meaning::TruncateFloat, FLOAT, &[x]))?;
+                return Ok(Term { integers: x.integers, ..cut });
             }
-
             (_, Family::Float) if places != 0 && !self.source.rounds_floats_scaled => {
                 return Err(self.refuse(Topic::Numbers, "Rounding a float to decimal places"));
             }

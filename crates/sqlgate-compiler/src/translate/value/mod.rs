@@ -1,6 +1,7 @@
 //! Values in the target's terms, and what each operation of the source makes of them. Nothing here walks a tree.
 
 mod arithmetic;
+mod calendar;
 mod cast;
 mod compare;
 mod convert;
@@ -74,10 +75,36 @@ pub(super) struct Term<'a> {
     /// A decimal that the target holds as a float.
     pub float: bool,
     pub excess: Excess,
-    /// A number whose scale or type differs from row to row.
+    /// A decimal whose scale differs from row to row.
     pub ragged: bool,
+    pub integers: Integers,
+    /// A moment that is known to lie centuries from both ends of the calendar.
+    pub midway: bool,
     /// Text made only of digits.
     pub digits: bool,
+    pub alphabet: Alphabet,
+}
+
+/// The characters of the literals that a text is made from.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Alphabet {
+    /// ASCII letters, digits, and what stands between the parts of a date.
+    Plain,
+    /// Also other punctuation, which a collation sorts in an order of its own.
+    Ascii,
+    /// Also what a collation may take for another letter.
+    Any,
+}
+
+impl Alphabet {
+    fn of(text: &str) -> Self {
+        let of_byte = |byte: u8| match byte {
+            _ if byte.is_ascii_alphanumeric() || b" -./:".contains(&byte) => Self::Plain,
+            ..0x80 => Self::Ascii,
+            _ => Self::Any,
+        };
+        text.bytes().map(of_byte).max().unwrap_or(Self::Plain)
+    }
 }
 
 /// Whether a decimal has digits past its type's scale, to be rounded away before it is used.
@@ -88,6 +115,15 @@ pub(super) enum Excess {
     Drift,
     /// Digits that the source also keeps until the value is stored.
     Kept,
+}
+
+/// Which values of a float are integers in a source that types each value by itself, and divides them as such.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Integers {
+    None,
+    /// Only zero, as in `coalesce(x, 0)`, which divides as a float does.
+    Zero,
+    Any,
 }
 
 impl<'a> Term<'a> {
@@ -110,7 +146,10 @@ impl<'a> Term<'a> {
             float: false,
             excess: Excess::None,
             ragged: false,
+            integers: Integers::None,
+            midway: false,
             digits: false,
+            alphabet: Alphabet::Plain,
         }
     }
 
@@ -137,6 +176,16 @@ impl<'a> Term<'a> {
             predicate: false,
             rough: false,
             ..self
+        }
+    }
+
+    /// Such a source stores a whole decimal as an integer, so only a float may have none.
+    pub fn integers(self) -> Integers {
+        match self.family() {
+            Family::Float => self.integers,
+            _ if self.is_null() => Integers::None,
+            _ if self.known == Some(0) => Integers::Zero,
+            _ => Integers::Any,
         }
     }
 
@@ -217,9 +266,13 @@ impl<'a> Writer<'a> {
             term.constant &= operand.constant;
             term.aggregated |= operand.aggregated;
             term.collated |= operand.collated && operand.family().is_text();
+            if operand.family().is_text() && ty.family.is_text() {
+                term.alphabet = term.alphabet.max(operand.alphabet);
+            }
             term.rough |= operand.rough && operand.predicate;
             term.float |= operand.float && ty.family == Family::Decimal;
         }
+        term.midway = term.constant && operands.iter().any(|operand| operand.midway);
         Ok(term)
     }
 
@@ -249,11 +302,9 @@ impl<'a> Writer<'a> {
             return Err(self.repeats_volatile());
         }
         let args: Vec<_> = operands.iter().map(|operand| Arg::Value(operand.expr)).collect();
-        self.make(
-            Kind::Call(self.build.alloc(self.plain_call(Callee::Template(meaning, template), &args))),
-            ty,
-            operands,
-        )
+        let call = self.build.alloc(self.plain_call(Callee::Template(meaning, template), &args));
+        let term = self.make(Kind::Call(call), ty, operands)?;
+        Ok(Term { midway: term.midway || matches!(meaning, Meaning::Now | Meaning::UtcNow | Meaning::Today), ..term })
     }
 
     pub fn plain_call(self, function: Callee<'a>, args: &[Arg<'a, Bound>]) -> Call<'a, Bound> {

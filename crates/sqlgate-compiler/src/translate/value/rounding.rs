@@ -95,7 +95,7 @@ impl<'a> Writer<'a> {
     pub fn whole_beside(self, meaning: Meaning, term: Term<'a>) -> Result<Term<'a>> {
         let term = self.compared(term)?;
         if term.family() == Family::Float {
-            return self.say(meaning, FLOAT, &[term]);
+            return Ok(Term { integers: term.integers, ..self.say(meaning, FLOAT, &[term])? });
         }
         if !term.float {
             return self.say(meaning, decimal(Some(0)), &[term]);

@@ -1,6 +1,6 @@
 //! Functions of text.
 
-use super::{INTEGER, TEXT, Term, Writer};
+use super::{Alphabet, INTEGER, TEXT, Term, Writer};
 use crate::diagnostic::Result;
 use crate::dialect::Op;
 use crate::dialect::behaviour::Matching;
@@ -43,7 +43,14 @@ impl<'a> Writer<'a> {
                 let Some(number @ 1..=3) = number.known else { return Ok(None) };
                 self.split_part(self.text(text)?, separator, number)?
             }
-            (Text::Replace, &[text, old, new]) => self.replace(self.text(text)?, self.text(old)?, self.text(new)?)?,
+            (Text::Replace | Text::ReplaceUnlessEmpty, &[text, old, new]) => {
+                let (text, old, new) = (self.text(text)?, self.text(old)?, self.text(new)?);
+                let replaced = self.replace(text, old, new)?;
+                match function == Text::ReplaceUnlessEmpty && new.nullable {
+                    true => self.choose(self.test(Op::Eq, self.length(old)?, self.int(0))?, text, replaced)?,
+                    false => replaced,
+                }
+            }
             (Text::Trim(side), [text, set @ ..]) if set.len() < 2 => {
                 self.trim(side, self.text(*text)?, set.first().map(|set| self.text(*set)).transpose()?)?
             }
@@ -177,7 +184,7 @@ impl<'a> Writer<'a> {
 
     /// Text of no column, as a source that ignores its case compares it. That source may also ignore accents.
     pub fn caseless(self, term: Term<'a>) -> Result<Term<'a>> {
-        if term.string().is_some_and(|text| !text.is_ascii()) {
+        if term.alphabet == Alphabet::Any {
             return Err(self.refuse(Topic::Text, "Comparing a literal that is not ASCII with text of no column"));
         }
         self.say(Meaning::Lower, TEXT, &[term])

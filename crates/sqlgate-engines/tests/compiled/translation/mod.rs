@@ -2,6 +2,7 @@
 //! `SQLGATE_TEST_SEEDS` runs more than the usual seeds.
 
 mod edge;
+mod stored;
 
 use sqlgate_compiler::schema::{Server, Table, TableName};
 use sqlgate_compiler::{Dialect, Grant, GrantRules, Mask, Options, Snapshot, compile, dialect};
@@ -180,7 +181,7 @@ async fn division_by_zero_is_the_sources(engine: Engine) {
     for (source, fails) in
         [(&dialect::POSTGRES, true), (&dialect::SQLSERVER, true), (&dialect::MYSQL, false), (&dialect::SQLITE, false)]
     {
-        for expression in ["i / j", "i % j", "d / e", "f / j"] {
+        for expression in ["i / j", "i % j", "d * 1.0 / e", "f / j"] {
             let answer = site.run(&format!("SELECT {expression} FROM edge WHERE id = 7"), source).await.unwrap();
             match answer {
                 Ok(rows) => assert!(!fails && rows == [["NULL"]], "{source:?}: {expression} gave {rows:?}"),
