@@ -99,6 +99,11 @@ impl Database {
         catalog(&self.reads, lookups, |c, lookups| c.describe(lookups)).await
     }
 
+    /// The same, sooner, but `referenced_by` may lack keys. No write may be compiled against these.
+    pub async fn describe_for_queries(&self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+        catalog(&self.reads, lookups, |c, lookups| c.describe_for_queries(lookups)).await
+    }
+
     /// What is unwise about the logins. It connects to `write_url` too, if there is one.
     pub async fn findings(&self) -> Result<Vec<Finding>> {
         let mut findings = catalog(&self.reads, (), |c, ()| c.findings()).await?;

@@ -94,6 +94,11 @@ pub(crate) trait Connection: Send {
     /// Every table that matches a lookup, once and in full. It is also called inside a transaction.
     async fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>>;
 
+    /// The same, but `referenced_by` may lack keys, on an engine where those are slow to find.
+    async fn describe_for_queries(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+        self.describe(lookups).await
+    }
+
     /// What is unwise about the login or the connection.
     async fn findings(&mut self) -> Result<Vec<Finding>>;
 

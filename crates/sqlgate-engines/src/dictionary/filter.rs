@@ -2,8 +2,9 @@
 
 /// Replaces each marker of `statement` by a condition, and returns the statement with its parameters.
 ///
-/// `{column}` holds if the column is one of `names`, and `{~column}` if it is so but for letter case. Without names
-/// a marker always holds, or becomes the condition that follows a semicolon in it: `{column; system = 0}`.
+/// `{column}` holds if the column is one of `names`, and `{~column}` if it is so but for letter case. `{^column}` is
+/// the first for one name and the second for several. Without names a marker always holds, or becomes the condition
+/// that follows a semicolon in it: `{column; system = 0}`.
 pub(crate) fn expand<'n>(
     statement: &str,
     names: Option<&[&'n str]>,
@@ -12,13 +13,14 @@ pub(crate) fn expand<'n>(
     let (mut sql, mut parameters, mut rest) = (String::new(), Vec::new(), statement);
     while let Some((before, (marker, after))) = rest.split_once('{').and_then(|(a, b)| Some((a, b.split_once('}')?))) {
         let (column, otherwise) = marker.split_once("; ").unwrap_or((marker, "1 = 1"));
-        let fold = |text: &str| if column.starts_with('~') { format!("UPPER({text})") } else { text.to_owned() };
+        let folds = column.starts_with('~') || column.starts_with('^') && names.is_some_and(|names| names.len() > 1);
+        let fold = |text: &str| if folds { format!("UPPER({text})") } else { text.to_owned() };
         sql += before;
         match names {
             None => sql += otherwise,
             Some(names) => {
                 let list: Vec<_> = (1..=names.len()).map(|n| fold(&placeholder(parameters.len() + n))).collect();
-                sql += &format!("{} IN ({})", fold(column.trim_start_matches('~')), list.join(", "));
+                sql += &format!("{} IN ({})", fold(column.trim_start_matches(['~', '^'])), list.join(", "));
                 parameters.extend(names);
             }
         }
@@ -38,5 +40,7 @@ mod tests {
         assert_eq!(sql, "WHERE UPPER(a) IN (UPPER(:1), UPPER(:2)) OR b IN (:3, :4) ORDER BY 1");
         assert_eq!(parameters, ["x", "y'", "x", "y'"]);
         assert_eq!(expand(statement, None, |_| "?".into()).0, "WHERE s = 0 OR 1 = 1 ORDER BY 1");
+        assert_eq!(expand("{^a}", Some(&["x"]), |_| "?".into()).0, "a IN (?)");
+        assert_eq!(expand("{^a}", Some(&["x", "X"]), |_| "?".into()).0, "UPPER(a) IN (UPPER(?), UPPER(?))");
     }
 }

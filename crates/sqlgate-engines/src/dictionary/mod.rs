@@ -17,7 +17,7 @@ use crate::driver::TableColumns;
 use crate::error::Result;
 
 /// Names in one statement: far below every engine's limit on lists and parameters.
-const BATCH: usize = 200;
+pub(crate) const BATCH: usize = 200;
 /// A longer chain of synonyms is taken for a loop.
 const SYNONYM_HOPS: usize = 8;
 
@@ -37,7 +37,8 @@ pub(crate) enum Part {
     /// A unique key's name, whether it is primary, and one column, or NULL for anything else. In order.
     Keys,
     /// A foreign key's name, one column, the referenced schema, table and column, and the rules for delete and
-    /// update, which are NULL if the login may not see them. In order.
+    /// update, which are NULL if the login may not see them. In order. Those that point to the tables are listed too,
+    /// unless [`Dictionary::referrers`] names where they start.
     ForeignKeys,
     /// A trigger's name, whether it fires on insert, update and delete, and its definition.
     Triggers,
@@ -69,6 +70,16 @@ pub(crate) trait Dictionary: Send {
     fn search_path(&self) -> Vec<&str>;
 
     async fn records(&mut self, sql: &str, parameters: &[&str]) -> Result<Vec<Record>>;
+
+    /// How many of so many tables one statement asks about.
+    fn batch_size(_tables: usize) -> usize {
+        BATCH
+    }
+
+    /// The tables whose foreign keys point to those of these names, where [`Part::ForeignKeys`] leaves those out.
+    async fn referrers(&mut self, _names: &[&str]) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 
     /// What the objects of these names read, or without names, what all do.
     async fn sources(&mut self, names: Option<&[&str]>) -> Result<Vec<(TableName, Source)>> {
@@ -118,7 +129,22 @@ pub(crate) async fn column_names(from: &mut impl Dictionary) -> Result<Vec<Table
     Ok(TableColumns::group(pairs))
 }
 
-pub(crate) async fn describe<D: Dictionary>(from: &mut D, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+pub(crate) async fn describe(from: &mut impl Dictionary, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+    describe_with(from, lookups, Referrers::Wanted).await
+}
+
+/// Whether to look for [`Dictionary::referrers`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Referrers {
+    Wanted,
+    Unwanted,
+}
+
+pub(crate) async fn describe_with<D: Dictionary>(
+    from: &mut D,
+    lookups: &[TableLookup],
+    referrers: Referrers,
+) -> Result<Vec<Table>> {
     let mut tables = Tables::new();
     let mut wanted = lookups.to_vec();
     for _ in 0..SYNONYM_HOPS {
@@ -130,8 +156,8 @@ pub(crate) async fn describe<D: Dictionary>(from: &mut D, lookups: &[TableLookup
     }
     resolve_synonyms(&mut tables);
     let names: BTreeSet<String> = tables.keys().map(|id| id.name.clone()).collect();
-    let mut foreign_keys = assemble::ForeignKeys::new();
-    for batch in names.iter().map(String::as_str).collect::<Vec<_>>().chunks(BATCH) {
+    let listed: Vec<&str> = names.iter().map(String::as_str).collect();
+    for batch in listed.chunks(D::batch_size(listed.len())) {
         // Where a dictionary ignores letter case, two batches can return the same table.
         let of_batch = |mut records: Vec<Record>| {
             records.retain(|record| batch.binary_search(&record.text(1).as_str()).is_ok());
@@ -140,6 +166,11 @@ pub(crate) async fn describe<D: Dictionary>(from: &mut D, lookups: &[TableLookup
         assemble::columns(&mut tables, of_batch(fetch(from, Part::Columns, Some(batch)).await?), D::column_type);
         assemble::keys(&mut tables, &of_batch(fetch(from, Part::Keys, Some(batch)).await?));
         assemble::triggers(&mut tables, &of_batch(fetch(from, Part::Triggers, Some(batch)).await?));
+    }
+    let others = if referrers == Referrers::Wanted { from.referrers(&listed).await? } else { Vec::new() };
+    let linked = Vec::from_iter(names.iter().chain(&others).map(String::as_str).collect::<BTreeSet<_>>());
+    let mut foreign_keys = assemble::ForeignKeys::new();
+    for batch in linked.chunks(D::batch_size(linked.len())) {
         foreign_keys.extend(assemble::foreign_keys(&fetch(from, Part::ForeignKeys, Some(batch)).await?));
     }
     assemble::link(&mut tables, foreign_keys);
@@ -185,11 +216,11 @@ fn resolve_synonyms(tables: &mut Tables) {
 }
 
 /// The sources of the objects of these names, then theirs, and so on.
-async fn reachable_sources(from: &mut impl Dictionary, names: BTreeSet<String>) -> Result<Vec<(TableName, Source)>> {
+async fn reachable_sources<D: Dictionary>(from: &mut D, names: BTreeSet<String>) -> Result<Vec<(TableName, Source)>> {
     let mut pending: Vec<String> = names.iter().cloned().collect();
     let (mut seen, mut sources) = (names, Vec::new());
     while !pending.is_empty() {
-        let batch = pending.split_off(pending.len().saturating_sub(BATCH));
+        let batch = pending.split_off(pending.len().saturating_sub(D::batch_size(pending.len())));
         for (object, source) in from.sources(Some(&batch.iter().map(String::as_str).collect::<Vec<_>>())).await? {
             if let Source::Table(id) | Source::Routine(id) = &source
                 && seen.insert(id.name.clone())

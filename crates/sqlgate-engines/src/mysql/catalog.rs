@@ -8,7 +8,7 @@ use sqlgate_compiler::types::{Family, Type};
 
 use super::grants::Grants;
 use super::{Session, read, views};
-use crate::dictionary::{self, Dictionary, Part, Record, Source};
+use crate::dictionary::{self, Dictionary, Part, Record, Referrers, Source};
 use crate::error::Result;
 
 macro_rules! system_schemas {
@@ -55,13 +55,21 @@ const COLUMNS: &str = "SELECT table_schema, table_name, column_name, is_nullable
 const KEYS: &str = "SELECT table_schema, table_name, index_name, index_name = 'PRIMARY', column_name
      FROM information_schema.statistics WHERE non_unique = 0 AND {table_name} ORDER BY seq_in_index";
 
+/// DISTINCT keeps the subquery apart. Merged into the join, its condition would not spare MariaDB opening every table.
 const FOREIGN_KEYS: &str = "SELECT k.table_schema, k.table_name, k.constraint_name, k.column_name,
        k.referenced_table_schema, k.referenced_table_name, k.referenced_column_name, r.delete_rule, r.update_rule
-     FROM information_schema.key_column_usage k LEFT JOIN information_schema.referential_constraints r
-       ON r.constraint_name = k.constraint_name AND r.constraint_schema = k.table_schema AND r.table_name = k.table_name
-       AND HEX(r.constraint_schema) = HEX(k.table_schema) AND HEX(r.table_name) = HEX(k.table_name)
-     WHERE k.referenced_table_name IS NOT NULL AND ({k.table_name} OR {k.referenced_table_name})
-     ORDER BY k.ordinal_position";
+     FROM information_schema.key_column_usage k
+       LEFT JOIN (SELECT DISTINCT HEX(constraint_schema) AS in_schema, HEX(table_name) AS of_table, constraint_name,
+           delete_rule, update_rule FROM information_schema.referential_constraints WHERE {table_name}) r
+       ON r.constraint_name = k.constraint_name AND r.in_schema = HEX(k.table_schema) AND r.of_table = HEX(k.table_name)
+     WHERE k.referenced_table_name IS NOT NULL AND {k.table_name} ORDER BY k.ordinal_position";
+
+/// MariaDB opens every table on the server to answer this.
+const REFERRERS: &str = "SELECT table_name FROM information_schema.key_column_usage
+     WHERE {~referenced_table_name; referenced_table_name IS NOT NULL}";
+
+/// Both servers go straight to a table only if it is the one name asked for, and otherwise list them all.
+const ASKED_SINGLY: usize = 8;
 
 const TRIGGERS: &str = "SELECT event_object_schema, event_object_table, trigger_name,
        event_manipulation LIKE '%INSERT%', event_manipulation LIKE '%UPDATE%', event_manipulation LIKE '%DELETE%',
@@ -92,7 +100,7 @@ impl Dictionary for Session {
         };
         // MariaDB would take `IN ('t', 'T')` for one name, and open only the table that is spelled so.
         if self.is_mariadb() {
-            statement.replace("{table", "{~table").replace("{event", "{~event").into()
+            statement.replace("{table", "{^table").replace("{k.", "{^k.").replace("{event", "{^event").into()
         } else {
             statement.into()
         }
@@ -135,6 +143,20 @@ impl Dictionary for Session {
         read::records(&mut self.wire, sql, parameters).await
     }
 
+    fn batch_size(tables: usize) -> usize {
+        if tables <= ASKED_SINGLY { 1 } else { dictionary::BATCH }
+    }
+
+    async fn referrers(&mut self, names: &[&str]) -> Result<Vec<String>> {
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        // Many names take one pass over all foreign keys, not one for each batch.
+        let names = Some(names).filter(|names| names.len() <= dictionary::BATCH);
+        let (sql, parameters) = dictionary::expand(REFERRERS, names, Self::placeholder);
+        Ok(self.records(&sql, &parameters).await?.iter().map(|record| record.text(0)).collect())
+    }
+
     /// MariaDB has no table of views' sources, so on both servers they are read from the definitions.
     async fn sources(&mut self, names: Option<&[&str]>) -> Result<Vec<(TableName, Source)>> {
         let records = dictionary::fetch(self, Part::Sources, names).await?;
@@ -148,8 +170,12 @@ impl Dictionary for Session {
     }
 }
 
-pub(super) async fn describe(session: &mut Session, lookups: &[TableLookup]) -> Result<Vec<Table>> {
-    let mut tables = dictionary::describe(session, lookups).await?;
+pub(super) async fn describe(
+    session: &mut Session,
+    lookups: &[TableLookup],
+    referrers: Referrers,
+) -> Result<Vec<Table>> {
+    let mut tables = dictionary::describe_with(session, lookups, referrers).await?;
     let grants = Grants::load(session).await?;
     for table in tables.iter_mut().filter(|table| table.kind != TableKind::View) {
         mark_row_id(table);

@@ -18,7 +18,7 @@ use sqlgate_compiler::dialect::{MYSQL, Profile};
 use sqlgate_compiler::schema::{Server, Table, TableLookup};
 
 use self::wire::Wire;
-use crate::dictionary;
+use crate::dictionary::{self, Referrers};
 use crate::driver::{Begin, Connection, Driver, Finding, TableColumns};
 use crate::endpoint::Endpoint;
 use crate::error::Result;
@@ -63,7 +63,11 @@ impl Connection for Session {
     }
 
     async fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
-        catalog::describe(self, lookups).await
+        catalog::describe(self, lookups, Referrers::Wanted).await
+    }
+
+    async fn describe_for_queries(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+        catalog::describe(self, lookups, Referrers::Unwanted).await
     }
 
     async fn findings(&mut self) -> Result<Vec<Finding>> {

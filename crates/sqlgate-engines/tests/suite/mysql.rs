@@ -15,6 +15,7 @@ on_engines!([mysql, mariadb]:
     packets_beyond_16_mib_are_read_or_skipped,
     the_catalog_knows_what_cannot_be_written,
     tables_that_differ_by_case_stay_apart,
+    keys_are_found_among_few_tables_and_many,
     what_a_login_cannot_see_is_assumed,
     passwords_are_taken_as_they_are,
     a_write_is_strict_whatever_the_server_s_mode,
@@ -110,6 +111,27 @@ async fn tables_that_differ_by_case_stay_apart(engine: Engine) {
     let [upper, lower] = fixture.database.describe(&[lookup("t")]).await.unwrap().try_into().unwrap();
     assert_eq!((upper.columns.len(), upper.primary_key, upper.referenced_by.len()), (2, vec!["b".to_owned()], 1));
     assert_eq!((lower.columns.len(), lower.primary_key, lower.referenced_by.len()), (1, vec!["a".to_owned()], 0));
+}
+
+/// Few tables are asked about one by one, and many together.
+async fn keys_are_found_among_few_tables_and_many(engine: Engine) {
+    let child = |(n, name)| {
+        format!(
+            "CREATE TABLE {name} (id INT, CONSTRAINT k{n} FOREIGN KEY (id) REFERENCES parent (id) ON DELETE CASCADE);"
+        )
+    };
+    let children = ["a", "A", "b", "c", "d", "e", "f", "g", "h", "i"];
+    let script: String = children.iter().enumerate().map(child).collect();
+    let script = format!("CREATE TABLE parent (id INT PRIMARY KEY); {script}");
+    let fixture = Fixture::new(engine, &script).await;
+    let referrers = fixture.table("parent").await.referenced_by;
+    assert_eq!(referrers.iter().filter(|key| key.on_delete == ReferentialAction::Cascade).count(), children.len());
+    for asked in [&children[..2], &children] {
+        let lookups: Vec<_> = asked.iter().copied().map(lookup).collect();
+        let tables = fixture.database.describe_for_queries(&lookups).await.unwrap();
+        let keys: Vec<_> = tables.into_iter().flat_map(|table| table.foreign_keys).collect();
+        assert_eq!(keys, referrers[..asked.len()]);
+    }
 }
 
 async fn what_a_login_cannot_see_is_assumed(engine: Engine) {

@@ -66,8 +66,8 @@ impl Catalog {
 
     /// One table with its columns, keys and triggers, as it is this moment.
     pub async fn describe(&self, id: &TableName) -> Result<Arc<Table>> {
-        let loaded = in_time(self.source.schema.load(&[(&self.table(id)?.id).into()])).await?;
-        let found = loaded.snapshot.get(id).map(|entry| Arc::clone(&entry.table));
+        let tables = in_time(self.source.database().describe(&[(&self.table(id)?.id).into()])).await?;
+        let found = tables.into_iter().find(|table| table.id == *id).map(Arc::new);
         found.ok_or_else(|| AdminError::missing("table", &id.to_string()))
     }
 

@@ -1,4 +1,4 @@
-//! The schema that statements are compiled against: the tables in use, never more than a second old.
+//! The schema that queries are compiled against: the tables in use, never more than a second old.
 //!
 //! A statement may be compiled against the snapshot without asking what it needs, because a name in the snapshot is
 //! there in full: every table that the bare name could mean was loaded with it. So a partial snapshot can fail to
@@ -136,7 +136,7 @@ impl Loaded {
     async fn extend(mut self, database: &Database, lookups: &[TableLookup]) -> Result<Loaded> {
         let mut missing = self.register(lookups.iter().cloned());
         while !missing.is_empty() {
-            let tables = database.describe(&missing).await?;
+            let tables = database.describe_for_queries(&missing).await?;
             // A synonym brings its target, whose name must then be loaded in full too.
             let targets = tables.iter().filter_map(|table| table.synonym_of.as_ref());
             missing = self.register(targets.map(TableLookup::from));

@@ -20,7 +20,7 @@ URLs:
 Put the password in SQLGATE_DATABASE_PASSWORD, where it needs no escaping and other users cannot list it.";
 
 /// Tables described in one request to the engine.
-const BATCH: usize = 500;
+const BATCH: usize = 2000;
 
 #[derive(Args)]
 #[command(after_help = URL_HELP)]
