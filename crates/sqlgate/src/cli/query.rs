@@ -1,5 +1,6 @@
 //! `sqlgate query`.
 
+use std::borrow::Cow;
 use std::process::ExitCode;
 
 use clap::Args;
@@ -89,8 +90,9 @@ fn show_rows(result: &Rows<'_>) -> String {
     let mut table = Table::new(result.columns.iter().map(|column| &column.name));
     for row in &result.rows {
         table.row(row.iter().map(|cell| match cell.get() {
-            "null" => "NULL".into(),
-            json => serde_json::from_str::<String>(json).unwrap_or_else(|_| json.into()),
+            "null" => Cow::from("NULL"),
+            json if json.contains('\\') => serde_json::from_str::<String>(json).map_or(json.into(), Cow::from),
+            json => json.trim_matches('"').into(),
         }));
     }
     let cut = result.truncated_by.as_ref().map(|limit| format!(", cut short by {limit}")).unwrap_or_default();

@@ -9,43 +9,65 @@ const MAX_WIDTH: usize = 80;
 
 /// A header and rows. Control characters are shown escaped, so that data cannot drive the terminal.
 pub(super) struct Table {
-    rows: Vec<Vec<String>>,
-    right_aligned: Vec<bool>,
+    /// Every cell, end to end, since there may be millions.
+    text: String,
+    /// Where each cell ends in `text`, and its width.
+    cells: Vec<(usize, usize)>,
+    columns: Vec<Column>,
+}
+
+struct Column {
+    width: usize,
+    /// It holds only numbers, and is aligned to the right.
+    numeric: bool,
 }
 
 impl Table {
     pub fn new(header: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let mut table = Self { rows: Vec::new(), right_aligned: Vec::new() };
+        let header = Vec::from_iter(header);
+        let columns = header.iter().map(|_| Column { width: 0, numeric: true }).collect();
+        let mut table = Self { text: String::new(), cells: Vec::new(), columns };
         table.row(header);
-        table.right_aligned = vec![true; table.rows[0].len()];
+        table.columns.iter_mut().for_each(|column| column.numeric = true);
         table
     }
 
-    /// Adds a row. A column that holds only numbers is aligned to the right.
+    /// Adds a row, with a cell for each column.
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) {
-        let cells: Vec<_> = cells.into_iter().map(|cell| printable(cell.as_ref())).collect();
-        for (numeric, cell) in self.right_aligned.iter_mut().zip(&cells) {
-            *numeric &= cell == "NULL" || cell.parse::<f64>().is_ok();
+        for (column, cell) in self.columns.iter_mut().zip(cells) {
+            let (cell, start) = (cell.as_ref(), self.text.len());
+            let width = if cell.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+                self.text += cell;
+                cell.len()
+            } else {
+                self.text += &printable(cell);
+                self.text[start..].width()
+            };
+            self.cells.push((self.text.len(), width));
+            column.width = column.width.max(width).min(MAX_WIDTH);
+            column.numeric = column.numeric && (cell == "NULL" || cell.parse::<f64>().is_ok());
         }
-        self.rows.push(cells);
     }
 }
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let width = |column: usize| self.rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max();
-        let widths: Vec<_> =
-            (0..self.right_aligned.len()).map(|column| width(column).unwrap_or(0).min(MAX_WIDTH)).collect();
-        let line = |cells: &[String]| {
-            let padded = cells.iter().zip(&widths).zip(&self.right_aligned).map(|((cell, width), right)| {
-                let padding = " ".repeat(width.saturating_sub(cell.width()));
-                if *right { padding + cell } else { format!("{cell}{padding}") }
-            });
-            padded.collect::<Vec<_>>().join("  ").trim_end().to_owned()
-        };
-        let rule: Vec<_> = widths.iter().map(|width| "-".repeat(*width)).collect();
-        write!(f, "{}\n{}", line(&self.rows[0]), line(&rule))?;
-        self.rows[1..].iter().try_for_each(|row| write!(f, "\n{}", line(row)))
+        let (mut line, mut start, blanks) = (String::new(), 0, " ".repeat(MAX_WIDTH));
+        for (index, row) in self.cells.chunks(self.columns.len().max(1)).enumerate() {
+            line.clear();
+            for (&(end, width), column) in row.iter().zip(&self.columns) {
+                let (cell, padding) = (&self.text[start..end], &blanks[..column.width.saturating_sub(width)]);
+                line.extend(if column.numeric { [padding, cell, "  "] } else { [cell, padding, "  "] });
+                start = end;
+            }
+            if index == 0 {
+                let rule: Vec<_> = self.columns.iter().map(|column| "-".repeat(column.width)).collect();
+                write!(f, "{}\n{}", line.trim_end(), rule.join("  "))?;
+            } else {
+                write!(f, "\n{}", line.trim_end())?;
+            }
+        }
+        Ok(())
     }
 }
 
