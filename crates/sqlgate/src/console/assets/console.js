@@ -116,6 +116,29 @@ async function showCount() {
   document.title = (count && `(${count}) `) + document.title.replace(/^\(\d+\+?\) /, "");
 }
 
+// A popover dims the page but lets clicks and the focus through, to "Approve and commit" too. They only close it.
+let dismissing = false;
+/** @param {Event} event */
+function passedBy(event) {
+  const [popover] = all(":popover-open");
+  return popover && !event.composedPath().includes(popover) ? popover : null;
+}
+addEventListener("pointerdown", (event) => {
+  dismissing = Boolean(passedBy(event));
+});
+addEventListener("keydown", () => {
+  dismissing = false;
+});
+addEventListener("focusin", (event) => {
+  const popover = dismissing ? null : passedBy(event);
+  if (!popover || all(`[popovertarget=${popover.id}]`).some((opener) => opener === event.target)) return;
+  all("a, button, textarea", popover)[0]?.focus();
+});
+addEventListener("click", (event) => {
+  if (dismissing) event.preventDefault();
+  dismissing = false;
+});
+
 /**
  * Asks before something that cannot be undone.
  * @param {HTMLElement} button
@@ -123,8 +146,11 @@ async function showCount() {
  */
 function confirmFirst(button, proceed) {
   const dialog = /** @type {HTMLDialogElement} */ (document.getElementById("confirm"));
+  const [yes] = all("[value=yes]", dialog);
+  all("h2", dialog)[0].textContent = `${button.textContent}?`;
   all("p", dialog)[0].textContent = button.dataset.confirm ?? "";
-  all("[value=yes]", dialog)[0].textContent = button.textContent;
+  yes.textContent = button.textContent;
+  yes.className = `button ${button.classList.contains("danger") ? "destroy" : "primary"}`;
   dialog.returnValue = "";
   dialog.onclose = () => dialog.returnValue === "yes" && proceed();
   dialog.showModal();
@@ -193,6 +219,12 @@ on("click", "[data-copy]", async (button) => {
   await navigator.clipboard?.writeText(source.textContent ?? "");
   button.textContent = navigator.clipboard ? "Copied" : "Selected";
   setTimeout(() => button.replaceChildren("Copy"), 1500);
+});
+
+// Following the link would load the page anew where its address has been replaced, and lose a secret.
+on("click", ".skip", (_, event) => {
+  event.preventDefault();
+  document.getElementById("content")?.focus();
 });
 
 /** @param {HTMLElement} chosen */

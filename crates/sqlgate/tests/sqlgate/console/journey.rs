@@ -94,6 +94,10 @@ async fn from_first_start_to_an_approved_write_in_the_audit() {
     browser.see("Approve and commit").await;
     let tidy = "return document.body.scrollWidth <= innerWidth && !document.getElementById('reason').checkVisibility()";
     assert_eq!(browser.run(tidy).await.unwrap(), true);
+    // A tap beside the form closes it, and does not press the dimmed button that it lands on.
+    browser.press("Reject…").await;
+    browser.press("Approve and commit").await;
+    assert_eq!(browser.run(tidy).await.unwrap(), true);
     browser.press("Reject…").await;
     browser.fill("reason", "Refund it instead").await;
     browser.press("Reject").await;
