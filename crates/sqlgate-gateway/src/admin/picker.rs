@@ -55,6 +55,11 @@ impl<'c> Picker<'c> {
         self.rules().tables.iter().any(|rule| rule == EVERY_TABLE)
     }
 
+    /// Whether a wildcard gives tables to write.
+    pub fn writes_by_wildcard(&self) -> bool {
+        self.rules().write_tables.iter().any(|rule| is_wildcard(rule))
+    }
+
     /// What the key may do with `table`.
     pub fn access(&self, table: &Table) -> Access {
         self.access_under(&self.grant, table)

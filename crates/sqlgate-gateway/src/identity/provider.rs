@@ -180,7 +180,7 @@ mod tests {
     }
 
     async fn verdict(provider: &Provider, issuer: &TestIssuer, signer: &Signer) -> Result<(), Refusal> {
-        provider.verify(signer.sign(&issuer.claims("ann")).as_bytes()).await.map(drop)
+        provider.verify(signer.sign(&issuer.claims("analyst")).as_bytes()).await.map(drop)
     }
 
     #[tokio::test]

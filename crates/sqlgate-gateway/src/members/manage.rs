@@ -165,15 +165,8 @@ impl Admin {
     }
 
     async fn start_afresh(&self, mut change: Change<'_>, member: Member, hours: i64) -> Result<Invitation> {
-        let member = Member {
-            password: None,
-            second_factor: None,
-            enrolling: None,
-            subject: None,
-            browsers: Vec::new(),
-            invited: true,
-            ..member
-        };
+        let Member { id, email, settings, created_at, signed_in_at, .. } = member;
+        let member = Member { id, created_at, signed_in_at, ..Member::new(&email, settings)? };
         shut_out(&mut change, &member).await?;
         throttle::forgive(&mut change.tx, &member.email, None).await?;
         change.tx.put(&member).await?;

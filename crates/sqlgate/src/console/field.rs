@@ -133,6 +133,11 @@ impl Field<'_> {
         self.with("required", "")
     }
 
+    /// Whether typing starts here.
+    pub fn focused(self, wanted: bool) -> Self {
+        if wanted { self.with("autofocus", "") } else { self }
+    }
+
     pub fn placeholder(self, text: &str) -> Self {
         self.with("placeholder", text)
     }

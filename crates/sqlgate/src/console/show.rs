@@ -135,7 +135,12 @@ pub(super) fn notice(tone: &str, title: &str, text: &str) -> Html {
 
 /// What stands in for a list with nothing in it.
 pub(super) fn empty(icon_name: &str, title: &str, text: &str) -> Html {
-    html!(r#"<div class="empty">{}<h2>{}</h2><p>{}</p></div>"#, icon(icon_name), title, text)
+    empty_with(icon_name, title, text, Html::default())
+}
+
+/// The same, with the way on.
+pub(super) fn empty_with(icon_name: &str, title: &str, text: &str, action: Html) -> Html {
+    html!(r#"<div class="empty">{}<h2>{}</h2><p>{}</p>{}</div>"#, icon(icon_name), title, text, action)
 }
 
 /// The link from a page up to its list.
@@ -160,11 +165,19 @@ pub(super) fn tabs(links: &[(String, &str)], present: &str) -> Html {
     html!(r#"<nav class="tabs" aria-label="Views">{}</nav>"#, links.iter().map(link).collect::<Html>())
 }
 
+/// `Database shop` for `databases.shop`.
+fn subject(path: &str) -> String {
+    match path.split_once("s.") {
+        Some((kind, name)) => format!("{} {name}", capital(&kind.replace('_', " "))),
+        None => capital(path),
+    }
+}
+
 /// What a test of a database, or `doctor`, found.
 pub(super) fn findings(findings: &[Finding], with_subjects: bool) -> Html {
     let item = |finding: &Finding| {
         let (tone, verdict) = (tone(&word(&finding.verdict)), word(&finding.verdict));
-        let subject = html!("<strong>{}</strong> ", finding.subject).when(with_subjects);
+        let subject = html!(r#"<strong class="clip">{}</strong> "#, subject(&finding.subject)).when(with_subjects);
         let advice = finding.advice.as_deref().filter(|_| finding.verdict != Verdict::Ok).unwrap_or_default();
         html!(
             r#"<li class="{}">{}<div><span class="unseen">{}: </span>{}{}<p class="fine">{}</p></div></li>"#,

@@ -130,6 +130,11 @@ impl Visit {
     pub fn may(&self, permission: &str) -> bool {
         permission.parse().is_ok_and(|permission| self.admin.actor.may(permission))
     }
+
+    /// A button that leads to `address`, for a member who has `permission`.
+    pub fn offer(&self, permission: &str, address: &str, text: &str) -> Html {
+        html!(r#"<a class="button primary" href="{}">{}</a>"#, address, text).when(self.may(permission))
+    }
 }
 
 /// One page of a list that is all in memory.

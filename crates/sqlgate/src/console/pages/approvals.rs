@@ -104,6 +104,12 @@ fn title(request: &ApprovalView) -> String {
     }
 }
 
+/// Whether an open review of it must watch for news.
+fn may_change(request: &ApprovalView) -> bool {
+    use Status::{Approved, Asking, Committing, OutcomeUnknown, Pending};
+    matches!(request.status, Asking | Pending | Approved | Committing | OutcomeUnknown)
+}
+
 fn cascaded(request: &ApprovalView) -> u64 {
     request.statements.iter().filter_map(|statement| statement.cascaded_rows).sum()
 }
@@ -134,10 +140,9 @@ fn outcome(request: &ApprovalView) -> Html {
         Status::Rejected => ("Rejected.", format!("{}The agent is told: {told}", by("Decided"))),
         Status::Stale => ("The preview went out of date.", by("Approved") + &told),
         Status::Expired => ("Expired.", "No decision came in time, and nothing was written.".into()),
-        Status::Failed => (
-            "Nothing was written.",
-            format!("{}{told} {}", by("Approved"), request.detail.as_deref().unwrap_or_default()),
-        ),
+        Status::Failed => {
+            ("Not committed.", format!("{}{told} {}", by("Approved"), request.detail.as_deref().unwrap_or_default()))
+        }
         Status::OutcomeUnknown => (
             "It is not known whether this was committed.",
             by("Approved") + "The database's answer was lost, and the write will not be tried again.",

@@ -118,7 +118,9 @@ fn subject(event: &Event) -> String {
     let tables = event.tables.join(", ");
     let subject = event.sql.as_deref().or(Some(tables.as_str()).filter(|tables| !tables.is_empty()));
     let keyed = event.key.as_deref().or(event.database.as_deref()).filter(|_| event.actor.is_some());
-    show::excerpt(subject.or(keyed).or(named("member")).or(named("role")).or(named("address")).unwrap_or_default())
+    let token = event.detail.as_ref().and_then(|it| it["after"]["name"].as_str().or(it["before"]["name"].as_str()));
+    let found = [subject, named("tool"), keyed, named("member"), named("role"), token, named("address")];
+    show::excerpt(found.into_iter().flatten().next().unwrap_or_default())
 }
 
 fn who(event: &Event) -> &str {

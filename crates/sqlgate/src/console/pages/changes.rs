@@ -11,6 +11,9 @@ const ROWS_ON_A_PAGE: usize = 100;
 /// Below this many rows, the rows are their own summary.
 const SUMMARISED_FROM: usize = 5;
 
+/// From this many rows, one table can push another far off the screen.
+const LISTED_FROM: usize = 20;
+
 #[derive(Template)]
 #[template(path = "change.html")]
 struct Change<'a> {
@@ -33,9 +36,27 @@ pub fn statements(v: &Visit, evidence: &Evidence) -> Html {
     Html::of(&Statements { v, evidence })
 }
 
-/// One table's part in a statement. `place` is the statement's number, and 0 or the cascade's.
+impl Statements<'_> {
+    /// For a long write to several tables: each table's part, with its anchor and whether a foreign key leads to it.
+    fn contents(&self) -> Vec<(String, bool, &TableChange)> {
+        let parts = (1..).zip(&self.evidence.statements).flat_map(|(number, statement)| {
+            statement.changes().enumerate().map(move |(cascade, change)| (anchor(number, cascade), cascade > 0, change))
+        });
+        let parts: Vec<_> = parts.collect();
+        let rows: usize = parts.iter().map(|(.., change)| change.rows.len()).sum();
+        // A link would lead away from the result of a tool's test.
+        if parts.len() > 1 && rows >= LISTED_FROM && !self.v.posted { parts } else { Vec::new() }
+    }
+}
+
+/// `cascade` is 0 for the statement's own table.
+fn anchor(statement: usize, cascade: usize) -> String {
+    format!("rows-{statement}-{cascade}")
+}
+
+/// One table's part in a statement.
 fn table(v: &Visit, change: &TableChange, statement: &usize, cascade: &usize) -> Html {
-    let id = format!("rows-{statement}-{cascade}");
+    let id = anchor(*statement, *cascade);
     let window = Window::new(v.form.get(&id), ROWS_ON_A_PAGE, change.rows.len());
     let pager = window.pager(|number| format!("{}#{id}", v.here(&[(&id, number)])));
     Html::of(&Change { change, rows: &change.rows[window.range()], id: &id, is_cascade: *cascade > 0, pager })

@@ -7,7 +7,7 @@ use sqlgate_gateway::admin::{IssuedKey, KeyStatus, KeyView, Origin};
 use sqlgate_gateway::settings::KeySettings;
 
 use super::prelude::*;
-use super::{databases, key_form, picker, policy};
+use super::{databases, key_form, policy};
 
 const GRACE: &[(&str, &str)] =
     &[("3600", "For an hour"), ("86400", "For a day"), ("604800", "For a week"), ("0", "Not at all")];
@@ -71,6 +71,31 @@ fn scope(settings: &KeySettings) -> String {
         }
         tables => tables.join(", "),
     }
+}
+
+/// A line for each kind of rule that the key has.
+fn rules(settings: &KeySettings) -> Html {
+    let rules = settings.grant_rules();
+    let code = |text: &str| html!("<code>{}</code>", value::visible(text));
+    let named = |name: &String| if name == "*" { html!("<strong>Every table</strong>") } else { code(name) };
+    let list = |names: &[String]| html!(r#"<div class="row">{}</div>"#, names.iter().map(named).collect::<Html>());
+    let pair =
+        |name: &str, word: &str, text: &str| html!(r#"<div class="row">{} {} {}</div>"#, code(name), word, code(text));
+    let masks = rules.mask_columns.iter().map(|(column, mask)| pair(column, "as", &show::word(mask)));
+    let filters = rules.row_filters.iter().map(|(table, filter)| pair(table, "where", filter));
+    let or_nothing = |names: &[String]| if names.is_empty() { html!("Nothing") } else { list(names) };
+    let lines = [
+        ("Reads", or_nothing(&rules.tables)),
+        ("Writes", or_nothing(&rules.write_tables)),
+        ("Hidden columns", list(&rules.deny_columns).when(!rules.deny_columns.is_empty())),
+        ("Masked columns", masks.collect()),
+        ("Only some rows", filters.collect()),
+        ("Further functions", list(&rules.allow_functions).when(!rules.allow_functions.is_empty())),
+    ];
+    let line = |(label, content): (&str, Html)| {
+        html!(r#"<div><dt>{}</dt><dd class="stack tight">{}</dd></div>"#, label, content)
+    };
+    lines.into_iter().filter(|(_, content)| *content != Html::default()).map(line).collect()
 }
 
 /// For each popular client: its name, where its settings go, and the settings.

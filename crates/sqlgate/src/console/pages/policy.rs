@@ -88,5 +88,7 @@ pub fn read(form: &Form) -> Result<PolicyOverrides> {
 
 /// The limits that are set, in words.
 pub fn summary(limits: &PolicyOverrides) -> Vec<String> {
-    by_name(limits).iter().map(|(name, value)| format!("{}: {value}", described(name).1)).collect()
+    let words =
+        |value: &Value| value.as_bool().map_or_else(|| show::number(value), |on| if on { "yes" } else { "no" }.into());
+    by_name(limits).iter().map(|(name, value)| format!("{}: {}", described(name).1, words(value))).collect()
 }

@@ -52,6 +52,7 @@ async fn they_end_for_good_when_their_member_is_removed_disabled_or_reset() {
         let (server, mut admin) = claimed(&site).await;
         let (api, issued) = (Api::of(&server), Issued::by_a_new_member(&server, &mut admin).await);
         api.token("nobody-s", json!(["keys:read"])).await;
+        admin.get("audit").await.says(200, "token.create nobody-s");
         let answer = api.ok(&route, body).await;
         let event = api.get("/audit?kind=admin").await["items"][0].take();
         assert_eq!(event["detail"]["revokedTokens"].as_array().map(Vec::len), Some(2), "{event}");

@@ -37,6 +37,9 @@ async fn what_is_picked_is_what_the_key_gets() {
     let typo = [("do", "save"), ("name", "bot"), ("rules", "tables = ['*']\ndeny_column = ['staff.name']")];
     send(&mut admin, NEW, &blank, &typo).await.says(422, "Did you mean deny_columns?");
 
+    let wide = [("rules", "tables = ['*']\nwrite_tables = ['*']")];
+    send(&mut admin, NEW, &blank, &wide).await.says(200, "A wildcard lets this key write");
+
     let picks = [
         (control(json!({ "Table": table("staff") }), "none"), "read"),
         (control(json!({ "Table": table("a.b \"c") }), "none"), "read"),
@@ -57,6 +60,7 @@ async fn what_is_picked_is_what_the_key_gets() {
     }
     let key = admin.get("keys/bot").await;
     assert!(!key.says(200, "It is read-only").html.contains(&bot.secret));
+    key.says(200, "WritesNothing").says(200, "staff.name as redact");
 
     // A link cannot lift a mask, either as the form opens or as it is saved.
     let lift = control(json!({ "Column": [table("staff"), "name"] }), "redact");

@@ -1,11 +1,11 @@
 //! The console, over plain HTTP and in a real browser.
 
+mod approvals;
 mod issued;
 #[cfg(unix)]
 mod journey;
 mod keys;
 mod members;
-mod outcomes;
 mod pages;
 mod provider;
 mod sign_in;

@@ -1,9 +1,10 @@
-//! Recording what became of a write whose commit got no answer.
+//! Reading a long write, and recording what became of one whose commit got no answer.
 
 use serde_json::json;
 use sqlgate_testkit::{Cut, Engine, Proxy, TestDatabase, on_engines};
 
 use super::{claimed, invited};
+use crate::shop::shop;
 use crate::support::Site;
 
 // PostgreSQL can be asked afterwards, so there sqlgate settles it by itself.
@@ -24,7 +25,7 @@ async fn an_approver_records_an_unknown_outcome(engine: Engine) {
 
     // The second round also shows that a write which was recorded as not committed can be sent again.
     for (cut, found, contrary, shown, told, n) in [
-        (Cut::Before, "was-not-committed", "was-committed", "Nothing was written.", "failed", "0"),
+        (Cut::Before, "was-not-committed", "was-committed", "Not committed.", "failed", "0"),
         (Cut::After, "was-committed", "was-not-committed", "Committed.", "committed", "1"),
     ] {
         let sent = agent.call("execute_dml_sql", json!({ "sql": sql })).await;
@@ -46,4 +47,21 @@ async fn an_approver_records_an_unknown_outcome(engine: Engine) {
         let audit = admin.get(&format!("audit/export?format=jsonl&requestId={id}")).await.html;
         assert!(audit.contains("member:approver@example.com"), "{audit}");
     }
+}
+
+#[tokio::test]
+async fn a_long_write_lists_its_tables_first_and_every_row_is_on_some_page() {
+    let site = shop("", "write_tables = ['item', 'staff']\npolicy.max_affected_rows = 200");
+    let more = "WITH RECURSIVE n(i) AS (SELECT 101 UNION ALL SELECT i + 1 FROM n WHERE i < 250)
+        INSERT INTO item (id, name) SELECT i, 'item ' || i FROM n";
+    site.sqlite("shop.db").execute_batch(more).unwrap();
+    let (server, mut admin) = claimed(&site).await;
+    let sql = "DELETE FROM item WHERE id > 100; UPDATE staff SET name = 'x' WHERE id = 1";
+    let sent = server.client("agent").call("execute_dml_sql", json!({ "sql": sql })).await;
+    let address = sent["approvalUrl"].as_str().unwrap_or_else(|| panic!("{sent}"));
+    let first = admin.get(address).await;
+    first.says(200, "Delete main.item 150 rows Update main.staff 1 row Statement 1").says(200, "1–100 of 150");
+    assert!(first.html.contains("#rows-2-0\"") && first.html.contains("id=\"rows-2-0\""));
+    let second = admin.get(&format!("{address}?rows-1-0=2")).await;
+    assert_eq!([&first, &second].map(|page| page.html.matches(">item ").count()), [100, 50]);
 }
