@@ -155,7 +155,7 @@ impl Admin {
         for stored in conn.all::<StoredToken>().await? {
             tokens.push(stored.view(&mut conn).await?);
         }
-        paging.page(tokens.into_iter(), |token| token.name.clone())
+        paging.page(tokens, |token| token.name.clone())
     }
 
     /// Issues a token that is no stronger than the actor, and ends no later.
