@@ -135,18 +135,19 @@ pub enum Value {
 impl Value {
     /// The memory that it takes.
     pub fn bytes(&self) -> usize {
-        size_of::<Value>() + self.representation().2.len()
+        size_of::<Value>() + self.representation().2.map_or(0, <[u8]>::len)
     }
 
-    fn representation(&self) -> (u8, i64, &[u8]) {
+    /// No bytes are `None`, since comparing two empty slices still calls `memcmp`, and on its slowest path.
+    fn representation(&self) -> (u8, i64, Option<&[u8]>) {
         match self {
-            Value::Null => (0, 0, &[]),
-            Value::Boolean(value) => (1, i64::from(*value), &[]),
-            Value::Integer(value) => (2, *value, &[]),
-            Value::Float(value) => (3, value.to_bits().cast_signed(), &[]),
-            Value::Decimal(digits) => (4, 0, digits.as_bytes()),
-            Value::Text(text) => (5, 0, text.as_bytes()),
-            Value::Binary(bytes) => (6, 0, bytes),
+            Value::Null => (0, 0, None),
+            Value::Boolean(value) => (1, i64::from(*value), None),
+            Value::Integer(value) => (2, *value, None),
+            Value::Float(value) => (3, value.to_bits().cast_signed(), None),
+            Value::Decimal(digits) => (4, 0, Some(digits.as_bytes())),
+            Value::Text(text) => (5, 0, Some(text.as_bytes())),
+            Value::Binary(bytes) => (6, 0, Some(bytes)),
         }
     }
 }

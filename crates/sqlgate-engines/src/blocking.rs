@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 
 use crate::driver::{Begin, Connection, Finding, Outcome, TableColumns};
 use crate::error::{Class, Error, Result};
-use crate::rows::Rows;
+use crate::rows::{Caps, Rows};
 
 /// Engines recurse over a statement's tree on the caller's stack. Only the pages in use cost memory.
 const STACK_BYTES: usize = 16 << 20;
@@ -153,6 +153,12 @@ impl<C: BlockingConnection> Connection for Handle<C> {
 
     async fn execute(&mut self, command: &Command, rows: &mut Rows) -> Result<u64> {
         self.fill(command, rows, C::execute).await
+    }
+
+    /// Waking the thread for each would take as long as running them.
+    async fn execute_each(&mut self, commands: Vec<Command>) -> Result<Vec<u64>> {
+        self.call(move |c| commands.iter().map(|command| c.execute(command, &mut Rows::values(Caps::NONE))).collect())
+            .await
     }
 
     async fn commit(&mut self) -> Result<()> {

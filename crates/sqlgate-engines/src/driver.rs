@@ -9,7 +9,7 @@ use sqlgate_compiler::{Command, Dialect};
 
 use crate::endpoint::Target;
 use crate::error::{Error, Result};
-use crate::rows::Rows;
+use crate::rows::{Caps, Rows};
 
 /// Every engine.
 static DRIVERS: &[&Driver] = &[
@@ -113,6 +113,15 @@ pub(crate) trait Connection: Send {
 
     /// Runs a write to its end, even if `rows` fills up. Returns the rows that it matched, less those of triggers.
     async fn execute(&mut self, command: &Command, rows: &mut Rows) -> Result<u64>;
+
+    /// Runs writes that return no rows, in order and until one fails. Returns the rows that each matched.
+    async fn execute_each(&mut self, commands: Vec<Command>) -> Result<Vec<u64>> {
+        let mut matched = Vec::with_capacity(commands.len());
+        for command in commands {
+            matched.push(self.execute(&command, &mut Rows::values(Caps::NONE)).await?);
+        }
+        Ok(matched)
+    }
 
     /// An error of class `Unavailable` or `Timeout` means that the outcome is unknown; any other, that nothing was committed.
     async fn commit(&mut self) -> Result<()>;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::sql::{Conn, Row, Tx, Value, params};
+use crate::sql::{Conn, Row, Tx, params};
 use crate::{Error, Result};
 
 /// A kind of thing that the store keeps.
@@ -27,12 +27,12 @@ pub trait Record: Serialize + DeserializeOwned + Send + Sync {
 impl Conn {
     /// The record with this id.
     pub async fn get<R: Record>(&mut self, id: &str) -> Result<Option<R>> {
-        Ok(self.select("id = $2", params![R::KIND, id]).await?.pop())
+        self.find("id", id).await
     }
 
     /// The record with this name.
     pub async fn named<R: Record>(&mut self, name: &str) -> Result<Option<R>> {
-        Ok(self.select("name = $2", params![R::KIND, name]).await?.pop())
+        self.find("name", name).await
     }
 
     /// Every record of the kind, by name.
@@ -42,15 +42,17 @@ impl Conn {
 
     /// The records whose names start with `prefix`, by name. Name a child `parent/child` to list it with this.
     pub async fn all_under<R: Record>(&mut self, prefix: &str) -> Result<Vec<R>> {
-        let mut records: Vec<R> = self.select("substr(name, 1, length($2)) = $2", params![R::KIND, prefix]).await?;
+        let sql = "SELECT id, body FROM records WHERE kind = $1 AND substr(name, 1, length($2)) = $2";
+        let rows = self.query(sql, params![R::KIND, prefix]).await?;
+        let mut records = rows.into_iter().map(|row| self.decode(row)).collect::<Result<Vec<R>>>()?;
         // Here rather than in SQL, where the order would depend on the database's collation.
         records.sort_unstable_by(|a, b| a.name().cmp(b.name()));
         Ok(records)
     }
 
-    async fn select<R: Record>(&mut self, condition: &str, parameters: Vec<Value>) -> Result<Vec<R>> {
-        let sql = format!("SELECT id, body FROM records WHERE kind = $1 AND {condition}");
-        self.query(&sql, parameters).await?.into_iter().map(|row| self.decode(row)).collect()
+    async fn find<R: Record>(&mut self, column: &str, wanted: &str) -> Result<Option<R>> {
+        let sql = format!("SELECT id, body FROM records WHERE kind = $1 AND {column} = $2");
+        self.brief(&sql, params![R::KIND, wanted]).await?.map(|row| self.decode(row)).transpose()
     }
 
     fn decode<R: Record>(&self, mut row: Row) -> Result<R> {
@@ -65,14 +67,14 @@ impl Tx {
     pub async fn put<R: Record>(&mut self, record: &R) -> Result<()> {
         let (id, name) = (record.id(), record.name());
         let rival = "SELECT id FROM records WHERE kind = $1 AND name = $2 AND id <> $3";
-        if self.query_one(rival, params![R::KIND, name, id]).await?.is_some() {
+        if self.brief(rival, params![R::KIND, name, id]).await?.is_some() {
             return Err(Error::NameTaken(name.into()));
         }
         let body = serde_json::to_vec(record)?;
         let body = if R::SEALED { self.keyring.seal(&place(R::KIND, id), &body)? } else { body };
         let sql = "INSERT INTO records VALUES ($1, $2, $3, $4)
             ON CONFLICT (kind, id) DO UPDATE SET name = excluded.name, body = excluded.body";
-        self.query(sql, params![R::KIND, id, name, body]).await?;
+        self.brief(sql, params![R::KIND, id, name, body]).await?;
         self.changed |= R::WATCHED;
         Ok(())
     }

@@ -65,7 +65,7 @@ const FOREIGN_KEYS: &str = "SELECT k.table_schema, k.table_name, k.constraint_na
      WHERE k.referenced_table_name IS NOT NULL AND {k.table_name} ORDER BY k.ordinal_position";
 
 /// MariaDB opens every table on the server to answer this.
-const REFERRERS: &str = "SELECT table_name FROM information_schema.key_column_usage
+const REFERRERS: &str = "SELECT table_name FROM information_schema.$view
      WHERE {~referenced_table_name; referenced_table_name IS NOT NULL}";
 
 /// Both servers go straight to a table only if it is the one name asked for, and otherwise list them all.
@@ -153,7 +153,9 @@ impl Dictionary for Session {
         }
         // Many names take one pass over all foreign keys, not one for each batch.
         let names = Some(names).filter(|names| names.len() <= dictionary::BATCH);
-        let (sql, parameters) = dictionary::expand(REFERRERS, names, Self::placeholder);
+        // MySQL shows the rules of every key that it shows, and finds a key by them several times as fast.
+        let view = if self.is_mariadb() { "key_column_usage" } else { "referential_constraints" };
+        let (sql, parameters) = dictionary::expand(&REFERRERS.replace("$view", view), names, Self::placeholder);
         Ok(self.records(&sql, &parameters).await?.iter().map(|record| record.text(0)).collect())
     }
 

@@ -9,6 +9,9 @@ use crate::driver::{Access, Begin};
 use crate::error::Result;
 use crate::rows::Rows;
 
+/// A longer statement is not kept prepared, for the memory that it takes.
+const KEPT_BYTES: usize = 8 << 10;
+
 pub(super) fn begin(session: &Session, begin: &Begin) -> Result<()> {
     session.prepare_call(begin.lock_timeout)?;
     Ok(session.db.execute_batch(match begin.access {
@@ -20,7 +23,15 @@ pub(super) fn begin(session: &Session, begin: &Begin) -> Result<()> {
 pub(super) fn execute(session: &Session, command: &Command, rows: &mut Rows) -> Result<u64> {
     // A row is rewritten whole, with its long values that the statement never names.
     session.db.set_limit(Limit::SQLITE_LIMIT_LENGTH, i32::MAX)?;
-    session.guarded(0, |db| read::collect(&mut db.prepare(command.sql())?, command, rows, true))?;
+    session.guarded(0, |db| {
+        // The commands of a large write differ only in their parameters.
+        let mut statement = db.prepare_cached(command.sql())?;
+        let collected = read::collect(&mut statement, command, rows, true);
+        if command.sql().len() > KEPT_BYTES {
+            statement.discard();
+        }
+        collected
+    })?;
     Ok(session.db.changes())
 }
 

@@ -146,6 +146,12 @@ async fn what_a_login_cannot_see_is_assumed(engine: Engine) {
     assert!(parent.referenced_by.is_empty() && parent.unwritable.is_some(), "{parent:?}");
     assert!(parent.triggers.iter().any(|trigger| trigger.on_delete) && view.exposes_unknown, "{parent:?}");
 
+    if engine == Engine::MySql {
+        log_in_with(&mut fixture, "p", "GRANT SELECT ON $db.parent TO $user; GRANT SELECT (id) ON $db.child TO $user")
+            .await;
+        assert_eq!(fixture.table("parent").await.referenced_by[0].on_delete, ReferentialAction::Cascade);
+    }
+
     log_in_with(&mut fixture, "p", "GRANT SELECT ON $db.* TO $user; GRANT DELETE ON $db.parent TO $user").await;
     let parent = fixture.table("parent").await;
     assert!(parent.unwritable.is_some() || parent.referenced_by[0].on_delete == ReferentialAction::Cascade);

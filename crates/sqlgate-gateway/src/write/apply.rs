@@ -1,8 +1,8 @@
 //! Runs an approved batch inside a transaction: lock, compare, change. Any difference stops it, uncommitted.
 
 use sqlgate_compiler::Value;
-use sqlgate_compiler::write::{Batch, Confined, KeyedQuery, NewKeys, Target, WriteKind, outside_filter};
-use sqlgate_engines::{Caps, Transaction, ValueRows};
+use sqlgate_compiler::write::{Batch, KeyedQuery, NewKeys, Target, WriteKind, outside_filter};
+use sqlgate_engines::{Caps, Executed, Transaction, ValueRows};
 
 use super::effect::{Cell, Change, Effect};
 use super::observe::Observer;
@@ -35,11 +35,12 @@ impl Applier<'_> {
         let approved = self.approved;
         let now = self.observer().preview(Some(approved)).await.map_err(as_stale)?;
         for (number, (now, approved)) in (1..).zip(now.iter().zip(self.approved)) {
-            if !now.has_rows_of(approved) {
-                return Err(Stop::Stale(format!("Statement {number} now reaches other rows than were approved")));
-            }
             if now != approved {
-                return Err(Stop::Stale(format!("A value that was shown for statement {number} has changed")));
+                return Err(Stop::Stale(if now.has_rows_of(approved) {
+                    format!("A value that was shown for statement {number} has changed")
+                } else {
+                    format!("Statement {number} now reaches other rows than were approved")
+                }));
             }
         }
         drop(now);
@@ -79,9 +80,7 @@ impl Applier<'_> {
         let keys = if target.kind == WriteKind::Insert {
             self.insert(target, own).await?
         } else {
-            for confined in target.sql.update(&own.values()) {
-                self.execute(&confined, target).await?;
-            }
+            self.update(target, own).await?;
             let wanted = returning.is_some() || target.within_filter.is_some();
             if wanted { new_keys(target, own) } else { Vec::new() }
         };
@@ -91,11 +90,15 @@ impl Applier<'_> {
         self.returned(returning, &keys).await
     }
 
+    async fn update(&mut self, target: &Target, change: &Change) -> Result<(), Stop> {
+        let confined = target.sql.update(&change.values()).into_iter();
+        let (commands, rows): (_, Vec<_>) = confined.map(|confined| (confined.command, confined.rows as u64)).unzip();
+        if self.transaction.execute_each(commands).await? == rows { Ok(()) } else { Err(miscounted(target)) }
+    }
+
     async fn delete(&mut self, target: &Target, keys: &[&[Value]]) -> Result<(), Stop> {
-        let mut deleted = 0;
-        for confined in target.sql.delete(keys) {
-            deleted += self.transaction.execute(&confined.command, Caps::NONE).await?.matched;
-        }
+        let commands = target.sql.delete(keys).into_iter().map(|confined| confined.command).collect();
+        let deleted: u64 = self.transaction.execute_each(commands).await?.into_iter().sum();
         // A row that a cascade from another of these rows removed first is not counted.
         let cascaded = deleted < keys.len() as u64 && !target.links.is_empty();
         if deleted == keys.len() as u64 || cascaded && self.session().count(&target.sql.lock(), keys).await? == 0 {
@@ -109,7 +112,10 @@ impl Applier<'_> {
         let mut keys = Vec::new();
         let mut rows = change.rows.iter();
         for confined in target.sql.insert(&change.values()) {
-            let returned = self.execute(&confined, target).await?;
+            let Executed { matched, returned } = self.transaction.execute(&confined.command, Caps::NONE).await?;
+            if matched != confined.rows as u64 {
+                return Err(miscounted(target));
+            }
             let given = rows.by_ref().take(confined.rows).map(|row| row.new_key(target));
             match target.sql.new_keys() {
                 NewKeys::Unneeded => {}
@@ -126,11 +132,6 @@ impl Applier<'_> {
             }
         }
         Ok(keys)
-    }
-
-    async fn execute(&mut self, confined: &Confined, target: &Target) -> Result<ValueRows, Stop> {
-        let done = self.transaction.execute(&confined.command, Caps::NONE).await?;
-        if done.matched == confined.rows as u64 { Ok(done.returned) } else { Err(miscounted(target)) }
     }
 
     async fn check_cascades(&mut self, effect: &Effect) -> Result<(), Stop> {

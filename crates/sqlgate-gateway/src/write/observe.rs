@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use sqlgate_compiler::schema::{ReferentialAction, TableName};
 use sqlgate_compiler::write::{Batch, Link, Listing, Rows, Selection, Slot, Target, Timing, WriteKind};
 use sqlgate_compiler::{Command, Value};
@@ -293,7 +293,7 @@ fn check_keys(target: &Target, rows: &[Row]) -> Result<(), ToolError> {
 
 /// Keeps one of each row. Engines pick any one of a join's matches, which an approver could not be shown.
 fn without_repeats(target: &Target, of: &Selection, rows: Vec<Row>) -> Result<Vec<Row>, ToolError> {
-    let mut first: HashMap<&[Value], &Row> = HashMap::default();
+    let mut first: HashMap<&[Value], &Row> = HashMap::with_capacity(rows.len());
     let mut keep = Vec::with_capacity(rows.len());
     for row in &rows {
         let earlier = first.insert(&row.key, row);

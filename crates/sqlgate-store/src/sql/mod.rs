@@ -37,6 +37,8 @@ enum Link {
 enum Work {
     /// Several statements, with no parameters or rows.
     Script,
+    /// A script that opens a transaction.
+    Begin,
     /// One statement, run once for each set of parameters.
     Statement(Vec<Vec<Value>>),
     /// The same, for one that touches few rows.
@@ -158,7 +160,7 @@ impl Conn {
 
     async fn begin(&mut self, sqlite: &str, postgres: &str) -> Result<()> {
         self.in_transaction = true;
-        self.script(if self.is_postgres() { postgres } else { sqlite }).await
+        self.run(if self.is_postgres() { postgres } else { sqlite }, Work::Begin).await.map(drop)
     }
 
     async fn run(&mut self, sql: &str, work: Work) -> Result<Vec<Row>> {

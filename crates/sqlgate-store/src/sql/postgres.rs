@@ -64,7 +64,7 @@ impl Link {
     pub async fn run(self, sql: &str, work: Work) -> Result<(Self, Result<Vec<Row>>)> {
         let mut found = Vec::new();
         let outcome = match work {
-            Work::Script => in_time(self.0.batch_execute(sql)).await?.map_err(Error::from),
+            Work::Script | Work::Begin => in_time(self.0.batch_execute(sql)).await?.map_err(Error::from),
             Work::Statement(sets) | Work::Brief(sets) => {
                 let mut outcome = Ok(());
                 for pipeline in sets.chunks(256) {

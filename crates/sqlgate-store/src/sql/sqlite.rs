@@ -53,22 +53,37 @@ impl Link {
 
     pub async fn run(self, sql: &str, work: Work) -> Result<(Self, Result<Vec<Row>>)> {
         let sql = sql.replace('$', "?");
-        let at_once = matches!(&work, Work::Brief(sets) if self.is_quick(sets));
-        let job = move || {
-            let rows = self.run_here(&sql, work);
+        if let Some(rows) = self.run_at_once(&sql, &work) {
+            return Ok((self, rows));
+        }
+        blocking(move || {
+            let rows = self.run_here(&sql, &work);
             (self, rows)
-        };
-        if at_once { Ok(job()) } else { blocking(job).await }
+        })
+        .await
     }
 
-    /// Under the write lock a small statement waits for nothing, and takes less time than waking another thread.
-    fn is_quick(&self, sets: &[Vec<Value>]) -> bool {
-        let bytes = sets.iter().flatten().map(|value| if let Value::Blob(bytes) = value { bytes.len() } else { 0 });
-        bytes.sum::<usize>() <= BRIEF_BYTES
-            && self.connection.transaction_state(None::<&str>).is_ok_and(|state| state == TransactionState::Write)
+    /// A small statement takes less time than waking another thread. `None` if it is not small, or may have to wait.
+    fn run_at_once(&self, sql: &str, work: &Work) -> Option<Result<Vec<Row>>> {
+        let bytes = |value: &Value| if let Value::Blob(bytes) = value { bytes.len() } else { 0 };
+        match work {
+            Work::Begin => {}
+            Work::Brief(sets) if sets.iter().flatten().map(bytes).sum::<usize>() <= BRIEF_BYTES => {}
+            Work::Brief(_) | Work::Script | Work::Statement(_) => return None,
+        }
+        if self.connection.transaction_state(None::<&str>).ok()? == TransactionState::Write {
+            return Some(self.run_here(sql, work));
+        }
+        // Without the write lock it changes nothing, so after a failure it can be run again.
+        self.connection.busy_timeout(Duration::ZERO).ok()?;
+        let rows = self.run_here(sql, work);
+        if let Err(error) = self.connection.busy_timeout(PATIENCE) {
+            return Some(Err(error.into()));
+        }
+        rows.is_ok().then_some(rows)
     }
 
-    fn run_here(&self, sql: &str, work: Work) -> Result<Vec<Row>> {
+    fn run_here(&self, sql: &str, work: &Work) -> Result<Vec<Row>> {
         let mut found = Vec::new();
         let (Work::Statement(sets) | Work::Brief(sets)) = work else {
             return Ok(self.connection.execute_batch(sql).map(|()| found)?);
@@ -76,7 +91,7 @@ impl Link {
         let mut statement = self.connection.prepare_cached(sql)?;
         let width = statement.column_count();
         for parameters in sets {
-            let mut rows = statement.query(params_from_iter(&parameters))?;
+            let mut rows = statement.query(params_from_iter(parameters))?;
             while let Some(row) = rows.next()? {
                 let cells = (0..width).map(|column| cell(row.get_ref(column)?)).collect::<Result<Vec<_>>>()?;
                 found.push(Row(cells.into_iter()));
@@ -125,5 +140,23 @@ impl ToSql for Value {
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         Self::Unavailable(error.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::sql::params;
+    use crate::{Durability, Store, StoreOptions};
+
+    /// Transactions of both kinds take turns on one connection.
+    #[tokio::test]
+    async fn only_a_commit_that_asks_for_it_does_not_wait_for_the_disk() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(&StoreOptions::in_dir(dir.path())).await.unwrap();
+        for (durability, level) in [(Durability::WhileSeen, 1), (Durability::Full, 2)] {
+            let mut tx = store.write_with(durability).await.unwrap();
+            assert_eq!(tx.query_one("PRAGMA synchronous", params![]).await.unwrap().unwrap().int(), Ok(level));
+            tx.commit().await.unwrap();
+        }
     }
 }
