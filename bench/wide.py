@@ -22,7 +22,6 @@ KEY = "agent"
 QUERY = "execute_query_sql"
 LOOKUP = "SELECT * FROM entry WHERE id = 4711"
 EVERY_ROW = "SELECT * FROM entry"
-LONG_LIST = f"SELECT count(*) FROM entry WHERE id IN ({', '.join(map(str, range(0, 70_000, 7)))})"
 JOIN = """SELECT a.branch, sum(e.amount) FROM entry e JOIN account a ON a.id = e.account_id
     WHERE e.id BETWEEN 500 AND 600 GROUP BY a.branch"""
 
@@ -40,7 +39,6 @@ CALLS: dict[str, tuple[str, Json, str]] = {
     "1,000 rows": (QUERY, {"sql": "SELECT * FROM entry WHERE id < 1000"}, "number 999"),
     "100,000 rows": (QUERY, {"sql": EVERY_ROW}, "number 99999"),
     "200 rows of 500 columns": (QUERY, {"sql": "SELECT * FROM broad"}, str(199 * 499)),
-    "An `IN` list of 10,000": (QUERY, {"sql": LONG_LIST}, "[[10000]]"),
     "A misspelt column": (QUERY, {"sql": "SELECT amuont FROM entry"}, "Did you mean"),
     "A misspelt table": (QUERY, {"sql": "SELECT * FROM acount"}, "Did you mean"),
 }
@@ -70,10 +68,16 @@ def call(client: Http | Stdio, tool: str, arguments: Json, expected: str) -> byt
     return reply
 
 
-def tools(client: Http | Stdio, server: Server) -> Times:
+def tools(client: Http | Stdio, server: Server, engine: str) -> Times:
     lookup = partial(call, client, *CALLS["One row"])
     for name, case in CALLS.items():
         yield name, timed(partial(call, client, *case))
+
+    # Before version 5, a list in Firebird has at most 1,500 items.
+    ids, size = [str(n * 7) for n in range(10_000)], 1000 if engine == "firebird" else 10_000
+    lists = " OR ".join(f"id IN ({', '.join(ids[start : start + size])})" for start in range(0, len(ids), size))
+    sql = f"SELECT count(*) FROM entry WHERE {lists}"
+    yield "An `IN` list of 10,000", timed(partial(call, client, QUERY, {"sql": sql}, "[[10000]]"))
 
     # After a second the schema must be read again.
     def after_a_pause() -> float:
@@ -164,9 +168,9 @@ def measure(ledger: Database) -> tuple[dict[str, float], dict[str, float]]:
         over_http = dict(cold_start(partial(http, config)))
         over_stdio = dict(cold_start(partial(stdio, config, KEY)))
         with serve(config) as server:
-            over_http.update(tools(Http(server, KEY), server))
+            over_http.update(tools(Http(server, KEY), server, ledger.engine))
             with stdio(config, KEY) as client:
-                over_stdio.update(tools(client, server))
+                over_stdio.update(tools(client, server, ledger.engine))
             over_http.update(commands(config, ledger))
             over_http.update(administration(server, config.with_name("log")))
     return over_http, over_stdio

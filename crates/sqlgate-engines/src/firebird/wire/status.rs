@@ -86,6 +86,7 @@ const MESSAGES: &[(u32, Class, &str)] = &[
     (335_545_128, Class::Timeout, "the connection's time limit ran out"),
     (335_545_129, Class::Timeout, "the statement's time limit ran out"),
     (336_003_085, Class::Other, "A column's name is ambiguous between @1 and @2"),
+    (336_397_211, Class::TooComplex, "an IN list may have @1 values, so join shorter lists with OR"),
 ];
 
 /// Reads a status vector. `None` is success.
