@@ -14,6 +14,8 @@ pub struct Writes {
     pub locks_referring_rows: bool,
     /// The most placeholders in one statement.
     pub parameters: usize,
+    /// The most keys in one `IN` list.
+    pub listed_keys: usize,
     /// The most rows in one `INSERT ... VALUES`.
     pub insert_rows: usize,
     /// The most rows that one UPDATE gives different values, through `CASE`.

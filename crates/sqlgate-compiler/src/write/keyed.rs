@@ -10,9 +10,6 @@ use crate::render::Command;
 use crate::schema::{Column, Table};
 use crate::types::{Family, Parameter, Value};
 
-/// The most keys in one list. Oracle takes 1,000 and Firebird 1,500.
-const LISTED_KEYS: usize = 1000;
-
 /// The most composite keys joined by OR, which engines count as nesting.
 const CHAINED_KEYS: usize = 200;
 
@@ -162,7 +159,7 @@ impl Draft {
 
 /// How many keys of `width` columns fit in one condition, beside `others` placeholders.
 fn keys_at_once(facts: &Writes, width: usize, others: usize) -> usize {
-    let most = if width == 1 || facts.tuple_lists { LISTED_KEYS } else { CHAINED_KEYS };
+    let most = if width == 1 || facts.tuple_lists { facts.listed_keys } else { CHAINED_KEYS };
     (facts.parameters.saturating_sub(others) / width.max(1)).clamp(1, most)
 }
 

@@ -57,6 +57,9 @@ pub(crate) enum Source {
 /// An engine's data dictionary, seen through one connection.
 #[async_trait]
 pub(crate) trait Dictionary: Send {
+    /// Past this many names, listing every table is quicker than having the engine compare them.
+    const COMPARED_NAMES: usize = usize::MAX;
+
     /// The statement for `part`, with the markers that [`expand`] describes.
     fn statement(&self, part: Part) -> Cow<'static, str>;
 
@@ -180,11 +183,11 @@ pub(crate) async fn describe_with<D: Dictionary>(
 }
 
 /// The tables that match a lookup, whatever the letter case.
-async fn find(from: &mut impl Dictionary, lookups: &[TableLookup]) -> Result<Vec<Table>> {
-    let mut found = Vec::new();
-    for batch in lookups.chunks(BATCH) {
+async fn find<D: Dictionary>(from: &mut D, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+    let (mut found, lists_all) = (Vec::new(), lookups.len() > D::COMPARED_NAMES);
+    for batch in lookups.chunks(if lists_all { lookups.len() } else { BATCH }) {
         let names: Vec<&str> = batch.iter().map(|lookup| lookup.name.as_str()).collect();
-        let records = fetch(from, Part::Tables, Some(&names)).await?;
+        let records = fetch(from, Part::Tables, (!lists_all).then_some(&names)).await?;
         let path = from.search_path();
         let wanted: BTreeSet<_> = batch
             .iter()

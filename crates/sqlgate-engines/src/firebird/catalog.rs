@@ -83,6 +83,8 @@ const LOGIN: &str = "SELECT TRIM(CURRENT_USER), CURRENT_USER = 'SYSDBA' OR CURRE
 
 #[async_trait]
 impl Dictionary for Session {
+    const COMPARED_NAMES: usize = 16;
+
     fn statement(&self, part: Part) -> Cow<'static, str> {
         let has_partial_indexes = self.server.version >= Some(Version(5, 0, 0));
         match part {

@@ -43,6 +43,10 @@ async fn tables_are_described(engine: Engine) {
     let lookups = ["CUSTOMER", "customer", "Line", "missing", "nowhere.line", "it's \"odd\" %_\\"].map(lookup);
     let mut tables = fixture.database.describe(&lookups).await.unwrap();
     tables.sort_by(|a, b| a.id.cmp(&b.id));
+    let many: Vec<_> = (0..300).map(|n| lookup(&format!("missing{n}"))).chain(lookups).collect();
+    let mut among_many = fixture.database.describe(&many).await.unwrap();
+    among_many.sort_by(|a, b| a.id.cmp(&b.id));
+    assert_eq!(among_many, tables);
     let [customer, line] = tables.try_into().unwrap();
 
     let [id, email, credit] = &customer.columns[..] else { panic!("{customer:?}") };

@@ -11,6 +11,8 @@ pub static WRITES: Writes = Writes {
     locks_referring_rows: false,
     // A placeholder takes the whole declared length of its column in the message.
     parameters: 1000,
+    // Each row that is found is compared with every key of the list.
+    listed_keys: 100,
     insert_rows: 1,
     case_rows: 50,
     case_names_column: true,

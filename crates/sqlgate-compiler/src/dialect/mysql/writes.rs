@@ -11,6 +11,7 @@ pub static WRITES: Writes = Writes {
     locking: Locking::Suffix(" FOR UPDATE"),
     locks_referring_rows: true,
     parameters: 32_767,
+    listed_keys: 1000,
     insert_rows: 1000,
     case_rows: 100,
     case_names_column: false,

@@ -8,6 +8,7 @@ pub static WRITES: Writes = Writes {
     locking: Locking::Suffix(" FOR UPDATE"),
     locks_referring_rows: false,
     parameters: 32_767,
+    listed_keys: 1000,
     insert_rows: 1,
     // CASE takes no LOB, and no branches of different types.
     case_rows: 1,

@@ -7,6 +7,7 @@ pub static WRITES: Writes = Writes {
     locking: Locking::Database,
     locks_referring_rows: false,
     parameters: 32_766,
+    listed_keys: 1000,
     insert_rows: 500,
     case_rows: 25,
     case_names_column: false,

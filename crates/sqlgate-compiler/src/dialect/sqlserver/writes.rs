@@ -11,6 +11,7 @@ pub static WRITES: Writes = Writes {
     locking: Locking::Hint(" WITH (UPDLOCK, HOLDLOCK)"),
     locks_referring_rows: true,
     parameters: 2000,
+    listed_keys: 1000,
     insert_rows: 1000,
     case_rows: 100,
     case_names_column: false,
