@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use parking_lot::Mutex;
 use sqlgate_compiler::{Budgets, Command};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -25,7 +26,15 @@ static BRIEF: Budgets = Budgets {
 pub(crate) static BUDGETS: Budgets = Budgets { phase_memory: 64 << 20, ..Budgets::DEFAULT };
 
 /// One short text and one long one are compiled off the workers at a time.
-static LANES: [Semaphore; 2] = [Semaphore::const_new(1), Semaphore::const_new(1)];
+static SHORT: Lane = Lane { threads: Semaphore::const_new(16), turn: Mutex::new(()) };
+static LONG: Lane = Lane { threads: Semaphore::const_new(1), turn: Mutex::new(()) };
+
+struct Lane {
+    /// Where turns are brief, the next ones wait on threads. A busy async worker would take longer to start each than
+    /// it takes to run.
+    threads: Semaphore,
+    turn: Mutex<()>,
+}
 
 const SMALL_COMMAND_BYTES: usize = 128 << 10;
 
@@ -39,6 +48,10 @@ pub(crate) fn briefly<T>(
 ) -> Option<Result<T, ToolError>> {
     // A fault in the compiler refuses one statement instead of ending a connection. It changes no shared state.
     let run = || catch_unwind(AssertUnwindSafe(|| work(&BRIEF))).unwrap_or_else(|_| Err(compiler_fault()));
+    // The compiler refuses this at a glance, so it is not worth a copy and a turn.
+    if bytes > 3 * BRIEF.input_length {
+        return Some(run());
+    }
     (bytes <= SHORT_BYTES).then(run).filter(|result| !result.as_ref().is_err_and(is_over_budget))
 }
 
@@ -51,9 +64,10 @@ pub(crate) async fn compiling<T: Send + 'static>(
     bytes: usize,
     work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
 ) -> Result<T, ToolError> {
-    let turn = LANES[usize::from(bytes > SHORT_BYTES)].acquire().await;
+    let lane = if bytes > SHORT_BYTES { &LONG } else { &SHORT };
+    let thread = lane.threads.acquire().await;
     let done = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
+        let _held = (lane.turn.lock(), thread);
         work()
     });
     done.await.unwrap_or_else(|_| Err(compiler_fault()))

@@ -1,9 +1,11 @@
 //! The `sqlgate` program.
 
+mod allocator;
+
 use std::process::ExitCode;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 #[expect(unsafe_code, reason = "SQLite's allocator can be set only before other threads use it")]
 fn main() -> ExitCode {

@@ -18,27 +18,25 @@ pub(super) const MAX_VALUE_BYTES: usize = 32 << 20;
 const FIRST_PASSES: i32 = 64;
 const FACTORS: [i32; 6] = [1, 4, 16, 64, 256, 1024];
 
+/// Nothing at all interrupts a row's comparisons of aggregates. Each has a parenthesis, so past this many a query
+/// starts with the limit on values lowered.
+const FIRST_PARENTHESES: i32 = 512;
+
 pub(super) fn query(session: &Session, command: &Command, rows: &mut Rows) -> Result<()> {
     let longest = rows.caps().bytes.max(MAX_VALUE_BYTES);
     // A key with a higher byte cap has room for a few copies of such a value.
     let extra = (longest - MAX_VALUE_BYTES).saturating_mul(4);
     let longest = i32::try_from(longest).unwrap_or(i32::MAX);
     let mut result = Ok(());
-    for factor in FACTORS {
+    let parentheses = i32::try_from(memchr::memchr_iter(b'(', command.sql().as_bytes()).count()).unwrap_or(i32::MAX);
+    let least = (parentheses.saturating_sub(1) / FIRST_PARENTHESES + 1).min(FACTORS[FACTORS.len() - 1]);
+    for factor in FACTORS.into_iter().filter(|factor| *factor >= least) {
         limit(session, longest / factor, FIRST_PASSES * factor)?;
         result = session.guarded(extra, |db| attempt(db, command, rows));
         match &mut result {
             Err(error) if needs_more_passes(error) => rows.clear(),
             Err(error) if factor > 1 && error.class == Class::RowTooLarge => {
-                let (kibibytes, passes) = (longest / factor / 1024, FIRST_PASSES * factor / 4);
-                *error = Error::new(
-                    Class::RowTooLarge,
-                    format!(
-                        "A query with a LIKE or GLOB pattern of over {passes} bytes, or a call with over {passes} \
-                         arguments, may handle no value over {kibibytes} KiB"
-                    ),
-                )
-                .hint("Shorten the pattern or the call, or search with instr().");
+                *error = too_large_for(factor, longest / factor);
                 break;
             }
             _ => break,
@@ -46,6 +44,16 @@ pub(super) fn query(session: &Session, command: &Command, rows: &mut Rows) -> Re
     }
     limit(session, longest, i32::MAX)?;
     result
+}
+
+fn too_large_for(factor: i32, value_bytes: i32) -> Error {
+    let (passes, parentheses) = (FIRST_PASSES * factor / 4, FIRST_PARENTHESES * factor / 4);
+    let message = format!(
+        "A query with a LIKE or GLOB pattern of over {passes} bytes, a call with over {passes} arguments, or over \
+         {parentheses} parentheses may handle no value over {} KiB",
+        value_bytes / 1024
+    );
+    Error::new(Class::RowTooLarge, message).hint("Simplify the query, or leave the large values out of it.")
 }
 
 fn limit(session: &Session, value_bytes: i32, passes: i32) -> Result<()> {

@@ -83,6 +83,7 @@ async fn a_call_that_could_run_for_hours_is_refused() {
         (format!("{text} LIKE '%' || {} || 'b'", many(40_000)), "no value over"),
         (format!("{text} GLOB '*' || {} || 'b'", many(40_000)), "no value over"),
         (format!("json_extract(json_array({text}){})", ", '$[#-1]'".repeat(900)), "no value over"),
+        (vec![format!("max({text}) = min({text})"); 1500].join(", "), "no value over"),
     ] {
         let sql = format!("WITH v AS MATERIALIZED (SELECT hex(zeroblob(4500000)) AS text) SELECT {call} FROM v");
         let error = fixture.capped(&sql, Caps { bytes: 65_536, ..Caps::NONE }).await.unwrap_err();

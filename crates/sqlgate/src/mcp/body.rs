@@ -70,7 +70,9 @@ pub(super) struct BodyReader {
 
 impl BodyReader {
     pub fn new(timeout: Duration) -> Self {
-        Self { timeout, medium: Room::new(4 * MEDIUM_BYTES), large: Room::new(MAX_MESSAGE_BYTES) }
+        // A body takes three times its size while it is parsed, and more in `rmcp`.
+        let large = Room::new(MAX_MESSAGE_BYTES, MAX_MESSAGE_BYTES / 2 * 3);
+        Self { timeout, medium: Room::new(4 * MEDIUM_BYTES, 8 * MEDIUM_BYTES), large }
     }
 
     pub async fn read(&self, body: Body, key: &str) -> Result<(Bytes, Share), Refusal> {

@@ -189,9 +189,10 @@ impl Endpoint {
         request.headers.remove(AUTHORIZATION);
         request.headers.remove(&KEY_HEADER);
 
-        let response = self.service.handle(Request::from_parts(request, Body::from(body.clone()))).await.map(Body::new);
+        let weight = if request.headers.contains_key(&SESSION_HEADER) { 0 } else { body::weight(&body) };
+        let response = self.service.handle(Request::from_parts(request, Body::from(body))).await.map(Body::new);
         let opened = response.headers().get(&SESSION_HEADER).and_then(|id| id.to_str().ok());
-        for evicted in opened.map(|id| self.sessions.open(id, &key.holder, body::weight(&body))).unwrap_or_default() {
+        for evicted in opened.map(|id| self.sessions.open(id, &key.holder, weight)).unwrap_or_default() {
             self.end_session(&evicted).await;
         }
         let is_stream = axum::body::HttpBody::size_hint(response.body()).exact().is_none();

@@ -1,4 +1,4 @@
-//! The memory that large requests may take together. No key gets more than half, so one cannot keep the others waiting.
+//! The memory that large requests may take together. No key gets all of it, so one cannot keep the others waiting.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -16,11 +16,11 @@ pub(super) struct Room {
 }
 
 impl Room {
-    pub fn new(for_a_key: usize) -> Self {
-        Self { for_a_key, all: Arc::new(Semaphore::new(2 * for_a_key)), keys: Mutex::default() }
+    pub fn new(for_a_key: usize, for_all: usize) -> Self {
+        Self { for_a_key, all: Arc::new(Semaphore::new(for_all)), keys: Mutex::default() }
     }
 
-    /// Waits in the key's own queue first, so that the common one holds at most its half.
+    /// Waits in the key's own queue first, so that the common one holds no more than its part.
     pub async fn take(&self, key: &str, bytes: usize) -> Option<Portion> {
         let bytes = u32::try_from(bytes).ok()?;
         let own = self.of(key).acquire_many_owned(bytes).await.ok()?;
