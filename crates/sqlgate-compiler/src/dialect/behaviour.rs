@@ -61,6 +61,8 @@ pub struct Behaviour {
     pub casts_cut: bool,
     /// The same for a value that was not text.
     pub cuts_numbers: bool,
+    /// It sorts and groups a blob, and text of its longest type, by the characters. One engine goes by where they lie.
+    pub sorts_unbounded_text: bool,
     /// How `LIKE` treats letter case.
     pub matching: Matching,
     /// Comparing columns of two collations is an error, even if one is binary.

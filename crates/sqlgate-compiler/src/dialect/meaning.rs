@@ -23,6 +23,8 @@ meanings! {
     BooleanNumber,
     /// A boolean value in the type that results should show.
     AsBoolean,
+    /// The same value, as a column before `INTERSECT` or `EXCEPT` that may meet NULL after it.
+    Nullable,
     /// Of any number of operands. NULL is treated as [`super::behaviour::Behaviour::extremes_skip_nulls`] says.
     Greatest,
     /// The smallest operand, with NULL treated as in [`Meaning::Greatest`].
@@ -34,6 +36,8 @@ meanings! {
     AsDecimal,
     /// A number as a double.
     AsFloat,
+    /// A literal with an exponent, as a double.
+    FloatLiteral,
     /// Of integers, towards zero.
     WholeQuotient,
     /// Of exact numbers, to fifteen digits or more.

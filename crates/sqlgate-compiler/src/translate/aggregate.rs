@@ -257,6 +257,6 @@ impl<'a> Rows<'a> {
             JoinedText::Unordered(_) if sorted.is_some() => return refused("in an order"),
             JoinedText::Unordered(name) => (name, listed.to_vec(), Vec::new()),
         };
-        self.with_clauses(name, TEXT, (&args, &clauses), &[value])
+        Ok(Term { unbounded: true, ..self.with_clauses(name, TEXT, (&args, &clauses), &[value])? })
     }
 }

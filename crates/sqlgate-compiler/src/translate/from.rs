@@ -223,6 +223,9 @@ fn table_column<'a>(w: Writer<'a>, field: &Field<'a>, reference: Expr<'a>) -> Te
         raw: true,
         affinity: true,
         collated: true,
+        unbounded: ty.family.is_text()
+            && !w.target.sorts_unbounded_text
+            && field.column.is_some_and(|column| column.type_name.to_ascii_uppercase().starts_with("BLOB")),
         unsigned: ty.family == Family::Integer
             && w.target.unsigned_results
             && field.column.is_some_and(|column| column.type_name.contains("unsigned") || column.type_name == "year"),

@@ -43,7 +43,7 @@ impl SortKey {
 
     /// Whether the column's place alone does not sort it rightly.
     fn needs_expression<'a>(self, w: Writer<'a>, key: Term<'a>) -> bool {
-        w.has_many_forms(key) || self.misplaced_nulls(w, key).is_some() && !w.has(Feature::NullsOrder)
+        w.is_unfit_key(key) || self.misplaced_nulls(w, key).is_some() && !w.has(Feature::NullsOrder)
     }
 
     /// Adds the target's keys for `key`, which is written as `reference`.
@@ -57,7 +57,7 @@ impl SortKey {
         if matches!(key.family(), Family::Json | Family::Array) {
             return Err(w.mismatch(Topic::Documents, "Sorting", &[key]));
         }
-        let reference = if w.has_many_forms(key) { w.key(key)?.expr } else { reference };
+        let reference = if w.is_unfit_key(key) { w.key(key)?.expr } else { reference };
         let mut nulls_first = self.misplaced_nulls(w, key);
         if let Some(first) = nulls_first.take_if(|_| !w.has(Feature::NullsOrder)) {
             if key.volatile != 0 {

@@ -5,7 +5,7 @@ use super::order::Sorting;
 use super::output::{Output, numbered};
 use super::value::{Term, Writer, one_of};
 use crate::diagnostic::Result;
-use crate::dialect::meaning::Topic;
+use crate::dialect::meaning::{Meaning, Topic};
 use crate::dialect::{Feature, Op};
 use crate::tree::bound::{Body, Expr, Query, Select, SetOperation};
 use crate::tree::expr::{Distinct, SetOperator};
@@ -79,10 +79,15 @@ impl<'a> Translator<'a, '_> {
         let shared = pairs.map(|(a, b)| w.shared(&[*a, *b])).collect::<Result<Vec<_>>>()?;
         let compares = !all || operator != SetOperator::Union;
         let conform = |place: usize, column| match w.conform(column, shared[place])? {
-            column if compares && w.has_many_forms(column) => w.key(column),
+            column if compares && w.is_unfit_key(column) => w.key(column),
             column => Ok(column),
         };
         let (left, right) = (self.project(w, left, conform)?, self.project(w, right, conform)?);
+        let left = self.project(w, left, |place, column| {
+            let meets_null = operator != SetOperator::Union && right.columns[place].nullable && !column.is_null();
+            let expr = if meets_null { w.say(Meaning::Nullable, column.ty, &[column])?.expr } else { column.expr };
+            Ok(Term { expr, ..column })
+        })?;
         let native = match operator {
             SetOperator::Union => true,
             SetOperator::Intersect => w.has(Feature::Intersect),

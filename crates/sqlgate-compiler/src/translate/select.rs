@@ -60,9 +60,14 @@ impl<'a> Translator<'a, '_> {
         let filter = select.filter.map(|filter| self.condition(filter)).transpose()?;
         let base = w.build.select(&[], from.map(|source| source.from), filter.map(|filter| filter.expr));
         let draft = Draft { written: select, base, exprs: &exprs, assigned };
+        let queries = self.queries;
         let (group_keys, sets) = self.grouping_sets(w, select)?;
+        // Engines differ on where else they recognise such a key, and so on where a total has NULL for it.
+        if sets.len() > 1 && (self.queries > queries || group_keys.iter().any(|key| key.term.constant)) {
+            return Err(w.refuse(Topic::Aggregates, "A constant or a subquery as a key of grouping sets"));
+        }
         let opaque = !w.target.matches_grouped_expressions && group_keys.iter().any(|key| is_computed(key.term));
-        let native = sets.len() > 1 && w.has(Feature::GroupingSets) && !group_keys.iter().any(|key| key.term.constant);
+        let native = sets.len() > 1 && w.has(Feature::GroupingSets);
         let (windows, mut branches) = (self.windows, Vec::new());
         for set in if native { &sets[..1] } else { &sets } {
             let keys = group_keys

@@ -54,6 +54,8 @@ fn what_cannot_be_proved_is_refused() {
         (&SQLITE, &POSTGRES, "SELECT (coalesce(price * 0.5, 0) + 1) / 2 FROM item", "an integer only in some rows"),
         (&SQLITE, &POSTGRES, "SELECT floor(coalesce(price * 0.5, 1)) / 2 FROM item", "an integer only in some rows"),
         (&MYSQL, &POSTGRES, "SELECT 'é' LIKE 'e'", "not ASCII"),
+        (&POSTGRES, &MYSQL, "SELECT (SELECT 1) FROM item GROUP BY ROLLUP ((SELECT 1))", "a key of grouping sets"),
+        (&MYSQL, &POSTGRES, "SELECT floor(1.5) FROM item GROUP BY 1, id WITH ROLLUP", "a key of grouping sets"),
         (&MYSQL, &POSTGRES, "SELECT upper('é') = 'e'", "not ASCII"),
         (&MYSQL, &POSTGRES, "SELECT trim('.') < '_'", "punctuation"),
         (&SQLITE, &POSTGRES, "SELECT date('2024-2-3')", "ISO 8601"),

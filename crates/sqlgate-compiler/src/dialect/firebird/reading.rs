@@ -31,6 +31,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     default_length: None,
     casts_cut: false,
     cuts_numbers: false,
+    sorts_unbounded_text: false,
     matching: Matching::Exact,
     collations_conflict: false,
     like_escape: None,

@@ -9,6 +9,7 @@ pub fn template(meaning: Meaning, _: &Server) -> Option<&'static str> {
         Unless => "CASE WHEN CAST(CASE WHEN $2 THEN $3 END AS INTEGER) IS NULL THEN $1 END",
         BooleanNumber => "CASE $1 WHEN TRUE THEN 1 WHEN FALSE THEN 0 END",
         AsBoolean => "CAST($1 AS BOOLEAN)",
+        Nullable => "$1",
         Greatest => "MAXVALUE($[, ])",
         Least => "MINVALUE($[, ])",
 
@@ -16,6 +17,8 @@ pub fn template(meaning: Meaning, _: &Server) -> Option<&'static str> {
         // ROUND keeps its operand's scale.
         AsDecimal | Round => "CAST($1 AS NUMERIC(18, $2))",
         AsFloat => "CAST($1 AS DOUBLE PRECISION)",
+        // An expression that holds the bare literal is not recognised as the same in GROUP BY.
+        FloatLiteral => "CAST('$1' AS DOUBLE PRECISION)",
         WholeQuotient => "($1 / $2)",
         Quotient => "(CAST($1 AS DOUBLE PRECISION) / $2)",
         Remainder => "MOD($1, $2)",

@@ -32,6 +32,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     default_length: None,
     casts_cut: true,
     cuts_numbers: true,
+    sorts_unbounded_text: true,
     matching: Matching::Collation,
     collations_conflict: false,
     like_escape: Some('\\'),

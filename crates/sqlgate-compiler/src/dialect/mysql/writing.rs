@@ -9,7 +9,9 @@ pub fn template(meaning: Meaning, server: &Server) -> Option<&'static str> {
     Some(match meaning {
         // No function raises an error, but an unsigned overflow does, and quotes its expression.
         Unless => "IF(~0 + COALESCE($2, 0) * LENGTH($3), $1, NULL)",
-        BooleanNumber | AsBoolean => "$1",
+        BooleanNumber | AsBoolean | FloatLiteral => "$1",
+        // Where the left column cannot be NULL, a NULL on the right is taken for the left's last value.
+        Nullable => "IF(TRUE, $1, NULL)",
         Greatest => "GREATEST($[, ])",
         Least => "LEAST($[, ])",
 

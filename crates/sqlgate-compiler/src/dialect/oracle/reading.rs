@@ -32,6 +32,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     default_length: None,
     casts_cut: true,
     cuts_numbers: false,
+    sorts_unbounded_text: true,
     matching: Matching::Exact,
     collations_conflict: false,
     like_escape: None,

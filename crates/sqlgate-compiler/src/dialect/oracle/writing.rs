@@ -8,12 +8,13 @@ pub fn template(meaning: Meaning, _: &Server) -> Option<&'static str> {
     Some(match meaning {
         Unless => "CASE WHEN CAST(CASE WHEN $2 THEN $3 END AS INTEGER) IS NULL THEN $1 END",
         BooleanNumber | AsBoolean => "CAST($1 AS NUMBER(1))",
+        Nullable => "$1",
         Greatest => "GREATEST($[, ])",
         Least => "LEAST($[, ])",
 
         AsInteger => "CAST($1 AS NUMBER(19))",
         AsDecimal => "CAST($1 AS NUMBER(38, $2))",
-        AsFloat => "CAST($1 AS BINARY_DOUBLE)",
+        AsFloat | FloatLiteral => "CAST($1 AS BINARY_DOUBLE)",
         WholeQuotient => "TRUNC($1 / $2)",
         Quotient => "($1 / $2)",
         // MOD gives the dividend where the divisor is zero.

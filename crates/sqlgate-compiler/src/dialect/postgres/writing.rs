@@ -9,12 +9,13 @@ pub fn template(meaning: Meaning, _: &Server) -> Option<&'static str> {
         Unless => "CASE WHEN CAST(CASE WHEN $2 THEN $3 END AS INTEGER) IS NULL THEN $1 END",
         BooleanNumber => "CAST($1 AS INTEGER)",
         AsBoolean => "CAST($1 AS BOOLEAN)",
+        Nullable => "$1",
         Greatest => "GREATEST($[, ])",
         Least => "LEAST($[, ])",
 
         AsInteger => "CAST($1 AS BIGINT)",
         AsDecimal => "pg_catalog.round(CAST($1 AS NUMERIC), $2)",
-        AsFloat => "CAST($1 AS DOUBLE PRECISION)",
+        AsFloat | FloatLiteral => "CAST($1 AS DOUBLE PRECISION)",
         WholeQuotient => "($1 / $2)",
         // The added zeros keep thirty digits, where the engine might keep sixteen.
         Quotient => "(($1 + 0.000000000000000000000000000000) / $2)",

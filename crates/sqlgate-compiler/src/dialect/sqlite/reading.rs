@@ -31,6 +31,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     default_length: None,
     casts_cut: true,
     cuts_numbers: true,
+    sorts_unbounded_text: true,
     matching: Matching::Ascii,
     collations_conflict: false,
     like_escape: None,

@@ -16,7 +16,7 @@ pub fn template(meaning: Meaning, server: &Server) -> Option<&'static str> {
     Some(match meaning {
         // No function raises an error outside a trigger, but a bad JSON path does, and quotes itself.
         Unless => "CASE WHEN $2 THEN json_extract('{}', $3) ELSE $1 END",
-        BooleanNumber | AsBoolean => "$1",
+        BooleanNumber | AsBoolean | Nullable | FloatLiteral => "$1",
         Greatest => "max($[, ])",
         Least => "min($[, ])",
 

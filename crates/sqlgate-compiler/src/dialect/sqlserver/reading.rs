@@ -30,6 +30,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     default_length: Some(30),
     casts_cut: true,
     cuts_numbers: false,
+    sorts_unbounded_text: true,
     matching: Matching::Collation,
     collations_conflict: true,
     like_escape: None,

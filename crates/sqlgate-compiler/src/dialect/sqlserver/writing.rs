@@ -10,6 +10,7 @@ pub fn template(meaning: Meaning, server: &Server) -> Option<&'static str> {
         Unless => "CASE WHEN CAST(CASE WHEN $2 THEN $3 END AS INTEGER) IS NULL THEN $1 END",
         BooleanNumber => "CAST($1 AS INT)",
         AsBoolean => "CAST($1 AS BIT)",
+        Nullable | FloatLiteral => "$1",
         Greatest | Least | TrimLeft | TrimRight | TrimSetLeft | TrimSetRight
             if !Since::version(16, 0, 0).holds_on(server) =>
         {

@@ -30,17 +30,24 @@ impl<'a> Writer<'a> {
 
     /// `term` as what rows are sorted, grouped or told apart by.
     pub fn key(self, term: Term<'a>) -> Result<Term<'a>> {
-        if !self.has_many_forms(term) {
+        if !self.is_unfit_key(term) {
             return self.stored(term);
+        }
+        if term.unbounded {
+            return Ok(Term { unbounded: false, ..self.say(Meaning::LongText, term.ty, &[term])? });
         }
         // What is not ISO 8601 stays as it is, and does not become NULL.
         let key = self.standard("coalesce", term.ty, &[self.as_timestamp(term)?, term])?;
         Ok(Term { nullable: term.nullable, ..key })
     }
 
-    /// A timestamp that one row may hold with a `T` or a fraction of zeros, and another without.
-    pub fn has_many_forms(self, term: Term<'a>) -> bool {
-        self.is_loose_text(term) && matches!(term.family(), Family::Timestamp | Family::TimestampTz)
+    /// Text that the target cannot sort, or a timestamp that one row may hold with a `T` and another without.
+    pub fn is_unfit_key(self, term: Term<'a>) -> bool {
+        match term.family() {
+            Family::Text | Family::Char => term.unbounded && !self.target.sorts_unbounded_text,
+            Family::Timestamp | Family::TimestampTz => self.is_loose_text(term),
+            _ => false,
+        }
     }
 
     /// A bare NULL would be taken for text in a subquery's result, and for no type at all by an aggregate.

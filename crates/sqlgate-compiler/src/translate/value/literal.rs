@@ -61,10 +61,7 @@ impl<'a> Writer<'a> {
     /// A float that is not negative.
     pub fn float_literal(self, value: f64) -> Result<Term<'a>> {
         let term = self.constant(Literal::Number(self.keep(format_args!("{value:e}"))), FLOAT);
-        match self.build.dialect.typing.exponent_literal {
-            Family::Float => Ok(term),
-            _ => self.say(Meaning::AsFloat, FLOAT, &[term]),
-        }
+        self.say(Meaning::FloatLiteral, FLOAT, &[term])
     }
 
     /// The number that a string spells in full.

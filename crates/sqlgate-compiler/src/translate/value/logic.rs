@@ -264,6 +264,7 @@ pub(in crate::translate) fn one_of<'a>(term: Term<'a>, candidates: &[Term<'a>]) 
         ragged: any(|term| term.ragged),
         integers: candidates.iter().map(|term| term.integers).max().unwrap_or(term.integers),
         alphabet: candidates.iter().map(|term| term.alphabet).max().unwrap_or(term.alphabet),
+        unbounded: any(|term| term.unbounded),
         midway: !any(|term| !term.midway),
         digits: !any(|term| !term.digits),
         excess: candidates.iter().map(|term| term.excess).max().unwrap_or(term.excess),

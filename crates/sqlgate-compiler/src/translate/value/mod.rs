@@ -83,6 +83,8 @@ pub(super) struct Term<'a> {
     /// Text made only of digits.
     pub digits: bool,
     pub alphabet: Alphabet,
+    /// Text that [`Behaviour::sorts_unbounded_text`] is about.
+    pub unbounded: bool,
 }
 
 /// The characters of the literals that a text is made from.
@@ -150,6 +152,7 @@ impl<'a> Term<'a> {
             midway: false,
             digits: false,
             alphabet: Alphabet::Plain,
+            unbounded: false,
         }
     }
 
@@ -268,6 +271,7 @@ impl<'a> Writer<'a> {
             term.collated |= operand.collated && operand.family().is_text();
             if operand.family().is_text() && ty.family.is_text() {
                 term.alphabet = term.alphabet.max(operand.alphabet);
+                term.unbounded |= operand.unbounded;
             }
             term.rough |= operand.rough && operand.predicate;
             term.float |= operand.float && ty.family == Family::Decimal;

@@ -62,12 +62,16 @@ impl<'a> Writer<'a> {
                 }
                 let text = self.text(*text)?;
                 let length = self.count(self.integer(*length)?, negative, &[text])?;
-                let padded = self.say(meaning, TEXT, &[text, length, fill])?;
+                let mut padded = self.say(meaning, TEXT, &[text, length, fill])?;
+                padded.unbounded |= length.known.is_none();
                 if length.known > Some(0) { padded } else { self.maybe_empty(padded)? }
             }
             (Text::Repeat(negative), &[text, count]) => {
                 let count = self.count(self.integer(count)?, negative, &[text])?;
-                self.maybe_empty(self.say(Meaning::Repeat, TEXT, &[self.text(text)?, count])?)?
+                self.maybe_empty(Term {
+                    unbounded: true,
+                    ..self.say(Meaning::Repeat, TEXT, &[self.text(text)?, count])?
+                })?
             }
             _ => return Ok(None),
         }))
@@ -208,8 +212,9 @@ impl<'a> Writer<'a> {
         // One engine sizes the result as if the needle had its type's full length.
         let text = if old.string().is_some() { text } else { self.say(Meaning::LongText, TEXT, &[text])? };
         // Some pass over a NULL replacement.
-        let replaced =
+        let mut replaced =
             self.null_where(self.any_null(&[old, new])?, self.say(Meaning::Replace, TEXT, &[text, old, new])?)?;
+        replaced.unbounded |= new.string().is_none_or(|new| new.len() > old.string().map_or(1, str::len));
         if new.string().is_some_and(|new| !new.is_empty()) { Ok(replaced) } else { self.maybe_empty(replaced) }
     }
 
