@@ -6,6 +6,7 @@ use super::scope::{Columns, Naming, Output, Range};
 use super::select::is_star;
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::dialect::scoping::Aliases;
+use crate::lex::lex;
 use crate::tree::bound::{Bound, Expr, Reference};
 use crate::tree::expr::{self, Kind, ListKind, Literal, Order};
 use crate::tree::map::Map;
@@ -37,7 +38,36 @@ impl<'a> Binder<'a> {
             let name = self.map_each(name, |this, part| Ok(*this.map_ident(part)))?;
             return self.finish(Kind::Collate(output, name), key.span);
         }
-        self.map_expr(key)
+        match self.repeated_subquery(key)? {
+            Some(index) if !self.star_before(index)? => Ok(self.position(index, key.span)),
+            _ => self.map_expr(key),
+        }
+    }
+
+    /// The result column that `key` repeats token for token, if it holds a subquery. Bound again, its tables would get
+    /// other aliases, and the engine would no longer take the two for the same.
+    fn repeated_subquery(&self, key: raw::Expr<'a>) -> Result<Option<usize>> {
+        let has_select = |span: Span| {
+            let text = span.text(self.sql).as_bytes();
+            self.meter.charge(text.len() / 8).map(|()| text.windows(6).any(|word| word.eq_ignore_ascii_case(b"select")))
+        };
+        // Where aliases are in scope, the same words may mean something else.
+        if self.levels.last().is_none_or(|level| level.aliases != Aliases::Never) || !has_select(key.span)? {
+            return Ok(None);
+        }
+        let words = |span: Span| -> Result<Vec<_>> {
+            let text = span.text(self.sql);
+            let tokens = lex(text, self.options.source, self.meter)?.iter();
+            Ok(tokens.map(|token| if token.word.is_empty() { token.span.text(text) } else { token.word }).collect())
+        };
+        let own = words(key.span)?;
+        for (index, output) in self.outputs().iter().enumerate().filter(|_| own.contains(&"SELECT")) {
+            self.meter.charge(1 + own.len() / 8)?;
+            if has_select(output.expr.span)? && words(output.expr.span).is_ok_and(|words| words == own) {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
     }
 
     /// The result column that a whole key names, by number or by name.
@@ -100,13 +130,13 @@ impl<'a> Binder<'a> {
                 };
                 if column_wins { None } else { self.find_output(self.outputs(), wanted, key.span)? }
             }
-            _ => None,
+            _ => self.repeated_subquery(key)?,
         };
         let Some(index) = index else { return self.map_expr(key) };
         let by_position = self.options.target.scoping.group_by_position;
         let shifted = self.star_before(index + 1)?;
         match self.outputs().get(index) {
-            Some(output) if shifted && matches!(key.kind, Kind::Name(_)) => Ok(output.expr),
+            Some(output) if shifted && !matches!(key.kind, Kind::Literal(_)) => Ok(output.expr),
             Some(output)
                 if !shifted && (!by_position || matches!(output.expr.kind, Kind::Name(Reference::Column(..)))) =>
             {

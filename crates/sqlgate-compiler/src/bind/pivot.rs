@@ -65,9 +65,11 @@ impl<'a> Binder<'a> {
     }
 
     fn bind_pivot_value(&mut self, item: &'a raw::Item<'a>) -> Result<(Expr<'a>, &'a str)> {
-        if let Kind::Name(raw::Name { path: [name], star: false }) = item.expr.kind
-            && self.scoping.pivot_values_are_names
-        {
+        if self.scoping.pivot_values_are_names {
+            let (Kind::Name(raw::Name { path: [name], star: false }), None) = (item.expr.kind, item.alias) else {
+                let error = Diagnostic::new("syntax.unexpected", "Each value of this PIVOT is written as one name");
+                return Err(error.at(item.span).hint("Put the value in brackets, as in [2024]."));
+            };
             return Ok((self.build(item.span).node(Kind::Name(Reference::Output(name.text))), name.text));
         }
         let name = match (item.alias, item.expr.kind) {

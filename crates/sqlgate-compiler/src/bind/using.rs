@@ -49,8 +49,9 @@ impl<'a> Binder<'a> {
             return Ok(names.map_or(JoinCondition::Natural, JoinCondition::Using));
         }
         let sides = [self.columns_between(start, middle, span)?, self.columns_between(middle, end, span)?];
-        let natural: Vec<_> =
-            sides[0].iter().map(|left| Ident { text: left.name, quote: Quote::Other, span }).collect();
+        // A translation's aliases are folded as the source does and its columns as the target does, so case is ignored.
+        let quote = if self.translating() { Quote::None } else { Quote::Other };
+        let natural: Vec<_> = sides[0].iter().map(|left| Ident { text: left.name, quote, span }).collect();
         let (mut shared, mut condition) = (Vec::<Shared<'a>>::new(), None);
         for name in names.unwrap_or(&natural) {
             self.charge_search((sides[0].len() + sides[1].len()) / 2)?;
@@ -64,6 +65,11 @@ impl<'a> Binder<'a> {
             condition = Some(self.build(span).and(condition, self.finish(equal, span)?)?);
             let merged = Named { name: first.name, expr: self.merged_value(kind, first.expr, second.expr, span)? };
             shared.push(Shared { places: [left, right], merged });
+        }
+        // Firebird makes it a cross join, which keeps no row of one side alone.
+        if shared.is_empty() && kind != JoinKind::Inner {
+            let error = Diagnostic::new("capability.construct", "The sides of this NATURAL outer join share no column");
+            return Err(error.at(span).hint("Join with ON."));
         }
         let merged: Vec<_> = shared.iter().map(|column| column.merged).collect();
         let columns = self.arrange(kind, sides, shared);

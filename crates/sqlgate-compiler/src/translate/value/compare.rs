@@ -225,7 +225,7 @@ impl<'a> Writer<'a> {
         let target_ignores = match (self.target.padding, self.target.chars) {
             (Padding::Always, _) => true,
             (Padding::OfChars, Chars::Insignificant) => {
-                values.iter().any(is_char)
+                values.iter().any(|term| is_char(term) && term.raw)
                     && values.iter().all(|term| is_char(term) && term.raw || term.string().is_some())
             }
             (Padding::OfChars, _) => values.iter().all(|term| is_char(term) && term.raw || term.string().is_some()),
