@@ -3,6 +3,7 @@
 
 const LIVE_MILLISECONDS = 2000;
 const COUNT_MILLISECONDS = 10_000;
+const SETTLE_MILLISECONDS = 1000;
 
 /** Tells the server that nobody asked for this, so that it does not keep an idle session alive. */
 const BACKGROUND = { headers: { "X-Background": "1" } };
@@ -116,6 +117,17 @@ async function showCount() {
   document.title = (count && `(${count}) `) + document.title.replace(/^\(\d+\+?\) /, "");
 }
 
+// The second half of a double click was meant for what stood there before: a row of the inbox, a pager, a popover.
+// So a button with `data-final` takes no click until it has been in view for a moment.
+let settled = 0;
+function settle() {
+  root.classList.add("settling");
+  clearTimeout(settled);
+  settled = setTimeout(() => root.classList.remove("settling"), SETTLE_MILLISECONDS);
+}
+root.classList.add("settling");
+for (const type of ["pageshow", "visibilitychange", "beforetoggle"]) addEventListener(type, settle, true);
+
 // A popover dims the page but lets clicks and the focus through, to "Approve and commit" too. They only close it.
 let dismissing = false;
 /** @param {Event} event */
@@ -153,6 +165,7 @@ function confirmFirst(button, proceed) {
   yes.className = `button ${button.classList.contains("danger") ? "destroy" : "primary"}`;
   dialog.returnValue = "";
   dialog.onclose = () => dialog.returnValue === "yes" && proceed();
+  settle();
   dialog.showModal();
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::webdriver::Browser;
 use super::{ADMIN, PASSWORD, printed_link};
-use crate::support::{Client, Site};
+use crate::support::{Client, Site, eventually};
 
 const SHOP: &str = "
     CREATE TABLE customers (id INTEGER PRIMARY KEY, email TEXT);
@@ -14,6 +14,14 @@ const SHOP: &str = "
     INSERT INTO orders VALUES (1, 'open', NULL), (2, 'open', NULL), (3, 'paid', NULL);";
 
 const ENTER: &str = "\u{e007}";
+
+/// `exposed()` says whether a click would reach the button that approves, and `exposedAtLoad` whether it did at first.
+const PROBE: &str = "
+    window.exposed = () => {
+        const button = document.querySelector('.approve'), box = button?.getBoundingClientRect();
+        return button?.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+    };
+    addEventListener('load', () => { window.exposedAtLoad = exposed() });";
 
 #[tokio::test]
 #[ignore = "needs Chromium"]
@@ -88,6 +96,7 @@ async fn from_first_start_to_an_approved_write_in_the_audit() {
     browser.click("//button[@value = 'sign-out']").await;
     browser.see("Signed out").await;
     browser.resize(400, 800).await;
+    browser.prepend(PROBE).await;
     browser.open(pending["approvalUrl"].as_str().unwrap()).await;
     browser.fill("email", ADMIN).await;
     browser.fill("password", &format!("{PASSWORD}{ENTER}")).await;
@@ -98,6 +107,13 @@ async fn from_first_start_to_an_approved_write_in_the_audit() {
     browser.press("Reject…").await;
     browser.press("Approve and commit").await;
     assert_eq!(browser.run(tidy).await.unwrap(), true);
+    // Nor does the second half of a double tap, as the page opens or as the form closes.
+    eventually("the button to settle", async || {
+        (browser.run("return exposed()").await == Ok(true.into())).then_some(())
+    })
+    .await;
+    let closing = "reject.showPopover(); reject.hidePopover(); return [exposedAtLoad, exposed()]";
+    assert_eq!(browser.run(closing).await.unwrap(), json!([false, false]));
     browser.press("Reject…").await;
     browser.fill("reason", "Refund it instead").await;
     browser.press("Reject").await;

@@ -58,6 +58,12 @@ impl Browser {
         self.post("/url", json!({ "url": url })).await.unwrap();
     }
 
+    /// Runs a script at the start of every page that is opened from now on.
+    pub async fn prepend(&self, source: &str) {
+        let command = json!({ "cmd": "Page.addScriptToEvaluateOnNewDocument", "params": { "source": source } });
+        self.post("/goog/cdp/execute", command).await.unwrap();
+    }
+
     pub async fn resize(&self, width: u32, height: u32) {
         self.post("/window/rect", json!({ "width": width, "height": height })).await.unwrap();
     }
