@@ -59,7 +59,7 @@ async fn what_is_picked_is_what_the_key_gets() {
         assert!(settings.contains(&bot.secret) && settings.contains(&bot.url), "{settings}");
     }
     let key = admin.get("keys/bot").await;
-    assert!(!key.says(200, "It is read-only").html.contains(&bot.secret));
+    assert!(!key.says(200, "AccessRead-only").html.contains(&bot.secret));
     key.says(200, "WritesNothing").says(200, "staff.name as redact");
 
     // A link cannot lift a mask, either as the form opens or as it is saved.
