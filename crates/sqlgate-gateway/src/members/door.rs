@@ -160,7 +160,11 @@ impl Door {
             self.refuse(SIGN_IN, "auth.disabled", Some(&member));
             return Err(AdminError::Forbidden("this account is disabled".into()));
         }
-        throttle::forgive(&mut tx, &member.email, self.known_to(&member)).await?;
+        if self.known_to(&member).is_none() {
+            throttle::forgive(&mut tx, &member.email, None).await?;
+        }
+        // A browser that a reset made unknown still has its count.
+        throttle::forgive(&mut tx, &member.email, Some(&self.mark())).await?;
         let mut member = Member { invited: false, signed_in_at: Some(Timestamp::now()), ..member };
         member.browsers.retain(|known| *known != self.mark());
         member.browsers.insert(0, self.mark());

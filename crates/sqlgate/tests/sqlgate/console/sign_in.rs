@@ -108,6 +108,15 @@ async fn strangers_cannot_keep_a_member_out_of_a_browser_that_they_have_used() {
     lost.sign_in(ADMIN, new).await.says(429, "Try again");
     fail_five_times(&mut own).await;
     own.sign_in(ADMIN, new).await.says(429, "Try again");
+
+    // A reset gives a fresh start to the browser in which the password was forgotten.
+    let email = "colleague@example.com";
+    for _ in 0..5 {
+        colleague.sign_in(email, "a wrong guess").await.says(403, "is wrong");
+    }
+    let link = own.submit(&format!("members/{email}"), &[("do", "reset")]).await.secret();
+    colleague.submit(&link, &[("password", new)]).await.leads_to("/overview");
+    colleague.sign_in(email, new).await.leads_to("/overview");
 }
 
 #[tokio::test]
