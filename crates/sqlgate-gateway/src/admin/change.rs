@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use sqlgate_store::Tx;
 use sqlgate_store::audit::Event;
+use sqlgate_store::{Conn, Tx};
 
-use super::{Admin, Permission, Result};
+use super::{Actor, Admin, Permission, Result};
 use crate::Registry;
 use crate::members::authority;
 
@@ -27,16 +27,20 @@ struct Attempt<'a> {
 }
 
 impl Admin {
+    /// A request may have been held open while its member was removed or demoted. Gives the actor as they are now.
+    pub(crate) async fn require_still(&self, conn: &mut Conn, permission: Permission, action: &str) -> Result<Actor> {
+        let Some(member) = &self.actor.member else { return Ok(self.actor.clone()) };
+        match authority(conn, member).await?.filter(|now| now.may(permission)) {
+            Some(now) => Ok(self.actor.clone().within(&now)),
+            None => Err(self.forbid(action, format!("you no longer have the permission {permission}"))),
+        }
+    }
+
     /// Begins `action`, if the actor has `permission`.
     pub async fn begin(&self, permission: Permission, action: &str) -> Result<Change<'_>> {
         self.require(permission, action)?;
         let mut tx = self.gateway.write_store().await?;
-        // A request may have been held open while its member was removed or demoted.
-        if let Some(member) = &self.actor.member
-            && !authority(&mut tx, member).await?.is_some_and(|now| now.may(permission))
-        {
-            return Err(self.forbid(action, format!("you no longer have the permission {permission}")));
-        }
+        self.require_still(&mut tx, permission, action).await?;
         self.gateway.reload().await?;
         let attempt = Attempt { admin: self, event: self.event(action), stored: false };
         Ok(Change { tx, registry: self.gateway.registry(), attempt })

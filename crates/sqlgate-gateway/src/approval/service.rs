@@ -197,7 +197,8 @@ impl Admin {
 
     async fn reachable(&self, id: &str, permission: Permission, action: &str) -> Result<Request> {
         self.require(permission, action)?;
-        let found = self.gateway.request(id).await?.filter(|request| self.actor.may_reach(&request.database));
+        let actor = self.require_still(&mut self.gateway.approval_store()?.read().await?, permission, action).await?;
+        let found = self.gateway.request(id).await?.filter(|request| actor.may_reach(&request.database));
         found.ok_or_else(|| AdminError::missing("request", id))
     }
 }

@@ -89,7 +89,7 @@ async fn they_lose_what_their_member_or_the_role_loses() {
 }
 
 #[tokio::test]
-async fn a_request_that_began_before_its_member_was_removed_issues_nothing() {
+async fn a_request_that_began_before_its_member_was_removed_issues_and_decides_nothing() {
     use sqlgate_gateway::admin::{Actor, Permission, TokenRequest};
     use sqlgate_gateway::members::Visitor;
     use sqlgate_gateway::settings::Secret;
@@ -110,5 +110,6 @@ async fn a_request_that_began_before_its_member_was_removed_issues_nothing() {
         expires_at: None,
     });
     assert!(late.await.err().unwrap().to_string().contains("no longer"));
+    assert!(account.admin.approve("req_0").await.err().unwrap().to_string().contains("no longer"));
     app.stop().await;
 }
