@@ -11,14 +11,17 @@ pub fn shown_default<'c>(grant: &Grant, table: &Table, column: &'c Column, snaps
     if !grant.restricts(table, snapshot) {
         return Some(default);
     }
-    let mut named = table.columns.iter().filter(|other| has_word(default, &other.name));
+    let mut named = table.columns.iter().filter(|other| may_name(default, &other.name));
     named.all(|other| grant.visibility(table, other, snapshot) != Visibility::Denied).then_some(default)
 }
 
-fn has_word(text: &str, word: &str) -> bool {
-    let is_part = |c: char| c.is_alphanumeric() || c == '_';
-    text.match_indices(word)
-        .any(|(at, _)| !text[..at].ends_with(is_part) && !text[at + word.len()..].starts_with(is_part))
+/// MySQL keeps a name in the letter case that was typed, and escapes or garbles one that is not a plain ASCII word.
+fn may_name(expression: &str, name: &str) -> bool {
+    let is_other = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+    if name.contains(is_other) {
+        return expression.contains(['`', '"']) || expression.contains(name);
+    }
+    expression.split(is_other).any(|word| word.eq_ignore_ascii_case(name))
 }
 
 impl Compiler<'_> {

@@ -141,9 +141,13 @@ async fn a_warning_refuses_a_write_and_tells_of_no_hidden_row(engine: Engine) {
 }
 
 async fn a_default_names_no_denied_column(engine: Engine) {
-    let shop = Shop::with_key(engine, KeySettings { deny_columns: vec!["pay.salary".into()], ..writer() }).await;
-    let pay = "CREATE TABLE pay (id INT PRIMARY KEY, salary INT, bonus INT DEFAULT (salary / 10), days INT DEFAULT 25)";
+    let deny_columns = vec!["pay.salary".into(), "pay.prämie".into()];
+    let shop = Shop::with_key(engine, KeySettings { deny_columns, ..writer() }).await;
+    let pay = "CREATE TABLE pay (id INT PRIMARY KEY, salary INT, prämie INT, bonus INT DEFAULT (salary / 10),
+        gift INT DEFAULT (prämie / 2), tax INT, days INT DEFAULT 25);
+        ALTER TABLE pay ALTER tax SET DEFAULT (SALARY / 3)";
     shop.db.execute(pay).await;
     let shown = shop.commit("INSERT INTO pay (id) VALUES (1)").await;
-    assert!(shown.contains("bonus") && shown.contains("25") && !shown.contains("salary"), "{shown}");
+    assert!(shown.contains("bonus") && shown.contains("25"), "{shown}");
+    assert!(!["salary", "SALARY", "mie"].iter().any(|name| shown.contains(name)), "{shown}");
 }
