@@ -122,6 +122,9 @@ pub struct Table {
     pub foreign_keys: Vec<ForeignKey>,
     /// The foreign keys of any table that point here.
     pub referenced_by: Vec<ForeignKey>,
+    /// Why `referenced_by` may lack keys, completing "It cannot have rows deleted or keys changed because ...".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub referrers_unknown: Option<String>,
     /// What a write here may set off.
     pub triggers: Vec<Trigger>,
     /// Why a write here could not be evidenced or undone, completing "It cannot be written because ...".

@@ -156,6 +156,14 @@ impl<'a> Compiler<'a> {
                 format!("{lead} cannot be written because {because}"),
             ));
         }
+        let keys = || table.unique_keys.iter().flatten().chain(&table.primary_key);
+        let rekeys = || assigned.iter().any(|column| keys().any(|name| *name == column.name));
+        if let Some(because) = &table.referrers_unknown
+            && (kind == WriteKind::Delete || kind == WriteKind::Update && rekeys())
+        {
+            let message = format!("{lead} cannot have rows deleted or keys changed because {because}");
+            return Some(Diagnostic::new("capability.unwritable", message));
+        }
         // Before PostgreSQL 15, that delete also sets off the foreign keys' actions.
         let acts = table.referenced_by.iter().any(|key| key.on_delete != ReferentialAction::None);
         if kind == WriteKind::Update && acts && self.may_move(table, key, assigned) {

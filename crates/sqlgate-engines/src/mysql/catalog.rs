@@ -83,6 +83,8 @@ const VIEWS: &str = concat!(
     "}"
 );
 
+const REMEDY: &str = "(GRANT REFERENCES ON *.* shows every foreign key, and no rows)";
+
 /// Stands for the triggers of a table on which the login lacks the TRIGGER privilege.
 const UNLISTED_TRIGGERS: &str = "any that exist (the login may not list them)";
 
@@ -184,11 +186,11 @@ pub(super) async fn describe(
         // The catalog silently leaves out what the login has no privilege on.
         if !grants.sees_all_of(&table.id.schema) {
             table.unwritable.get_or_insert_with(|| {
-                "the login cannot see every table of its database, so cascades cannot be previewed \
-                 (REFERENCES on the whole database shows them, and none of their rows)"
-                    .into()
+                format!("the login cannot see every table of its database, so cascades cannot be previewed {REMEDY}")
             });
         }
+        table.referrers_unknown = (!grants.sees_every_table())
+            .then(|| format!("the login cannot see whether foreign keys cascade into other databases {REMEDY}"));
         if table.triggers.is_empty() && !grants.allows("TRIGGER", &table.id) {
             let name = UNLISTED_TRIGGERS.into();
             table.triggers.push(Trigger {

@@ -24,6 +24,12 @@ struct Grant {
     table: Option<String>,
 }
 
+impl Grant {
+    fn names(&self, privilege: &str) -> bool {
+        self.privileges.iter().any(|held| held == privilege || held == ALL)
+    }
+}
+
 impl Grants {
     pub async fn load(session: &mut Session) -> Result<Self> {
         Ok(Self(dictionary::strings(session, "SHOW GRANTS").await?.iter().filter_map(|line| parse(line)).collect()))
@@ -37,6 +43,14 @@ impl Grants {
         REVEALING.iter().any(|privilege| self.holds(privilege, schema, None))
     }
 
+    pub fn sees_every_table(&self) -> bool {
+        let everywhere = |privilege: &&str| {
+            let mut naming = self.0.iter().filter(|grant| grant.names(privilege));
+            naming.clone().any(|grant| grant.schema.is_none()) && naming.all(|grant| !grant.revoked)
+        };
+        REVEALING.iter().any(everywhere)
+    }
+
     fn holds(&self, privilege: &str, schema: &str, table: Option<&str>) -> bool {
         let covers = |grant: &&Grant| {
             let in_scope = match (&grant.schema, &grant.table) {
@@ -44,7 +58,7 @@ impl Grants {
                 (Some(pattern), None) => pattern == schema || like(pattern.as_bytes(), schema.as_bytes()),
                 (Some(name), Some(own)) => name == schema && Some(own.as_str()) == table,
             };
-            in_scope && grant.privileges.iter().any(|held| held == privilege || held == ALL)
+            in_scope && grant.names(privilege)
         };
         let revoked = self.0.iter().filter(covers).any(|grant| grant.revoked);
         self.0.iter().filter(covers).any(|grant| !grant.revoked && (!revoked || grant.schema.is_some()))
@@ -68,6 +82,12 @@ pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
         findings.push(Finding::note(
             "The login cannot see what views read, so each is taken to expose every table",
             format!("GRANT SHOW VIEW ON `{database}`.* to it."),
+        ));
+    }
+    if !grants.sees_every_table() && grants.0.iter().any(|grant| grant.names("DELETE") || grant.names("UPDATE")) {
+        findings.push(Finding::note(
+            "The login cannot see foreign keys from other databases, so deletes and changes of keys are refused",
+            "GRANT REFERENCES ON *.* to it, which shows no rows.",
         ));
     }
     findings.extend(session.endpoint.transport_finding(session.wire.is_encrypted()));
@@ -123,7 +143,7 @@ mod tests {
             "GRANT `role`@`%` TO `a`@`%`",
         ];
         let grants = Grants(lines.into_iter().filter_map(parse).collect());
-        assert!(grants.sees_all_of("shop") && !grants.sees_all_of("hr"));
+        assert!(grants.sees_all_of("shop") && !grants.sees_all_of("hr") && !grants.sees_every_table());
         assert!(grants.allows("TRIGGER", &TableName::new("app_1", "t")));
         assert!(!grants.allows("TRIGGER", &TableName::new("apps", "t")));
         assert!(grants.allows("TRIGGER", &TableName::new("hr", "a`b")));

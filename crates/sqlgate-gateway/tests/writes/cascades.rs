@@ -1,13 +1,14 @@
 //! Rows that foreign keys' actions reach.
 
 use sqlgate_gateway::settings::KeySettings;
-use sqlgate_testkit::{Engine, on_engines};
+use sqlgate_testkit::{Engine, TestDatabase, on_engines};
 
 use crate::shop::{Shop, UNTOUCHED, assert_shows, settings, writer};
 
 on_engines!(all: cascades_are_shown_and_counted, cascades_need_write_access, children_may_go_first);
 on_engines!([sqlite, postgres, mysql, mariadb, firebird, sqlserver]: a_new_key_is_followed);
 on_engines!([sqlite, postgres, mysql, mariadb, firebird, oracle]: a_tree_is_followed_to_its_leaves);
+on_engines!([mysql, mariadb]: a_child_in_another_database_is_never_missed);
 on_engines!([postgres]: only_the_listed_columns_are_cleared, partitions_are_written_through_their_table);
 
 const ANN: &str = "DELETE FROM customer WHERE id = 1";
@@ -96,4 +97,30 @@ async fn partitions_are_written_through_their_table(engine: Engine) {
     shop.db.execute("CREATE TABLE guest (id int PRIMARY KEY, e int REFERENCES event ON DELETE CASCADE)").await;
     assert_eq!(shop.refusal("UPDATE event SET id = 2 WHERE id = 20").await, "capability.unwritable");
     assert_shows(&shop.commit("DELETE FROM orders WHERE id = 3").await, &["change 3 rows", "2 rows from event"]);
+}
+
+async fn a_child_in_another_database_is_never_missed(engine: Engine) {
+    let mut shop = Shop::open(engine).await;
+    let name = shop.db.name().to_owned();
+    let child = format!(
+        "CREATE TABLE far (id INT PRIMARY KEY, rate VARCHAR(10),
+            FOREIGN KEY (rate) REFERENCES {name}.rate (name) ON DELETE CASCADE ON UPDATE CASCADE);
+        INSERT INTO far VALUES (1, 'vat')"
+    );
+    let other = TestDatabase::with(engine, &child).await;
+    shop.db.execute(&format!("CREATE USER {name} IDENTIFIED BY 'p'; GRANT ALL ON {name}.* TO {name}")).await;
+    let url = format!("mysql://{name}:p@{}", shop.db.url().split_once('@').unwrap().1);
+    shop.restart(settings(&url, writer())).await;
+    let delete = "DELETE FROM rate WHERE factor > 0";
+    for sql in [delete, "UPDATE rate SET name = 'tax' WHERE factor > 0"] {
+        assert!(shop.send(sql).await["error"].to_string().contains("GRANT REFERENCES ON *.*"), "{sql}");
+    }
+    shop.commit("UPDATE rate SET factor = 3 WHERE name = 'vat'; INSERT INTO rate VALUES ('fee', 0)").await;
+
+    let grants = format!("GRANT REFERENCES ON *.* TO {name}; GRANT SELECT, DELETE ON {}.far TO {name}", other.name());
+    shop.db.execute(&grants).await;
+    shop.restart(settings(&url, writer())).await;
+    assert_eq!(shop.refusal(delete).await, "policy.cascade");
+    shop.commit("DELETE FROM rate WHERE name = 'fee'").await;
+    shop.db.execute(&format!("DROP USER {name}")).await;
 }
