@@ -176,6 +176,12 @@ def slow_bodies(share: int = 1) -> Iterator[Act]:
         yield stalling(start, CONNECTIONS // 6 // share)
 
 
+def slow_callbacks() -> Iterator[Act]:
+    """This body is read from anyone."""
+    act = stalling(crowd.head({}, 64 << 10, "POST /api/v1/webhooks/approvals") + b" " * 65_000, CONNECTIONS)
+    yield Act(act.play, act.clients, f"{act.expected} 413")
+
+
 def unread_replies(share: int = 1) -> Iterator[Act]:
     # Each quote is four bytes of a reply.
     yield deaf(crowd.call("greedy", "SELECT printf('%.32000c', '\"')"), CONNECTIONS // 2 // share, 2)
@@ -196,6 +202,7 @@ TRIALS: dict[str, Callable[[], Iterator[Act]]] = {
     "writes": writes,
     "slow-heads": slow_heads,
     "slow-bodies": slow_bodies,
+    "slow-callbacks": slow_callbacks,
     "unread-replies": unread_replies,
     "together": together,
 }

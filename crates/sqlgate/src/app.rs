@@ -66,7 +66,11 @@ impl App {
     /// cannot be used, or if plain HTTP would be open to the network; see [`Serving`](crate::config::Serving).
     pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
         let tls = self.config.serving.protection(&listener.local_addr()?.to_string())?;
-        let routes = http::Routes { mcp: Arc::clone(&self.mcp), others: self.router() };
+        let routes = http::Routes {
+            mcp: Arc::clone(&self.mcp),
+            others: self.router(),
+            client_timeout: self.config.client_timeout,
+        };
         let stop = async {
             stop.await;
             self.stopping.cancel();

@@ -1,11 +1,13 @@
 //! HTTP below the routes: accepting connections, TLS, timing out slow clients, and the `Host` check.
 
+mod deadline;
 mod hosts;
 mod seats;
 mod server;
 mod stall;
 mod tls;
 
+pub(crate) use deadline::TOO_SLOW;
 pub(crate) use hosts::{Hosts, check_host};
 pub(crate) use seats::Seat;
 pub(crate) use server::{Routes, serve};

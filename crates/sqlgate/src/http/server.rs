@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
@@ -19,6 +20,7 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 
 use super::Tls;
+use super::deadline::with_deadline;
 use super::seats::{Seat, Seats};
 use super::stall::StallGuard;
 use crate::Config;
@@ -31,6 +33,7 @@ pub(crate) struct Routes {
     /// Reached without the router, whose clones and boxes are a large part of a lookup's cost.
     pub mcp: Arc<Endpoint>,
     pub others: Router,
+    pub client_timeout: Duration,
 }
 
 impl Routes {
@@ -46,7 +49,12 @@ impl Routes {
         if request.uri().path() == "/mcp" {
             return Ok(self.mcp.handle(request.map(Body::new)).await);
         }
-        Box::pin(TowerToHyperService::new(self.others.clone()).call(request)).await
+        let route = |request| TowerToHyperService::new(self.others.clone()).call(request);
+        // The console times its own forms, and answers with a page.
+        if request.uri().path().starts_with(crate::api::BASE) {
+            return Box::pin(with_deadline(self.client_timeout, request.map(Body::new), route)).await;
+        }
+        Box::pin(route(request.map(Body::new))).await
     }
 }
 

@@ -13,6 +13,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::MAX_MESSAGE_BYTES;
 use super::room::{Portion, Room};
+use crate::http::TOO_SLOW;
 
 /// A body up to this size is not even weighed.
 const TINY_BYTES: usize = 1 << 10;
@@ -31,7 +32,6 @@ const MAX_VALUES: usize = 200_000;
 pub(super) type Refusal = (StatusCode, &'static str);
 const TOO_LARGE: Refusal = (StatusCode::PAYLOAD_TOO_LARGE, "The request is larger than 32 MiB.");
 const TOO_MANY_VALUES: Refusal = (StatusCode::PAYLOAD_TOO_LARGE, "The request has more than 200,000 JSON values.");
-const TOO_SLOW: Refusal = (StatusCode::REQUEST_TIMEOUT, "The request did not arrive in time.");
 const CUT_SHORT: Refusal = (StatusCode::BAD_REQUEST, "The request's body was cut short.");
 const BUSY: Refusal = (StatusCode::SERVICE_UNAVAILABLE, "Too many large requests are running. Try again shortly.");
 

@@ -149,6 +149,8 @@ async fn a_slow_client_is_dropped() {
     let (in_head, in_body) = tokio::join!(exchange(&server, "POST /mcp HTTP/1.1\r\n"), exchange(&server, &unfinished));
     assert_eq!(in_head, "");
     assert!(in_body.starts_with("HTTP/1.1 408"), "{in_body}");
+    let callback = exchange(&server, &unfinished.replace("/mcp", "/api/v1/webhooks/approvals")).await;
+    assert!(callback.starts_with("HTTP/1.1 408"), "{callback}");
 }
 
 #[cfg(unix)]
