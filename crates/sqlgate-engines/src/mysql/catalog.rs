@@ -189,7 +189,7 @@ pub(super) async fn describe(
                 format!("the login cannot see every table of its database, so cascades cannot be previewed {REMEDY}")
             });
         }
-        table.referrers_unknown = (!grants.sees_every_table())
+        table.referrers_unknown = (!grants.sees_every_table() && !session.stands_alone(&table.id.schema))
             .then(|| format!("the login cannot see whether foreign keys cascade into other databases {REMEDY}"));
         if table.triggers.is_empty() && !grants.allows("TRIGGER", &table.id) {
             let name = UNLISTED_TRIGGERS.into();

@@ -38,10 +38,16 @@ const LEXING_MODES: [&str; 17] = [
 /// MySQL's default of 1,024 cuts a `GROUP_CONCAT` short with no error.
 const GROUP_CONCAT_BYTES: u32 = 1 << 30;
 
+/// The URL's option by which an administrator says that no other database has a foreign key to this one.
+pub(super) const OUTSIDE_KEYS: &str = "outside_foreign_keys";
+
 const FACTS: &str = "SELECT @@hostname, @@port, @@version, DATABASE(), @@lower_case_table_names, @@sql_mode";
 
 pub(super) fn connector(target: Target<'_>, access: Access) -> Result<Box<dyn Connector>> {
-    let endpoint = Endpoint::parse(target, 3306, &[])?;
+    let endpoint = Endpoint::parse(target, 3306, &[OUTSIDE_KEYS])?;
+    if endpoint.options.get(OUTSIDE_KEYS).is_some_and(|value| value != "none") {
+        return Err(Error::settings(format!("The option {OUTSIDE_KEYS} can only be none")));
+    }
     if endpoint.user.is_empty() || endpoint.database.is_empty() {
         return Err(Error::settings("The database URL must name a user and a database")
             .hint("Write it as mysql://user:password@host:3306/database."));

@@ -84,10 +84,12 @@ pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
             format!("GRANT SHOW VIEW ON `{database}`.* to it."),
         ));
     }
-    if !grants.sees_every_table() && grants.0.iter().any(|grant| grant.names("DELETE") || grant.names("UPDATE")) {
+    let writes = grants.0.iter().any(|grant| grant.names("DELETE") || grant.names("UPDATE"));
+    if writes && !grants.sees_every_table() && !session.stands_alone(database) {
         findings.push(Finding::note(
             "The login cannot see foreign keys from other databases, so deletes and changes of keys are refused",
-            "GRANT REFERENCES ON *.* to it, which shows no rows.",
+            "GRANT REFERENCES ON *.* to it, which shows no rows. If you know that there are none, add \
+             outside_foreign_keys=none to the URL instead.",
         ));
     }
     findings.extend(session.endpoint.transport_finding(session.wire.is_encrypted()));

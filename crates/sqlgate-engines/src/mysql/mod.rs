@@ -41,6 +41,11 @@ impl Session {
     fn is_mariadb(&self) -> bool {
         self.server.profile == Profile::MariaDb
     }
+
+    /// Whether the administrator has said that no other database has a foreign key to this one.
+    fn stands_alone(&self, database: &str) -> bool {
+        database == self.server.default_schema && self.endpoint.options.contains_key(connect::OUTSIDE_KEYS)
+    }
 }
 
 #[async_trait]

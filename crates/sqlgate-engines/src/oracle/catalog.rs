@@ -20,6 +20,10 @@ const SERVER: &str = "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA'),
        (SELECT COUNT(*) FROM sys.all_views WHERE owner = 'SYS' AND view_name = 'DBA_CONSTRAINTS')
      FROM sys.dual";
 
+/// The tables to which another user may have made a foreign key. No system privilege stands in for this grant.
+const REFERABLE: &str = "SELECT table_name FROM sys.user_tab_privs_made WHERE privilege = 'REFERENCES'
+     UNION SELECT table_name FROM sys.user_col_privs_made WHERE privilege = 'REFERENCES'";
+
 pub(super) const SCHEMAS: &str = "SELECT username FROM sys.all_users u WHERE oracle_maintained = 'N'
        AND (username = USER OR EXISTS (SELECT 1 FROM sys.all_tab_comments WHERE owner = u.username))
      ORDER BY username";
@@ -184,9 +188,17 @@ pub(super) async fn load_server(session: &mut Session) -> Result<()> {
 
 pub(super) async fn describe(session: &mut Session, lookups: &[TableLookup]) -> Result<Vec<Table>> {
     let mut tables = dictionary::describe(session, lookups).await?;
+    if session.sees_everything {
+        return Ok(tables);
+    }
+    let referable = dictionary::strings(session, REFERABLE).await?;
+    for table in tables.iter_mut().filter(|table| referable.contains(&table.id.name)) {
+        table.referrers_unknown =
+            Some("others may refer to it, and only SELECT_CATALOG_ROLE shows the login their foreign keys".into());
+    }
     let is_foreign =
         |table: &&mut Table| table.id.schema != session.server.default_schema && table.synonym_of.is_none();
-    for table in tables.iter_mut().filter(is_foreign).filter(|_| !session.sees_everything) {
+    for table in tables.iter_mut().filter(is_foreign) {
         table.unwritable.get_or_insert_with(|| {
             "the login neither owns it nor has SELECT_CATALOG_ROLE, so cascades from it cannot be previewed".into()
         });
@@ -235,7 +247,8 @@ mod tests {
     /// A change to what is sent shows in `statements.txt`, and is to be tried on a real server.
     #[test]
     fn statements_parse_and_match_their_snapshot() {
-        let all = [statements(false), statements(true), [SERVER, SCHEMAS, LOGIN].map(str::to_owned).into()].concat();
+        let all = [statements(false), statements(true), [SERVER, SCHEMAS, LOGIN, REFERABLE].map(str::to_owned).into()]
+            .concat();
         let mut lines = Vec::new();
         for sql in all {
             let inline = (1..=3).fold(sql.clone(), |sql, number| sql.replace(&format!("(:{number})"), "('T')"));

@@ -115,7 +115,10 @@ async fn a_child_in_another_database_is_never_missed(engine: Engine) {
     for sql in [delete, "UPDATE rate SET name = 'tax' WHERE factor > 0"] {
         assert!(shop.send(sql).await["error"].to_string().contains("GRANT REFERENCES ON *.*"), "{sql}");
     }
-    shop.commit("UPDATE rate SET factor = 3 WHERE name = 'vat'; INSERT INTO rate VALUES ('fee', 0)").await;
+    shop.commit("UPDATE rate SET factor = 3 WHERE name = 'vat'; INSERT INTO rate VALUES ('fee', 0), ('toll', 0)").await;
+
+    shop.restart(settings(&format!("{url}&outside_foreign_keys=none"), writer())).await;
+    shop.commit("DELETE FROM rate WHERE name = 'toll'").await;
 
     let grants = format!("GRANT REFERENCES ON *.* TO {name}; GRANT SELECT, DELETE ON {}.far TO {name}", other.name());
     shop.db.execute(&grants).await;
