@@ -135,7 +135,12 @@ impl<'a> Rows<'a> {
             Callee::Builtin(native(w, name, if over.is_some() { Topic::Windows } else { Topic::Aggregates })?);
         let call = Call { distinct, over, clauses: w.build.slice(clauses), ..w.plain_call(function, args) };
         let term = w.make(Kind::Call(w.build.alloc(call)), ty, operands)?;
-        Ok(Term { constant: false, aggregated: term.aggregated || over.is_none(), ..term.or_null() })
+        Ok(Term {
+            constant: false,
+            aggregated: term.aggregated || over.is_none(),
+            windowed: over.is_some(),
+            ..term.or_null()
+        })
     }
 
     fn of(self, name: &str, ty: Type, value: Term<'a>) -> Result<Term<'a>> {
@@ -194,7 +199,7 @@ impl<'a> Rows<'a> {
             return self.of("avg", FLOAT, value);
         }
         let (sum, count) = (w.settle(self.sum(value)?)?, self.count(Some(value))?);
-        let count = Term { expr: w.standard("nullif", BIGINT, &[count, w.int(0)])?.expr, ..count.or_null() };
+        let count = w.null_at(count, 0)?;
         let scale = typing::scale(value.ty);
         match (value.family(), w.dialect.typing.integer_average, w.source.quotient) {
             (Family::Integer, Family::Integer, _) => w.say(Meaning::WholeQuotient, value.ty, &[sum, count]),

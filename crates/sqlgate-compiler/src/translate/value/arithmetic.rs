@@ -176,9 +176,7 @@ impl<'a> Writer<'a> {
         {
             return operation(left, right);
         }
-        let or_null =
-            Term { expr: self.standard("nullif", right.ty, &[right, self.int(0)])?.expr, known: None, ..right };
-        let result = operation(left, or_null.or_null())?;
+        let result = operation(left, self.null_at(right, 0)?)?;
         if !self.source.invalid_is_error {
             return Ok(result);
         }

@@ -129,6 +129,15 @@ impl<'a> Writer<'a> {
         self.choose(condition, self.null(term.ty), term)
     }
 
+    /// A number, but NULL where it is `value`.
+    pub fn null_at(self, term: Term<'a>, value: i64) -> Result<Term<'a>> {
+        let result = match term.windowed {
+            true => self.null_where(self.test(Op::Eq, term, self.int(value))?, term)?,
+            false => self.standard("nullif", term.ty, &[term, self.int(value)])?,
+        };
+        Ok(Term { expr: result.expr, known: None, affinity: false, ..term.or_null() })
+    }
+
     /// A `CASE` over results of one type.
     pub fn case(self, branches: &[(Term<'a>, Term<'a>)], mut otherwise: Term<'a>) -> Result<Term<'a>> {
         let (mut kept, mut operands, mut results) = (Vec::new(), Vec::new(), Vec::new());
@@ -217,7 +226,7 @@ impl<'a> Writer<'a> {
         let value = if value.family().is_text() { value } else { self.stored(value)? };
         if value.family().is_number() && value.family() != Family::Integer || value.family() == other.family() {
             if let Some(number) = other.known.filter(|_| value.family().is_number() && !value.constant) {
-                return Ok(one_of(self.standard("nullif", value.ty, &[value, self.int(number)])?, &[value]).or_null());
+                return self.null_at(value, number);
             }
         } else if value.family() == Family::Integer && other.family() != Family::Null {
             // Engines differ on whether the second operand widens the result's type.
@@ -240,9 +249,16 @@ impl<'a> Writer<'a> {
         }
         self.comparable(&mut terms)?;
         let sure = terms.iter().copied().find(|term| !term.nullable);
-        if self.source.extremes_skip_nulls && !self.target.extremes_skip_nulls {
+        let windowed = terms.iter().any(|term| term.windowed);
+        if self.source.extremes_skip_nulls && (windowed || !self.target.extremes_skip_nulls) {
             let any = sure.map_or_else(|| self.coalesce(&terms), Ok)?;
             terms = terms.iter().map(|term| self.coalesce(&[*term, any])).collect::<Result<_>>()?;
+        }
+        if windowed {
+            let (ahead, behind) = if meaning == Meaning::Greatest { (Op::GtEq, Op::Lt) } else { (Op::LtEq, Op::Gt) };
+            return terms[1..].iter().try_fold(terms[0], |a, &b| {
+                self.case(&[(self.test(ahead, a, b)?, a), (self.test(behind, a, b)?, b)], self.null(ty))
+            });
         }
         let result = one_of(self.say(meaning, ty, &terms)?, &terms);
         match self.target.extremes_skip_nulls && !self.source.extremes_skip_nulls {

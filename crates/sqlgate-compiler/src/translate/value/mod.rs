@@ -58,6 +58,8 @@ pub(super) struct Term<'a> {
     pub constant: bool,
     /// It holds an aggregate.
     pub aggregated: bool,
+    /// It holds a window function. On a single row, MySQL's NULLIF, GREATEST and LEAST make that count the row twice.
+    pub windowed: bool,
     /// One bit for each volatile call in it.
     pub volatile: u64,
     /// Written as a condition, which some engines do not take as a value.
@@ -138,6 +140,7 @@ impl<'a> Term<'a> {
             nullable: true,
             constant: false,
             aggregated: false,
+            windowed: false,
             volatile: 0,
             predicate: false,
             rough: false,
@@ -175,6 +178,7 @@ impl<'a> Term<'a> {
             known: None,
             constant: false,
             aggregated: false,
+            windowed: false,
             volatile: 0,
             predicate: false,
             rough: false,
@@ -268,6 +272,7 @@ impl<'a> Writer<'a> {
             term.nullable |= operand.nullable;
             term.constant &= operand.constant;
             term.aggregated |= operand.aggregated;
+            term.windowed |= operand.windowed;
             term.collated |= operand.collated && operand.family().is_text();
             if operand.family().is_text() && ty.family.is_text() {
                 term.alphabet = term.alphabet.max(operand.alphabet);
