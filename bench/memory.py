@@ -34,7 +34,7 @@ DIGITS = "CREATE TABLE digit (n INTEGER PRIMARY KEY);\n" + "".join(
 MILLION = "SELECT a.n, b.n, c.n, d.n, e.n, f.n FROM digit a, digit b, digit c, digit d, digit e, digit f"
 CTES = "".join(f", c{n + 1} AS (SELECT * FROM c{n} a, c{n} b)" for n in range(64))
 DOUBLING = f"WITH c0 AS (SELECT * FROM digit){CTES} SELECT 1 FROM c64"
-LARGE = "CREATE TABLE large (id INTEGER PRIMARY KEY, body TEXT); INSERT INTO large VALUES (1, hex(zeroblob(15000000)));"
+LARGE = "CREATE TABLE large (id INTEGER PRIMARY KEY, body TEXT); INSERT INTO large VALUES (1, hex(zeroblob(12000000)));"
 # A column type, and an expression of 200 MB. MySQL builds no value over its `max_allowed_packet`.
 HUGE = {
     "postgres": ("text", "repeat(repeat('x', 1000), 200000)"),
@@ -166,6 +166,13 @@ def writes() -> Iterator[Act]:
             yield asking(crowd.call(key, sql, crowd.WRITE), 1, expected)
 
 
+def slow_queries() -> Iterator[Act]:
+    """Each key tries to hold every connection to the database."""
+    endless = "WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT max(n) FROM r"
+    for key in GREEDY:
+        yield asking(crowd.call(key, endless), AT_ONCE, "limit.timeout limit.busy")
+
+
 def slow_heads(share: int = 1) -> Iterator[Act]:
     yield stalling(b"POST /mcp HTTP/1.1\r\nPadding: " + b"x" * 32_000, CONNECTIONS // share)
 
@@ -178,8 +185,7 @@ def slow_bodies(share: int = 1) -> Iterator[Act]:
 
 def slow_callbacks() -> Iterator[Act]:
     """This body is read from anyone."""
-    act = stalling(crowd.head({}, 64 << 10, "POST /api/v1/webhooks/approvals") + b" " * 65_000, CONNECTIONS)
-    yield Act(act.play, act.clients, f"{act.expected} 413")
+    yield stalling(crowd.head({}, 16 << 10, "POST /api/v1/webhooks/approvals") + b" " * 16_000, CONNECTIONS)
 
 
 def unread_replies(share: int = 1) -> Iterator[Act]:
@@ -200,6 +206,7 @@ TRIALS: dict[str, Callable[[], Iterator[Act]]] = {
     "sessions": sessions,
     "statements": statements,
     "writes": writes,
+    "slow-queries": slow_queries,
     "slow-heads": slow_heads,
     "slow-bodies": slow_bodies,
     "slow-callbacks": slow_callbacks,

@@ -40,6 +40,8 @@ pub struct Limiter {
     /// The time, in nanoseconds after `epoch`, by which the calls so far are paid for at the steady rate.
     paid_until: AtomicU64,
     places: Semaphore,
+    /// The one connection that the key can use however many the others have.
+    pub(crate) first_statement: Semaphore,
 }
 
 impl Limiter {
@@ -50,6 +52,7 @@ impl Limiter {
             epoch: Instant::now(),
             paid_until: AtomicU64::new(0),
             places: Semaphore::new(policy.max_concurrent),
+            first_statement: Semaphore::new(1),
         }
     }
 

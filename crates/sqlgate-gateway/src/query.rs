@@ -8,8 +8,7 @@ use sqlgate_compiler::{Argument, Budgets, Dialect, Options, Plan, compile, refer
 use sqlgate_engines::Caps;
 
 use crate::arguments::Arguments;
-pub(crate) use crate::compiling::compiling;
-use crate::compiling::{BUDGETS, briefly, is_over_budget, room_for};
+use crate::compiling::{BUDGETS, briefly, compiling, is_over_budget, room_for};
 use crate::monitor::trace;
 use crate::record::Facts;
 use crate::source::Loaded;
@@ -45,7 +44,8 @@ pub(crate) async fn run(caller: &Caller, query: Query<'_>, facts: &mut Facts) ->
     let caps = Caps { rows: key.policy.max_rows, bytes: key.policy.max_result_bytes };
     let _room = room_for(&plan.command)?;
     trace::stage("run");
-    let rows = key.source.database().query(&plan.command, caps, key.policy.timeout()).await?;
+    let (_share, timeout) = key.share_of_pool().await?;
+    let rows = key.source.database().query(&plan.command, caps, timeout).await?;
     facts.rows = Some(rows.row_count);
     Ok(rows.json)
 }

@@ -39,6 +39,8 @@ pub struct Key {
     pub person: Option<Person>,
     /// Whose its sessions, write requests and limits are: its id, with a suffix for each person.
     pub holder: String,
+    /// No other key uses its database.
+    pub(crate) has_source_alone: bool,
     /// Its database's semantic layer.
     pub(crate) layer: Arc<Layer>,
     /// The published tools of every database.
@@ -103,6 +105,8 @@ pub struct Registry {
     /// In the order of `settings.keys`.
     keys: Vec<Result<Arc<Key>, InvalidSetting>>,
     by_id: HashMap<String, usize>,
+    /// How many keys each database has.
+    key_counts: HashMap<String, usize>,
     /// With the end of the secret's grace period.
     by_secret: HashMap<SecretHash, (usize, Option<Timestamp>)>,
 }
@@ -130,6 +134,9 @@ impl Registry {
             });
             registry.layers.insert(name.clone(), layer);
         }
+        for record in &settings.keys {
+            *registry.key_counts.entry(record.settings.database.clone()).or_default() += 1;
+        }
         for (index, record) in settings.keys.iter().enumerate() {
             registry.keys.push(registry.open_key(record, &settings, previous));
             registry.by_id.insert(record.id.clone(), index);
@@ -151,6 +158,7 @@ impl Registry {
         Ok(Arc::new(Key {
             holder: id.clone(),
             person: None,
+            has_source_alone: self.key_counts.get(&settings.database) == Some(&1),
             id,
             name,
             settings,

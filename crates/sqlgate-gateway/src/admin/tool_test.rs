@@ -93,7 +93,9 @@ async fn run(
         ToolKind::Query => {
             test.result = serde_json::from_str(&query::run(caller, query, &mut Facts::default()).await?).ok();
         }
-        ToolKind::Dml => test.evidence = Some(Intent::preview(&caller.key, Write { tool: &tool.name, query }).await?.1),
+        ToolKind::Dml => {
+            test.evidence = Some(Intent::preview(&caller.key, Write { tool: &tool.name, query }).await?.evidence)
+        }
     }
     Ok(())
 }

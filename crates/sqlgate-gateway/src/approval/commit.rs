@@ -11,7 +11,7 @@ use sqlgate_store::{Durability, Tx};
 use super::request::{Attempt, Request, Status, after, end, store_failure};
 use super::settle::settle;
 use crate::monitor::trace;
-use crate::write::{Intent, Staged, Stop};
+use crate::write::{Intent, Staged, Stop, Turn};
 use crate::{Gateway, Key, ToolError};
 
 /// A process that has not renewed its claim for this long is taken to have died.
@@ -141,6 +141,7 @@ impl Gateway {
     }
 
     async fn commit(&self, request: &Request, intent: Option<Intent>) -> Ending {
+        let _turn = if request.state.large { Some(Turn::take().await) } else { None };
         let key = match self.authorize(request).await {
             Ok(key) => key,
             Err(error) => return Ending::undone(error),

@@ -144,6 +144,8 @@ pub(super) struct State {
     pub statements: Vec<StatementSummary>,
     /// The tables that it changes, through cascades too.
     pub tables: BTreeSet<String>,
+    /// Its commit must wait for a [`crate::write::Turn`].
+    pub large: bool,
     pub expires_at: Timestamp,
     /// The SHA-256 of the secret that the client must send back with its user's answer.
     pub challenge: Option<String>,

@@ -16,7 +16,7 @@ use crate::elicitation::{Answer, Elicitation, Prompter};
 use crate::monitor::trace;
 use crate::record::Facts;
 use crate::settings::Approval;
-use crate::write::{Intent, Write};
+use crate::write::{Intent, Previewed, Write};
 use crate::{Call, Caller, Gateway, Key, Place, Reply, ToolError};
 
 /// How long a client's user has to answer, unless the policy's own limit is shorter.
@@ -43,7 +43,8 @@ pub(crate) struct Submission<'s> {
 struct Opened {
     request: Request,
     review: Review,
-    intent: Intent,
+    /// Unless it is too large to keep while a person decides.
+    intent: Option<Intent>,
     /// Proves that an answer comes from the client that was asked.
     secret: String,
 }
@@ -166,12 +167,13 @@ impl Submission<'_> {
                 return Ok(Err(same));
             }
         }
-        let (intent, evidence, tables) = Intent::preview(key, self.write).await?;
+        let Previewed { intent, evidence, tables, turn } = Intent::preview(key, self.write).await?;
         (facts.tables, facts.rows) = (tables, Some(evidence.affected_rows()));
         let document = serde_json::to_string(&Document { intent: &intent, evidence: &evidence });
         let document = document.map_err(|error| store_failure(error.into()))?;
         let secret = sqlgate_store::random_hex(32);
-        let request = self.request(route, digest, &document, &evidence, &secret);
+        let mut request = self.request(route, digest, &document, &evidence, &secret);
+        request.state.large = turn.is_some();
         let (fingerprint, expires_at) = (request.state.fingerprint.clone(), request.state.expires_at);
         let review = Review { request_id: request.id.clone(), fingerprint, expires_at, evidence };
 
@@ -191,7 +193,7 @@ impl Submission<'_> {
         };
         stored.await.map_err(store_failure)?;
         self.gateway.counts.step(&request.database, request.state.status);
-        Ok(Ok(Opened { request, review, intent, secret }))
+        Ok(Ok(Opened { request, review, intent: turn.is_none().then_some(intent), secret }))
     }
 
     /// A request of this key for the same statements that may yet commit, or may have.
@@ -222,6 +224,7 @@ impl Submission<'_> {
             address: address(&key.source),
             statements: evidence.statements.iter().map(summary).collect(),
             tables: changes.map(|change| change.table.clone()).collect(),
+            large: false,
             expires_at,
             challenge: asking.then(|| sha256(secret)),
             approver: None,
@@ -248,9 +251,12 @@ impl Submission<'_> {
 
     /// Asks a connected client, and waits.
     async fn ask(&self, opened: Opened, prompter: &dyn Prompter) -> Result<Request, ToolError> {
-        match until(opened.review.expires_at, prompter.ask(opened.review.evidence.prompt())).await {
-            Some(answer) => self.follow(opened.request, &answer, Some(opened.intent)).await,
-            None => self.current(opened.request).await,
+        let Opened { request, review, intent, .. } = opened;
+        let (expires_at, prompt) = (review.expires_at, review.evidence.prompt());
+        drop(review);
+        match until(expires_at, prompter.ask(prompt)).await {
+            Some(answer) => self.follow(request, &answer, intent).await,
+            None => self.current(request).await,
         }
     }
 
@@ -292,7 +298,7 @@ impl Submission<'_> {
         let (id, from) = (&request.id, Status::Pending);
         let attempt = match until(review.expires_at, provider.review(&review)).await {
             Some(Decision::Approved { approver }) => match self.gateway.objection(&request, &approver).await {
-                Ok(None) => self.gateway.approve(id, from, &approver, Some(intent)).await,
+                Ok(None) => self.gateway.approve(id, from, &approver, intent).await,
                 // It waits in the inbox for someone else.
                 Ok(Some(_)) | Err(_) => return self.current(request).await,
             },

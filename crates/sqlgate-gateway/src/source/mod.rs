@@ -2,9 +2,11 @@
 
 mod listing;
 mod schema;
+mod share;
 
 use sqlgate_compiler::Dialect;
 use sqlgate_engines::Database;
+use tokio::sync::Semaphore;
 
 pub(crate) use listing::{Cached, ColumnNames, Listing, Names};
 pub(crate) use schema::{Loaded, SchemaCache};
@@ -19,6 +21,7 @@ pub struct Source {
     database: Database,
     pub(crate) schema: std::sync::Arc<SchemaCache>,
     pub(crate) calls: CallCounts,
+    further_statements: Semaphore,
     listing: Cached<Listing>,
     column_names: Cached<ColumnNames>,
 }
@@ -32,6 +35,7 @@ impl Source {
             schema: SchemaCache::new(database.clone()).into(),
             database,
             calls: CallCounts::default(),
+            further_statements: share::further_places(settings.pool_size),
             listing: Cached::default(),
             column_names: Cached::default(),
         })

@@ -6,6 +6,7 @@ use sqlgate_engines::{Caps, Executed, Transaction, ValueRows};
 
 use super::effect::{Cell, Change, Effect};
 use super::observe::Observer;
+use super::room::EVIDENCE_BYTES;
 use super::session::{Session, Stop};
 
 pub(super) struct Applier<'a> {
@@ -176,7 +177,7 @@ impl Applier<'_> {
     }
 
     fn observer(&mut self) -> Observer<'_, '_> {
-        Observer::new(self.batch, Session::Commit(self.transaction), self.cap)
+        Observer::new(self.batch, Session::Commit(self.transaction), self.cap, EVIDENCE_BYTES)
     }
 }
 

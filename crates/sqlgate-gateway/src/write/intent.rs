@@ -8,15 +8,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sqlgate_compiler::schema::{Table, TableLookup, TableName};
 use sqlgate_compiler::write::{Batch, BatchOptions, Reading, compile_batch, reached_tables};
-use sqlgate_compiler::{Argument, Dialect, Options, Snapshot};
+use sqlgate_compiler::{Argument, Budgets, Dialect, Options, Snapshot};
 use sqlgate_engines::{Caps, Class, Error, Preview, Transaction, ValueRows, WriteOptions};
 
 use super::apply::Applier;
 use super::effect::Effect;
 use super::observe::Observer;
+use super::room::{EVIDENCE_BYTES, SMALL_EVIDENCE_BYTES, Turn};
 use super::session::{Session, Stop};
 use crate::approval::Evidence;
-use crate::query::{Query, compiling, lookups};
+use crate::compiling::{BUDGETS, briefly, compiling};
+use crate::query::{Query, lookups};
 use crate::{Key, ToolError, discovery};
 
 /// A batch of writes as a tool asks for it.
@@ -47,6 +49,16 @@ pub(crate) struct Intent {
     names_sequence: bool,
 }
 
+/// A batch that is ready to be stored.
+pub(crate) struct Previewed {
+    pub intent: Intent,
+    pub evidence: Evidence,
+    /// Those that the statements name.
+    pub tables: Vec<TableName>,
+    /// Held by a large batch.
+    pub turn: Option<Turn>,
+}
+
 /// A transaction in which the whole batch has run.
 pub(crate) struct Staged {
     pub transaction: Transaction,
@@ -55,10 +67,16 @@ pub(crate) struct Staged {
 }
 
 impl Intent {
-    /// Compiles and previews a batch. It also gives the tables that the statements name.
-    pub async fn preview(key: &Arc<Key>, write: Write<'_>) -> Result<(Intent, Evidence, Vec<TableName>), ToolError> {
+    /// Compiles and previews a batch. One that turns out to be large is begun again when its turn comes.
+    pub async fn preview(key: &Arc<Key>, write: Write<'_>) -> Result<Previewed, ToolError> {
         let named = lookups(write.query).await?;
-        match Self::observe(key, write, &named).await {
+        let mut previewed = Self::observe(key, write, &named, None).await;
+        if matches!(&previewed, Err(Stop::Refused(error)) if error.code == "limit.evidence") {
+            let busy = |_| ToolError::new("limit.busy", "Other large writes are being previewed").retryable();
+            let turn = tokio::time::timeout(key.policy.timeout(), Turn::take()).await.map_err(busy)?;
+            previewed = Self::observe(key, write, &named, Some(turn)).await;
+        }
+        match previewed {
             Ok(previewed) => Ok(previewed),
             Err(Stop::Refused(error)) => Err(discovery::suggest_table(key, error, write.query.sql, &named).await),
             Err(other) => Err(other.into()),
@@ -69,7 +87,9 @@ impl Intent {
         key: &Arc<Key>,
         write: Write<'_>,
         named: &[TableLookup],
-    ) -> Result<(Intent, Evidence, Vec<TableName>), Stop> {
+        turn: Option<Turn>,
+    ) -> Result<Previewed, Stop> {
+        let (_share, _) = key.share_of_pool().await?;
         let (mut preview, mut source, lookups) = Source::load(key, write.query, named).await?;
         let mut session = Session::Preview(&mut preview);
         let mut batch = compile(key, &source).await?;
@@ -80,10 +100,12 @@ impl Intent {
                 readings.map(|(value, column)| Reading { value, type_name: column.type_name }).collect();
             batch = compile(key, &source).await?;
         }
-        let effects = Observer::new(&batch, session, key.policy.max_affected_rows).preview(None).await?;
+        let room = if turn.is_some() { EVIDENCE_BYTES } else { SMALL_EVIDENCE_BYTES };
+        let effects = Observer::new(&batch, session, key.policy.max_affected_rows, room).preview(None).await?;
         preview.finish().await;
         let evidence = super::show::evidence(key, write, &batch, &effects);
-        Ok((Intent { source, lookups, effects, names_sequence: batch.names_sequence }, evidence, batch.tables))
+        let intent = Intent { source, lookups, effects, names_sequence: batch.names_sequence };
+        Ok(Previewed { intent, evidence, tables: batch.tables, turn })
     }
 
     /// The statements as they were sent.
@@ -197,20 +219,24 @@ pub(crate) async fn explain(key: &Arc<Key>, query: Query<'_>) -> Result<(Vec<Str
 }
 
 async fn compile(key: &Arc<Key>, source: &Arc<Source>) -> Result<Batch, ToolError> {
-    let (key, source) = (Arc::clone(key), Arc::clone(source));
-    compiling(source.sql.len(), move || {
+    let run = |key: &Key, source: &Source, budgets: &Budgets| {
         let target = key.source.dialect();
         let options = Options {
             source: Dialect::named(&source.dialect).unwrap_or(target),
             snapshot: Some(&source.snapshot),
             row_cap: Some(key.policy.max_affected_rows),
             arguments: &source.arguments,
+            budgets,
             ..Options::new(target, &key.grant)
         };
         let writes = BatchOptions { allow_full_table: key.policy.allow_full_table_writes, clock: &source.clock };
         Ok(compile_batch(&source.sql, &options, writes)?)
-    })
-    .await
+    };
+    if let Some(result) = briefly(source.sql.len(), |budgets| run(key, source, budgets)) {
+        return result;
+    }
+    let (key, source) = (Arc::clone(key), Arc::clone(source));
+    compiling(source.sql.len(), move || run(&key, &source, &BUDGETS)).await
 }
 
 /// The results as an agent gets them, within `bytes` together.

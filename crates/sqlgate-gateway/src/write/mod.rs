@@ -6,8 +6,10 @@ mod effect;
 mod intent;
 mod ledger;
 mod observe;
+mod room;
 mod session;
 mod show;
 
-pub(crate) use intent::{Intent, Staged, Write, explain};
+pub(crate) use intent::{Intent, Previewed, Staged, Write, explain};
+pub(crate) use room::Turn;
 pub(crate) use session::Stop;

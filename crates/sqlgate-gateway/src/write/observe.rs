@@ -10,7 +10,8 @@ use sqlgate_engines::{Cap, Caps, Class};
 
 use super::effect::{Cell, Change, Effect, Row};
 use super::ledger::Ledger;
-use super::session::{EVIDENCE_BYTES, Session, Stop};
+use super::room::EVIDENCE_BYTES;
+use super::session::{Session, Stop};
 use crate::ToolError;
 
 /// How many repeats of its rows a join may give, past the cap on rows.
@@ -21,7 +22,8 @@ pub(super) struct Observer<'o, 'b> {
     session: Session<'o>,
     cap: u64,
     rows: u64,
-    bytes: usize,
+    /// How many more bytes of values may be read.
+    room: usize,
     /// What the statements before have done, while they have not really run.
     ledger: Ledger<'b>,
     /// The earlier statements have run, so every value can be evaluated.
@@ -29,9 +31,9 @@ pub(super) struct Observer<'o, 'b> {
 }
 
 impl<'o, 'b> Observer<'o, 'b> {
-    /// `cap` is the most rows that may be changed.
-    pub fn new(batch: &'b Batch, session: Session<'o>, cap: u64) -> Self {
-        Self { batch, session, cap, rows: 0, bytes: 0, ledger: Ledger::default(), running: false }
+    /// `cap` is the most rows that may be changed, and `room` the most bytes that may be read.
+    pub fn new(batch: &'b Batch, session: Session<'o>, cap: u64, room: usize) -> Self {
+        Self { batch, session, cap, rows: 0, room, ledger: Ledger::default(), running: false }
     }
 
     /// The whole batch before any of it has run. Values that are evaluated only once come from `approved`, if any.
@@ -226,7 +228,7 @@ impl<'o, 'b> Observer<'o, 'b> {
     }
 
     async fn query(&mut self, command: &Command, rows: u64) -> Result<sqlgate_engines::ValueRows, Stop> {
-        let caps = Caps { rows, bytes: EVIDENCE_BYTES.saturating_sub(self.bytes) };
+        let caps = Caps { rows, bytes: self.room };
         let found = match self.session.query(command, caps).await {
             Ok(found) if found.truncated != Some(Cap::Bytes) => found,
             Err(error) if error.class != Class::RowTooLarge => return Err(error.into()),
@@ -235,7 +237,7 @@ impl<'o, 'b> Observer<'o, 'b> {
                 return Err(ToolError::new("limit.evidence", message).hint("Change fewer rows at a time.").into());
             }
         };
-        self.bytes += found.rows.iter().flatten().map(Value::bytes).sum::<usize>();
+        self.room = self.room.saturating_sub(found.rows.iter().flatten().map(Value::bytes).sum());
         Ok(found)
     }
 

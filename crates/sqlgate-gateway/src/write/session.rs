@@ -7,9 +7,6 @@ use sqlgate_engines::{Caps, Preview, Transaction, ValueRows};
 
 use crate::ToolError;
 
-/// The most that one batch's rows may take in memory.
-pub(super) const EVIDENCE_BYTES: usize = 64 << 20;
-
 /// Why a preview or a commit went no further.
 #[derive(Debug)]
 pub(crate) enum Stop {

@@ -30,3 +30,16 @@ async fn a_revoked_keys_requests_leave_the_inbox() {
         assert_eq!(shop.admin().approval_summary(id).await.unwrap().status, status);
     }
 }
+
+#[tokio::test]
+async fn large_rows_are_written_in_turn_up_to_a_limit() {
+    let shop = Shop::open(Engine::Sqlite).await;
+    let rows = "(1, zeroblob(1100000)), (2, zeroblob(1100000)), (3, zeroblob(26000000))";
+    let script = format!("CREATE TABLE scan (id INTEGER PRIMARY KEY, image BLOB); INSERT INTO scan VALUES {rows}");
+    shop.db.execute(&script).await;
+    let (one, two) =
+        tokio::join!(shop.attempt("DELETE FROM scan WHERE id = 1"), shop.attempt("DELETE FROM scan WHERE id = 2"));
+    assert_eq!([&one["status"], &two["status"]], ["committed"; 2]);
+    assert_eq!(shop.refusal("DELETE FROM scan WHERE id = 3").await, "limit.evidence");
+    assert_eq!(shop.rows("SELECT id FROM scan").await, "3");
+}

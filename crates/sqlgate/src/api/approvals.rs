@@ -19,7 +19,7 @@ use super::problem::{Answer, Problem};
 use crate::http::peer_address;
 
 /// A callback is read before anything is known of its sender.
-const MAX_CALLBACK_BYTES: usize = 64 << 10;
+const MAX_CALLBACK_BYTES: usize = 16 << 10;
 
 pub(super) fn routes() -> Routes {
     let decisions = Routes::new().routes(routes!(approve)).routes(routes!(reject)).routes(routes!(record));
@@ -94,7 +94,7 @@ async fn callback(State(gateway): State<Arc<Gateway>>, request: Request) -> Answ
         timestamp: header("webhook-timestamp"),
         signature: header("webhook-signature"),
     };
-    let too_long = |_| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "admin.request", "a callback may be 64 KiB long");
+    let too_long = |_| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "admin.request", "a callback may be 16 KiB long");
     let body = axum::body::to_bytes(body, MAX_CALLBACK_BYTES).await.map_err(too_long)?;
     let decided = gateway.approval_callback(&signed, &body).await;
     if let Err(error @ AdminError::Unauthenticated(_)) = &decided {

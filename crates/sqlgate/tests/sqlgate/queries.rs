@@ -154,6 +154,20 @@ async fn a_closed_connection_stops_the_query_and_frees_its_place() {
 }
 
 #[tokio::test]
+async fn one_key_cannot_take_every_connection() {
+    let site = shop("", "policy.timeout_seconds = 600");
+    let server = site.serve().await;
+    let mut running = tokio::task::JoinSet::new();
+    for _ in 0..17 {
+        let client = server.client("agent");
+        running.spawn(async move { client.query(ENDLESS).await });
+    }
+    // With one refused, sixteen have been admitted: as many as the pool has connections.
+    assert_eq!(code(&running.join_next().await.unwrap().unwrap()), "limit.busy");
+    assert_eq!(server.client("other").query("SELECT count(*) FROM item").await["rows"], json!([[3]]));
+}
+
+#[tokio::test]
 async fn the_largest_inputs_are_answered() {
     let site = shop("", "");
     let server = site.serve().await;

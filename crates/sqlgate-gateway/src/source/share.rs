@@ -1,0 +1,40 @@
+//! Keeps some of a database's connections from the keys that have one already, so that one key's slow statements
+//! do not make the others wait.
+
+use std::time::{Duration, Instant};
+
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use crate::{Key, ToolError};
+
+/// The places for statements beyond each key's first. A quarter of the pool is left for other keys' first ones.
+pub(super) fn further_places(pool_size: usize) -> Semaphore {
+    Semaphore::new((pool_size - pool_size / 4).saturating_sub(1))
+}
+
+impl Key {
+    /// Waits until it may use one more connection. Gives what to hold meanwhile, and what is left of its timeout.
+    pub(crate) async fn share_of_pool(&self) -> Result<(Option<SemaphorePermit<'_>>, Duration), ToolError> {
+        let (first, further) = (&self.limiter.first_statement, &self.source.further_statements);
+        let timeout = self.policy.timeout();
+        if self.has_source_alone && self.person.is_none() {
+            return Ok((None, timeout));
+        }
+        if let Ok(place) = first.try_acquire().or_else(|_| further.try_acquire()) {
+            return Ok((Some(place), timeout));
+        }
+        let either = async {
+            tokio::select! {
+                place = first.acquire() => place,
+                place = further.acquire() => place,
+            }
+        };
+        let started = Instant::now();
+        let place = Box::pin(tokio::time::timeout(timeout, either)).await.map_err(|_| {
+            ToolError::new("limit.busy", "This key's share of the connections to the database is in use").retryable()
+        })?;
+        // Whole seconds, as a timeout's message gives them.
+        let left = timeout.saturating_sub(Duration::from_secs(started.elapsed().as_secs()));
+        Ok((place.ok(), left))
+    }
+}
