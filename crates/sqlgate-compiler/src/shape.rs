@@ -4,6 +4,7 @@ use crate::bind::{Binder, Usage};
 use crate::budget::Meter;
 use crate::compile::{Options, arena_for, only_query};
 use crate::diagnostic::Result;
+use crate::dialect::spelling::Paging;
 use crate::dialect::{Op, Overload};
 use crate::parse::parse;
 use crate::tree::bound::{Body, Callee, Expr, From, JoinCondition, Query, Reference};
@@ -69,6 +70,9 @@ impl<'a> Rewrite<'a> for Shape<'a> {
 
     fn query(&mut self, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
         self.respelled |= query.limit.is_some_and(|limit| limit.count.is_none() || query.order_by.is_empty());
+        // T-SQL's FETCH is rendered with the OFFSET that the engine needs.
+        let needs_offset = self.options.source.spelling.paging == Paging::Top;
+        self.respelled |= needs_offset && query.limit.is_some_and(|limit| limit.offset.is_none());
         walk_query(self, query)
     }
 
