@@ -1,6 +1,7 @@
 //! `text REGEXP pattern`, which calls `regexp(pattern, text)`.
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex_automata::meta::{BuildError, Regex};
+use regex_automata::nfa::thompson::WhichCaptures;
 use regex_syntax::hir::{Class, Hir, HirKind};
 use rusqlite::functions::Context;
 use rusqlite::{Error, Result};
@@ -33,7 +34,7 @@ pub(super) fn regexp(context: &Context<'_>) -> Result<Option<bool>> {
         None => context.set_aux(0, compile(&String::from_utf8_lossy(&pattern))?)?,
     };
     afford("REGEXP", text.len(), pattern.length, PRODUCT)?;
-    Ok(Some(pattern.regex.is_match(&text)))
+    Ok(Some(pattern.regex.is_match(&*text)))
 }
 
 fn compile(pattern: &str) -> Result<Pattern> {
@@ -45,9 +46,17 @@ fn compile(pattern: &str) -> Result<Pattern> {
         Class::Bytes(class) => class.ranges().len(),
     });
     let memory = Charge::of(ranges.saturating_mul(COMPILED_BYTES).saturating_add(CACHE_BYTES))?;
-    let regex = RegexBuilder::new(pattern).dfa_size_limit(CACHE_BYTES).build();
-    let regex = regex.map_err(|error| Error::UserFunctionError(error.into()))?;
+    // Keeping track of groups would take their number times the automaton's size.
+    let config =
+        Regex::config().which_captures(WhichCaptures::Implicit).utf8_empty(false).hybrid_cache_capacity(CACHE_BYTES);
+    let regex = Regex::builder().configure(config).build_from_hir(&tree).map_err(|error| unbuilt(&error))?;
     Ok(Pattern { regex, length: weight(&tree, |_| 1), _memory: memory })
+}
+
+fn unbuilt(error: &BuildError) -> Error {
+    let too_large =
+        r"The REGEXP pattern is too large. \w and \d cover all of Unicode: repeat [A-Za-z0-9_] or [0-9] instead";
+    Error::UserFunctionError(error.size_limit().map_or_else(|| error.to_string(), |_| too_large.into()).into())
 }
 
 /// The parser bounds a tree's depth.
@@ -58,5 +67,26 @@ fn weight(tree: &Hir, of_class: fn(&Class) -> usize) -> usize {
         HirKind::Class(class) => of_class(class),
         HirKind::Repetition(repeated) => inner.saturating_mul(repeated.max.unwrap_or(repeated.min).max(1) as usize),
         _ => inner,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn groups_do_not_multiply_the_memory_of_a_match() {
+        let Pattern { regex, .. } = compile(&format!(r"\b\w{{1,9}}{}\b", "(a?)".repeat(400))).unwrap();
+        let mut cache = regex.create_cache();
+        // A word boundary beside a letter outside ASCII needs the slowest engine.
+        let text = "é".repeat(2000) + " é";
+        assert!(regex.search_half_with(&mut cache, &text.as_str().into()).is_some());
+        assert!(cache.memory_usage() < CACHE_BYTES, "{}", cache.memory_usage());
+    }
+
+    #[test]
+    fn a_pattern_that_is_too_large_is_told_how_to_shrink() {
+        assert!(compile(r"^\w{1,255}$").is_err_and(|error| error.to_string().contains("[A-Za-z0-9_]")));
+        assert!(compile("^[A-Za-z0-9_]{1,255}$").is_ok());
     }
 }
