@@ -21,6 +21,9 @@ use crate::error::{Error, Result};
 
 const LOCK_POLL: Duration = Duration::from_millis(2);
 
+/// SQLite's default.
+const CACHE_KIB: i64 = 2000;
+
 /// For all of SQLite in a host's process that does not have each command's memory counted.
 const MAX_HEAP_BYTES: i64 = 1 << 30;
 
@@ -90,6 +93,8 @@ impl Session {
         db.execute_batch("PRAGMA query_only = ON; PRAGMA foreign_keys = ON")?;
         // This finds out that a file is no database.
         db.query_row("PRAGMA schema_version", [], |_| Ok(()))?;
+        // A file can ask for a larger cache than a command may have, and sorts take as much again.
+        db.pragma_update(None, "cache_size", -CACHE_KIB)?;
         functions::register(&db)?;
         db.authorizer(Some(authorize))?;
         Ok(Self { stopper: Stopper::of(&db), db, path, index: None, identity })

@@ -36,6 +36,15 @@ async fn a_query_on_sqlite_cannot_take_the_memory_of_the_others() {
     eventually("the memory to come free", async || other.query(&large).await.get("rows").cloned()).await;
 }
 
+#[tokio::test]
+async fn a_file_that_asks_for_a_huge_cache_can_still_be_sorted() {
+    let site = shop("", "");
+    site.sqlite("shop.db").execute_batch("PRAGMA default_cache_size = 1000000").unwrap();
+    let sql =
+        "SELECT count(*) FROM (SELECT 1 FROM generate_series(1, 20000) GROUP BY value, zeroblob(10000 + value % 2))";
+    assert_eq!(site.serve().await.client("agent").query(sql).await["rows"], json!([[20000]]));
+}
+
 async fn send(server: &Server, text: String) -> TcpStream {
     let mut socket = TcpStream::connect(server.url.trim_start_matches("http://")).await.unwrap();
     socket.write_all(text.as_bytes()).await.unwrap();
