@@ -82,7 +82,7 @@ fn pools(page: &mut Page, registry: &Registry) {
     let mut pools = Vec::new();
     for source in registry.sources() {
         let (name, database) = (("database", source.name()), source.database());
-        pools.push(([name, ("pool", "read")], database.statistics()));
+        pools.push(([name, ("pool", "read")], source.read_statistics()));
         pools.push(([name, ("pool", "write")], database.write_statistics()));
     }
     let each = |page: &mut Page, figure: fn(&PoolStatistics) -> u64| {

@@ -22,6 +22,8 @@ pub struct Source {
     pub(crate) schema: std::sync::Arc<SchemaCache>,
     pub(crate) calls: CallCounts,
     further_statements: Semaphore,
+    /// Each call that waits for its share of the pool holds a clone.
+    waiting: std::sync::Arc<()>,
     listing: Cached<Listing>,
     column_names: Cached<ColumnNames>,
 }
@@ -36,6 +38,7 @@ impl Source {
             database,
             calls: CallCounts::default(),
             further_statements: share::further_places(settings.pool_size),
+            waiting: std::sync::Arc::default(),
             listing: Cached::default(),
             column_names: Cached::default(),
         })

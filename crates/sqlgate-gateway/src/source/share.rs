@@ -1,15 +1,26 @@
 //! Keeps some of a database's connections from the keys that have one already, so that one key's slow statements
 //! do not make the others wait.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use sqlgate_engines::PoolStatistics;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use super::Source;
 use crate::{Key, ToolError};
 
 /// The places for statements beyond each key's first. A quarter of the pool is left for other keys' first ones.
 pub(super) fn further_places(pool_size: usize) -> Semaphore {
     Semaphore::new((pool_size - pool_size / 4).saturating_sub(1))
+}
+
+impl Source {
+    /// Of the pool for reads, where a wait for a share counts as a wait for a connection.
+    pub fn read_statistics(&self) -> PoolStatistics {
+        let pool = self.database.statistics();
+        PoolStatistics { waiting: pool.waiting + Arc::strong_count(&self.waiting) - 1, ..pool }
+    }
 }
 
 impl Key {
@@ -29,7 +40,7 @@ impl Key {
                 place = further.acquire() => place,
             }
         };
-        let started = Instant::now();
+        let (started, _waiting) = (Instant::now(), Arc::clone(&self.source.waiting));
         let place = Box::pin(tokio::time::timeout(timeout, either)).await.map_err(|_| {
             ToolError::new("limit.busy", "This key's share of the connections to the database is in use").retryable()
         })?;

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use crate::admin::{Api, administered, is_let_in};
-use crate::shop::shop;
+use crate::shop::{ENDLESS, shop};
+use crate::support::eventually;
 
 const WRITER: &str = "write_tables = ['item']\n[admin]\ntoken = '{secret:admin}'";
 
@@ -45,6 +46,22 @@ async fn metrics_count_calls_pools_and_queues() {
         assert!(page.lines().any(|found| found.strip_prefix("sqlgate_") == Some(line)), "{line} is not in {page}");
     }
     assert!(!page.contains("invented") && !page.contains("redis"));
+}
+
+#[tokio::test]
+async fn a_call_that_waits_for_its_share_of_the_pool_is_counted() {
+    let site = shop("", &format!("policy.timeout_seconds = 600\n{WRITER}"));
+    let server = site.serve().await;
+    let (agent, api) = (server.client("agent"), Api::of(&server));
+    let counted = async || {
+        let page = api.request("GET /metrics", &json!(null)).send().await.unwrap().text().await.unwrap();
+        page.contains(r#"pool_waiting{database="shop",pool="read"} 1"#).then_some(())
+    };
+    // One key may have 12 of the 16.
+    tokio::select! {
+        answers = futures_util::future::join_all((0..13).map(|_| agent.query(ENDLESS))) => panic!("{answers:?}"),
+        () = eventually("a waiting call", counted) => {}
+    }
 }
 
 #[tokio::test]

@@ -136,7 +136,7 @@ pub async fn health(v: &mut Visit) -> Outcome {
     let mut content = html!("{}{}", heading(v, &database, "Health"), test_result(&test));
     if let Some(source) = v.admin.gateway.registry().source(&database.name) {
         let pools = [
-            ("Connections for reads", source.database().statistics()),
+            ("Connections for reads", source.read_statistics()),
             ("Connections for writes", source.database().write_statistics()),
         ];
         let facts = pools.map(|(title, pool)| {
