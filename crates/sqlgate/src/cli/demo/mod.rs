@@ -88,6 +88,9 @@ fn demo_secret(file: &Path) -> anyhow::Result<String> {
 fn welcome(app: &App, file: &Path, secret: &str, console: &str) -> String {
     let (url, file) = (format!("{}/mcp", app.config().base_url()), file.display());
     let server = json!({ "type": "http", "url": url, "headers": { "Authorization": format!("Bearer {secret}") } });
+    // Under `cargo run` it is not on the PATH.
+    let program = std::env::args_os().next().unwrap_or_else(|| "sqlgate".into());
+    let program = program.display();
     let settings = json!({ "mcpServers": { "sqlgate": server } });
     format!(
         "
@@ -116,7 +119,7 @@ Then ask your agent:
 
 Or be the agent yourself:
 
-  sqlgate query --config {file} --key demo \"SELECT status, count(*) FROM orders GROUP BY 1\"
+  {program} query --config {file} --key demo \"SELECT status, count(*) FROM orders GROUP BY 1\"
 
 Ctrl-C stops it."
     )
