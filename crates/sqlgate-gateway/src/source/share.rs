@@ -41,7 +41,8 @@ impl Key {
             }
         };
         let (started, _waiting) = (Instant::now(), Arc::clone(&self.source.waiting));
-        let place = Box::pin(tokio::time::timeout(timeout, either)).await.map_err(|_| {
+        // After a longer wait the statement would start only to be stopped, perhaps before it has connected.
+        let place = Box::pin(tokio::time::timeout(timeout / 2, either)).await.map_err(|_| {
             ToolError::new("limit.busy", "This key's share of the connections to the database is in use").retryable()
         })?;
         // Whole seconds, as a timeout's message gives them.
