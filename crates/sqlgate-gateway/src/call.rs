@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::approval::{self, Submission};
 use crate::arguments::Arguments;
-use crate::elicitation::Elicitation;
+use crate::elicitation::{Elicitation, Question};
 use crate::monitor::{Tool, TraceParent, trace};
 use crate::record::{Facts, Record, short};
 use crate::tools::{BUILTINS, Builtin};
@@ -62,7 +62,7 @@ pub enum Reply {
     /// A question for a client whose elicitation is [`Elicitation::RoundTrip`].
     Ask {
         /// What its user is shown.
-        message: String,
+        question: Question,
         /// What it must send back with the answer.
         state: String,
     },
@@ -151,8 +151,12 @@ impl Gateway {
             }
             Handler::Write => {
                 let dialect = arguments.dialect(key.source.dialect())?;
-                let query = Query { sql: arguments.required("sql"), dialect, arguments: &[] };
-                let (write, request_id) = (Write { tool: tool.name, query }, arguments.get("requestId"));
+                let request_id = arguments.get("requestId");
+                let sql = arguments.get("sql").or(request_id.and(Some(""))).ok_or_else(|| {
+                    ToolError::new("request.missing_argument", "sql is missing or empty")
+                        .hint("Send sql for a new write, or requestId to ask about an earlier one.")
+                })?;
+                let write = Write { tool: tool.name, query: Query { sql, dialect, arguments: &[] } };
                 let submission = Submission { gateway: self, caller, call, write, request_id };
                 Box::pin(approval::execute(submission, place, facts)).await
             }

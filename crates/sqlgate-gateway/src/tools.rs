@@ -111,9 +111,9 @@ pub static BUILTINS: [Builtin; 5] = [
         risk: Risk::High,
         description: "Runs INSERT ... VALUES, UPDATE and DELETE statements, written in {engine} SQL, in one \
                       transaction, after a person approves a preview. If status is pending, tell the user, and \
-                      later send the same sql with its requestId to learn the outcome; it never runs twice.",
+                      later send its requestId alone to learn the outcome; it never runs twice.",
         parameters: &[
-            required("sql", "One or more statements, separated by semicolons."),
+            optional("sql", "One or more statements, separated by semicolons. Required without requestId."),
             DIALECT,
             optional("requestId", "From an earlier result, to ask how that request ended."),
         ],

@@ -44,8 +44,20 @@ impl Gateway {
         approver: &str,
         reason: Option<&str>,
     ) -> sqlgate_store::Result<Attempt> {
-        let mut error = ToolError::new("approval.rejected", "The write was not approved, and nothing was written")
-            .hint("Do not send it again unchanged.");
+        self.reject_with_hint(id, from, approver, reason, "Do not send it again unchanged.").await
+    }
+
+    /// The same, with other advice for the agent.
+    pub(super) async fn reject_with_hint(
+        &self,
+        id: &str,
+        from: Status,
+        approver: &str,
+        reason: Option<&str>,
+        hint: &str,
+    ) -> sqlgate_store::Result<Attempt> {
+        let mut error =
+            ToolError::new("approval.rejected", "The write was not approved, and nothing was written").hint(hint);
         let reason = reason.map(str::trim).filter(|reason| !reason.is_empty());
         let reason: Option<String> = reason.map(|reason| reason.chars().take(REASON_CHARS).collect());
         if let Some(reason) = &reason {

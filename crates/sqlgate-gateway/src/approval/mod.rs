@@ -9,6 +9,7 @@
 //! Every step is a change of status in the admin store, made only if the status is still the one before it. A COMMIT
 //! is sent only after the step to `committing` is durable, so no crash and no second node can send another.
 
+mod ask;
 mod commit;
 mod desk;
 mod evidence;

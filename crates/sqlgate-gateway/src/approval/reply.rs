@@ -40,7 +40,7 @@ struct Waiting {
 impl Gateway {
     pub(super) fn reply(&self, request: &Request) -> Reply {
         let state = &request.state;
-        let waits = matches!(state.status, Status::Asking | Status::Pending) || state.status.is_running();
+        let waits = state.status.is_undecided() || state.status.is_running();
         let returned = state.returned.iter().filter(|_| state.status == Status::Committed);
         let mut returned = returned.map(|rows| rows.as_deref());
         let statement = |summary| Statement { summary, returning: returned.next().flatten() };

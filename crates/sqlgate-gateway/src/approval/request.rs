@@ -25,7 +25,7 @@ const KEPT: SignedDuration = SignedDuration::from_hours(30 * 24);
 pub enum Status {
     /// The client's user is being asked, and nobody else can decide it.
     Asking,
-    /// It waits for an administrator or a webhook.
+    /// It waits in the inbox. A webhook or the client's user may have been asked too.
     Pending,
     /// It is being revalidated and run. COMMIT has not been sent.
     Approved,
@@ -66,6 +66,11 @@ impl Status {
             Status::Failed => "failed",
             Status::OutcomeUnknown => "outcome_unknown",
         }
+    }
+
+    /// Whether it waits for a decision.
+    pub(super) fn is_undecided(self) -> bool {
+        matches!(self, Status::Asking | Status::Pending)
     }
 
     /// Whether a process is, or was when it died, committing it.
@@ -149,6 +154,12 @@ pub(super) struct State {
     pub expires_at: Timestamp,
     /// The SHA-256 of the secret that the client must send back with its user's answer.
     pub challenge: Option<String>,
+    /// When the client was last asked.
+    #[serde(default)]
+    pub asked_at: Option<Timestamp>,
+    /// The client has given no answer yet, not even that the question was dismissed.
+    #[serde(default)]
+    pub awaits_client: bool,
     pub approver: Option<String>,
     pub decided_at: Option<Timestamp>,
     /// What the approver gave as the reason for a rejection.

@@ -135,7 +135,7 @@ impl Admin {
     /// One request with its evidence. If it is being committed, this waits for the end of that.
     pub async fn approval(&self, id: &str) -> Result<ApprovalDetail> {
         let request = self.reachable(id, Permission::ApprovalsRead, "approval.get").await?;
-        let Stored { evidence } = self.gateway.stored(id).await?;
+        let evidence = self.gateway.evidence(id).await?;
         Ok(ApprovalDetail { request: self.gateway.at_rest(request).await?.into(), evidence })
     }
 
@@ -204,6 +204,10 @@ impl Admin {
 }
 
 impl crate::Gateway {
+    pub(super) async fn evidence(&self, id: &str) -> sqlgate_store::Result<Evidence> {
+        Ok(self.stored::<Stored>(id).await?.evidence)
+    }
+
     /// A request after a decision, whether it was this one or another's that counted.
     pub(super) async fn final_view(&self, attempt: super::request::Attempt) -> sqlgate_store::Result<ApprovalView> {
         Ok(if attempt.changed { attempt.request } else { self.at_rest(attempt.request).await? }.into())

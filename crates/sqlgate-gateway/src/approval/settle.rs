@@ -10,6 +10,7 @@ use sqlgate_store::{ApprovalFilter, Result};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::request::{Request, Status, address, after, end};
+use crate::monitor::trace;
 use crate::{Gateway, ToolError};
 
 /// How long the engine is given to finish a transaction whose COMMIT went unanswered.
@@ -22,6 +23,9 @@ const ASK_AGAIN: SignedDuration = SignedDuration::from_secs(10);
 const COMMIT_PATIENCE: Duration = Duration::from_secs(20);
 
 const POLL: Duration = Duration::from_millis(25);
+
+/// How often a call that waits for a person looks for a decision, which any node may have stored.
+const DECISION_POLL: Duration = Duration::from_millis(250);
 
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 
@@ -114,6 +118,16 @@ impl Gateway {
         Ok(request)
     }
 
+    /// Completes once a request no longer waits for a decision. A store that cannot be read is tried again.
+    pub(super) async fn decided(&self, id: &str) {
+        loop {
+            sleep(DECISION_POLL).await;
+            if matches!(self.request(id).await, Ok(Some(request)) if !request.state.status.is_undecided()) {
+                return;
+            }
+        }
+    }
+
     async fn outcome(&self, request: &Request) -> Outcome {
         let source = self.registry().source(&request.database).cloned();
         match source.filter(|source| address(source) == request.state.address) {
@@ -121,6 +135,18 @@ impl Gateway {
             None => Outcome::InProgress,
         }
     }
+}
+
+/// The answer, if it comes before `end`. Otherwise `end` has passed by the wall clock, which deadlines follow.
+pub(super) async fn until<T>(end: Timestamp, answer: impl Future<Output = T>) -> Option<T> {
+    trace::stage("decide");
+    let mut answer = std::pin::pin!(answer);
+    while let Ok(left) = Duration::try_from(end.duration_since(Timestamp::now())) {
+        if let Ok(answer) = timeout(left, &mut answer).await {
+            return Some(answer);
+        }
+    }
+    None
 }
 
 /// What became of a transaction. An engine that cannot be reached may tell later, so that is `InProgress`.

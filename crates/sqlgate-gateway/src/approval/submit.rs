@@ -7,20 +7,19 @@ use serde::Serialize;
 use serde_json::json;
 use sqlgate_store::{ApprovalFilter, Conn};
 
+use super::ask::{FORM_LIFETIME, Mode, OpenQuestion, cannot_ask};
 use super::quota::check_room;
 use super::request::{
     Request, Route, State, StatementSummary, Status, address, after, audit, context, sha256, store_failure,
 };
+use super::settle::until;
 use super::{Decision, Evidence, Review, StatementEvidence};
-use crate::elicitation::{Answer, Elicitation, Prompter};
+use crate::elicitation::{Elicitation, Question};
 use crate::monitor::trace;
 use crate::record::Facts;
 use crate::settings::Approval;
 use crate::write::{Intent, Previewed, Write};
 use crate::{Call, Caller, Gateway, Key, Place, Reply, ToolError};
-
-/// How long a client's user has to answer, unless the policy's own limit is shorter.
-const CHALLENGE_SECONDS: u64 = 300;
 
 /// What is sealed with a request.
 #[derive(Serialize)]
@@ -49,14 +48,22 @@ struct Opened {
     secret: String,
 }
 
+/// What a call ends with.
+pub(super) enum Step {
+    /// The request as it stands.
+    Report(Request),
+    /// A question that the client answers by repeating the call with `state`.
+    Ask { request: Request, question: Question, state: String },
+}
+
 /// Runs the call. Its `place` among the key's concurrent calls is given up before anything waits for a person.
 pub(crate) async fn execute(of: Submission<'_>, place: Place<'_>, facts: &mut Facts) -> Result<Reply, ToolError> {
     if of.caller.key.settings.write_tables.is_empty() {
         return Err(ToolError::new("policy.read_only", "This key may not write").hint("Use execute_query_sql to read."));
     }
-    let request = if let Elicitation::Answered { state, answer } = &of.call.elicitation {
+    let step = if let Elicitation::Answered { state, answer, .. } = &of.call.elicitation {
         drop(place);
-        of.answered(state, answer).await?
+        Step::Report(of.answered(state, answer).await?)
     } else if let Some(id) = of.request_id {
         drop(place);
         of.earlier(id).await?
@@ -64,19 +71,22 @@ pub(crate) async fn execute(of: Submission<'_>, place: Place<'_>, facts: &mut Fa
         let route = of.route()?;
         let opened = of.open(route, facts).await?;
         drop(place);
-        match (opened, route, &of.call.elicitation) {
-            (Err(same), ..) => same,
-            (Ok(opened), Route::Elicitation, Elicitation::Live(prompter)) => of.ask(opened, *prompter).await?,
-            (Ok(Opened { request, review, secret, .. }), Route::Elicitation, _) => {
+        match (opened, of.mode()) {
+            (Err(same), _) => of.repeated(same).await?,
+            (Ok(Opened { request, review, intent, secret }), Some(mode)) => {
                 note(facts, &request);
-                return Ok(Reply::Ask { message: review.evidence.prompt(), state: format!("{}.{secret}", request.id) });
+                of.ask(mode, OpenQuestion { request, secret, evidence: Some(review.evidence), intent }).await?
             }
-            (Ok(opened), Route::Host, _) => of.consult(opened).await?,
-            (Ok(opened), Route::Inbox | Route::Webhook, _) => opened.request,
+            (Ok(opened), None) if route == Route::Host => Step::Report(of.consult(opened).await?),
+            (Ok(opened), None) => Step::Report(opened.request),
         }
     };
-    note(facts, &request);
-    Ok(of.gateway.reply(&request))
+    let (Step::Report(request) | Step::Ask { request, .. }) = &step;
+    note(facts, request);
+    Ok(match step {
+        Step::Report(request) => of.gateway.reply(&request),
+        Step::Ask { question, state, .. } => Reply::Ask { question, state },
+    })
 }
 
 fn note(facts: &mut Facts, request: &Request) {
@@ -85,7 +95,7 @@ fn note(facts: &mut Facts, request: &Request) {
 }
 
 impl Submission<'_> {
-    fn key(&self) -> &Arc<Key> {
+    pub(super) fn key(&self) -> &Arc<Key> {
         &self.caller.key
     }
 
@@ -96,17 +106,16 @@ impl Submission<'_> {
             return Err(ToolError::new("approval.unavailable", message)
                 .hint("An administrator must add one to the provider's access tokens, or set oauth.email_claim."));
         }
-        let can_ask = !separate && !matches!(self.call.elicitation, Elicitation::Unavailable);
         match self.key().settings.approval {
             Approval::Auto if self.gateway.approvals.provider.get().is_some() => Ok(Route::Host),
-            Approval::Auto | Approval::Elicitation if can_ask => Ok(Route::Elicitation),
+            Approval::Auto | Approval::Elicitation if self.mode() == Some(Mode::Form) => Ok(Route::Elicitation),
             Approval::Auto | Approval::Inbox => Ok(Route::Inbox),
             Approval::Webhook if self.gateway.webhooks().approvals.is_some() => Ok(Route::Webhook),
             Approval::Webhook => {
                 Err(ToolError::new("approval.unavailable", "This key's writes go to a webhook, and none is set")
                     .hint("An administrator must add [webhooks.approvals] to the configuration."))
             }
-            Approval::Elicitation => Err(cannot_ask("it did not declare elicitation")),
+            Approval::Elicitation => Err(cannot_ask("it did not declare form elicitation")),
         }
     }
 
@@ -125,22 +134,52 @@ impl Submission<'_> {
         Ok(sha256(json!([salt, tool, claims, query.dialect.name, sha256(query.sql.trim())]).to_string()))
     }
 
-    /// The request with this id, if this key made it with these statements.
-    async fn own(&self, id: &str) -> Result<Option<Request>, ToolError> {
-        let (found, digest) = (self.gateway.request(id).await.map_err(store_failure)?, self.digest()?);
-        Ok(found.filter(|request| request.key_id == self.key().holder && request.digest == digest))
+    /// Whether the call gives a request's id and none of its SQL or arguments.
+    fn has_id_alone(&self) -> bool {
+        let is_custom = self.key().custom_tool(self.write.tool).is_some();
+        let has_arguments = || self.call.arguments.iter().any(|(name, value)| name != "requestId" && !value.is_null());
+        self.request_id.is_some() && if is_custom { !has_arguments() } else { self.write.query.sql.is_empty() }
     }
 
-    async fn earlier(&self, id: &str) -> Result<Request, ToolError> {
+    /// The request with this id, if this caller made it with this tool, and with these statements if any are given.
+    pub(super) async fn own(&self, id: &str) -> Result<Option<Request>, ToolError> {
+        let found = self.gateway.request(id).await.map_err(store_failure)?;
+        let Some(request) = found.filter(|request| request.key_id == self.key().holder) else { return Ok(None) };
+        let is_same = if self.has_id_alone() {
+            // A person whose claims have changed may no longer see the rows that the request shows or returns.
+            let claims_then = request.state.person.as_ref().map(|person| &person.claims);
+            let claims_now = self.key().person.as_ref().map(|person| &person.claims);
+            request.state.tool == self.write.tool && claims_then == claims_now
+        } else {
+            request.digest == self.digest()?
+        };
+        Ok(is_same.then_some(request))
+    }
+
+    /// A call with `requestId`.
+    async fn earlier(&self, id: &str) -> Result<Step, ToolError> {
         let request = self.own(id).await?.ok_or_else(|| {
-            ToolError::new("request.unknown_request", "This key has no request with that requestId and this SQL")
-                .hint("Send exactly the SQL or arguments that the requestId came with, or leave requestId out for a new write.")
+            ToolError::new("request.unknown_request", "This key has no such request with this tool and this SQL")
+                .hint("Send a requestId from this tool's result, and no other SQL. Leave it out for a new write.")
         })?;
-        self.current(request).await
+        let request = self.current(request).await?;
+        if request.state.awaits_client && self.has_id_alone() {
+            return self.ask_again(request).await;
+        }
+        Ok(Step::Report(request))
+    }
+
+    /// The same statements, sent again while their request is open.
+    async fn repeated(&self, request: Request) -> Result<Step, ToolError> {
+        // A client that fails on a question in a reply tells us nothing. Asked again, its agent would never get a result.
+        if request.state.awaits_client && matches!(self.call.elicitation, Elicitation::RoundTrip(_)) {
+            return Ok(Step::Report(request));
+        }
+        self.ask_again(request).await
     }
 
     /// The request as it stands now. One that could never commit is stale at once.
-    async fn current(&self, request: Request) -> Result<Request, ToolError> {
+    pub(super) async fn current(&self, request: Request) -> Result<Request, ToolError> {
         let request = self.gateway.at_rest(request).await.map_err(store_failure)?;
         if request.state.status != Status::Pending || request.state.context == context(self.key(), self.write.tool) {
             return Ok(request);
@@ -151,7 +190,7 @@ impl Submission<'_> {
         self.end(&request, Status::Stale, error).await
     }
 
-    async fn end(&self, request: &Request, status: Status, error: ToolError) -> Result<Request, ToolError> {
+    pub(super) async fn end(&self, request: &Request, status: Status, error: ToolError) -> Result<Request, ToolError> {
         self.gateway.end_request(request, status, error).await.map_err(store_failure)
     }
 
@@ -172,7 +211,10 @@ impl Submission<'_> {
         let document = serde_json::to_string(&Document { intent: &intent, evidence: &evidence });
         let document = document.map_err(|error| store_failure(error.into()))?;
         let secret = sqlgate_store::random_hex(32);
-        let mut request = self.request(route, digest, &document, &evidence, &secret);
+        let mut request = self.request(route, digest, &document, &evidence);
+        if self.mode().is_some() {
+            request.state.open_question(&secret);
+        }
         request.state.large = turn.is_some();
         let (fingerprint, expires_at) = (request.state.fingerprint.clone(), request.state.expires_at);
         let review = Review { request_id: request.id.clone(), fingerprint, expires_at, evidence };
@@ -206,10 +248,12 @@ impl Submission<'_> {
         conn.newest_approval(filter).await.map_err(store_failure)
     }
 
-    fn request(&self, route: Route, digest: String, document: &str, evidence: &Evidence, secret: &str) -> Request {
-        let (key, asking, context) = (self.key(), route == Route::Elicitation, context(self.key(), self.write.tool));
-        let seconds = key.policy.approval_ttl_seconds.min(if asking { CHALLENGE_SECONDS } else { u64::MAX });
-        let expires_at = after(SignedDuration::from_secs(seconds.cast_signed()));
+    fn request(&self, route: Route, digest: String, document: &str, evidence: &Evidence) -> Request {
+        let key = self.key();
+        let context = context(key, self.write.tool);
+        let asking = key.settings.approval == Approval::Elicitation;
+        let lifetime = SignedDuration::from_secs(key.policy.approval_ttl_seconds.cast_signed());
+        let expires_at = after(if asking { lifetime.min(FORM_LIFETIME) } else { lifetime });
         let changes = evidence.statements.iter().flat_map(StatementEvidence::changes);
         let state = State {
             status: if asking { Status::Asking } else { Status::Pending },
@@ -226,7 +270,9 @@ impl Submission<'_> {
             tables: changes.map(|change| change.table.clone()).collect(),
             large: false,
             expires_at,
-            challenge: asking.then(|| sha256(secret)),
+            challenge: None,
+            asked_at: None,
+            awaits_client: false,
             approver: None,
             decided_at: None,
             reason: None,
@@ -249,49 +295,6 @@ impl Submission<'_> {
         }
     }
 
-    /// Asks a connected client, and waits.
-    async fn ask(&self, opened: Opened, prompter: &dyn Prompter) -> Result<Request, ToolError> {
-        let Opened { request, review, intent, .. } = opened;
-        let (expires_at, prompt) = (review.expires_at, review.evidence.prompt());
-        drop(review);
-        match until(expires_at, prompter.ask(prompt)).await {
-            Some(answer) => self.follow(request, &answer, intent).await,
-            None => self.current(request).await,
-        }
-    }
-
-    /// The repeated call of a client that was asked in a reply.
-    async fn answered(&self, state: &str, answer: &Answer) -> Result<Request, ToolError> {
-        let (id, secret) = state.split_once('.').unwrap_or_default();
-        let request = self.own(id).await?.filter(|request| request.state.challenge == Some(sha256(secret)));
-        let request = request.ok_or_else(|| {
-            ToolError::new(
-                "approval.invalid_challenge",
-                "This answer is to no question asked of this key about this SQL",
-            )
-            .hint("Nothing was written. Make the call again from the start.")
-        })?;
-        self.follow(request, answer, None).await
-    }
-
-    /// Acts on what the client says that its user answered.
-    async fn follow(&self, request: Request, answer: &Answer, intent: Option<Intent>) -> Result<Request, ToolError> {
-        let client: String = self.call.client.unwrap_or("unnamed").chars().take(100).collect();
-        let approver = format!("asserted by the client {client:?}");
-        let attempt = match answer {
-            Answer::Approved => self.gateway.approve(&request.id, Status::Asking, &approver, intent).await,
-            Answer::Rejected => self.gateway.reject(&request.id, Status::Asking, &approver, None).await,
-            Answer::Failed(_) if request.state.status != Status::Asking => return self.current(request).await,
-            Answer::Failed(why) => return self.end(&request, Status::Rejected, cannot_ask(why)).await,
-        };
-        let attempt = attempt.map_err(store_failure)?;
-        if attempt.changed || attempt.request.state.status == Status::Expired {
-            return Ok(attempt.request);
-        }
-        Err(ToolError::new("approval.challenge_used", "This question has been answered before, and that answer stands")
-            .hint(format!("Repeat the call with requestId {} to learn what became of the write.", request.id)))
-    }
-
     /// Asks the host's provider.
     async fn consult(&self, Opened { request, review, intent, .. }: Opened) -> Result<Request, ToolError> {
         let Some(provider) = self.gateway.approvals.provider.get() else { return Ok(request) };
@@ -311,18 +314,6 @@ impl Submission<'_> {
     }
 }
 
-/// The answer, if it comes before `end`. Otherwise `end` has passed by the wall clock, which deadlines follow.
-async fn until<T>(end: Timestamp, answer: impl Future<Output = T>) -> Option<T> {
-    trace::stage("decide");
-    let mut answer = std::pin::pin!(answer);
-    while let Ok(left) = std::time::Duration::try_from(end.duration_since(Timestamp::now())) {
-        if let Ok(answer) = tokio::time::timeout(left, &mut answer).await {
-            return Some(answer);
-        }
-    }
-    None
-}
-
 fn summary(statement: &StatementEvidence) -> StatementSummary {
     let cascaded: usize = statement.cascades.iter().map(|change| change.rows.len()).sum();
     StatementSummary {
@@ -331,11 +322,4 @@ fn summary(statement: &StatementEvidence) -> StatementSummary {
         affected_rows: statement.change.rows.len() as u64,
         cascaded_rows: (cascaded > 0).then_some(cascaded as u64),
     }
-}
-
-fn cannot_ask(why: &str) -> ToolError {
-    ToolError::new("approval.unavailable", format!("The client cannot ask its user for an approval: {why}")).hint(
-        "Nothing was written. Use a client that supports elicitation, or have an administrator set this key's \
-         approval to \"inbox\".",
-    )
 }

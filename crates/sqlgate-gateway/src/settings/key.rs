@@ -59,10 +59,10 @@ pub struct KeySettings {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Approval {
-    /// The client's user if the client can ask them, and otherwise the inbox.
+    /// The inbox. Over HTTP the client offers to open the request there; over stdio its user may answer a form.
     #[default]
     Auto,
-    /// The client's user.
+    /// The client's user, in a form. The answer is the client's word.
     Elicitation,
     /// An administrator.
     Inbox,

@@ -8,50 +8,57 @@ use serde_json::{Value, json};
 use sqlgate_gateway::Reply;
 use sqlgate_gateway::admin::{Actor, AdminError, Paging};
 use sqlgate_gateway::approval::{ApprovalProvider, ApprovalQuery, Decision, Review, Status};
-use sqlgate_gateway::elicitation::{Answer, Elicitation, Prompter};
+use sqlgate_gateway::elicitation::{Answer, Elicitation, Prompter, Question};
 use sqlgate_gateway::settings::{Approval, KeySettings};
 use sqlgate_testkit::{Engine, eventually, on_engines};
 
-use crate::shop::{Shop, UNTOUCHED, assert_shows, code, result, settings, start, writer};
+use crate::shop::{BOTH_MODES, Shop, UNTOUCHED, assert_shows, code, result, settings, start, writer};
 
 on_engines!(all: only_a_yes_commits, a_challenge_is_for_one_key_one_text_and_one_use, concurrent_approvals_commit_once);
 
-const ADD: &str = "UPDATE orders SET qty = qty + 10 WHERE id = 1";
-const ADDED: &str = "1 new 11; 2 new 2; 3 paid 3";
+pub const ADD: &str = "UPDATE orders SET qty = qty + 10 WHERE id = 1";
+pub const ADDED: &str = "1 new 11; 2 new 2; 3 paid 3";
+
+pub const YES: Answer = Answer::Accepted { approve: true };
+
+/// A key whose writes only the client's user decides.
+fn asking_key() -> KeySettings {
+    KeySettings { approval: Approval::Elicitation, ..writer() }
+}
 
 /// Gives this answer, or never answers.
-struct User(Option<Answer>);
+pub struct User(pub Option<Answer>);
 
 #[async_trait]
 impl Prompter for User {
-    async fn ask(&self, _: String) -> Answer {
+    async fn ask(&self, _: Question) -> Answer {
         let Some(answer) = &self.0 else { return std::future::pending().await };
         answer.clone()
     }
 }
 
 async fn live(shop: &Shop, answer: Option<Answer>) -> Value {
-    result(shop.call("agent", &[("sql", ADD)], Elicitation::Live(&User(answer))).await)
+    result(shop.call("agent", &[("sql", ADD)], Elicitation::Live(BOTH_MODES, &User(answer))).await)
 }
 
 async fn challenge(shop: &Shop, sql: &str) -> (String, String) {
-    match shop.call("agent", &[("sql", sql)], Elicitation::RoundTrip).await {
-        Ok(Reply::Ask { message, state }) => (message, state),
+    match shop.call("agent", &[("sql", sql)], Elicitation::RoundTrip(BOTH_MODES)).await {
+        Ok(Reply::Ask { question: Question::Form { message }, state }) => (message, state),
         other => panic!("not asked: {other:?}"),
     }
 }
 
 async fn answer(shop: &Shop, key: &str, sql: &str, state: &str, answer: Answer) -> Value {
-    result(shop.call(key, &[("sql", sql)], Elicitation::Answered { state, answer }).await)
+    result(shop.call(key, &[("sql", sql)], Elicitation::Answered { modes: BOTH_MODES, state, answer }).await)
 }
 
 async fn only_a_yes_commits(engine: Engine) {
     let shop = Shop::open(engine).await;
-    let declined = live(&shop, Some(Answer::Rejected)).await;
+    let declined = live(&shop, Some(Answer::Declined)).await;
     assert_eq!((&declined["status"], code(&declined)), (&json!("rejected"), "approval.rejected"));
     assert_eq!(shop.orders().await, UNTOUCHED);
 
-    let done = live(&shop, Some(Answer::Approved)).await;
+    let done = live(&shop, Some(YES)).await;
     assert_eq!((&done["status"], &done["statements"][0]["kind"]), (&json!("committed"), &json!("update")), "{done}");
     assert_eq!(done["statements"][0]["affectedRows"], 1);
     let id = done["requestId"].as_str().unwrap();
@@ -62,7 +69,7 @@ async fn only_a_yes_commits(engine: Engine) {
 }
 
 async fn a_challenge_is_for_one_key_one_text_and_one_use(engine: Engine) {
-    let shop = Shop::open(engine).await;
+    let shop = Shop::with_key(engine, asking_key()).await;
     let (_, state) = challenge(&shop, ADD).await;
     let (id, _) = state.split_once('.').unwrap();
     for (key, sql, state) in [
@@ -73,16 +80,16 @@ async fn a_challenge_is_for_one_key_one_text_and_one_use(engine: Engine) {
         ("agent", ADD, id),
         ("agent", ADD, ""),
     ] {
-        assert_eq!(code(&answer(&shop, key, sql, state, Answer::Approved).await), "approval.invalid_challenge");
+        assert_eq!(code(&answer(&shop, key, sql, state, YES).await), "approval.invalid_challenge");
     }
     assert!(matches!(shop.admin().approve(id).await, Err(AdminError::Conflict(_))));
     assert_eq!(shop.orders().await, UNTOUCHED);
 
-    assert_eq!(answer(&shop, "agent", ADD, &state, Answer::Approved).await["status"], "committed");
-    assert_eq!(code(&answer(&shop, "agent", ADD, &state, Answer::Approved).await), "approval.challenge_used");
+    assert_eq!(answer(&shop, "agent", ADD, &state, YES).await["status"], "committed");
+    assert_eq!(code(&answer(&shop, "agent", ADD, &state, YES).await), "approval.challenge_used");
     let (_, state) = challenge(&shop, ADD).await;
-    assert_eq!(answer(&shop, "agent", ADD, &state, Answer::Rejected).await["status"], "rejected");
-    assert_eq!(code(&answer(&shop, "agent", ADD, &state, Answer::Approved).await), "approval.challenge_used");
+    assert_eq!(answer(&shop, "agent", ADD, &state, Answer::Declined).await["status"], "rejected");
+    assert_eq!(code(&answer(&shop, "agent", ADD, &state, YES).await), "approval.challenge_used");
     assert_eq!(shop.orders().await, ADDED);
 }
 
@@ -104,9 +111,10 @@ async fn every_kind_of_request_expires() {
     let (_, state) = challenge(&shop, ADD).await;
     let sql = "DELETE FROM orders WHERE id = 3";
     let id = shop.request(sql).await;
-    let ignored = live(&shop, None).await;
+    let unanswered = [("sql", "DELETE FROM orders WHERE id = 2")];
+    let ignored = result(shop.call("agent", &unanswered, Elicitation::Live(BOTH_MODES, &User(None))).await);
     assert_eq!((&ignored["status"], code(&ignored)), (&json!("expired"), "approval.expired"));
-    assert_eq!(answer(&shop, "agent", ADD, &state, Answer::Approved).await["status"], "expired");
+    assert_eq!(answer(&shop, "agent", ADD, &state, YES).await["status"], "expired");
     assert_eq!(shop.approve(&id).await.0, Status::Expired);
     assert_eq!(shop.orders().await, UNTOUCHED);
 }
@@ -117,7 +125,7 @@ async fn nothing_is_held_while_a_person_decides() {
     key.policy.max_concurrent = Some(1);
     let shop = Shop::with_key(Engine::Sqlite, key).await;
     let meanwhile = async {
-        let asking = ApprovalQuery { status: Some(Status::Asking), ..ApprovalQuery::default() };
+        let asking = ApprovalQuery { status: Some(Status::Pending), ..ApprovalQuery::default() };
         let listed = async || shop.admin().approvals(&asking, &Paging::default()).await.unwrap().items.len() == 1;
         eventually("the user is asked", listed).await;
         shop.commit("UPDATE orders SET qty = 7 WHERE id = 1").await;
@@ -131,8 +139,6 @@ async fn nothing_is_held_while_a_person_decides() {
 #[tokio::test]
 async fn a_client_that_cannot_ask_never_consents() {
     let mut shop = Shop::open(Engine::Sqlite).await;
-    let failed = live(&shop, Some(Answer::Failed("no window".into()))).await;
-    assert_eq!((&failed["status"], code(&failed)), (&json!("rejected"), "approval.unavailable"));
     let sent = shop.send(ADD).await;
     let id = sent["requestId"].as_str().unwrap();
     assert_eq!(sent["approvalCommand"], format!("sqlgate approvals approve {id}"));
@@ -141,13 +147,16 @@ async fn a_client_that_cannot_ask_never_consents() {
     let with = |approval| settings(&shop.db.url(), KeySettings { approval, ..writer() });
     let [elicitation, inbox, webhook] = [Approval::Elicitation, Approval::Inbox, Approval::Webhook].map(with);
     shop.restart(elicitation).await;
+    let failed = live(&shop, Some(Answer::Failed("no window".into()))).await;
+    assert_eq!((&failed["status"], code(&failed)), (&json!("rejected"), "approval.unavailable"));
+    assert_eq!(live(&shop, Some(Answer::Cancelled)).await["status"], "rejected");
     assert_eq!(shop.refusal(ADD).await, "approval.unavailable");
     shop.restart(webhook).await;
-    assert_eq!(code(&live(&shop, Some(Answer::Approved)).await), "approval.unavailable");
+    assert_eq!(code(&live(&shop, Some(YES)).await), "approval.unavailable");
     shop.restart(inbox).await;
-    let pending = live(&shop, Some(Answer::Approved)).await;
+    let pending = live(&shop, Some(YES)).await;
     let forged = format!("{}.", pending["requestId"].as_str().unwrap());
-    assert_eq!(code(&answer(&shop, "agent", ADD, &forged, Answer::Approved).await), "approval.invalid_challenge");
+    assert_eq!(code(&answer(&shop, "agent", ADD, &forged, YES).await), "approval.invalid_challenge");
     assert_eq!((&pending["status"], shop.orders().await), (&json!("pending"), UNTOUCHED.into()));
 }
 

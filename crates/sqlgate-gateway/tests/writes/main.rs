@@ -8,6 +8,7 @@ mod decisions;
 mod failures;
 mod forms;
 mod people;
+mod questions;
 mod races;
 mod random;
 mod records;

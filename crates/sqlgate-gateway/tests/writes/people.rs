@@ -12,7 +12,7 @@ use sqlgate_gateway::{Call, Channel, Gateway, Setup};
 use sqlgate_store::{Store, StoreOptions};
 use sqlgate_testkit::{Engine, TestIssuer, on_engines};
 
-use crate::shop::{Shop, UNTOUCHED, code, result, settings, writer};
+use crate::shop::{BOTH_MODES, Shop, UNTOUCHED, code, result, settings, writer};
 
 on_engines!(all: claims_confine_reads_and_writes);
 
@@ -36,7 +36,7 @@ async fn serve(shop: &mut Shop, issuer: &TestIssuer, key: KeySettings, group: &s
 async fn call(shop: &Shop, token: &str, arguments: &[(&str, &str)]) -> Value {
     let caller = shop.gateway.authenticate(&shop.gateway.verify_token(token.as_bytes()).await.unwrap()).unwrap();
     let tool = if arguments[0].1.starts_with("SELECT") { "execute_query_sql" } else { "execute_dml_sql" };
-    let call = Call { elicitation: Elicitation::RoundTrip, ..Call::new(tool, arguments, Channel::Http) };
+    let call = Call { elicitation: Elicitation::RoundTrip(BOTH_MODES), ..Call::new(tool, arguments, Channel::Http) };
     result(shop.gateway.call(&caller, &call).await)
 }
 
@@ -77,6 +77,10 @@ async fn claims_confine_reads_and_writes(engine: Engine) {
     let (hers, his) = (request(&shop, &ann, ZERO).await, request(&shop, &bob, ZERO).await);
     let moved = request(&shop, &ann, "UPDATE orders SET customer_id = 2 WHERE id = 1").await;
     assert_eq!(code(&call(&shop, &bob, &[("sql", ZERO), ("requestId", &hers)]).await), "request.unknown_request");
+    for stranger in [&bob, &token("ann", json!(2), json!(["EU", "US"]))] {
+        assert_eq!(code(&call(&shop, stranger, &[("requestId", &hers)]).await), "request.unknown_request");
+    }
+    assert_eq!(call(&shop, &ann, &[("requestId", &hers)]).await["status"], "pending");
     assert!(shop.evidence(&hers).await.prompt().contains("On behalf of «ann@example.com»"));
     // No token is at hand when a request is approved, in what may be another process.
     serve(&mut shop, &issuer, key.clone(), "staff").await;

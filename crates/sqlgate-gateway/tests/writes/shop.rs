@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use sqlgate_gateway::admin::{Actor, Admin};
 use sqlgate_gateway::approval::{Evidence, Status};
-use sqlgate_gateway::elicitation::Elicitation;
+use sqlgate_gateway::elicitation::{Elicitation, Modes};
 use sqlgate_gateway::settings::{DatabaseSettings, KeyRecord, KeySettings, Policy, Settings};
 use sqlgate_gateway::{Call, Channel, Credential, Gateway, Reply, Setup, ToolError};
 use sqlgate_store::{Store, StoreOptions};
@@ -34,6 +34,9 @@ INSERT INTO line VALUES (2, 1, 7);
 INSERT INTO note VALUES (1, 2);
 INSERT INTO rate VALUES ('vat', 2);
 ";
+
+/// What a client declares that can be asked in either way.
+pub const BOTH_MODES: Modes = Modes { form: true, url: true };
 
 pub struct Shop {
     pub gateway: Arc<Gateway>,
@@ -93,9 +96,18 @@ impl Shop {
         arguments: &[(&str, &str)],
         elicitation: Elicitation<'_>,
     ) -> Result<Reply, ToolError> {
+        self.call_over(Channel::Stdio, key, arguments, elicitation).await
+    }
+
+    pub async fn call_over(
+        &self,
+        channel: Channel,
+        key: &str,
+        arguments: &[(&str, &str)],
+        elicitation: Elicitation<'_>,
+    ) -> Result<Reply, ToolError> {
         let caller = self.gateway.authenticate(&Credential::Named(key.into())).unwrap();
-        let call =
-            Call { elicitation, client: Some("tests"), ..Call::new("execute_dml_sql", arguments, Channel::Http) };
+        let call = Call { elicitation, client: Some("tests"), ..Call::new("execute_dml_sql", arguments, channel) };
         self.gateway.call(&caller, &call).await
     }
 
@@ -166,7 +178,7 @@ pub const UNTOUCHED: &str = "1 new 1; 2 new 2; 3 paid 3";
 pub fn result(reply: Result<Reply, ToolError>) -> Value {
     match reply {
         Ok(Reply::Done(text) | Reply::Failed { text, .. }) => serde_json::from_str(&text).unwrap(),
-        Ok(Reply::Ask { message, .. }) => panic!("asked {message}"),
+        Ok(Reply::Ask { question, .. }) => panic!("asked {question:?}"),
         Err(error) => json!({ "error": error }),
     }
 }

@@ -1,41 +1,66 @@
-//! The approval form, and how it reaches a client's user in each protocol era.
+//! The two kinds of elicitation, a form and a URL, and how they reach a client's user in each protocol era.
 
 use async_trait::async_trait;
 use rmcp::model::{
-    CancelledNotificationParam, ClientResult, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction,
-    ElicitationSchema, InputRequest, InputRequiredResult, InputResponses, RequestId, ServerRequest,
+    CancelledNotificationParam, ClientResult, CustomNotification, ElicitRequest, ElicitRequestParams, ElicitResult,
+    ElicitationAction, ElicitationCapability, ElicitationSchema, InputRequest, InputRequiredResult, InputResponses,
+    RequestId, ServerNotification, ServerRequest,
 };
 use rmcp::service::PeerRequestOptions;
 use rmcp::{Peer, RoleServer};
 use serde::Deserialize;
-use serde_json::Value;
-use sqlgate_gateway::elicitation::{Answer, Prompter};
+use serde_json::{Value, json};
+use sqlgate_gateway::elicitation::{Answer, Modes, Prompter, Question};
 
 /// The name of our one question among a result's `inputRequests`.
 const QUESTION: &str = "approval";
 const FIELD: &str = "approve";
 
-fn form(message: String) -> ElicitRequest {
-    let requested_schema = ElicitationSchema::builder()
-        .required_bool_with(FIELD, |field| field.title("Approve").description("Commit exactly the changes shown"))
-        .build_unchecked();
-    ElicitRequest::new(ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema })
+/// The modes in a client's `elicitation` capability.
+pub(super) fn modes(declared: &ElicitationCapability) -> Modes {
+    Modes { form: declared.supports_form(), url: declared.supports_url() }
+}
+
+fn request(question: Question) -> ElicitRequest {
+    ElicitRequest::new(match question {
+        Question::Form { message } => {
+            let requested_schema = ElicitationSchema::builder()
+                .required_bool_with(FIELD, |field| {
+                    field.title("Approve").description("Commit exactly the changes shown")
+                })
+                .build_unchecked();
+            ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema }
+        }
+        // Revision 2026-07-28 has no `elicitationId`. `rmcp` always sends one, and clients ignore it.
+        Question::Url { message, url, id } => {
+            ElicitRequestParams::UrlElicitationParams { meta: None, message, url, elicitation_id: id }
+        }
+    })
 }
 
 fn read(result: &ElicitResult) -> Answer {
-    let approved = result.content.as_ref().and_then(|content| content.get(FIELD)) == Some(&Value::Bool(true));
-    if approved && result.action == ElicitationAction::Accept { Answer::Approved } else { Answer::Rejected }
+    let approve = result.content.as_ref().and_then(|content| content.get(FIELD)) == Some(&Value::Bool(true));
+    match result.action {
+        ElicitationAction::Accept => Answer::Accepted { approve },
+        ElicitationAction::Decline => Answer::Declined,
+        _ => Answer::Cancelled,
+    }
+}
+
+fn no_answer() -> Answer {
+    Answer::Failed("its reply holds no answer to the question".into())
 }
 
 /// From 2026-07-28 on, the question is the call's result.
-pub(super) fn question(message: String, state: String) -> InputRequiredResult {
-    InputRequiredResult::new(Some([(QUESTION.into(), InputRequest::Elicitation(form(message)))].into()), Some(state))
+pub(super) fn question(question: Question, state: String) -> InputRequiredResult {
+    let requests = [(QUESTION.into(), InputRequest::Elicitation(request(question)))];
+    InputRequiredResult::new(Some(requests.into()), Some(state))
 }
 
 /// The answer in the call that the client then repeats.
 pub(super) fn answer(responses: Option<&InputResponses>) -> Answer {
     let result = responses.and_then(|responses| ElicitResult::deserialize(responses.get(QUESTION)?).ok());
-    result.as_ref().map_or(Answer::Rejected, read)
+    result.as_ref().map_or_else(no_answer, read)
 }
 
 /// Before 2026-07-28, the question is a request from the server.
@@ -43,8 +68,8 @@ pub(super) struct SessionPrompter<'p>(pub &'p Peer<RoleServer>);
 
 #[async_trait]
 impl Prompter for SessionPrompter<'_> {
-    async fn ask(&self, message: String) -> Answer {
-        let request = ServerRequest::ElicitRequest(form(message));
+    async fn ask(&self, question: Question) -> Answer {
+        let request = ServerRequest::ElicitRequest(request(question));
         let sent = match self.0.send_cancellable_request(request, PeerRequestOptions::no_options()).await {
             Ok(sent) => sent,
             Err(error) => return Answer::Failed(error.to_string()),
@@ -54,13 +79,21 @@ impl Prompter for SessionPrompter<'_> {
         open.id = None;
         match response {
             Ok(ClientResult::ElicitResult(result)) => read(&result),
-            Ok(_) => Answer::Rejected,
+            Ok(_) => no_answer(),
             Err(error) => Answer::Failed(error.to_string()),
+        }
+    }
+
+    async fn complete(&self, id: &str) {
+        let notice =
+            CustomNotification::new("notifications/elicitation/complete", Some(json!({ "elicitationId": id })));
+        if let Err(error) = self.0.send_notification(ServerNotification::CustomNotification(notice)).await {
+            tracing::debug!(%error, "a client was not told that its elicitation is complete");
         }
     }
 }
 
-/// Takes an unanswered form off the user's screen when nothing waits for it any more.
+/// Takes an unanswered question off the user's screen when nothing waits for it any more.
 struct OpenQuestion<'p> {
     peer: &'p Peer<RoleServer>,
     id: Option<RequestId>,
@@ -78,14 +111,13 @@ impl Drop for OpenQuestion<'_> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
     fn only_an_explicit_true_approves() {
         let answer = |result| answer(Some(&[(QUESTION.into(), result)].into()));
-        assert_eq!(answer(json!({"action": "accept", "content": {"approve": true}})), Answer::Approved);
+        let approved = Answer::Accepted { approve: true };
+        assert_eq!(answer(json!({"action": "accept", "content": {"approve": true}})), approved);
         for other in [
             json!({"action": "accept", "content": {"approve": "true"}}),
             json!({"action": "accept", "content": {"approve": false}}),
@@ -95,7 +127,7 @@ mod tests {
             json!({"action": "cancel"}),
             json!(true),
         ] {
-            assert_eq!(answer(other), Answer::Rejected);
+            assert_ne!(answer(other), approved);
         }
     }
 }

@@ -16,7 +16,7 @@ use sqlgate_gateway::monitor::TraceParent;
 use sqlgate_gateway::{Call, Caller, Channel, Gateway, Reply};
 
 use super::escape::escape;
-use super::handler;
+use super::{approval, handler};
 
 const REVISION: &str = "2026-07-28";
 const METHOD: &str = "tools/call";
@@ -78,14 +78,14 @@ impl<'b> DirectCall<'b> {
 
     pub async fn answer(self, gateway: &Arc<Gateway>, caller: &Caller) -> Response {
         let Params { name, arguments, meta } = self.params;
-        let can_ask = meta.capabilities.elicitation.is_some_and(|declared| declared.supports_form());
+        let modes = meta.capabilities.elicitation.as_ref().map(approval::modes);
         let call = Call {
             tool: name,
             arguments,
             channel: Channel::Http,
             parent: self.parent,
             client: meta.client.as_ref().map(|client| &*client.name),
-            elicitation: if can_ask { Elicitation::RoundTrip } else { Elicitation::Unavailable },
+            elicitation: modes.map_or(Elicitation::Unavailable, Elicitation::RoundTrip),
         };
         let id = match self.id {
             Value::String(id) => RequestId::String(id.into()),

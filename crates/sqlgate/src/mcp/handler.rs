@@ -65,14 +65,14 @@ impl Handler {
             context.meta.client_info().is_some() || headers.is_none_or(|it| it.contains_key("mcp-session-id"));
         let (client, prompter) = (context.client_info().filter(|_| is_named), SessionPrompter(&context.peer));
         let declared = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
-        let elicitation = if !declared.is_some_and(|declared| declared.supports_form()) {
-            Elicitation::Unavailable
-        } else if context.protocol_version().is_none_or(|revision| revision.has_initialize()) {
-            Elicitation::Live(&prompter)
-        } else if let Some(state) = &request.request_state {
-            Elicitation::Answered { state, answer: approval::answer(request.input_responses.as_ref()) }
-        } else {
-            Elicitation::RoundTrip
+        let has_session = context.protocol_version().is_none_or(|revision| revision.has_initialize());
+        let elicitation = match (declared.as_ref().map(approval::modes), &request.request_state) {
+            (None, _) => Elicitation::Unavailable,
+            (Some(modes), _) if has_session => Elicitation::Live(modes, &prompter),
+            (Some(modes), None) => Elicitation::RoundTrip(modes),
+            (Some(modes), Some(state)) => {
+                Elicitation::Answered { modes, state, answer: approval::answer(request.input_responses.as_ref()) }
+            }
         };
         let call = Call {
             tool: &request.name,
@@ -143,7 +143,7 @@ pub(super) fn response(outcome: Result<Reply, ToolError>) -> Result<CallToolResp
     Ok(match outcome {
         Ok(Reply::Done(text)) => CallToolResult::success(vec![ContentBlock::text(text)]).into(),
         Ok(Reply::Failed { text, .. }) => CallToolResult::error(vec![ContentBlock::text(text)]).into(),
-        Ok(Reply::Ask { message, state }) => approval::question(message, state).into(),
+        Ok(Reply::Ask { question, state }) => approval::question(question, state).into(),
         Err(error) if error.code == UNKNOWN_TOOL => return Err(ErrorData::invalid_params(error.message, None)),
         Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_json())]).into(),
     })

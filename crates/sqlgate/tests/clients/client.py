@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
 import httpx2
@@ -12,12 +13,16 @@ from mcp.client.streamable_http import streamable_http_client
 
 async def run(scenario: dict[str, Any]) -> dict[str, Any]:
     """The scenario has the form that client.ts describes."""
-    server, prompts = scenario["server"], []
+    server = scenario["server"]
+    user = scenario.get("user")
+    questions = []
 
     async def answer(context: object, params: types.ElicitRequestParams) -> types.ElicitResult:
-        prompts.append(params.message)
-        return types.ElicitResult(action="accept", content={"approve": scenario["approve"]})
+        questions.append(params.model_dump(mode="json", by_alias=True, exclude_none=True))
+        Path(scenario["user"]["marker"]).touch()
+        return types.ElicitResult.model_validate(scenario["user"]["answer"])
 
+    modes = types.ElicitationCapability.model_validate({mode: {} for mode in user["modes"]}) if user else None
     headers = {"X-MCP-Server-Key": server.get("secret", "")}
     async with (
         httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http,
@@ -26,7 +31,8 @@ async def run(scenario: dict[str, Any]) -> dict[str, Any]:
             if "url" in server
             else StdioServerParameters(**server),
             mode="auto" if scenario["revision"] >= "2026-07-28" else "legacy",
-            elicitation_callback=answer if "approve" in scenario else None,
+            elicitation_callback=answer if user else None,
+            elicitation_capabilities=modes,
         ) as client,
     ):
         tools = [tool.name for tool in (await client.list_tools()).tools]
@@ -35,7 +41,7 @@ async def run(scenario: dict[str, Any]) -> dict[str, Any]:
             "revision": client.protocol_version,
             "tools": tools,
             "results": [result.model_dump(mode="json", by_alias=True, exclude_none=True) for result in results],
-            "prompts": prompts,
+            "questions": questions,
         }
 
 

@@ -1,5 +1,6 @@
 // Runs the scenario in its argument with the official TypeScript client, and prints what it saw as JSON.
 
+import { writeFileSync } from "node:fs";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
@@ -7,23 +8,30 @@ interface Scenario {
   revision: string;
   server: { url: string; secret: string } | { command: string; args: string[] };
   calls: { name: string; arguments: Record<string, unknown> }[];
-  /** The answer to each approval form. Without one, the client does not declare elicitation. */
-  approve?: boolean;
+  /** Without a user, the client does not declare elicitation. */
+  user?: {
+    modes: ("form" | "url")[];
+    /** The answer to each question. */
+    answer: { action: "accept" | "decline" | "cancel"; content?: { approve: boolean } };
+    /** A file that is made once a question has been put. */
+    marker: string;
+  };
 }
 
-const { revision, server, calls, approve }: Scenario = JSON.parse(process.argv[2]);
+const { revision, server, calls, user }: Scenario = JSON.parse(process.argv[2]);
 const era =
   revision >= "2026-07-28"
     ? { versionNegotiation: { mode: "auto" as const } }
     : { supportedProtocolVersions: [revision] };
-const capabilities = approve === undefined ? {} : { elicitation: { form: {} } };
+const capabilities = user ? { elicitation: Object.fromEntries(user.modes.map((mode) => [mode, {}])) } : {};
 const client = new Client({ name: "typescript", version: "1" }, { ...era, capabilities });
 
-const prompts: string[] = [];
-if (approve !== undefined) {
+const questions: unknown[] = [];
+if (user) {
   client.setRequestHandler("elicitation/create", async (request) => {
-    prompts.push(request.params.message);
-    return { action: "accept", content: { approve } };
+    questions.push(request.params);
+    writeFileSync(user.marker, "");
+    return user.answer;
   });
 }
 
@@ -39,5 +47,5 @@ const results = [];
 for (const call of calls) {
   results.push(await client.callTool(call));
 }
-console.log(JSON.stringify({ revision: client.getNegotiatedProtocolVersion(), tools, results, prompts }));
+console.log(JSON.stringify({ revision: client.getNegotiatedProtocolVersion(), tools, results, questions }));
 await client.close();

@@ -101,6 +101,8 @@ A sample shop is being served: customers, products, orders, refunds and reviews.
   Key      {secret}
   Config   {file}
 
+Open the console link first. It signs you in, and writes are approved there.
+
 Connect Claude Code:
 
   claude mcp add --transport http sqlgate {url} --header \"Authorization: Bearer {secret}\"
@@ -115,7 +117,7 @@ Then ask your agent:
   How has revenue changed by month, and by country?
   What has customer 7 ordered lately, and what is their email?   (A custom tool, and a masked column.)
   What is in the api_tokens table?   (It is hidden from this key.)
-  Raise the price of the cheapest product by 10%.   (You see the row, and approve or not.)
+  Raise the price of the cheapest product by 10%.   (You get a link to the row, and approve or not.)
 
 Or be the agent yourself:
 

@@ -129,6 +129,9 @@ fn outcome(request: &ApprovalView) -> Html {
         Status::Pending if request.route == Route::Webhook => {
             ("Sent to the webhook.", "The first decision counts, from there or from here.".into())
         }
+        Status::Pending if request.route == Route::Elicitation => {
+            ("Also asked in the agent's client.", "The first decision counts, from there or from here.".into())
+        }
         Status::Pending => return Html::default(),
         Status::Asking => {
             ("Being asked in the client.", "Only the user of the agent's client can decide this one.".into())

@@ -10,9 +10,9 @@ use super::{databases, keys, picker, policy};
 
 /// Each way of approving, with its label and its help.
 const APPROVALS: [(&str, &str, &str); 4] = [
-    ("inbox", "Here, in the inbox", "A member decides. The one to choose for production."),
-    ("auto", "In the client if it can ask, and otherwise here", "Whoever holds the key can script a yes."),
-    ("elicitation", "Only in the client", "The same, and a client that cannot ask cannot write."),
+    ("inbox", "Here, in the inbox", "A member decides. The agent is given the link."),
+    ("auto", "Here, and the client offers to open it", "Over stdio, the client may ask its user instead."),
+    ("elicitation", "Only in the client", "Whoever holds the key can script a yes."),
     ("webhook", "By the approval webhook", "Another system decides."),
 ];
 

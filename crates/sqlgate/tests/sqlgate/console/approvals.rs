@@ -3,9 +3,9 @@
 use serde_json::json;
 use sqlgate_testkit::{Cut, Engine, Proxy, TestDatabase, on_engines};
 
-use super::{claimed, invited};
+use super::{Tab, claimed, invited, printed_link};
 use crate::shop::shop;
-use crate::support::Site;
+use crate::support::{Client, Site, eventually};
 
 // PostgreSQL can be asked afterwards, so there sqlgate settles it by itself.
 on_engines!([mariadb, mysql]: an_approver_records_an_unknown_outcome);
@@ -64,4 +64,20 @@ async fn a_long_write_lists_its_tables_first_and_every_row_is_on_some_page() {
     assert!(first.html.contains("#rows-2-0\"") && first.html.contains("id=\"rows-2-0\""));
     let second = admin.get(&format!("{address}?rows-1-0=2")).await;
     assert_eq!([&first, &second].map(|page| page.html.matches(">item ").count()), [100, 50]);
+}
+
+#[tokio::test]
+async fn the_demo_reaches_an_approved_write_with_a_client_that_has_no_url_mode() {
+    let site = Site::new("");
+    let server = site.start(site.command(&["demo", "--listen", "127.0.0.1:0"])).await;
+    let printed_key = async || Some(server.log().split_once("Bearer ")?.1.split_once('"')?.0.to_owned());
+    let key = eventually("the key", printed_key).await;
+    let agent = Client { capabilities: json!({ "elicitation": { "form": {} } }), ..Client::new(&server.url, &key) };
+    let mut tab = Tab::new(&server.url);
+    tab.get(&printed_link(&server).await).await.leads_to("/overview");
+
+    let sent = agent.write("UPDATE products SET name = 'Renamed' WHERE id = 1").await;
+    tab.submit(sent["approvalUrl"].as_str().unwrap(), &[("do", "approve")]).await.leads_to("/approvals/");
+    assert_eq!(agent.call("execute_dml_sql", json!({ "requestId": sent["requestId"] })).await["status"], "committed");
+    assert_eq!(agent.query("SELECT name FROM products WHERE id = 1").await["rows"], json!([["Renamed"]]));
 }

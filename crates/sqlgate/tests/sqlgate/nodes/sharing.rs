@@ -81,13 +81,32 @@ async fn either_node_finishes_an_approval_exactly_once() {
     assert_eq!(clients[0].call("execute_dml_sql", json!({ "sql": sql, "requestId": id })).await["status"], "committed");
     assert_eq!(name().await, "pen!");
 
-    let [asker, other] = clients.clone().map(|client| Client { capabilities: json!({ "elicitation": {} }), ..client });
+    let declared = json!({ "elicitation": { "url": {} } });
+    let [asker, other] = clients.clone().map(|client| Client { capabilities: declared.clone(), ..client });
+    let mut call = json!({ "name": "execute_dml_sql", "arguments": { "sql": sql } });
+    let asked = asker.rpc("tools/call", call.clone()).await["result"].take();
+    call["requestState"] = asked["requestState"].clone();
+    call["inputResponses"] = json!({ "approval": { "action": "accept" } });
+    let (_, id) = asked["inputRequests"]["approval"]["params"]["url"].as_str().unwrap().rsplit_once('/').unwrap();
+    let approver = async { Api::of(&cluster.nodes[0]).ok(&format!("POST /approvals/{id}/approve"), json!(null)).await };
+    let (response, _) = tokio::join!(other.rpc("tools/call", call), approver);
+    assert_eq!(tool_json(&response)["status"], "committed");
+    assert_eq!(name().await, "pen!!");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and Redis"]
+async fn either_node_takes_the_answer_to_a_form_exactly_once() {
+    let cluster = Cluster::start("").await;
+    let clients = key(&cluster, json!({ "write_tables": ["item"], "approval": "elicitation" })).await;
+    let sql = "UPDATE item SET name = name || '!' WHERE id = 1";
+    let [asker, other] = clients.map(|client| Client { capabilities: json!({ "elicitation": {} }), ..client });
     let mut call = json!({ "name": "execute_dml_sql", "arguments": { "sql": sql } });
     call["requestState"] = asker.rpc("tools/call", call.clone()).await["result"]["requestState"].clone();
     call["inputResponses"] = json!({ "approval": { "action": "accept", "content": { "approve": true } } });
     assert_eq!(tool_json(&other.rpc("tools/call", call.clone()).await)["status"], "committed");
     assert_eq!(code(&tool_json(&asker.rpc("tools/call", call).await)), "approval.challenge_used");
-    assert_eq!(name().await, "pen!!");
+    assert_eq!(asker.query("SELECT name FROM item WHERE id = 1").await["rows"], json!([["pen!"]]));
 }
 
 #[tokio::test]
