@@ -1,7 +1,6 @@
 //! Reads a server's URL. No message here quotes the URL, since a malformed one may hold a password anywhere.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
 use std::path::Path;
 
 use percent_encoding::percent_decode_str;
@@ -9,7 +8,7 @@ use url::{Host, Url};
 
 use crate::driver::Finding;
 use crate::error::{Error, Result};
-use crate::tls::{SslMode, Tls};
+use crate::tls::{SslMode, Tls, TlsRules, is_local_host};
 
 const ESCAPE_ADVICE: &str = "Write it as scheme://user:password@host:port/database. Percent-encode @ : / ? # % in the \
     password (@ is %40), or give the password in the separate password setting, where it needs no escaping.";
@@ -35,13 +34,15 @@ pub(crate) struct Endpoint {
     /// The path less its first slash: a database, a service or a file. It may be empty.
     pub database: String,
     pub tls: Tls,
+    /// The URL says how far to insist on TLS, so no default applies.
+    pub names_ssl_mode: bool,
     /// The driver's own options that the URL sets.
     pub options: BTreeMap<&'static str, String>,
 }
 
 impl Endpoint {
     /// Reads `target`. `known` lists the options that the driver takes besides `sslmode` and `sslrootcert`.
-    pub fn parse(target: Target<'_>, default_port: u16, known: &[&'static str]) -> Result<Self> {
+    pub fn parse(target: Target<'_>, default_port: u16, known: &[&'static str], rules: TlsRules) -> Result<Self> {
         let url = Url::parse(target.url).map_err(|cause| malformed(&cause.to_string()))?;
         // An unescaped / ? or # in a password ends the authority early, and the real host lands after it.
         let stray_at =
@@ -67,6 +68,10 @@ impl Endpoint {
                 options.insert(*option.ok_or_else(|| unknown_option(known))?, value.into_owned());
             }
         }
+        let tls_mode = match mode {
+            Some(mode) => mode,
+            None => rules.default_mode(&host, ca_file.as_deref(), rules.environment_mode()?),
+        };
         Ok(Self {
             host,
             port: url.port().unwrap_or(default_port),
@@ -76,23 +81,26 @@ impl Endpoint {
                 None => url.password().map(decode).transpose()?,
             },
             database: decode(url.path().strip_prefix('/').unwrap_or(url.path()))?,
-            tls: Tls::new(mode, ca_file)?,
+            tls: Tls::new(tls_mode, ca_file, rules)?,
+            names_ssl_mode: mode.is_some(),
             options,
         })
     }
 
+    /// Whether someone on the network could pose as the server.
+    pub fn is_unverified(&self) -> bool {
+        !self.tls.verifies && !is_local_host(&self.host)
+    }
+
     /// What is unwise about a connection to this server that is `encrypted` or not.
     pub fn transport_finding(&self, encrypted: bool) -> Option<Finding> {
-        let is_loopback = self.host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
-        let advice = "Add sslmode=verify-full to the URL, and ca_file if the server's CA is a private one.";
-        if is_loopback || self.host.eq_ignore_ascii_case("localhost") || self.host.starts_with('/') {
-            None
-        } else if !encrypted {
-            Some(Finding::warning("The connection is not encrypted", advice))
-        } else {
-            (self.tls.mode < SslMode::VerifyCa)
-                .then(|| Finding::note("The server's certificate is not checked", advice))
-        }
+        let message = match encrypted {
+            true => "The connection is not verified, so another server could pose as this one",
+            false => "The connection is not encrypted",
+        };
+        let advice =
+            "Put sslmode=verify-full in the URL, and sslrootcert=/path/to/ca.pem if the server's CA is private.";
+        self.is_unverified().then(|| Finding::warning(message, advice))
     }
 
     /// Host, port and database, for people to read.

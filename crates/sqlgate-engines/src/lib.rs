@@ -32,4 +32,5 @@ pub use postgres::PostgresAddress;
 pub use rows::{Cap, Caps, JsonRows, ResultColumn, ValueRows};
 pub use settings::Settings;
 pub use sqlite::count_sqlite_memory;
+pub use tls::is_local_host;
 pub use transaction::{Commit, Executed, Preview, Transaction, WriteOptions};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 /// The settings of one database. `Debug` prints neither URLs nor passwords.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Settings {
-    /// The scheme names the engine.
+    /// The scheme names the engine. Beyond loopback the server is verified, unless `?sslmode=` says otherwise.
     pub url: String,
     /// Taken as it is, with no URL escaping. It replaces any password in `url`.
     pub password: Option<String>,

@@ -3,7 +3,6 @@
 use std::io;
 use std::time::Duration;
 
-use rustls::pki_types::ServerName;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::{TcpStream, ToSocketAddrs};
 use tokio_rustls::TlsConnector;
@@ -23,8 +22,7 @@ pub(crate) async fn connect(address: impl ToSocketAddrs) -> Result<TcpStream> {
 }
 
 pub(crate) async fn secure(socket: TcpStream, endpoint: &Endpoint) -> Result<TlsStream<TcpStream>> {
-    let name = ServerName::try_from(endpoint.host.clone());
-    let name = name.map_err(|_| Error::settings("The host is no valid TLS name"))?;
+    let name = tls::server_name(&endpoint.host)?;
     let stream = TlsConnector::from(endpoint.tls.config.clone()).connect(name, socket).await;
     stream.map_err(|cause| tls::handshake_error(&cause))
 }
@@ -35,5 +33,6 @@ pub(crate) fn unreachable(cause: io::Error) -> Error {
 }
 
 pub(crate) fn no_tls() -> Error {
-    Error::unavailable("The server does not offer TLS, which sslmode demands")
+    Error::unavailable("The server does not offer TLS, which this connection demands")
+        .hint(format!("Turn TLS on in the server. {}", tls::WITHOUT_ENCRYPTION))
 }

@@ -1,5 +1,6 @@
 //! libpq's `sslmode` values, turned into one rustls configuration for every driver.
 
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -41,6 +42,48 @@ impl SslMode {
     }
 }
 
+/// Whether `host` is a loopback address or the folder of a Unix socket. No name is looked up: whoever could forge the
+/// answer could then turn the checks off.
+pub fn is_local_host(host: &str) -> bool {
+    let is_loopback = host.parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback());
+    is_loopback || host.eq_ignore_ascii_case("localhost") || host.starts_with('/')
+}
+
+/// How engines differ in securing a connection.
+#[derive(Clone, Copy)]
+pub(crate) struct TlsRules {
+    /// The mode that proves who the server is. It is the default beyond loopback.
+    pub verified_mode: SslMode,
+    /// The environment variable that gives the mode of a URL which has none.
+    pub mode_variable: Option<&'static str>,
+    /// The login can be bound to the server's certificate, so even an unchecked one must be the server's own.
+    pub channel_binding: bool,
+}
+
+impl TlsRules {
+    pub const USUAL: Self = Self { verified_mode: SslMode::VerifyFull, mode_variable: None, channel_binding: false };
+
+    /// The mode that the engine's variable gives, if it is set.
+    pub fn environment_mode(self) -> Result<Option<SslMode>> {
+        let Some(name) = self.mode_variable else { return Ok(None) };
+        let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) else { return Ok(None) };
+        let unknown =
+            |error| Error { message: format!("The environment variable {name} has an unknown value"), ..error };
+        SslMode::parse(&value.to_string_lossy()).map(Some).map_err(unknown)
+    }
+
+    /// The mode of a URL that has none. The environment cannot have a CA file ignored.
+    pub fn default_mode(self, host: &str, ca_file: Option<&Path>, environment: Option<SslMode>) -> SslMode {
+        match (ca_file, environment) {
+            (Some(_), Some(SslMode::VerifyCa)) => SslMode::VerifyCa,
+            (Some(_), _) => SslMode::VerifyFull,
+            (None, Some(mode)) => mode,
+            (None, None) if is_local_host(host) => SslMode::Prefer,
+            (None, None) => self.verified_mode,
+        }
+    }
+}
+
 /// What a connection demands of TLS.
 #[derive(Clone, Debug)]
 pub(crate) struct Tls {
@@ -49,18 +92,20 @@ pub(crate) struct Tls {
     pub ca_file: Option<PathBuf>,
     /// Checks the server as `mode` says.
     pub config: Arc<ClientConfig>,
+    /// The mode proves who the server is.
+    pub verifies: bool,
 }
 
 impl Tls {
-    /// As in libpq, `require` with a CA file checks the chain. A CA file with no mode means `verify-full`, and with
-    /// `prefer` it means `verify-ca`: whoever names a CA does not expect it to be ignored.
-    pub fn new(mode: Option<SslMode>, ca_file: Option<PathBuf>) -> Result<Self> {
+    /// As in libpq, `require` with a CA file checks the chain. So does `prefer`: whoever names a CA does not expect it
+    /// to be ignored.
+    pub fn new(mode: SslMode, ca_file: Option<PathBuf>, rules: TlsRules) -> Result<Self> {
         let mode = match (mode, &ca_file) {
-            (None, None) => SslMode::Prefer,
-            (None, Some(_)) => SslMode::VerifyFull,
-            (Some(SslMode::Prefer | SslMode::Require), Some(_)) => SslMode::VerifyCa,
-            (Some(mode), _) => mode,
+            (SslMode::Prefer | SslMode::Require, Some(_)) => SslMode::VerifyCa,
+            _ => mode,
         };
+        // With the system's CAs, `verify-ca` takes a certificate that anyone can get for a name of their own.
+        let verifies = mode >= rules.verified_mode || (mode == SslMode::VerifyCa && ca_file.is_some());
         let trusted = match &ca_file {
             _ if mode < SslMode::VerifyCa => Vec::new(),
             Some(file) => read_certificates(file)?,
@@ -69,32 +114,53 @@ impl Tls {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(trusted.iter().cloned());
         let provider = aws_lc_rs::default_provider();
-        let verifier = Verifier { mode, roots, trusted, algorithms: provider.signature_verification_algorithms };
+        let algorithms = provider.signature_verification_algorithms;
+        let checks_signatures = mode >= SslMode::VerifyCa || rules.channel_binding;
+        let verifier = Verifier { mode, roots, trusted, algorithms, checks_signatures };
         let config = ClientConfig::builder_with_provider(Arc::new(provider))
             .with_safe_default_protocol_versions()
             .map_err(|cause| Error::settings(format!("TLS cannot be set up: {cause}")))?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier))
             .with_no_client_auth();
-        Ok(Self { mode, ca_file, config: Arc::new(config) })
+        Ok(Self { mode, ca_file, config: Arc::new(config), verifies })
     }
 }
 
-/// A failed handshake, with advice.
+/// The name that the certificate of `host` must be for. A host that can be in no certificate, such as `127.1`, gets a
+/// reserved name, so that it fails only if names are checked.
+pub(crate) fn server_name(host: &str) -> Result<ServerName<'static>> {
+    let name = ServerName::try_from(host.to_owned()).or_else(|_| ServerName::try_from("host.invalid"));
+    name.map_err(|_| Error::settings("The host is no valid TLS name"))
+}
+
+/// The way out for a server that cannot encrypt.
+pub(crate) const WITHOUT_ENCRYPTION: &str =
+    "If the network is trusted, put sslmode=disable in the URL to connect without encryption.";
+
+/// A failed handshake, with advice. No driver then tries again in plain text.
 pub(crate) fn handshake_error(cause: &std::io::Error) -> Error {
     let error = Error::unavailable(format!("TLS failed: {cause}"));
     match cause.get_ref().and_then(|inner| inner.downcast_ref()) {
         Some(rustls::Error::InvalidCertificate(
             CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
-        )) => error.hint("Connect by a name in the certificate's subjectAltName, or use sslmode=verify-ca."),
+        )) => error.hint(
+            "Connect by a name in the certificate's subjectAltName. Or put sslmode=verify-ca in the URL, with ca_file \
+             set to a private CA.",
+        ),
         Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature)) => {
-            error.hint("Set ca_file to the certificate of the CA that signed the server's.")
+            error.hint(
+                "Name the CA that signed the server's certificate: put sslrootcert=/path/to/ca.pem in the URL, or set \
+                 ca_file. With neither, sslmode=require encrypts without checking.",
+            )
         }
         Some(rustls::Error::InvalidCertificate(CertificateError::Other(_))) => error.hint(
             "Only a version 3 certificate can be checked, and a self-signed one must itself be in ca_file. \
              sslmode=require with no ca_file encrypts without checking.",
         ),
-        _ => error,
+        Some(rustls::Error::InvalidCertificate(_)) => error
+            .hint("Give the server a valid certificate. sslmode=require with no ca_file encrypts without checking."),
+        _ => error.hint(format!("The server must speak TLS 1.2 or 1.3. {WITHOUT_ENCRYPTION}")),
     }
 }
 
@@ -116,6 +182,9 @@ struct Verifier {
     roots: RootCertStore,
     trusted: Vec<CertificateDer<'static>>,
     algorithms: WebPkiSupportedAlgorithms,
+    /// A signature by an unchecked key proves nothing, and rustls cannot check those of short keys, such as the one
+    /// that an older SQL Server makes for itself.
+    checks_signatures: bool,
 }
 
 impl ServerCertVerifier for Verifier {
@@ -150,7 +219,9 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        // The second way also reads a version 1 certificate, but knows only the schemes that TLS 1.3 kept.
         verify_tls12_signature(message, certificate, signature, &self.algorithms)
+            .or_else(|_| self.verify_tls13_signature(message, certificate, signature))
     }
 
     fn verify_tls13_signature(
@@ -159,6 +230,9 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        if !self.checks_signatures {
+            return Ok(HandshakeSignatureValid::assertion());
+        }
         // By the key alone, so that `require` also takes the version 1 certificates that `openssl x509 -req` makes.
         let key = der::public_key(certificate).ok_or(CertificateError::BadEncoding)?;
         verify_tls13_signature_with_raw_key(message, &key.into(), signature, &self.algorithms)
@@ -166,5 +240,34 @@ impl ServerCertVerifier for Verifier {
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_loopback_and_sockets_go_unverified_by_default() {
+        let mode = |host| TlsRules::USUAL.default_mode(host, None, None);
+        for host in ["localhost", "LOCALHOST", "127.0.0.1", "127.8.0.1", "::1", "::ffff:127.0.0.1", "/run/postgresql"] {
+            assert_eq!(mode(host), SslMode::Prefer, "{host}");
+        }
+        for host in ["db", "192.0.2.7", "10.0.0.7", "2001:db8::7", "localhost.example.com", "127.0.0.1.example.com"] {
+            assert_eq!(mode(host), SslMode::VerifyFull, "{host}");
+        }
+    }
+
+    #[test]
+    fn the_environment_gives_the_mode_but_never_voids_a_ca_file() {
+        let ca_file = Some(Path::new("ca.pem"));
+        for (host, ca_file, environment, expected) in [
+            ("localhost", None, SslMode::Require, SslMode::Require),
+            ("db", None, SslMode::Disable, SslMode::Disable),
+            ("db", ca_file, SslMode::Disable, SslMode::VerifyFull),
+            ("db", ca_file, SslMode::VerifyCa, SslMode::VerifyCa),
+        ] {
+            assert_eq!(TlsRules::USUAL.default_mode(host, ca_file, Some(environment)), expected);
+        }
     }
 }

@@ -70,10 +70,23 @@ impl Gateway {
                     .advice("Every call is refused until it can be reached, can be written, and runs scripts."),
             });
         }
+        findings.extend(self.examine_transports());
         let sources = registry.sources().map(|source| self.examine_source(source, &registry.settings().keys));
         findings.extend(join_all(sources).await.into_iter().flatten());
         findings.extend(self.examine_identity().await);
         findings
+    }
+
+    /// Reports connections to the store and to Redis that someone on the network could read or change.
+    fn examine_transports(&self) -> Vec<Finding> {
+        let of_store = self.store().and_then(|store| store.transport_finding());
+        let of_store =
+            of_store.map(|found| Finding::new(Verdict::Warning, "store", found.message).advice(found.advice));
+        let of_redis = self.shared_limits.as_ref().filter(|limits| limits.is_exposed()).map(|_| {
+            Finding::new(Verdict::Warning, "redis", "The connection is not encrypted")
+                .advice("Turn TLS on in Redis, start the URL with rediss://, and remove sslmode=disable.")
+        });
+        of_store.into_iter().chain(of_redis).collect()
     }
 
     async fn examine_source(&self, source: &Source, keys: &[KeyRecord]) -> Vec<Finding> {

@@ -149,6 +149,10 @@ pub(crate) fn intent_place(id: &str) -> String {
     format!("intent {id}")
 }
 
+pub(crate) fn receipt_place(id: &str) -> String {
+    format!("receipt {id}")
+}
+
 struct Conditions {
     sql: String,
     parameters: Vec<Value>,

@@ -1,10 +1,14 @@
 //! The store's numbered formats, and the row that says which one it has.
 
+use serde_json::Value as Json;
+use url::Url;
+
+use crate::keyring::Keyring;
 use crate::sql::{Conn, Tx, params};
-use crate::{Error, Result};
+use crate::{Error, Result, records};
 
 /// Migration `n` takes a store of format `n` to format `n + 1`. A released one never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("../migrations/0001.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("../migrations/0001.sql"), include_str!("../migrations/0002.sql")];
 
 /// The format that this release writes. It upgrades older stores and refuses newer ones.
 pub const FORMAT: i64 = MIGRATIONS.len() as i64;
@@ -56,8 +60,75 @@ impl Tx {
         }
         Ok(())
     }
+
+    /// The part of those migrations that changes sealed values, and so must wait until the keyring is unlocked.
+    pub(crate) async fn migrate_sealed(&mut self, from: i64, keyring: &Keyring) -> Result<()> {
+        if from == 1 { self.write_out_ssl_modes(keyring).await } else { Ok(()) }
+    }
+
+    /// In format 1 a URL with no `sslmode` took any server. The default now verifies, so each stored database gets
+    /// the mode that it had. A damaged record stays as it is, and is reported when it is read.
+    async fn write_out_ssl_modes(&mut self, keyring: &Keyring) -> Result<()> {
+        const KIND: &str = "database";
+        for mut row in self.query("SELECT id, body FROM records WHERE kind = $1", params![KIND]).await? {
+            let id = row.text()?;
+            let place = records::place(KIND, &id);
+            let Ok(mut database) = keyring.open_json::<Json>(&place, &row.blob()?) else { continue };
+            // A CA file made verify-full the default, and still does.
+            if database["settings"]["ca_file"].is_string() {
+                continue;
+            }
+            for setting in ["/settings/url", "/settings/write_url"] {
+                if let Some(Json::String(url)) = database.pointer_mut(setting)
+                    && let Some(explicit) = with_former_ssl_mode(url)
+                {
+                    *url = explicit;
+                }
+            }
+            let body = keyring.seal_json(&place, &database)?;
+            self.query("UPDATE records SET body = $1 WHERE kind = $2 AND id = $3", params![body, KIND, &id]).await?;
+        }
+        Ok(())
+    }
+}
+
+/// `url` with format 1's default mode written out, or `None` if it did not rely on that default.
+fn with_former_ssl_mode(url: &str) -> Option<String> {
+    let url = url.trim();
+    let parsed = Url::parse(url).ok()?;
+    let mode = match parsed.scheme() {
+        "sqlite" | "sqlite3" => return None,
+        // Oracle cannot be asked whether it offers TLS, so there was none.
+        "oracle" => "disable",
+        _ => "prefer",
+    };
+    let sets_mode = |name: &str| name.eq_ignore_ascii_case("sslmode") || name.eq_ignore_ascii_case("sslrootcert");
+    if parsed.query_pairs().any(|(name, _)| sets_mode(&name)) {
+        return None;
+    }
+    let separator = if parsed.query().is_some() { '&' } else { '?' };
+    Some(format!("{url}{separator}sslmode={mode}"))
 }
 
 fn headless() -> Error {
     Error::Damaged("its table sqlgate_store is empty".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_url_that_relied_on_the_default_gains_a_mode() {
+        for (url, explicit) in [
+            (" postgres://app:p%40@db/shop\n", Some("postgres://app:p%40@db/shop?sslmode=prefer")),
+            ("firebird://app@db//a.fdb?role=r", Some("firebird://app@db//a.fdb?role=r&sslmode=prefer")),
+            ("Oracle://app@db/shop", Some("Oracle://app@db/shop?sslmode=disable")),
+            ("mysql://app@db/shop?SSLMODE=require", None),
+            ("postgres://app@db/shop?sslrootcert=system", None),
+            ("sqlite:shop.db", None),
+        ] {
+            assert_eq!(with_former_ssl_mode(url).as_deref(), explicit);
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::approvals::{intent_place, state_place};
+use crate::approvals::{intent_place, receipt_place, state_place};
 use crate::keyring::Keyring;
 use crate::sql::{Tx, params};
 use crate::{Result, random_hex, records};
@@ -11,10 +11,11 @@ use crate::{Result, random_hex, records};
 type Place = fn(&str, &str) -> String;
 
 /// Each column that may be sealed: its table, its name, that further column, and its place.
-const SEALED: [(&str, &str, &str, Place); 4] = [
+const SEALED: [(&str, &str, &str, Place); 5] = [
     ("records", "body", "kind", |id, kind| records::place(kind, id)),
     ("approvals", "state", "status", state_place),
     ("intents", "intent", "id", |id, _| intent_place(id)),
+    ("receipts", "receipt", "id", |id, _| receipt_place(id)),
     ("outbox", "body", "endpoint", |id, _| id.into()),
 ];
 

@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use sqlgate_engines::Finding;
+
 use crate::keyring::Keyring;
 use crate::master_key::{self, MasterKey};
 use crate::migrate::{FORMAT, Header};
@@ -73,6 +75,7 @@ impl Store {
         }
         let header = tx.header().await?;
         let keyring = Arc::new(master_key.unlock(&header.keyring)?);
+        tx.migrate_sealed(format, &keyring).await?;
         tx.commit().await?;
         let chain = rand::random_range(1..i64::MAX);
         Ok(Self(Arc::new(Shared { pool, keyring, master_key, identity: header.identity, chain })))
@@ -125,6 +128,14 @@ impl Store {
         match &self.0.pool.backend {
             Backend::Sqlite(path) => Some(path),
             Backend::Postgres(_) => None,
+        }
+    }
+
+    /// A warning if the store is in PostgreSQL, and the connection to it could be read or changed on the way.
+    pub fn transport_finding(&self) -> Option<Finding> {
+        match &self.0.pool.backend {
+            Backend::Sqlite(_) => None,
+            Backend::Postgres(target) => target.address.transport_finding(),
         }
     }
 

@@ -166,9 +166,9 @@ pub(super) async fn server(session: &mut Session) -> Result<Server> {
 pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
     let login = dictionary::single(session, LOGIN).await?;
     let advice = "Use a login of its own, and GRANT it only what its keys need.";
-    let mut findings = Vec::from_iter(session.endpoint.transport_finding(session.wire.is_encrypted()));
-    // Nothing can be verified here, and nothing need be: only a server that knows the login can derive the key.
-    findings.retain(|_| !session.wire.is_encrypted());
+    let transport = session.endpoint.transport_finding(session.wire.is_encrypted());
+    let demand = "Put sslmode=require in the URL, and set the server's WireCrypt to Enabled or Required.";
+    let mut findings = Vec::from_iter(transport.map(|finding| Finding { advice: demand.into(), ..finding }));
     if login.flag(1) {
         findings.push(Finding::warning(format!("The login {} is a superuser of the database", login.text(0)), advice));
     } else if login.flag(2) {

@@ -11,10 +11,13 @@ use super::{Session, catalog};
 use crate::driver::{Access, Connection, Connector};
 use crate::endpoint::{Endpoint, Target};
 use crate::error::{Error, Result};
-use crate::tls::SslMode;
+use crate::tls::{SslMode, TlsRules};
+
+/// Firebird has no certificates, and needs none: only a server that knows the login can derive the wire's key.
+const TLS: TlsRules = TlsRules { verified_mode: SslMode::Require, ..TlsRules::USUAL };
 
 pub(super) fn connector(target: Target<'_>, _: Access) -> Result<Box<dyn Connector>> {
-    let endpoint = Endpoint::parse(target, 3050, &["role"])?;
+    let endpoint = Endpoint::parse(target, 3050, &["role"], TLS)?;
     if endpoint.user.is_empty() || endpoint.database.is_empty() {
         return Err(Error::settings("The database URL must name a user and a database")
             .hint("Write it as firebird://user:password@host:3050//path/file.fdb, or with an alias after the port."));

@@ -12,6 +12,7 @@ use crate::dictionary::Record;
 use crate::driver::{Access, Connection, Connector};
 use crate::endpoint::{Endpoint, Target};
 use crate::error::{Error, Result};
+use crate::tls::TlsRules;
 
 /// Modes under which the server would read a rendered statement otherwise than the compiler meant it, with the
 /// combinations that would turn them on again.
@@ -44,7 +45,7 @@ pub(super) const OUTSIDE_KEYS: &str = "outside_foreign_keys";
 const FACTS: &str = "SELECT @@hostname, @@port, @@version, DATABASE(), @@lower_case_table_names, @@sql_mode";
 
 pub(super) fn connector(target: Target<'_>, access: Access) -> Result<Box<dyn Connector>> {
-    let endpoint = Endpoint::parse(target, 3306, &[OUTSIDE_KEYS])?;
+    let endpoint = Endpoint::parse(target, 3306, &[OUTSIDE_KEYS], TlsRules::USUAL)?;
     if endpoint.options.get(OUTSIDE_KEYS).is_some_and(|value| value != "none") {
         return Err(Error::settings(format!("The option {OUTSIDE_KEYS} can only be none")));
     }

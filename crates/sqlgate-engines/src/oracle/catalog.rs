@@ -210,8 +210,7 @@ pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
     let login = dictionary::single(session, LOGIN).await?;
     let (name, advice) = (login.text(0), "Use a login with CREATE SESSION, and READ on the tables that its keys need.");
     let encrypted = connect::is_encrypted(&session.endpoint);
-    // With TLS the driver always verifies the server.
-    let mut findings = Vec::from_iter(session.endpoint.transport_finding(encrypted).filter(|_| !encrypted));
+    let mut findings = Vec::from_iter(session.endpoint.transport_finding(encrypted));
     if login.flag(1) || login.flag(2) {
         findings
             .push(Finding::warning(format!("The login {name} is a superuser: it has DBA or ANY privileges"), advice));

@@ -14,9 +14,12 @@ use crate::blocking;
 use crate::driver::{Access, Connection, Connector};
 use crate::endpoint::{Endpoint, Target};
 use crate::error::{Error, Result};
-use crate::tls::SslMode;
+use crate::tls::{SslMode, TlsRules, WITHOUT_ENCRYPTION};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Whenever the driver uses TLS, it checks the CA and the host name.
+const TLS: TlsRules = TlsRules { verified_mode: SslMode::Require, ..TlsRules::USUAL };
 
 /// In the database's own zone, a `TIMESTAMP WITH LOCAL TIME ZONE` reads as it is stored. Zoned timestamps are bound as
 /// text, since the driver cannot bind an offset.
@@ -25,7 +28,7 @@ const SETTINGS: &str = "ALTER SESSION SET TIME_ZONE = DBTIMEZONE NLS_NUMERIC_CHA
 const INSTANCE: &str = "SELECT TO_NUMBER(SYS_CONTEXT('USERENV', 'INSTANCE')) FROM sys.dual";
 
 pub(super) fn connector(target: Target<'_>, _: Access) -> Result<Box<dyn Connector>> {
-    let endpoint = Endpoint::parse(target, 1521, &[])?;
+    let endpoint = Endpoint::parse(target, 1521, &[], TLS)?;
     let password = endpoint.password.as_deref().unwrap_or("");
     if endpoint.user.is_empty() || password.is_empty() {
         return Err(incomplete());
@@ -89,7 +92,12 @@ impl Connector for Oracle {
 }
 
 fn open(endpoint: Arc<Endpoint>, config: Config) -> Result<Session> {
-    let connection = log_in(&config)?;
+    let connection = log_in(&config).map_err(|error| match error.code {
+        None if is_encrypted(&endpoint) => error.hint(format!(
+            "The port must be a TCPS listener's, and ca_file must hold its CA if that is private. {WITHOUT_ENCRYPTION}"
+        )),
+        _ => error,
+    })?;
     connection.set_module("sqlgate")?;
     connection.execute(SETTINGS, &[])?;
     let instance: u32 = connection.query_row(INSTANCE, &[])?.get(0)?;
@@ -147,13 +155,15 @@ mod tests {
     fn string_of(url: &str) -> Result<String> {
         let target = Target { url, password: None, ca_file: None, base_dir: Path::new("") };
         connector(target, Access::Read)?;
-        connect_string(&Endpoint::parse(target, 1521, &[])?)
+        connect_string(&Endpoint::parse(target, 1521, &[], TLS)?)
     }
 
     #[test]
     fn a_url_becomes_an_easy_connect_string() {
         assert_eq!(string_of("oracle://u:p@localhost/FREEPDB1").unwrap(), "tcp://localhost:1521/FREEPDB1");
         assert_eq!(string_of("oracle://u:p@[::1]:2484/a.b?sslmode=require").unwrap(), "tcps://[::1]:2484/a.b");
+        assert_eq!(string_of("oracle://u:p@db.invalid:2484/a").unwrap(), "tcps://db.invalid:2484/a");
+        assert_eq!(string_of("oracle://u:p@db.invalid/a?sslmode=disable").unwrap(), "tcp://db.invalid:1521/a");
         assert_eq!(string_of("oracle://u:p@localhost/a)(SERVER=x").unwrap_err(), incomplete());
         assert_eq!(string_of("oracle://u@localhost/a").unwrap_err(), incomplete());
     }

@@ -9,13 +9,15 @@ use rustls::pki_types::CertificateDer;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 
+use crate::driver::Finding;
 use crate::endpoint::{Endpoint, Target};
 use crate::error::{Error, Result};
 use crate::socket;
-use crate::tls::SslMode;
+use crate::tls::{SslMode, TlsRules};
 
 const DEFAULT_PORT: u16 = 5432;
 const OPTIONS: &[&str] = &["application_name", "channel_binding", "connect_timeout", "options"];
+const TLS: TlsRules = TlsRules { mode_variable: Some("PGSSLMODE"), channel_binding: true, ..TlsRules::USUAL };
 
 pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
@@ -43,7 +45,7 @@ impl PostgresAddress {
     }
 
     pub(super) fn parse(target: Target<'_>) -> Result<Self> {
-        let mut endpoint = Endpoint::parse(target, DEFAULT_PORT, OPTIONS)?;
+        let mut endpoint = Endpoint::parse(target, DEFAULT_PORT, OPTIONS, TLS)?;
         // libpq's defaults.
         if endpoint.user.is_empty() {
             endpoint.user = std::env::var("USER").or_else(|_| std::env::var("USERNAME")).map_err(|_| {
@@ -74,6 +76,11 @@ impl PostgresAddress {
     /// The URL's `options`, for the start-up message.
     pub fn options(&self) -> Option<&str> {
         self.endpoint.options.get("options").map(String::as_str)
+    }
+
+    /// A warning if the URL lets someone on the network pose as the server.
+    pub fn transport_finding(&self) -> Option<Finding> {
+        self.endpoint.transport_finding(self.endpoint.tls.mode > SslMode::Disable)
     }
 
     /// A stream that is ready for the start-up message.
@@ -109,14 +116,9 @@ impl PostgresAddress {
             b'N' => return Err(socket::no_tls()),
             _ => return Err(super::wire::not_postgres()),
         }
-        match socket::secure(socket, &self.endpoint).await {
-            Ok(stream) => {
-                let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first).cloned();
-                Ok(Transport { stream: Box::new(stream), peer, certificate })
-            }
-            Err(_) if tls.mode == SslMode::Prefer => plain(self.dial(peer).await?),
-            Err(error) => Err(error),
-        }
+        let stream = socket::secure(socket, &self.endpoint).await?;
+        let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first).cloned();
+        Ok(Transport { stream: Box::new(stream), peer, certificate })
     }
 
     async fn dial(&self, peer: Option<SocketAddr>) -> Result<TcpStream> {

@@ -10,12 +10,12 @@ use tokio_util::compat::TokioAsyncReadCompatExt;
 
 use super::errors::quietly;
 use super::meter::{Allowance, Metered};
+use super::transport::Transport;
 use super::{Client, Session, catalog, read};
 use crate::driver::{Access, Connection, Connector};
 use crate::endpoint::{Endpoint, Target};
 use crate::error::{Error, Result};
-use crate::socket;
-use crate::tls::SslMode;
+use crate::tls::{SslMode, Tls, TlsRules, is_local_host};
 
 /// The ANSI options are those of every current client. Without `XACT_ABORT` an error can leave half a write open.
 const OPTIONS: &str = "SET QUOTED_IDENTIFIER, ANSI_NULLS, ANSI_PADDING, ANSI_WARNINGS, CONCAT_NULL_YIELDS_NULL, \
@@ -25,7 +25,7 @@ const OPTIONS: &str = "SET QUOTED_IDENTIFIER, ANSI_NULLS, ANSI_PADDING, ANSI_WAR
 const CERTIFICATE_NAME: &str = "hostname_in_certificate";
 
 pub(super) fn connector(target: Target<'_>, access: Access) -> Result<Box<dyn Connector>> {
-    let endpoint = Endpoint::parse(target, 1433, &[CERTIFICATE_NAME])?;
+    let endpoint = Endpoint::parse(target, 1433, &[CERTIFICATE_NAME], TlsRules::USUAL)?;
     if endpoint.user.is_empty() {
         return Err(Error::settings("The database URL names no user")
             .hint("Write it as sqlserver://user:password@host:1433/database."));
@@ -59,49 +59,46 @@ impl Connector for SqlServer {
 impl SqlServer {
     /// Returns the client and whether it encrypts.
     async fn log_in(&self, allowance: &Allowance) -> Result<(Client, bool)> {
-        let mode = self.endpoint.tls.mode;
-        let (mut host, mut port) = (self.endpoint.host.clone(), self.endpoint.port);
-        let (mut encrypted, mut routed) = (mode > SslMode::Disable, false);
+        let Endpoint { host, port, tls, options, names_ssl_mode, .. } = &*self.endpoint;
+        let mut host = host.clone();
+        let mut port = *port;
+        let mut tls = tls.clone();
+        let mut routed = false;
         loop {
-            let socket =
-                Metered { socket: socket::connect((host.as_str(), port)).await?, allowance: allowance.clone() };
-            match Client::connect(self.config(&host, encrypted), socket.compat()).await {
+            let certificate_name = options.get(CERTIFICATE_NAME).unwrap_or(&host);
+            let socket = Transport::open(&host, port, &tls, certificate_name).await?;
+            let encrypted = socket.is_encrypted();
+            let socket = Metered { socket, allowance: allowance.clone() };
+            match Client::connect(self.config(&host), socket.compat()).await {
                 Ok(client) => return Ok((client, encrypted)),
                 // Azure's gateway sends each client on to the node that has its database.
                 Err(TdsError::Routing { host: next, port: next_port }) if !routed => {
-                    (host, port, routed) = (next.split('\\').next().unwrap_or(&next).to_owned(), next_port, true);
+                    host = next.split('\\').next().unwrap_or(&next).to_owned();
+                    port = next_port;
+                    routed = true;
+                    // The default for loopback must not follow a tunnel's server out onto the network.
+                    if !names_ssl_mode && !tls.verifies && !is_local_host(&host) {
+                        tls = Tls::new(SslMode::VerifyFull, None, TlsRules::USUAL)?;
+                    }
                 }
-                Err(TdsError::Tls(_) | TdsError::Protocol(_) | TdsError::Io { .. })
-                    if encrypted && mode == SslMode::Prefer =>
-                {
-                    encrypted = false;
-                }
-                Err(TdsError::Protocol(words)) if words.contains("encryption level") => return Err(socket::no_tls()),
                 Err(error) => return Err(error.into()),
             }
         }
     }
 
-    fn config(&self, host: &str, encrypted: bool) -> Config {
-        let Endpoint { user, password, database, tls, options, .. } = &*self.endpoint;
+    fn config(&self, host: &str) -> Config {
+        let Endpoint { user, password, database, .. } = &*self.endpoint;
         let mut config = Config::new();
         config.host(host);
         config.application_name("sqlgate");
         config.authentication(AuthMethod::sql_server(user, password.as_deref().unwrap_or("")));
-        config.encryption(if encrypted { EncryptionLevel::Required } else { EncryptionLevel::NotSupported });
+        // The transport has seen to that.
+        config.encryption(EncryptionLevel::NotSupported);
         // The pool has the deadlines.
         config.handshake_timeout(None);
         config.command_timeout(None);
         if !database.is_empty() {
             config.database(database);
-        }
-        match &tls.ca_file {
-            _ if tls.mode < SslMode::VerifyCa => config.trust_cert(),
-            Some(file) => config.trust_cert_ca(file.display()),
-            None => {}
-        }
-        if let Some(name) = options.get(CERTIFICATE_NAME) {
-            config.hostname_in_certificate(name);
         }
         config
     }

@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::TcpStream;
+
+use super::transport::Transport;
 
 /// The bytes that may still be read.
 #[derive(Clone)]
@@ -29,7 +30,7 @@ impl Allowance {
 }
 
 pub(super) struct Metered {
-    pub socket: TcpStream,
+    pub socket: Transport,
     pub allowance: Allowance,
 }
 

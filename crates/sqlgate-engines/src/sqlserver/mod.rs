@@ -6,6 +6,7 @@ mod errors;
 mod meter;
 mod money;
 mod read;
+mod transport;
 mod values;
 mod write;
 

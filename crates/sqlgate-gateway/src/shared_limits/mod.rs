@@ -1,6 +1,7 @@
 //! Rate and concurrency limits that several nodes share, on Redis or Valkey. A call costs one round trip. Its place is
 //! a lease that this process keeps renewing, so the places of a node that dies come free by themselves.
 
+mod address;
 mod keeper;
 
 use std::collections::HashMap;
@@ -9,14 +10,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use redis::aio::MultiplexedConnection;
-use redis::io::tcp::TcpSettings;
-use redis::{Client, IntoConnectionInfo, Script};
+use redis::{Client, Script};
 use sha2::{Digest, Sha256};
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
+pub use self::address::RedisUrl;
 use crate::limits::{busy, over_rate};
-use crate::settings::{InvalidSetting, Policy, Secret};
+use crate::settings::{InvalidSetting, Policy};
 use crate::{Gateway, ToolError};
 
 const LEASE_MILLIS: u64 = 10_000;
@@ -24,26 +25,6 @@ const MINUTE_MICROS: u32 = 60_000_000;
 
 /// How soon a call that found no place asks again.
 const RETRY: Duration = Duration::from_millis(20);
-
-/// Where Redis is, and how to log in. It prints without its password.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize)]
-#[serde(transparent)]
-pub struct RedisUrl(pub Secret);
-
-impl RedisUrl {
-    /// Checks the URL. It makes no connection.
-    pub fn check(&self) -> Result<(), InvalidSetting> {
-        self.client().map(drop)
-    }
-
-    fn client(&self) -> Result<Client, InvalidSetting> {
-        let advice = "must be a URL such as redis://:password@host:6379/0, or rediss:// for TLS. \
-            Percent-encode @ : / ? # % in the password.";
-        let address = self.0.expose().trim().into_connection_info();
-        let address = address.map(|address| address.set_tcp_settings(TcpSettings::default().set_nodelay(true)));
-        address.and_then(Client::open).map_err(|_| InvalidSetting::new("redis", advice))
-    }
-}
 
 /// The connection, or why there is none. `None` until the first attempt has ended.
 type Link = Option<Result<MultiplexedConnection, String>>;
@@ -82,6 +63,11 @@ impl SharedLimits {
             leases: Mutex::default(),
             ended: Notify::new(),
         }))
+    }
+
+    /// Whether the connection leaves this machine without encryption.
+    pub fn is_exposed(&self) -> bool {
+        address::is_exposed(self.client.get_connection_info())
     }
 
     /// Counts a call of `whose`, and waits for a place until `deadline`.

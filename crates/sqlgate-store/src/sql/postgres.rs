@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 /// Where the server is and how to log in. The URL is read exactly as a database's is.
 pub(crate) struct Target {
-    address: PostgresAddress,
+    pub address: PostgresAddress,
     login: Config,
 }
 

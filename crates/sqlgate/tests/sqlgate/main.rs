@@ -5,6 +5,7 @@
 mod admin;
 mod cli;
 mod clients;
+mod connections;
 mod console;
 mod custom;
 mod discovery;

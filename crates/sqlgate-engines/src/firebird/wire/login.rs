@@ -6,7 +6,7 @@ use super::{Response, Wire, malformed, op};
 use crate::endpoint::Endpoint;
 use crate::error::{Error, Result};
 use crate::socket;
-use crate::tls::SslMode;
+use crate::tls::{SslMode, WITHOUT_ENCRYPTION};
 
 const PROTOCOLS: [u32; 4] = [13, 15, 16, 17];
 const FIREBIRD_PROTOCOL: u32 = 0xffff_8000;
@@ -17,6 +17,8 @@ const BATCH_SEND: u32 = 3;
 const FIRST_PLUGIN: &str = "Srp256";
 /// Best first.
 const CIPHERS: [&str; 3] = ["ChaCha64", "ChaCha", "Arc4"];
+/// The error of a server whose `WireCrypt` setting does not go with the client's.
+const WIRE_CRYPT_MISMATCH: &str = "335545064";
 
 /// Tags of the connect request's identification.
 mod identity {
@@ -60,7 +62,10 @@ impl Wire {
         let mut wire = Self { link, protocol: 0, database: 0, statement: 0, transaction: None, due: 0, ignored: 0 };
         let (plugin, srp) = (FIRST_PLUGIN.into(), Srp::new().ok_or_else(malformed)?);
         let mut login = Login { endpoint, plugin, srp, session_key: Vec::new(), keys: Vec::new() };
-        let (conditional, answer) = wire.connect(&mut login).await?;
+        let (conditional, answer) = wire.connect(&mut login).await.map_err(|error| match error.code.as_deref() {
+            Some(WIRE_CRYPT_MISMATCH) if endpoint.tls.mode >= SslMode::Require => no_encryption(),
+            _ => error,
+        })?;
         // A server that will encrypt takes the proof first. Any other takes it with the attachment.
         if conditional {
             wire.continue_login(&login, &answer);
@@ -69,7 +74,7 @@ impl Wire {
             wire.encrypt(&login).await?;
         }
         if endpoint.tls.mode >= SslMode::Require && !wire.is_encrypted() {
-            return Err(Error::unavailable("The server does not offer wire encryption, which sslmode demands"));
+            return Err(no_encryption());
         }
         let options = login.attach_options(Some(&answer).filter(|_| !conditional))?;
         wire.request(op::ATTACH, 0).put_field(&endpoint.database).put_field(options);
@@ -147,6 +152,11 @@ impl Wire {
         self.link.encrypt(sending, receiving);
         self.call().await.map(drop)
     }
+}
+
+fn no_encryption() -> Error {
+    Error::unavailable("The server does not offer wire encryption, which this connection demands")
+        .hint(format!("Set WireCrypt = Enabled in its firebird.conf. {WITHOUT_ENCRYPTION}"))
 }
 
 impl Login<'_> {

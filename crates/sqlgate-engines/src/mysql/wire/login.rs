@@ -36,14 +36,7 @@ const CACHE_MISS: u8 = 0x04;
 
 impl Wire {
     pub async fn open(endpoint: &Endpoint) -> Result<Self> {
-        match Self::open_with(endpoint, endpoint.tls.mode).await? {
-            Some(wire) => Ok(wire),
-            None => Self::open_with(endpoint, SslMode::Disable).await?.ok_or_else(malformed),
-        }
-    }
-
-    /// `None` if TLS was only preferred, and failed.
-    async fn open_with(endpoint: &Endpoint, mode: SslMode) -> Result<Option<Self>> {
+        let mode = endpoint.tls.mode;
         let mut packets = Packets::new(Either::Left(socket::connect((endpoint.host.as_str(), endpoint.port)).await?));
         let greeting: HandshakePacket<'_> = ParseBuf(packets.read().await?).parse(()).map_err(|_| malformed())?;
         let greeting = greeting.into_owned();
@@ -51,10 +44,7 @@ impl Wire {
         if mode > SslMode::Disable && greeting.capabilities().contains(Flags::CLIENT_SSL) {
             flags |= Flags::CLIENT_SSL;
             packets.reply(&bytes(&SslRequest::new(flags, MAX_PACKET, UTF8MB4))).await?;
-            packets = match packets.secure(endpoint).await {
-                Err(_) if mode == SslMode::Prefer => return Ok(None),
-                secured => secured?,
-            };
+            packets = packets.secure(endpoint).await?;
         } else if mode >= SslMode::Require {
             return Err(socket::no_tls());
         }
@@ -74,7 +64,7 @@ impl Wire {
         ));
         packets.reply(&response).await?;
         authenticate(&mut packets, greeting.nonce(), endpoint).await?;
-        Ok(Some(Self { packets, id: greeting.connection_id(), prepared: None, warned: false }))
+        Ok(Self { packets, id: greeting.connection_id(), prepared: None, warned: false })
     }
 }
 

@@ -12,6 +12,7 @@ use sqlgate_testkit::{Engine, PATIENCE, eventually};
 use super::mock::{CANCEL, Mock, Reply};
 use super::tokens::{chunked, collated, columns, done, error, numbers, row, texts};
 use super::{MARKER, answering, command, write_options};
+use crate::tls::SEEMINGLY_REMOTE;
 
 const ROLLBACK: &str = "IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION";
 
@@ -128,6 +129,8 @@ async fn a_server_without_tls_is_refused_unless_it_is_optional() {
     let mock = Mock::start(|_| None);
     let server = async |mode| Database::new(&Settings::new(mock.url("127.0.0.1", mode))).unwrap().server().await;
     assert!(server("sslmode=require").await.unwrap_err().message.contains("does not offer TLS"));
+    let remote = Database::new(&Settings::new(mock.url(SEEMINGLY_REMOTE, ""))).unwrap();
+    assert!(remote.server().await.unwrap_err().hint.unwrap().contains("sslmode=disable"));
     assert_eq!(server("sslmode=prefer").await.unwrap().database, "shop");
 }
 
@@ -147,6 +150,8 @@ async fn each_mode_checks_what_it_promises() {
         ("localhost", "sslmode=verify-full", Some(&wrong), false),
         ("localhost", "sslmode=verify-full", None, false),
         ("127.0.0.1", "sslmode=verify-full", Some(&right), false),
+        ("127.0.0.1", "sslmode=verify-ca", Some(&right), true),
+        (SEEMINGLY_REMOTE, "", None, false),
         ("127.0.0.1", "hostname_in_certificate=localhost", Some(&right), true),
     ];
     for (host, options, ca_file, connects) in cases {
