@@ -19,6 +19,7 @@ mod nodes;
 mod oauth;
 mod postgres;
 mod queries;
+mod released;
 mod rules;
 mod serving;
 mod sessions;

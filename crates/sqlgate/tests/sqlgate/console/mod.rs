@@ -9,7 +9,7 @@ mod members;
 mod pages;
 mod provider;
 mod sign_in;
-mod tab;
+pub mod tab;
 mod tools;
 #[cfg(unix)]
 mod webdriver;
