@@ -136,6 +136,45 @@ pub struct Table {
     pub exposes_unknown: bool,
     /// The local table that a synonym ends at. A snapshot that holds the synonym holds that table too.
     pub synonym_of: Option<TableName>,
+    /// What the engine's own row security leaves to the login that read the catalog.
+    #[serde(skip_serializing_if = "RowSecurity::is_off")]
+    pub row_security: RowSecurity,
+}
+
+/// The rows that the engine's row security admits, for each kind of statement.
+///
+/// An UPDATE or a DELETE that reads a column, as any WHERE does, is also confined to the rows of `select`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RowSecurity {
+    /// The rows that can be read.
+    pub select: AdmittedRows,
+    /// The rows that can be added.
+    pub insert: AdmittedRows,
+    /// The rows that can be changed.
+    pub update: AdmittedRows,
+    /// The rows that can be deleted.
+    pub delete: AdmittedRows,
+}
+
+impl RowSecurity {
+    /// Whether it applies to no statement of the login's.
+    pub fn is_off(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// The rows that row security lets one kind of statement reach.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AdmittedRows {
+    /// Row security does not apply to the login.
+    #[default]
+    All,
+    /// Those that a policy admits.
+    ByPolicy,
+    /// Row security applies, and no policy admits any row.
+    None,
 }
 
 /// What the catalog says of one column.

@@ -54,6 +54,7 @@
 SELECT json_build_object(
   'table', json_build_object(
     'schema', t.schema, 'name', t.name, 'kind', t.kind, 'system', t.system, 'comment', t.comment, 'exposes', t.exposes,
+    'rowSecurity', t.row_security,
     'primaryKey', coalesce(keys.primary_key, '[]'),
     'uniqueKeys', coalesce(keys.others, '[]'),
     'foreignKeys', ARRAY(

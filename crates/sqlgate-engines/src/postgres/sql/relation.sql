@@ -24,6 +24,16 @@ WITH namespace AS MATERIALIZED (
            SELECT d.description FROM pg_description d
            WHERE d.objoid = c.oid AND d.classoid = 'pg_class'::regclass AND d.objsubid = 0
          ) AS comment,
+         CASE WHEN c.relrowsecurity AND row_security_active(c.oid) THEN (
+           -- Only a permissive policy admits rows, and only if it has an expression for the command.
+           SELECT json_object_agg(command.name, CASE WHEN EXISTS (
+             SELECT FROM pg_policy p
+             WHERE p.polrelid = c.oid AND p.polpermissive AND p.polcmd::text IN (command.code, '*')
+               AND (p.polqual IS NOT NULL OR command.name = 'insert' AND p.polwithcheck IS NOT NULL)
+               AND EXISTS (SELECT FROM unnest(p.polroles) role WHERE CASE role WHEN 0 THEN true ELSE pg_has_role(role, 'USAGE') END)
+           ) THEN 'by_policy' ELSE 'none' END)
+           FROM (VALUES ('select', 'r'), ('insert', 'a'), ('update', 'w'), ('delete', 'd')) command(name, code)
+         ) ELSE '{}' END AS row_security,
          CASE WHEN c.relhasrules OR c.relhassubclass OR EXISTS (SELECT FROM pg_inherits i WHERE i.inhrelid = c.oid) THEN ARRAY(
            -- A walk that has gone up to a parent does not come down to a sibling.
            WITH RECURSIVE reached(class, oid, way) AS (

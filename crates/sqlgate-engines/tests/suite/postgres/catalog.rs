@@ -1,7 +1,7 @@
 //! The kinds of table, the privileges and the extensions that only PostgreSQL has.
 
 use serde_json::json;
-use sqlgate_compiler::schema::{TableKind, TableName};
+use sqlgate_compiler::schema::{AdmittedRows, RowSecurity, TableKind, TableName};
 use sqlgate_compiler::{Family, Type};
 use sqlgate_testkit::{Engine, on_engines};
 
@@ -14,6 +14,7 @@ on_engines!(
     a_view_over_an_opaque_function_may_expose_anything,
     a_locked_table_is_described_at_once,
     what_cannot_be_evidenced_is_unwritable,
+    row_security_is_described_for_the_login,
     privileges_hide_tables_but_not_their_links,
     the_search_path_is_followed_but_not_trusted,
 );
@@ -106,6 +107,25 @@ async fn what_cannot_be_evidenced_is_unwritable(engine: Engine) {
         assert!(fixture.table(name).await.unwritable.unwrap().contains(reason), "{name}");
     }
     assert_eq!(fixture.table("heir").await.unwritable, None);
+}
+
+async fn row_security_is_described_for_the_login(engine: Engine) {
+    let script = "CREATE TABLE closed (id int); ALTER TABLE closed ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY narrows ON closed AS RESTRICTIVE USING (true);
+        CREATE POLICY others ON closed TO pg_monitor USING (true);
+        CREATE TABLE inbox (id int); ALTER TABLE inbox ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY reads ON inbox FOR SELECT USING (id > 0); CREATE POLICY adds ON inbox WITH CHECK (true);
+        CREATE TABLE open (id int); CREATE POLICY unused ON open USING (false);
+        GRANT SELECT ON ALL TABLES IN SCHEMA public TO PUBLIC";
+    let mut fixture = Fixture::new(engine, script).await;
+    assert!(fixture.table("closed").await.row_security.is_off(), "a superuser bypasses it");
+    log_in_as(&mut fixture, "", "secret").await;
+    let none = AdmittedRows::None;
+    let closed = RowSecurity { select: none, insert: none, update: none, delete: none };
+    let inbox = RowSecurity { select: AdmittedRows::ByPolicy, insert: AdmittedRows::ByPolicy, ..closed };
+    let listed: Vec<_> = fixture.database.tables().await.unwrap().iter().map(|table| table.row_security).collect();
+    assert_eq!(listed, [closed, inbox, RowSecurity::default()]);
+    assert_eq!(fixture.table("inbox").await.row_security, inbox);
 }
 
 async fn privileges_hide_tables_but_not_their_links(engine: Engine) {
