@@ -1,7 +1,10 @@
-//! Reads and edits a key's rules table by table. The compiler decides what each rule matches, so what is shown is
-//! what the key gets.
+//! Reads and edits a key's rules table by table. The compiler decides what is shown, so that is what the key gets.
+//!
+//! An edit replaces only the rules that name what was chosen. It must not go by their effect: a rule on `staff.ssn`
+//! also hides the generated columns of `staff`, and is not theirs to replace.
 
 use serde::{Deserialize, Serialize};
+use sqlgate_compiler::authorize::{same_ignoring_case, split_name};
 use sqlgate_compiler::schema::{Column, Table};
 use sqlgate_compiler::{Grant, GrantRules, Visibility};
 
@@ -85,6 +88,13 @@ impl<'c> Picker<'c> {
         self.grant.visibility(table, column, self.catalog.snapshot())
     }
 
+    /// How the key would see a column that had no rule of its own. The picker cannot show more of it than that.
+    pub fn inherited_visibility(&self, table: &Table, column: &Column) -> Visibility {
+        let others = self.rules_without(table, column).ok().filter(|others| others != self.rules());
+        let grant = others.and_then(|others| Grant::new(others).ok());
+        grant.as_ref().unwrap_or(&self.grant).visibility(table, column, self.catalog.snapshot())
+    }
+
     /// The condition on the rows of `table`, or nothing.
     pub fn filter(&self, table: &Table) -> String {
         match self.grant.row_filters(table, self.catalog.snapshot()).collect::<Vec<_>>().as_slice() {
@@ -118,33 +128,65 @@ impl<'c> Picker<'c> {
 
     /// Replaces the rules that name a column.
     pub fn set_visibility(&mut self, table: &Table, column: &Column, visibility: Visibility) -> Result<()> {
-        let (name, snapshot) = (self.name(table, Some(column))?, self.catalog.snapshot());
-        let names_it = |rule: &String| {
-            let rules = GrantRules { deny_columns: vec![rule.clone()], ..GrantRules::default() };
-            Grant::new(rules).is_ok_and(|grant| grant.visibility(table, column, snapshot) == Visibility::Denied)
-        };
-        self.edit(|rules| {
-            rules.deny_columns.retain(|rule| !names_it(rule));
-            rules.mask_columns.retain(|rule, _| !names_it(rule));
-            match visibility {
-                Visibility::Visible => {}
-                Visibility::Masked(mask) => drop(rules.mask_columns.insert(name, mask)),
-                Visibility::Denied => rules.deny_columns.push(name),
-            }
-        })
+        let name = self.name(table, Some(column))?;
+        let mut rules = self.rules_without(table, column)?;
+        match visibility {
+            Visibility::Visible => {}
+            Visibility::Masked(mask) => drop(rules.mask_columns.insert(name, mask)),
+            Visibility::Denied => rules.deny_columns.push(name),
+        }
+        *self = Self::new(self.catalog, rules)?;
+        Ok(())
     }
 
     /// Replaces the filters of `table`. An empty one leaves none.
     pub fn set_filter(&mut self, table: &Table, filter: &str) -> Result<()> {
-        let (name, snapshot) = (self.name(table, None)?, self.catalog.snapshot());
-        self.edit(|rules| {
-            rules.row_filters.retain(|rule, filter| {
-                let rules =
-                    GrantRules { row_filters: [(rule.clone(), filter.clone())].into(), ..GrantRules::default() };
-                !Grant::new(rules).is_ok_and(|grant| grant.restricts(table, snapshot))
-            });
-            rules.row_filters.extend((!filter.trim().is_empty()).then(|| (name, filter.trim().into())));
-        })
+        let name = self.name(table, None)?;
+        let mut rules = self.rules().clone();
+        for rule in self.rules().row_filters.keys().filter(|rule| self.names_table(rule, table)) {
+            if self.names_another_table(rule, table) {
+                return Err(shared_rule(rule));
+            }
+            rules.row_filters.remove(rule);
+        }
+        rules.row_filters.extend((!filter.trim().is_empty()).then(|| (name, filter.trim().into())));
+        *self = Self::new(self.catalog, rules)?;
+        Ok(())
+    }
+
+    /// The rules less those that name `column`. Fails if one of those names another column too.
+    fn rules_without(&self, table: &Table, column: &Column) -> Result<GrantRules> {
+        let mut rules = self.rules().clone();
+        for rule in self.rules().deny_columns.iter().chain(self.rules().mask_columns.keys()) {
+            let Some((table_name, column_name)) = split_column(rule) else { continue };
+            let is_named = |it: &Column| match table.column(&column_name) {
+                Some(exact) => exact.name == it.name,
+                None => same_ignoring_case(&column_name, &it.name),
+            };
+            if !is_named(column) || !self.names_table(&table_name, table) {
+                continue;
+            }
+            let names_another_column = table.columns.iter().any(|other| other.name != column.name && is_named(other));
+            if names_another_column || self.names_another_table(&table_name, table) {
+                return Err(shared_rule(rule));
+            }
+            rules.deny_columns.retain(|denied| denied != rule);
+            rules.mask_columns.remove(rule);
+        }
+        Ok(rules)
+    }
+
+    /// Whether `name` means `table` in a column or row rule. A filter holds for no table but the ones that it names,
+    /// so the compiler is asked about one.
+    fn names_table(&self, name: &str, table: &Table) -> bool {
+        let rules = GrantRules { row_filters: [(name.into(), "1 = 1".into())].into(), ..GrantRules::default() };
+        Grant::new(rules).is_ok_and(|grant| grant.row_filters(table, self.catalog.snapshot()).count() > 0)
+    }
+
+    /// Whether `name` also means a table that differs from `table` only by letter case.
+    fn names_another_table(&self, name: &str, table: &Table) -> bool {
+        let mut namesakes = self.catalog.snapshot().named(&table.id.name).iter();
+        namesakes.any(|other| other.table.id != table.id && self.names_table(name, &other.table))
     }
 
     fn edit(&mut self, change: impl FnOnce(&mut GrantRules)) -> Result<()> {
@@ -175,4 +217,19 @@ impl<'c> Picker<'c> {
 
 fn is_wildcard(rule: &str) -> bool {
     rule.contains('*')
+}
+
+/// A column rule's table, as a rule writes it, and its column's name.
+fn split_column(rule: &str) -> Option<(String, String)> {
+    let mut parts = split_name(rule).ok()?;
+    let column = parts.pop()?;
+    Some((parts.iter().map(|part| quoted(part)).collect::<Vec<_>>().join("."), column))
+}
+
+fn shared_rule(rule: &str) -> AdminError {
+    let message = format!(
+        "the rule {rule:?} covers several names that differ only by letter case, so it cannot be changed for one of \
+         them. Write a rule for each under “Edit as text”."
+    );
+    AdminError::invalid("tables", message)
 }

@@ -241,7 +241,16 @@ impl Tables<'_> {
             Visibility::Masked(mask) => show::word(&mask),
         };
         let name = control_name(Subject::Column(table.id.clone(), column.name.clone()), &shown);
-        html!(r#"<select name="{}">{}</select>"#, name, options(&choices(VISIBILITIES), &shown))
+        let mut offered = choices(VISIBILITIES);
+        if self.follows_another_rule(table, column) {
+            offered.retain(|(value, _)| value != "visible");
+        }
+        html!(r#"<select name="{}">{}</select>"#, name, options(&offered, &shown))
+    }
+
+    /// Whether another column's rule keeps this one from being shown as it is.
+    fn follows_another_rule(&self, table: &Table, column: &Column) -> bool {
+        self.picker.inherited_visibility(table, column) != Visibility::Visible
     }
 
     fn filter(&self, table: &Table) -> Html {

@@ -1,11 +1,12 @@
 //! Databases, keys and the playground.
 
 use serde_json::json;
+use sqlgate_testkit::{Engine, TestDatabase};
 
 use super::claimed;
 use super::tab::{Page, Tab};
 use crate::shop::shop;
-use crate::support::{Client, code};
+use crate::support::{Client, Site, code};
 
 const NEW: &str = "keys/_new?database=shop";
 
@@ -86,6 +87,56 @@ async fn what_is_picked_is_what_the_key_gets() {
     assert_eq!(rotated.query("SELECT 1").await["rows"], json!([[1]]));
     admin.submit("keys/bot", &[("do", "revoke")]).await.leads_to("/keys/");
     assert_eq!(rotated.request("tools/list", json!({})).send().await.unwrap().status(), 401);
+}
+
+/// The rules that the key form on `page` holds.
+fn rules_on(page: &Page) -> toml::Table {
+    page.between(r#"id="rules""#, "</textarea>").split_once(">\n").unwrap().1.parse().unwrap()
+}
+
+#[tokio::test]
+async fn a_choice_for_a_generated_column_changes_no_other_rule() {
+    let site = shop("", "");
+    let people = "CREATE TABLE people (ssn TEXT, email TEXT, tail TEXT AS (substr(ssn, -2)));
+        INSERT INTO people VALUES ('078-05-1120', 'ada@example.com')";
+    site.sqlite("shop.db").execute_batch(people).unwrap();
+    let (server, mut admin) = claimed(&site).await;
+    let blank = admin.get(NEW).await;
+    let rules = "tables = ['people']\ndeny_columns = ['people.ssn']\nmask_columns = { 'people.email' = 'redact' }";
+    let opened = send(&mut admin, NEW, &blank, &[("rules", rules), ("toggle", &table("people").to_string())]).await;
+    let tail = json!({ "Column": [table("people"), "tail"] });
+
+    let masked = send(&mut admin, NEW, &opened, &[(&control(tail.clone(), "denied"), "null")]).await;
+    let issued = send(&mut admin, NEW, &masked, &[("do", "save"), ("name", "bot")]).await;
+    let bot = Client::new(&server.url, &issued.secret());
+    assert_eq!(bot.query("SELECT * FROM people").await["rows"], json!([["***", null]]));
+    let unmasked = send(&mut admin, NEW, &masked, &[(&control(tail, "null"), "visible")]).await;
+    assert_eq!(rules_on(&unmasked), rules_on(&opened));
+    opened.says(200, "tail TEXT Generated").says(200, "cannot be visible");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_choice_does_not_lift_the_rule_of_a_name_in_another_letter_case() {
+    let tables = r#"CREATE TABLE staff (pay int, "Pay" int);
+        CREATE TABLE "Staff" (pay int)"#;
+    let database = TestDatabase::with(Engine::Postgres, tables).await;
+    let site = Site::new(&format!("databases.shop.url = '{}'", database.url()));
+    let (_server, mut admin) = claimed(&site).await;
+    let blank = admin.get(NEW).await;
+    let staff = json!({ "schema": "public", "name": "staff" });
+    let pay = control(json!({ "Column": [staff, "pay"] }), "denied");
+    let filter = control(json!({ "Filter": staff }), "pay > 0");
+    for (rules, choice) in [
+        ("deny_columns = ['STAFF.pay']", (pay.as_str(), "visible")),
+        ("deny_columns = ['staff.PAY']", (pay.as_str(), "visible")),
+        ("row_filters = { STAFF = 'pay > 0' }", (filter.as_str(), "")),
+    ] {
+        send(&mut admin, NEW, &blank, &[("rules", rules), choice]).await.says(422, "differ only by letter case");
+    }
+    let exact = "deny_columns = ['staff.pay', 'staff.Pay', 'Staff.pay']";
+    let lifted = send(&mut admin, NEW, &blank, &[("rules", exact), (&pay, "visible")]).await;
+    assert_eq!(json!(rules_on(&lifted))["deny_columns"], json!(["staff.Pay", "Staff.pay"]));
 }
 
 #[tokio::test]
