@@ -66,6 +66,7 @@ impl<'a> Binder<'a> {
                 code if code.starts_with("resource.") => error,
                 _ => Grant::closed(),
             })?;
+            self.options.grant.check_claim_values(self.meter, filter)?;
             all = Some(self.build_for_target(filter.span).and(all, filter)?);
         }
         Ok(all)

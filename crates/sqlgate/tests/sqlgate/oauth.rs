@@ -1,7 +1,7 @@
 //! Access tokens at `/mcp`.
 
 use serde_json::{Value, json};
-use sqlgate_testkit::{Signer, TestIssuer};
+use sqlgate_testkit::{Engine, Signer, TestDatabase, TestIssuer, on_engines};
 
 use crate::admin::{Api, column};
 use crate::clients::{output, real_provider};
@@ -166,5 +166,29 @@ async fn settings_that_would_weaken_the_checks_are_refused() {
     ] {
         let ended = site(issuer, oauth, key).run(&["query", "--key", "agent", "SELECT 1"], "").await;
         assert!(ended.stderr.contains(fault) && ended.stderr.contains("line "), "{ended:?}");
+    }
+}
+
+on_engines!([sqlite, mysql, mariadb]: a_claim_that_is_not_a_number_matches_no_number);
+
+async fn a_claim_that_is_not_a_number_matches_no_number(engine: Engine) {
+    let rows = "CREATE TABLE orders (tenant INTEGER);\nINSERT INTO orders VALUES (0), (7)";
+    let database = TestDatabase::with(engine, rows).await;
+    let issuer = TestIssuer::start().await;
+    let site = Site::new(&format!(
+        "databases.shop.url = '{}'
+        keys.agent = {{ database = 'shop', tables = ['*'], row_filters.orders = 'tenant = {{{{claims.tenant}}}}' }}
+        oauth = {{ issuer = '{}', audience = '{}', grants = [{{ when = {{ email_verified = true }}, key = 'agent' }}] }}",
+        database.url(),
+        issuer.url(),
+        TestIssuer::AUDIENCE
+    ));
+    let server = site.serve().await;
+    let read = async |tenant: &str| {
+        Client::new(&server.url, &issuer.token("ann", json!({ "tenant": tenant }))).query("SELECT * FROM orders").await
+    };
+    assert_eq!(read("7").await["rows"], json!([[7]]));
+    for tenant in ["7abc", "acme", " 7"] {
+        assert_eq!(code(&read(tenant).await), "policy.missing_claim", "{tenant}");
     }
 }
