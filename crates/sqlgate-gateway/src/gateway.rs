@@ -151,12 +151,13 @@ impl Gateway {
         tokio::time::timeout(LAST_WORDS, self.tasks.wait()).await.ok();
     }
 
-    /// The tools that `caller` may use.
-    pub async fn tools(&self, caller: &Caller) -> Vec<ToolListing> {
+    /// The tools that `caller` may use. Asking counts as a call against its limits.
+    pub async fn tools(&self, caller: &Caller) -> Result<Vec<ToolListing>, ToolError> {
+        let custom = self.admitted(caller, async { Ok(caller.runnable_tools().await) }).await?;
         let key = &caller.key;
         let allowed = BUILTINS.iter().filter(|tool| key.may_call(tool.name));
         let mut listings: Vec<_> = allowed.map(|tool| tool.listing(key.source.dialect())).collect();
-        listings.extend(caller.runnable_tools().await.iter().map(|tool| tool.listing()));
-        listings
+        listings.extend(custom.iter().map(|tool| tool.listing()));
+        Ok(listings)
     }
 }

@@ -7,7 +7,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::settings::Policy;
 use crate::shared_limits::Lease;
-use crate::{Gateway, Key, ToolError};
+use crate::{Caller, Gateway, Key, ToolError};
 
 const MINUTE_NANOS: u64 = 60_000_000_000;
 
@@ -21,6 +21,17 @@ pub struct Place<'l> {
 }
 
 impl Gateway {
+    /// Admits `work` as a call of the key, for what reaches its database and is not a tool's call.
+    pub(crate) async fn admitted<T>(
+        &self,
+        caller: &Caller,
+        work: impl Future<Output = Result<T, ToolError>>,
+    ) -> Result<T, ToolError> {
+        self.admit(caller, Instant::now()).await?;
+        let _place = self.take_place(&caller.key).await?;
+        work.await
+    }
+
     /// Counts a call against its key's rate, and takes a place for it: among all the nodes' calls, if they share limits.
     pub(crate) async fn take_place<'k>(&self, key: &'k Key) -> Result<Place<'k>, ToolError> {
         let Some(shared) = &self.shared_limits else { return key.limiter.admit().await };

@@ -7,6 +7,7 @@ use std::time::Duration;
 use sqlgate_compiler::Snapshot;
 use sqlgate_compiler::schema::{Table, TableName};
 
+use super::inspection::ALL_DATABASES;
 use super::{Admin, AdminError, Permission, Result};
 use crate::Source;
 use crate::doctor::Finding;
@@ -21,6 +22,7 @@ pub struct Catalog {
     /// The database.
     pub source: Arc<Source>,
     listing: Arc<Listing>,
+    admin: Admin,
 }
 
 impl Admin {
@@ -34,13 +36,14 @@ impl Admin {
         registry.settings().databases.get(database).ok_or_else(|| AdminError::missing("database", database))?;
         let source = registry.source(database).cloned();
         let source = source.ok_or_else(|| AdminError::Conflict("the database's settings cannot be used".into()))?;
-        Ok(Catalog { listing: in_time(source.listing()).await?, source })
+        Ok(Catalog { listing: in_time(source.listing()).await?, source, admin: self.clone() })
     }
 
     /// What `sqlgate doctor` finds in the databases and, for an actor who may see them, the keys.
     pub async fn findings(&self) -> Result<Vec<Finding>> {
         self.require(Permission::DatabasesRead, "doctor")?;
         self.gateway.reload().await?;
+        let _permit = self.inspection_permit(ALL_DATABASES).await?;
         let mut findings = self.gateway.examine().await;
         findings.retain(|finding| self.actor.may(Permission::KeysRead) || !finding.subject.starts_with("keys."));
         Ok(findings)
@@ -66,6 +69,7 @@ impl Catalog {
 
     /// One table with its columns, keys and triggers, as it is this moment.
     pub async fn describe(&self, id: &TableName) -> Result<Arc<Table>> {
+        let _permit = self.admin.inspection_permit(self.source.name()).await?;
         let tables = in_time(self.source.database().describe(&[(&self.table(id)?.id).into()])).await?;
         let found = tables.into_iter().find(|table| table.id == *id).map(Arc::new);
         found.ok_or_else(|| AdminError::missing("table", &id.to_string()))

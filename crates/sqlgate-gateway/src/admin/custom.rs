@@ -187,6 +187,7 @@ impl Admin {
         let name = &seen.name;
         if self.declared_tool(name).is_none() {
             let (caller, tool) = opened(&self.gateway.registry(), name, &settings)?;
+            let _permit = self.inspection_permit(&settings.database).await?;
             tool.compile(&caller, &tool.samples()).await.map_err(|error| match error.code.split_once('.') {
                 Some(("database" | "limit", _)) => AdminError::unreachable(&error),
                 _ => sql_fault(&error).into(),

@@ -105,7 +105,9 @@ impl Admin {
     pub async fn test_database(&self, name: &str) -> Result<ConnectionTest> {
         self.require(Permission::DatabasesRead, "database.test")?;
         self.gateway.reload().await?;
-        test(name, &self.database_view(&self.gateway.registry(), name)?.settings).await
+        let settings = self.database_view(&self.gateway.registry(), name)?.settings;
+        let _permit = self.inspection_permit(name).await?;
+        test(name, &settings).await
     }
 
     /// Connects with settings that are not saved.
@@ -114,6 +116,7 @@ impl Admin {
         let settings = self.checked(settings)?;
         let detail = Some(serde_json::json!({ "url": settings.url }));
         self.gateway.record(&sqlgate_store::audit::Event { detail, ..self.event("database.test") });
+        let _permit = self.inspection_permit(UNSAVED_DATABASE).await?;
         test("new", &settings).await
     }
 

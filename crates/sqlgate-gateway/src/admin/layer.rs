@@ -10,7 +10,6 @@ use super::{Admin, AdminError, Origin, Permission, Result};
 use crate::control::stored::StoredLayer;
 use crate::semantic::Layer;
 use crate::settings::SemanticLayer;
-use crate::{Caller, Registry};
 
 /// The most faults in one refusal, and the most names in one audit event.
 const LISTED: usize = 20;
@@ -50,7 +49,7 @@ impl Admin {
         let layer = edit(&before.layer)?;
         let changed = layer.changed_since(&before.layer);
         let changed_names = names(&changed);
-        let faults = faults(&self.author(database).await?, changed).await?;
+        let faults = self.faults(database, changed).await?;
         if !faults.is_empty() {
             let more = if faults.len() > LISTED { format!("\nand {} more", faults.len() - LISTED) } else { "".into() };
             return Err(AdminError::invalid("layer", faults[..faults.len().min(LISTED)].join("\n") + &more));
@@ -72,14 +71,17 @@ impl Admin {
     /// What in a layer no longer fits the live schema.
     pub async fn layer_faults(&self, database: &str) -> Result<Vec<String>> {
         let layer = self.layer(database).await?.layer;
-        faults(&self.author(database).await?, layer).await
+        self.faults(database, layer).await
     }
 
-    async fn author(&self, database: &str) -> Result<Caller> {
+    async fn faults(&self, database: &str, layer: SemanticLayer) -> Result<Vec<String>> {
         self.gateway.reload().await?;
         let registry = self.gateway.registry();
         registry.settings().databases.get(database).ok_or_else(|| AdminError::missing("database", database))?;
-        Ok(registry.author(database)?)
+        let author = registry.author(database)?;
+        let layer = Layer::new(Arc::new(layer), author.key.source.dialect())?;
+        let _permit = self.inspection_permit(database).await?;
+        layer.faults(&author).await.map_err(|error| AdminError::unreachable(&error))
     }
 
     fn layer_view(&self, registry: &Registry, database: &str) -> Result<LayerView> {
@@ -92,11 +94,6 @@ impl Admin {
             layer: settings.layers.get(database).map(|layer| SemanticLayer::clone(layer)).unwrap_or_default(),
         })
     }
-}
-
-async fn faults(author: &Caller, layer: SemanticLayer) -> Result<Vec<String>> {
-    let layer = Layer::new(Arc::new(layer), author.key.source.dialect())?;
-    layer.faults(author).await.map_err(|error| AdminError::unreachable(&error))
 }
 
 /// The first names of each kind of entry, and how many there are in all.

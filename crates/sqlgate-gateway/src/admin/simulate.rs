@@ -41,7 +41,7 @@ pub struct Simulation {
 }
 
 impl Admin {
-    /// Compiles a statement exactly as for a call of the key.
+    /// Compiles a statement exactly as for a call of the key, and counts it against the key's limits.
     pub async fn simulate(&self, request: &SimulationRequest) -> Result<Simulation> {
         self.require(Permission::Simulate, "simulate")?;
         self.gateway.reload().await?;
@@ -55,7 +55,8 @@ impl Admin {
                 (event.key, event.database) =
                     (Some(caller.key.name.clone()), Some(caller.key.settings.database.clone()));
                 let dialect = dialect.unwrap_or(caller.key.source.dialect());
-                compile(&caller, Query { sql: &request.sql, dialect, arguments: &[] }).await
+                let query = Query { sql: &request.sql, dialect, arguments: &[] };
+                self.gateway.admitted(&caller, compile(&caller, query)).await
             }
         };
         let simulation = outcome.unwrap_or_else(|error| Simulation {

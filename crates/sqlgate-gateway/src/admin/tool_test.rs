@@ -64,8 +64,11 @@ impl Admin {
         self.gateway.record(&event.with_sql(&tool.settings.sql));
         let mut test = ToolTest { ok: true, kind: tool.kind, sql: None, result: None, evidence: None, error: None };
         let outcome = match &caller {
-            Some(caller) => run(&tool, caller, &request.arguments, &mut test).await,
-            None => tool.compile(&author, &tool.samples()).await.map(|sql| test.sql = Some(sql)),
+            Some(caller) => self.gateway.admitted(caller, run(&tool, caller, &request.arguments, &mut test)).await,
+            None => {
+                let _permit = self.inspection_permit(&tool.settings.database).await?;
+                tool.compile(&author, &tool.samples()).await.map(|sql| test.sql = Some(sql))
+            }
         };
         Ok(ToolTest { ok: outcome.is_ok(), error: outcome.err(), ..test })
     }
@@ -86,7 +89,7 @@ async fn run(
     given: &Map<String, Value>,
     test: &mut ToolTest,
 ) -> Result<(), ToolError> {
-    let (_place, arguments) = (caller.key.limiter.place().await?, tool.arguments(given)?);
+    let arguments = tool.arguments(given)?;
     test.sql = Some(tool.compile(caller, &arguments).await?);
     let query = tool.query(&arguments);
     match tool.kind {

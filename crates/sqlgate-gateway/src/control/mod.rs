@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::health::Health;
+use crate::admin::InspectionPermits;
 use crate::audit::{AuditSettings, Trail};
 use crate::identity::{Identity, OauthSettings, SignInSettings};
 use crate::monitor::TraceSettings;
@@ -55,6 +56,7 @@ pub(crate) struct Control {
     pub setup: Setup,
     pub store: Store,
     pub trail: Arc<Trail>,
+    pub inspections: InspectionPermits,
     health: Health,
     /// The store's revision that the registry reflects. Held during a reload.
     loaded: tokio::sync::Mutex<Option<i64>>,
@@ -76,6 +78,7 @@ impl Gateway {
             trail: Arc::new(Trail::new(store.clone())),
             setup,
             store,
+            inspections: InspectionPermits::default(),
             health: Health::new(),
             loaded: None.into(),
             tasks: TaskTracker::new(),

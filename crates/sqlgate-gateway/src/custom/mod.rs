@@ -1,13 +1,14 @@
 //! Custom tools: named SQL with typed parameters. A call takes the same path as an agent's own SQL, under the
 //! caller's key, with its arguments bound as values.
 
+mod list;
 mod parameter;
 mod run;
 
 use serde_json::{Map, Value, json};
 use sqlgate_compiler::{Argument, Diagnostic, Dialect, outline};
 
-pub(crate) use self::run::Runnable;
+pub(crate) use self::list::Runnable;
 use crate::settings::{InvalidSetting, ToolSettings, did_you_mean};
 use crate::tools::{BUILTINS, ToolKind, ToolListing};
 use crate::{Query, ToolError};

@@ -1,7 +1,6 @@
-//! Calls a custom tool, and finds those that a key can run.
+//! Calls a custom tool.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use sqlgate_compiler::Argument;
@@ -13,23 +12,6 @@ use crate::record::Facts;
 use crate::tools::ToolKind;
 use crate::write::{Write, explain};
 use crate::{Call, Caller, Gateway, Place, Reply, ToolError, query};
-
-/// A client waits no longer than this for its list of tools.
-const LIST_WAIT: Duration = Duration::from_secs(10);
-
-/// As long as the schema that the list was made from.
-const LIST_AGE: Duration = Duration::from_secs(1);
-
-/// The tools that a key could run at some moment. The lock lets lists that are asked for together be made once.
-#[derive(Default)]
-pub(crate) struct Runnable(tokio::sync::Mutex<Option<(Instant, Vec<Arc<CustomTool>>)>>);
-
-impl Clone for Runnable {
-    /// A key is copied for a person, whose claims may let it run other tools.
-    fn clone(&self) -> Self {
-        Self::default()
-    }
-}
 
 impl CustomTool {
     /// Compiles it for `caller` and runs nothing. Gives the SQL that the database would be sent.
@@ -92,25 +74,4 @@ fn is_about_the_statement(error: &ToolError) -> bool {
     let family = error.code.split('.').next().unwrap_or_default();
     !matches!(family, "database" | "limit" | "approval")
         && !matches!(&*error.code, "policy.broken_rule" | "policy.missing_claim")
-}
-
-impl Caller {
-    /// The custom tools that compile for this key. While that cannot be known of one, it is left out.
-    pub(crate) async fn runnable_tools(&self) -> Vec<Arc<CustomTool>> {
-        let mut found = Vec::new();
-        let find = async {
-            let (asked, mut kept) = (Instant::now(), self.key.runnable.0.lock().await);
-            if let Some((_, tools)) = kept.as_ref().filter(|(made, _)| asked < *made + LIST_AGE) {
-                return found.clone_from(tools);
-            }
-            for tool in self.key.custom_tools() {
-                if tool.compile(self, &tool.samples()).await.is_ok() {
-                    found.push(Arc::clone(tool));
-                }
-            }
-            *kept = Some((Instant::now(), found.clone()));
-        };
-        let _ = tokio::time::timeout(LIST_WAIT, find).await;
-        found
-    }
 }

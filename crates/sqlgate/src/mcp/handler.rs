@@ -103,7 +103,9 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let caller = self.caller(&context).map_err(|error| ErrorData::invalid_request(error.message, None))?;
-        Ok(ListToolsResult::with_all_items(self.gateway.tools(&caller).await.into_iter().map(tool).collect()))
+        let refused = |error: ToolError| ErrorData::internal_error(error.to_string(), Some(serde_json::json!(error)));
+        let listings = self.gateway.tools(&caller).await.map_err(refused)?;
+        Ok(ListToolsResult::with_all_items(listings.into_iter().map(tool).collect()))
     }
 
     async fn call_tool(

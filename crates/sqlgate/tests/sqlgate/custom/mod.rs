@@ -1,5 +1,6 @@
 //! Custom tools, from the configuration file and from the Admin API.
 
+mod admission;
 mod arguments;
 mod lifecycle;
 

@@ -1,0 +1,141 @@
+//! Finds the custom tools that a key can run, for `tools/list`. It reads the catalog, and opens no transaction.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use sqlgate_compiler::write::{BatchOptions, compile_batch, reached_tables};
+use sqlgate_compiler::{Options, Snapshot};
+use tokio::sync::Mutex;
+
+use super::CustomTool;
+use crate::compiling::{BUDGETS, compiling};
+use crate::query::lookups;
+use crate::tools::ToolKind;
+use crate::{Caller, Key, ToolError};
+
+/// A client waits no longer than this for its list of tools.
+const LIST_WAIT: Duration = Duration::from_secs(10);
+
+/// As long as the schema that the list was made from.
+const LIST_AGE: Duration = Duration::from_secs(1);
+
+/// A key's recent lists, shared by the people who use it. A missing claim closes a table, so there is one list for
+/// each set of claims' names. The lock lets lists that are asked for together be made once.
+#[derive(Clone, Default)]
+pub(crate) struct Runnable(Arc<Mutex<HashMap<Vec<String>, List>>>);
+
+struct List {
+    made: Instant,
+    tools: Vec<Arc<CustomTool>>,
+}
+
+impl Caller {
+    /// The custom tools that compile for this key. While that cannot be known of one, it is left out.
+    pub(crate) async fn runnable_tools(&self) -> Vec<Arc<CustomTool>> {
+        let asked = Instant::now();
+        let claims = self.key.person.iter().flat_map(|person| &person.claims);
+        let claim_names: Vec<_> = claims.map(|claim| claim.name.clone()).collect();
+        let mut found = Vec::new();
+        let find = async {
+            let mut lists = self.key.runnable.0.lock().await;
+            lists.retain(|_, list| asked < list.made + LIST_AGE);
+            if let Some(list) = lists.get(&claim_names) {
+                return found.clone_from(&list.tools);
+            }
+            let schema = schema_for_writes(&self.key).await.unwrap_or_default();
+            for tool in self.key.custom_tools() {
+                let compiles = match (tool.kind, &schema) {
+                    (ToolKind::Query, _) => tool.compile(self, &tool.samples()).await.is_ok(),
+                    (ToolKind::Dml, Some(schema)) => write_compiles(&self.key, tool, schema).await,
+                    (ToolKind::Dml, None) => false,
+                };
+                found.extend(compiles.then(|| Arc::clone(tool)));
+            }
+            lists.insert(claim_names, List { made: Instant::now(), tools: found.clone() });
+        };
+        let _ = tokio::time::timeout(LIST_WAIT, find).await;
+        found
+    }
+}
+
+/// The tables that all of a key's writing tools need, unless it has no such tool. They are not taken from the cache
+/// for queries, which may lack the foreign keys that point to a table.
+async fn schema_for_writes(key: &Key) -> Result<Option<Arc<Snapshot>>, ToolError> {
+    let tools: Vec<_> = key.custom_tools().filter(|tool| tool.kind == ToolKind::Dml).collect();
+    if tools.is_empty() || key.settings.write_tables.is_empty() {
+        return Ok(None);
+    }
+    let mut known = BTreeSet::from_iter(key.rule_tables.iter().cloned());
+    for tool in tools {
+        known.extend(lookups(tool.query(&[])).await.unwrap_or_default());
+    }
+    let (_share, _) = key.share_of_pool().await?;
+    let cached = key.source.schema.covering(&[], Instant::now()).await?;
+    let mut snapshot = Snapshot::new(cached.snapshot.server.clone(), []);
+    let mut wanted: Vec<_> = known.iter().cloned().collect();
+    while !wanted.is_empty() {
+        snapshot = snapshot.with(key.source.database().describe(&wanted).await?);
+        wanted = reached_tables(&snapshot, &key.grant);
+        wanted.retain(|lookup| known.insert(lookup.clone()));
+    }
+    Ok(Some(Arc::new(snapshot)))
+}
+
+async fn write_compiles(key: &Arc<Key>, tool: &Arc<CustomTool>, schema: &Arc<Snapshot>) -> bool {
+    let bytes = tool.settings.sql.len();
+    let key = Arc::clone(key);
+    let tool = Arc::clone(tool);
+    let schema = Arc::clone(schema);
+    let compile = move || {
+        let arguments = tool.samples();
+        let options = Options {
+            source: tool.dialect,
+            snapshot: Some(&*schema),
+            row_cap: Some(key.policy.max_affected_rows),
+            arguments: &arguments,
+            budgets: &BUDGETS,
+            ..Options::new(key.source.dialect(), &key.grant)
+        };
+        let writes = BatchOptions { allow_full_table: key.policy.allow_full_table_writes, clock: &[] };
+        Ok(compile_batch(&tool.settings.sql, &options, writes).is_ok())
+    };
+    compiling(bytes, compile).await.unwrap_or(false)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::identity::Person;
+    use crate::settings::{DatabaseSettings, KeyRecord, KeySettings, Settings, ToolRecord, ToolSettings};
+    use crate::{Credential, Gateway};
+
+    #[tokio::test]
+    async fn one_person_s_list_serves_the_next() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("shop.db");
+        rusqlite::Connection::open(&file).unwrap().execute_batch("CREATE TABLE item (id)").unwrap();
+        let tool = ToolSettings {
+            database: "shop".into(),
+            description: "Items".into(),
+            sql: "SELECT id FROM item".into(),
+            ..ToolSettings::default()
+        };
+        let gateway = Gateway::new(Settings {
+            databases: [("shop".into(), DatabaseSettings::new(format!("sqlite:{}", file.display())))].into(),
+            keys: vec![KeyRecord::new("agent", None, KeySettings::read_all("shop"))],
+            tools: [("items".into(), ToolRecord::published(tool))].into(),
+            ..Settings::default()
+        })
+        .unwrap();
+        let key = gateway.authenticate(&Credential::Named("agent".into())).unwrap().key;
+        let person = |name| Caller { key: gateway.identity.people.key(&key, Person::new(name, None)) };
+        assert_eq!(person("ann").runnable_tools().await.len(), 1);
+
+        // The kept list is emptied and kept from ageing, so that it can be told from a new one.
+        for list in key.runnable.0.lock().await.values_mut() {
+            *list = List { made: Instant::now() + Duration::from_hours(1), tools: Vec::new() };
+        }
+        assert_eq!(person("bo").runnable_tools().await.len(), 0);
+    }
+}
