@@ -5,7 +5,7 @@ use serde::Serialize;
 use sqlgate_store::Conn;
 use utoipa::ToSchema;
 
-use super::{Admin, AdminError, Change, Origin, Page, Paging, Permission, Result};
+use super::{Admin, AdminError, Change, Origin, Page, Paging, Permission, Result, Versioned};
 use crate::control::stored::{StoredRevision, StoredTool};
 use crate::custom::{CustomTool, check_name, check_sizes, sql_fault};
 use crate::settings::ToolSettings;
@@ -233,6 +233,7 @@ impl Admin {
         }
         let tool = stored(&mut change.tx, name).await?;
         describe(&mut change, &tool);
+        self.require_version("tool", &self.tool_view(tool.clone()).version())?;
         Ok((change, tool))
     }
 

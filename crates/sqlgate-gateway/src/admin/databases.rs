@@ -7,7 +7,8 @@ use serde::Serialize;
 use sqlgate_engines::Database;
 use utoipa::ToSchema;
 
-use super::{Admin, AdminError, Change, Origin, Page, Paging, Permission, Result, check_name};
+use super::inspection::UNSAVED_DATABASE;
+use super::{Admin, AdminError, Change, Origin, Page, Paging, Permission, Result, check_name, version_of};
 use crate::Registry;
 use crate::control::stored::{StoredDatabase, StoredLayer};
 use crate::doctor::Finding;
@@ -28,6 +29,9 @@ pub struct DatabaseView {
     pub fault: Option<String>,
     /// How it is reached.
     pub settings: DatabaseSettings,
+    /// Its version covers the passwords, so the digest is keyed and cannot be used to guess them.
+    #[serde(skip)]
+    pub(super) keyed_version: String,
 }
 
 /// What came of connecting to a database.
@@ -124,6 +128,7 @@ impl Admin {
         let mut change = self.begin(Permission::DatabasesWrite, action).await?;
         let view = self.database_view(&change.registry, name)?;
         change.event().database = Some(view.name);
+        self.require_version("database", &view.keyed_version)?;
         match view.origin {
             Origin::File => Err(AdminError::declared("database", name)),
             Origin::Store => Ok((change, view.settings)),
@@ -157,7 +162,8 @@ impl Admin {
 
     fn database_view(&self, registry: &Registry, name: &str) -> Result<DatabaseView> {
         let settings = registry.settings().databases.get(name).ok_or_else(|| AdminError::missing("database", name))?;
-        let declared = self.gateway.control()?.setup.settings.databases.contains_key(name);
+        let control = self.gateway.control()?;
+        let declared = control.setup.settings.databases.contains_key(name);
         let engine = registry.source(name).map(|source| source.dialect().name);
         Ok(DatabaseView {
             name: name.into(),
@@ -165,6 +171,7 @@ impl Admin {
             fault: engine.is_none().then(|| settings.open().err()).flatten().map(|fault| fault.to_string()),
             engine,
             settings: settings.clone(),
+            keyed_version: version_of(&(control.store.derive_key("database version"), settings.reveal())),
         })
     }
 }

@@ -23,6 +23,9 @@ pub enum AdminError {
     /// The present state does not allow it.
     #[error("{0}")]
     Conflict(String),
+    /// The thing of this kind is no longer at the version that its editor saw.
+    #[error("someone changed this {0} while you were editing it")]
+    Changed(&'static str),
     /// Something given cannot be used.
     #[error(transparent)]
     Invalid(#[from] InvalidSetting),
@@ -48,6 +51,7 @@ impl AdminError {
             Self::NotFound(_) => "admin.not_found",
             Self::ReadOnly(_) => "admin.read_only",
             Self::Conflict(_) => "admin.conflict",
+            Self::Changed(_) => "admin.changed",
             Self::Invalid(_) => "admin.invalid",
             Self::Throttled(_) => "admin.throttled",
             Self::Unavailable(_) => "admin.unavailable",

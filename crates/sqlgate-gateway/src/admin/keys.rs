@@ -7,7 +7,7 @@ use serde::Serialize;
 use sqlgate_store::{Conn, random_hex};
 use utoipa::ToSchema;
 
-use super::{Admin, AdminError, Change, Origin, Page, Paging, Permission, Result, check_name};
+use super::{Admin, AdminError, Change, Origin, Page, Paging, Permission, Result, check_name, version_of};
 use crate::control::stored::{StoredKey, StoredSecret};
 use crate::settings::{InvalidSetting, KeyRecord, KeySettings, Secret};
 
@@ -199,6 +199,7 @@ impl Admin {
         }
         let key = find(&mut change.tx, key).await?;
         describe(&mut change, &key);
+        self.require_version("key", &version_of(&key.settings))?;
         Ok((change, key))
     }
 

@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::{Admin, AdminError, Origin, Permission, Result};
+use super::{Admin, AdminError, Origin, Permission, Result, Versioned};
+use crate::Registry;
 use crate::control::stored::StoredLayer;
 use crate::semantic::Layer;
 use crate::settings::SemanticLayer;
@@ -46,6 +47,7 @@ impl Admin {
         if before.origin == Origin::File {
             return Err(AdminError::declared("semantic layer of", database));
         }
+        self.require_version("semantic layer", &before.version())?;
         let layer = edit(&before.layer)?;
         let changed = layer.changed_since(&before.layer);
         let changed_names = names(&changed);

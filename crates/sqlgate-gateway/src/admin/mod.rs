@@ -23,6 +23,7 @@ mod tokens;
 mod tool_test;
 mod tools;
 mod trial;
+mod version;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -51,6 +52,7 @@ pub use self::tokens::{IssuedToken, TokenRequest, TokenView};
 pub use self::tool_test::{ToolTest, ToolTestRequest};
 pub use self::tools::ToolView;
 pub use self::trial::Trial;
+pub use self::version::{Versioned, version_of};
 use crate::Gateway;
 use crate::control::Control;
 
@@ -63,6 +65,8 @@ pub struct Admin {
     pub gateway: Arc<Gateway>,
     /// Who acts.
     pub actor: Actor,
+    /// Set by [`Admin::expecting`].
+    expected_versions: Option<Vec<String>>,
 }
 
 /// Where something is defined.
@@ -78,7 +82,7 @@ pub enum Origin {
 impl Gateway {
     /// The services for `actor`, whom the caller has authenticated.
     pub fn admin(self: &Arc<Self>, actor: Actor) -> Admin {
-        Admin { gateway: Arc::clone(self), actor }
+        Admin { gateway: Arc::clone(self), actor, expected_versions: None }
     }
 
     pub(crate) fn control(&self) -> Result<&Control> {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::{Admin, AdminError, Permission, Result};
+use super::{Admin, AdminError, Permission, Result, version_of};
 use crate::control::stored::StoredPolicy;
 use crate::settings::{Policy, PolicyOverrides};
 
@@ -35,6 +35,7 @@ impl Admin {
     ) -> Result<PolicyView> {
         let mut change = self.begin(Permission::PolicyWrite, "policy.edit").await?;
         let StoredPolicy(before) = change.tx.get(StoredPolicy::ID).await?.unwrap_or_default();
+        self.require_version("policy", &version_of(&before))?;
         let after = edit(&before)?;
         let (old, new) = (json!(before), json!(after));
         for (name, declared) in self.gateway.control()?.declared_policy() {

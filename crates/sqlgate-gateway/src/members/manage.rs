@@ -8,7 +8,7 @@ use super::link::{self, LinkPurpose};
 use super::member::Member;
 use super::session::Session;
 use super::{ADMINISTRATOR, Link, MemberSettings, MemberView, SessionView, role, throttle};
-use crate::admin::{Admin, AdminError, Change, Page, Paging, Permission, Result, revoke_tokens_of};
+use crate::admin::{Admin, AdminError, Change, Page, Paging, Permission, Result, Versioned, revoke_tokens_of};
 
 const INVITATION_HOURS: i64 = 7 * 24;
 const RESET_HOURS: i64 = 24;
@@ -143,6 +143,7 @@ impl Admin {
         let actor = member.actor(&mut change.tx).await?;
         self.require_covering(&actor.permissions, actor.databases.as_deref(), action)?;
         change.note("member", &member.email);
+        self.require_version("member", &member.view().version())?;
         Ok((change, member))
     }
 

@@ -7,7 +7,7 @@ use sqlgate_store::{Conn, Record};
 use utoipa::ToSchema;
 
 use super::member::Member;
-use crate::admin::{Admin, AdminError, Change, Permission, Result, check_name};
+use crate::admin::{Admin, AdminError, Change, Permission, Result, Versioned, check_name};
 
 /// The role that has every permission.
 pub const ADMINISTRATOR: &str = "administrator";
@@ -128,6 +128,7 @@ impl Admin {
             return Err(AdminError::ReadOnly(format!("the role {name:?} is built in. Add one of your own instead.")));
         }
         self.require_covering(&role.settings.permissions, None, action)?;
+        self.require_version("role", &role.version())?;
         Ok((change, role.settings))
     }
 

@@ -13,6 +13,7 @@ use super::Routes;
 use super::extract::{Auth, Body, Path, Query, named};
 use super::keys::OfDatabase;
 use super::problem::{Answer, Created, Problem};
+use super::version::{VersionedAnswer, tagged};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -59,24 +60,28 @@ async fn create(Auth(admin): Auth, Body(body): Body<Map<String, Value>>) -> Crea
 /// Show a custom tool
 #[utoipa::path(get, path = "/custom-tools/{name}", tag = "custom-tools", security(("token" = ["tools:read"])),
     params(Tool), responses((status = 200, description = "The tool.", body = CustomToolView)))]
-async fn show(Auth(admin): Auth, Path(tool): Path<Tool>) -> Answer<CustomToolView> {
-    Ok(Json(admin.custom_tool(&tool.name).await?))
+async fn show(Auth(admin): Auth, Path(tool): Path<Tool>) -> VersionedAnswer<CustomToolView> {
+    Ok(tagged(admin.custom_tool(&tool.name).await?))
 }
 
 /// Replace a tool's draft
 #[utoipa::path(put, path = "/custom-tools/{name}", tag = "custom-tools", security(("token" = ["tools:write"])),
     params(Tool), request_body = ToolSettings,
     responses((status = 200, description = "The tool. What is served has not changed.", body = CustomToolView)))]
-async fn replace(Auth(admin): Auth, Path(tool): Path<Tool>, Body(new): Body<ToolSettings>) -> Answer<CustomToolView> {
-    Ok(Json(admin.edit_tool(&tool.name, |_| Ok(new)).await?))
+async fn replace(
+    Auth(admin): Auth,
+    Path(tool): Path<Tool>,
+    Body(new): Body<ToolSettings>,
+) -> VersionedAnswer<CustomToolView> {
+    Ok(tagged(admin.edit_tool(&tool.name, |_| Ok(new)).await?))
 }
 
 /// Change some of a tool's draft
 #[utoipa::path(patch, path = "/custom-tools/{name}", tag = "custom-tools", security(("token" = ["tools:write"])),
     params(Tool), request_body(content = Object, description = "A JSON merge patch of the latest text."),
     responses((status = 200, description = "The tool. What is served has not changed.", body = CustomToolView)))]
-async fn edit(Auth(admin): Auth, Path(tool): Path<Tool>, Body(patch): Body<Value>) -> Answer<CustomToolView> {
-    Ok(Json(admin.edit_tool(&tool.name, |settings| patched(settings, &patch)).await?))
+async fn edit(Auth(admin): Auth, Path(tool): Path<Tool>, Body(patch): Body<Value>) -> VersionedAnswer<CustomToolView> {
+    Ok(tagged(admin.edit_tool(&tool.name, |settings| patched(settings, &patch)).await?))
 }
 
 /// Remove a tool that no key names
@@ -91,8 +96,8 @@ async fn delete(Auth(admin): Auth, Path(tool): Path<Tool>) -> Result<StatusCode,
 #[utoipa::path(post, path = "/custom-tools/{name}/discard", tag = "custom-tools",
     security(("token" = ["tools:write"])), params(Tool),
     responses((status = 200, description = "The tool.", body = CustomToolView)))]
-async fn discard(Auth(admin): Auth, Path(tool): Path<Tool>) -> Answer<CustomToolView> {
-    Ok(Json(admin.discard_draft(&tool.name).await?))
+async fn discard(Auth(admin): Auth, Path(tool): Path<Tool>) -> VersionedAnswer<CustomToolView> {
+    Ok(tagged(admin.discard_draft(&tool.name).await?))
 }
 
 /// Try a tool's latest text
@@ -111,16 +116,16 @@ async fn test(Auth(admin): Auth, Path(tool): Path<Tool>, Body(request): Body<Too
 #[utoipa::path(post, path = "/custom-tools/{name}/publish", tag = "custom-tools",
     security(("token" = ["tools:write"])), params(Tool),
     responses((status = 200, description = "The tool.", body = CustomToolView)))]
-async fn publish(Auth(admin): Auth, Path(tool): Path<Tool>) -> Answer<CustomToolView> {
-    Ok(Json(admin.publish_tool(&tool.name).await?))
+async fn publish(Auth(admin): Auth, Path(tool): Path<Tool>) -> VersionedAnswer<CustomToolView> {
+    Ok(tagged(admin.publish_tool(&tool.name).await?))
 }
 
 /// Stop serving a tool
 #[utoipa::path(post, path = "/custom-tools/{name}/disable", tag = "custom-tools",
     security(("token" = ["tools:write"])), params(Tool),
     responses((status = 200, description = "The tool.", body = CustomToolView)))]
-async fn disable(Auth(admin): Auth, Path(tool): Path<Tool>) -> Answer<CustomToolView> {
-    Ok(Json(admin.disable_tool(&tool.name).await?))
+async fn disable(Auth(admin): Auth, Path(tool): Path<Tool>) -> VersionedAnswer<CustomToolView> {
+    Ok(tagged(admin.disable_tool(&tool.name).await?))
 }
 
 /// List a tool's revisions
@@ -139,6 +144,10 @@ async fn revisions(
 #[utoipa::path(post, path = "/custom-tools/{name}/rollback", tag = "custom-tools",
     security(("token" = ["tools:write"])), params(Tool), request_body = Rollback,
     responses((status = 200, description = "The tool.", body = CustomToolView)))]
-async fn rollback(Auth(admin): Auth, Path(tool): Path<Tool>, Body(to): Body<Rollback>) -> Answer<CustomToolView> {
-    Ok(Json(admin.rollback_tool(&tool.name, to.revision).await?))
+async fn rollback(
+    Auth(admin): Auth,
+    Path(tool): Path<Tool>,
+    Body(to): Body<Rollback>,
+) -> VersionedAnswer<CustomToolView> {
+    Ok(tagged(admin.rollback_tool(&tool.name, to.revision).await?))
 }

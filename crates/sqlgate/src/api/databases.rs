@@ -12,6 +12,7 @@ use utoipa_axum::routes;
 use super::Routes;
 use super::extract::{Auth, Body, Path, Query, named};
 use super::problem::{Answer, Created, Problem};
+use super::version::{VersionedAnswer, tagged};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -47,8 +48,8 @@ async fn create(Auth(admin): Auth, Body(body): Body<Map<String, Value>>) -> Crea
 /// Show a database
 #[utoipa::path(get, path = "/databases/{name}", tag = "databases", security(("token" = ["databases:read"])),
     params(Database), responses((status = 200, description = "The database.", body = DatabaseView)))]
-async fn show(Auth(admin): Auth, Path(database): Path<Database>) -> Answer<DatabaseView> {
-    Ok(Json(admin.database(&database.name).await?))
+async fn show(Auth(admin): Auth, Path(database): Path<Database>) -> VersionedAnswer<DatabaseView> {
+    Ok(tagged(admin.database(&database.name).await?))
 }
 
 /// Replace a database's settings
@@ -61,16 +62,20 @@ async fn replace(
     Auth(admin): Auth,
     Path(database): Path<Database>,
     Body(settings): Body<DatabaseSettings>,
-) -> Answer<DatabaseView> {
-    Ok(Json(admin.edit_database(&database.name, |_| Ok(settings)).await?))
+) -> VersionedAnswer<DatabaseView> {
+    Ok(tagged(admin.edit_database(&database.name, |_| Ok(settings)).await?))
 }
 
 /// Change some of a database's settings
 #[utoipa::path(patch, path = "/databases/{name}", tag = "databases", security(("token" = ["databases:write"])),
     params(Database), request_body(content = Object, description = "A JSON merge patch of the settings."),
     responses((status = 200, description = "The database.", body = DatabaseView)))]
-async fn edit(Auth(admin): Auth, Path(database): Path<Database>, Body(patch): Body<Value>) -> Answer<DatabaseView> {
-    Ok(Json(admin.edit_database(&database.name, |settings| patched(settings, &patch)).await?))
+async fn edit(
+    Auth(admin): Auth,
+    Path(database): Path<Database>,
+    Body(patch): Body<Value>,
+) -> VersionedAnswer<DatabaseView> {
+    Ok(tagged(admin.edit_database(&database.name, |settings| patched(settings, &patch)).await?))
 }
 
 /// Remove a database that no key uses

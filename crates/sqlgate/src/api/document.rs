@@ -36,7 +36,31 @@ pub(super) fn complete(routes: utoipa::openapi::OpenApi) -> Value {
         let (tag, handler) = (&operation["tags"][0], &operation["operationId"]);
         operation["operationId"] = [tag, handler].map(|part| part.as_str().unwrap_or_default()).join("_").into();
     }
+    members(&mut document["paths"]).for_each(describe_versions);
     document
+}
+
+/// What can be patched has a version: its answers carry that in `ETag`, and its changes take `If-Match`.
+fn describe_versions(path: &mut Value) {
+    if path.get("patch").is_none() {
+        return;
+    }
+    let text = json!({ "type": "string" });
+    let if_match = json!({
+        "name": "If-Match",
+        "in": "header",
+        "description": "An ETag from an earlier answer. If the settings have changed since, the answer is 412.",
+        "schema": text,
+    });
+    for (method, operation) in path.as_object_mut().into_iter().flatten() {
+        if let Some(answer) = operation["responses"].get_mut("200") {
+            answer["headers"] = json!({ "ETag": { "description": "The version of the settings.", "schema": text } });
+        }
+        if method != "get" {
+            let declared = operation["parameters"].as_array().cloned().unwrap_or_default();
+            operation["parameters"] = declared.into_iter().chain([if_match.clone()]).collect();
+        }
+    }
 }
 
 fn members(object: &mut Value) -> impl Iterator<Item = &mut Value> {

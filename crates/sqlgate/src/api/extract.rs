@@ -15,7 +15,8 @@ use sqlgate_gateway::admin::{Admin, AdminError, decode};
 use super::problem::Problem;
 use crate::http::peer_address;
 
-/// The services, as the bearer of the request's token may use them. It must be a handler's first argument.
+/// The services, as the bearer of the request's token may use them and under its `If-Match`. It must be a handler's
+/// first argument.
 pub(super) struct Auth(pub Admin);
 
 impl FromRequestParts<Arc<Gateway>> for Auth {
@@ -34,7 +35,10 @@ impl FromRequestParts<Arc<Gateway>> for Auth {
             let route = request.extensions.get::<MatchedPath>().map_or(super::BASE, MatchedPath::as_str);
             gateway.record_stranger(route, error.code(), peer_address(request));
         }
-        Ok(Self(admin?))
+        Ok(Self(match super::version::expected(&request.headers) {
+            Some(versions) => admin?.expecting(versions),
+            None => admin?,
+        }))
     }
 }
 

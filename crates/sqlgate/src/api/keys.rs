@@ -14,6 +14,7 @@ use utoipa_axum::routes;
 use super::Routes;
 use super::extract::{Auth, Body, Path, Query, named};
 use super::problem::{Answer, Created, Problem};
+use super::version::{VersionedAnswer, tagged};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -64,23 +65,27 @@ async fn create(Auth(admin): Auth, Body(body): Body<Map<String, Value>>) -> Crea
 /// Show a key
 #[utoipa::path(get, path = "/keys/{id}", tag = "keys", security(("token" = ["keys:read"])), params(Key),
     responses((status = 200, description = "The key.", body = KeyView)))]
-async fn show(Auth(admin): Auth, Path(key): Path<Key>) -> Answer<KeyView> {
-    Ok(Json(admin.key(&key.id).await?))
+async fn show(Auth(admin): Auth, Path(key): Path<Key>) -> VersionedAnswer<KeyView> {
+    Ok(tagged(admin.key(&key.id).await?))
 }
 
 /// Replace a key's settings
 #[utoipa::path(put, path = "/keys/{id}", tag = "keys", security(("token" = ["keys:write"])), params(Key),
     request_body = KeySettings, responses((status = 200, description = "The key.", body = KeyView)))]
-async fn replace(Auth(admin): Auth, Path(key): Path<Key>, Body(settings): Body<KeySettings>) -> Answer<KeyView> {
-    Ok(Json(admin.edit_key(&key.id, |_| Ok(settings.clone())).await?))
+async fn replace(
+    Auth(admin): Auth,
+    Path(key): Path<Key>,
+    Body(settings): Body<KeySettings>,
+) -> VersionedAnswer<KeyView> {
+    Ok(tagged(admin.edit_key(&key.id, |_| Ok(settings.clone())).await?))
 }
 
 /// Change some of a key's settings
 #[utoipa::path(patch, path = "/keys/{id}", tag = "keys", security(("token" = ["keys:write"])), params(Key),
     request_body(content = Object, description = "A JSON merge patch of the settings: null resets one."),
     responses((status = 200, description = "The key.", body = KeyView)))]
-async fn edit(Auth(admin): Auth, Path(key): Path<Key>, Body(patch): Body<Value>) -> Answer<KeyView> {
-    Ok(Json(admin.edit_key(&key.id, |settings| patched(settings, &patch)).await?))
+async fn edit(Auth(admin): Auth, Path(key): Path<Key>, Body(patch): Body<Value>) -> VersionedAnswer<KeyView> {
+    Ok(tagged(admin.edit_key(&key.id, |settings| patched(settings, &patch)).await?))
 }
 
 /// Stop a key and take it off the list
@@ -104,6 +109,6 @@ async fn rotate(Auth(admin): Auth, Path(key): Path<Key>, Body(rotation): Body<Ro
 /// It stops at once in this process, and within a second in any other.
 #[utoipa::path(post, path = "/keys/{id}/revoke", tag = "keys", security(("token" = ["keys:write"])), params(Key),
     responses((status = 200, description = "The key.", body = KeyView)))]
-async fn revoke(Auth(admin): Auth, Path(key): Path<Key>) -> Answer<KeyView> {
-    Ok(Json(admin.revoke_key(&key.id).await?))
+async fn revoke(Auth(admin): Auth, Path(key): Path<Key>) -> VersionedAnswer<KeyView> {
+    Ok(tagged(admin.revoke_key(&key.id).await?))
 }

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use serde_json::Value;
-use sqlgate_gateway::admin::{AdminError, Page, decode, patched};
+use sqlgate_gateway::admin::{AdminError, LayerView, Page, Versioned, decode, patched};
 use sqlgate_gateway::doctor::{Finding, Verdict};
 use sqlgate_gateway::settings::SemanticLayer;
 use utoipa_axum::routes;
@@ -11,17 +11,22 @@ use super::Routes;
 use super::databases::Database;
 use super::extract::{Auth, Body, Path};
 use super::problem::Answer;
+use super::version::{Tagged, VersionedAnswer};
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(export, import, edit)).routes(routes!(faults))
+}
+
+fn document(view: LayerView) -> Tagged<SemanticLayer> {
+    Tagged { version: view.version(), body: view.layer }
 }
 
 /// Export a database's semantic layer
 #[utoipa::path(get, path = "/databases/{name}/semantic-layer", tag = "semantic-layer",
     security(("token" = ["semantics:read"])), params(Database),
     responses((status = 200, description = "The whole layer, as one file.", body = SemanticLayer)))]
-async fn export(Auth(admin): Auth, Path(database): Path<Database>) -> Answer<SemanticLayer> {
-    Ok(Json(admin.layer(&database.name).await?.layer))
+async fn export(Auth(admin): Auth, Path(database): Path<Database>) -> VersionedAnswer<SemanticLayer> {
+    Ok(document(admin.layer(&database.name).await?))
 }
 
 /// Import a semantic layer, in place of the present one
@@ -34,7 +39,7 @@ async fn import(
     Auth(admin): Auth,
     Path(database): Path<Database>,
     Body(fields): Body<serde_json::Map<String, Value>>,
-) -> Answer<SemanticLayer> {
+) -> VersionedAnswer<SemanticLayer> {
     let replace = |_: &SemanticLayer| {
         // A request that lost its body would otherwise empty the layer.
         if fields.is_empty() {
@@ -42,7 +47,7 @@ async fn import(
         }
         decode(fields.into())
     };
-    Ok(Json(admin.edit_layer(&database.name, replace).await?.layer))
+    Ok(document(admin.edit_layer(&database.name, replace).await?))
 }
 
 /// Change some of a semantic layer
@@ -50,8 +55,12 @@ async fn import(
     security(("token" = ["semantics:write"])), params(Database),
     request_body(content = Object, description = "A JSON merge patch of the layer."),
     responses((status = 200, description = "The layer.", body = SemanticLayer)))]
-async fn edit(Auth(admin): Auth, Path(database): Path<Database>, Body(patch): Body<Value>) -> Answer<SemanticLayer> {
-    Ok(Json(admin.edit_layer(&database.name, |layer| patched(layer, &patch)).await?.layer))
+async fn edit(
+    Auth(admin): Auth,
+    Path(database): Path<Database>,
+    Body(patch): Body<Value>,
+) -> VersionedAnswer<SemanticLayer> {
+    Ok(document(admin.edit_layer(&database.name, |layer| patched(layer, &patch)).await?))
 }
 
 /// List what in a semantic layer no longer fits the schema

@@ -13,6 +13,7 @@ use utoipa_axum::routes;
 use super::Routes;
 use super::extract::{Auth, Body, Path, Query};
 use super::problem::{Answer, Created, Problem};
+use super::version::{VersionedAnswer, tagged};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -21,7 +22,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(reset))
         .routes(routes!(sessions, end_sessions))
         .routes(routes!(roles, create_role))
-        .routes(routes!(edit_role, delete_role))
+        .routes(routes!(show_role, edit_role, delete_role))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -88,16 +89,16 @@ async fn invite(Auth(admin): Auth, Body(request): Body<MemberRequest>) -> Create
 /// Show a member
 #[utoipa::path(get, path = "/members/{id}", tag = "members", security(("token" = ["members:read"])), params(Member),
     responses((status = 200, description = "The member.", body = MemberView)))]
-async fn show(Auth(admin): Auth, Path(member): Path<Member>) -> Answer<MemberView> {
-    Ok(Json(admin.member(&member.id).await?))
+async fn show(Auth(admin): Auth, Path(member): Path<Member>) -> VersionedAnswer<MemberView> {
+    Ok(tagged(admin.member(&member.id).await?))
 }
 
 /// Change a member's name, role or databases, or disable them
 #[utoipa::path(patch, path = "/members/{id}", tag = "members", security(("token" = ["members:write"])), params(Member),
     request_body(content = Object, description = "A JSON merge patch of the settings: null resets one."),
     responses((status = 200, description = "The member.", body = MemberView)))]
-async fn edit(Auth(admin): Auth, Path(member): Path<Member>, Body(patch): Body<Value>) -> Answer<MemberView> {
-    Ok(Json(admin.edit_member(&member.id, |settings| patched(settings, &patch)).await?))
+async fn edit(Auth(admin): Auth, Path(member): Path<Member>, Body(patch): Body<Value>) -> VersionedAnswer<MemberView> {
+    Ok(tagged(admin.edit_member(&member.id, |settings| patched(settings, &patch)).await?))
 }
 
 /// Remove a member
@@ -145,12 +146,19 @@ async fn create_role(Auth(admin): Auth, Body(role): Body<NewRole>) -> Created<Ro
     Ok((StatusCode::CREATED, Json(admin.create_role(&role.name, settings).await?)))
 }
 
+/// Show a role
+#[utoipa::path(get, path = "/roles/{name}", tag = "members", security(("token" = ["members:read"])), params(Role),
+    responses((status = 200, description = "The role.", body = RoleView)))]
+async fn show_role(Auth(admin): Auth, Path(role): Path<Role>) -> VersionedAnswer<RoleView> {
+    Ok(tagged(admin.role(&role.name).await?))
+}
+
 /// Change a role
 #[utoipa::path(patch, path = "/roles/{name}", tag = "members", security(("token" = ["members:write"])), params(Role),
     request_body(content = Object, description = "A JSON merge patch of the settings."),
     responses((status = 200, description = "The role.", body = RoleView)))]
-async fn edit_role(Auth(admin): Auth, Path(role): Path<Role>, Body(patch): Body<Value>) -> Answer<RoleView> {
-    Ok(Json(admin.edit_role(&role.name, |settings| patched(settings, &patch)).await?))
+async fn edit_role(Auth(admin): Auth, Path(role): Path<Role>, Body(patch): Body<Value>) -> VersionedAnswer<RoleView> {
+    Ok(tagged(admin.edit_role(&role.name, |settings| patched(settings, &patch)).await?))
 }
 
 /// Remove a role that no member has

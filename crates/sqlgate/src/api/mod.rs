@@ -17,6 +17,7 @@ mod policy;
 mod problem;
 mod tokens;
 mod tools;
+mod version;
 
 use std::sync::{Arc, LazyLock};
 

@@ -1,6 +1,5 @@
 //! `/policy`.
 
-use axum::Json;
 use serde_json::Value;
 use sqlgate_gateway::admin::{PolicyView, patched};
 use sqlgate_gateway::settings::PolicyOverrides;
@@ -8,7 +7,7 @@ use utoipa_axum::routes;
 
 use super::Routes;
 use super::extract::{Auth, Body};
-use super::problem::Answer;
+use super::version::{VersionedAnswer, tagged};
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(show, replace, edit))
@@ -17,8 +16,8 @@ pub(super) fn routes() -> Routes {
 /// Show the default limits
 #[utoipa::path(get, path = "/policy", tag = "policy", security(("token" = ["policy:read"])),
     responses((status = 200, description = "The limits.", body = PolicyView)))]
-async fn show(Auth(admin): Auth) -> Answer<PolicyView> {
-    Ok(Json(admin.policy().await?))
+async fn show(Auth(admin): Auth) -> VersionedAnswer<PolicyView> {
+    Ok(tagged(admin.policy().await?))
 }
 
 /// Set the default limits
@@ -26,8 +25,8 @@ async fn show(Auth(admin): Auth) -> Answer<PolicyView> {
 /// A limit that is left out returns to its default.
 #[utoipa::path(put, path = "/policy", tag = "policy", security(("token" = ["policy:write"])),
     request_body = PolicyOverrides, responses((status = 200, description = "The limits.", body = PolicyView)))]
-async fn replace(Auth(admin): Auth, Body(limits): Body<PolicyOverrides>) -> Answer<PolicyView> {
-    Ok(Json(admin.edit_policy(|_| Ok(limits)).await?))
+async fn replace(Auth(admin): Auth, Body(limits): Body<PolicyOverrides>) -> VersionedAnswer<PolicyView> {
+    Ok(tagged(admin.edit_policy(|_| Ok(limits)).await?))
 }
 
 /// Change some default limits
@@ -35,6 +34,6 @@ async fn replace(Auth(admin): Auth, Body(limits): Body<PolicyOverrides>) -> Answ
 /// A limit that is left out is kept, and null returns one to its default.
 #[utoipa::path(patch, path = "/policy", tag = "policy", security(("token" = ["policy:write"])),
     request_body = PolicyOverrides, responses((status = 200, description = "The limits.", body = PolicyView)))]
-async fn edit(Auth(admin): Auth, Body(patch): Body<Value>) -> Answer<PolicyView> {
-    Ok(Json(admin.edit_policy(|limits| patched(limits, &patch)).await?))
+async fn edit(Auth(admin): Auth, Body(patch): Body<Value>) -> VersionedAnswer<PolicyView> {
+    Ok(tagged(admin.edit_policy(|limits| patched(limits, &patch)).await?))
 }

@@ -40,7 +40,11 @@ impl Problem {
 
 impl From<AdminError> for Problem {
     fn from(error: AdminError) -> Self {
-        Self::new(status_of(&error), error.code(), error.to_string())
+        let detail = match error {
+            AdminError::Changed(_) => format!("{error}. Get it again, and send its new ETag in If-Match."),
+            _ => error.to_string(),
+        };
+        Self::new(status_of(&error), error.code(), detail)
     }
 }
 
@@ -51,6 +55,7 @@ pub(crate) fn status_of(error: &AdminError) -> StatusCode {
         AdminError::Forbidden(_) => StatusCode::FORBIDDEN,
         AdminError::NotFound(_) => StatusCode::NOT_FOUND,
         AdminError::ReadOnly(_) | AdminError::Conflict(_) => StatusCode::CONFLICT,
+        AdminError::Changed(_) => StatusCode::PRECONDITION_FAILED,
         AdminError::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
         AdminError::Throttled(_) => StatusCode::TOO_MANY_REQUESTS,
         AdminError::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,

@@ -15,6 +15,7 @@ mod pages;
 mod show;
 mod sql;
 mod value;
+mod version;
 mod visit;
 
 use std::sync::Arc;

@@ -101,16 +101,17 @@ pub async fn settings(v: &mut Visit) -> Outcome {
     let database = v.admin.database(&v.name()).await?;
     let result = match v.action() {
         "save" => {
-            let saved = v.admin.edit_database(&database.name, |_| read(&v.form)).await;
+            let saved = v.editor().edit_database(&database.name, |_| read(&v.form)).await;
             saved.map(|_| Some(format!("{}/health?done=saved", address(&database.name))))
         }
         "remove" => v.admin.delete_database(&database.name).await.map(|()| Some("databases?done=removed".into())),
         _ => Ok(None),
     };
-    if let Some(Some(address)) = v.form.attempt(result) {
+    if let Some(Some(address)) = v.attempt_save(result, database.version()) {
         return redirect(address);
     }
     if v.action() != "save" {
+        v.show_version(database.version());
         // Settings serialize with `***` for each password, which the service takes to mean "as it was".
         for (name, value) in json!(database.settings).as_object().into_iter().flatten() {
             v.form.set(name, value.as_str().map_or_else(|| value.to_string(), String::from));

@@ -1,7 +1,7 @@
 //! The semantic layer's metrics and relationships, which are listed and edited alike.
 
 use serde_json::{Map, Value, json};
-use sqlgate_gateway::admin::decode;
+use sqlgate_gateway::admin::{decode, version_of};
 use sqlgate_gateway::settings::SemanticLayer;
 
 use super::prelude::*;
@@ -122,11 +122,13 @@ async fn show(v: &mut Visit, sort: &Sort, summaries: fn(&SemanticLayer) -> Vec<[
     }
     if v.posted {
         let removing = v.action() == "remove";
-        let result = v
-            .admin
-            .edit_layer(&view.database, |layer| sort.edited(layer, &name, Some(&v.form).filter(|_| !removing)))
-            .await;
-        if v.form.attempt(result).is_some() {
+        // Only this entry is replaced, so a change to another is no conflict.
+        let edit = |layer: &SemanticLayer| {
+            v.editor().require_version(sort.singular, &sort.version(layer, &name))?;
+            sort.edited(layer, &name, Some(&v.form).filter(|_| !removing))
+        };
+        let result = v.admin.edit_layer(&view.database, edit).await;
+        if v.attempt_save(result, sort.version(&view.layer, &name)).is_some() {
             return redirect(format!("{list}?done={}", if removing { "removed" } else { "saved" }));
         }
     } else if !name.is_empty() {
@@ -138,11 +140,17 @@ async fn show(v: &mut Visit, sort: &Sort, summaries: fn(&SemanticLayer) -> Vec<[
             v.form.set(&field, words.unwrap_or_else(|_| value.as_str().unwrap_or_default().into()));
         }
         v.form.set("name", &name);
+        v.show_version(sort.version(&view.layer, &name));
     }
     page(&show::capital(sort.singular), &Editor { v, sort, list: &list, name: &name, editable: is_editable(v, &view) })
 }
 
 impl Sort {
+    /// The version of the entry called `name`.
+    fn version(&self, layer: &SemanticLayer, name: &str) -> String {
+        version_of(&json!(layer)[self.plural][name])
+    }
+
     /// The layer less the entry called `old`, and with the one in `form`.
     fn edited(&self, layer: &SemanticLayer, old: &str, form: Option<&Form>) -> Result<SemanticLayer> {
         let mut layer = json!(layer);

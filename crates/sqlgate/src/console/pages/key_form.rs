@@ -1,6 +1,5 @@
 //! Issuing and editing a key.
 
-use serde_json::json;
 use sqlgate_compiler::GrantRules;
 use sqlgate_gateway::admin::{KeyView, ToolView};
 use sqlgate_gateway::settings::{Approval, KeySettings, Policy};
@@ -57,20 +56,14 @@ pub async fn edit(v: &mut Visit) -> Outcome {
     let key = v.admin.key(&v.name()).await?;
     if !v.posted {
         fill(&mut v.form, &key.settings);
+        v.show_version(key.version());
     }
     let (picker, rules) = picker::run(v, &key.settings.database).await;
     if let ("save", Some(rules)) = (v.action(), rules) {
-        let edit = |before: &KeySettings| match v.form.get("version") == version(before) {
-            true => read(&v.form, rules.clone(), before),
-            false => Err(AdminError::Conflict(
-                "someone changed this key while you were editing it. Save again to replace their change.".into(),
-            )),
-        };
-        let result = v.admin.edit_key(&key.id, edit).await;
-        if v.form.attempt(result).is_some() {
+        let result = v.editor().edit_key(&key.id, |before| read(&v.form, rules.clone(), before)).await;
+        if v.attempt_save(result, key.version()).is_some() {
             return redirect(format!("{}?done=saved", keys::address(&key.id)));
         }
-        v.form.set("version", version(&key.settings));
     }
     form(v, Some(&key), &key.settings.database, picker).await
 }
@@ -82,17 +75,11 @@ async fn form(v: &Visit, key: Option<&KeyView>, database: &str, picker: picker::
     page(key.map_or("Issue a key", |key| &key.name), &KeyForm { v, key, database, picker, tools, limits })
 }
 
-/// Changes whenever the settings do, so that a form opened earlier does not silently undo a later restriction.
-fn version(settings: &KeySettings) -> String {
-    show::digest(&json!(settings).to_string())
-}
-
 fn expiry_date(settings: &KeySettings) -> String {
     settings.expires_at.map(|at| at.strftime("%F").to_string()).unwrap_or_default()
 }
 
 fn fill(form: &mut Form, settings: &KeySettings) {
-    form.set("version", version(settings));
     form.set("rules", picker::text(&settings.grant_rules()));
     form.set("approval", show::word(&settings.approval));
     form.set("offer", if settings.tools.is_some() { "some" } else { "all" });
@@ -122,6 +109,15 @@ fn read(form: &Form, rules: GrantRules, before: &KeySettings) -> Result<KeySetti
         policy: policy::read(form)?,
         ..before.clone()
     })
+}
+
+impl KeyForm<'_> {
+    /// The key's tools that are not on offer, such as a disabled one. Without a box, a save would drop them.
+    fn unlisted_tools(&self) -> Vec<String> {
+        let mut names = self.v.form.all("tools");
+        names.retain(|name| !self.tools.iter().any(|tool| tool.name == *name));
+        names
+    }
 }
 
 /// What a tool does and what granting it risks.

@@ -51,10 +51,11 @@ pub async fn invite(v: &mut Visit) -> Outcome {
 pub async fn show(v: &mut Visit) -> Outcome {
     let member = v.admin.member(&v.name()).await?;
     let result = act(v, &member.id).await;
-    if let Some(Some(answer)) = v.form.attempt(result) {
+    if let Some(Some(answer)) = v.attempt_save(result, member.version()) {
         return Ok(answer);
     }
     if v.action() != "save" {
+        v.show_version(member.version());
         v.form.set("name", &member.settings.name);
         v.form.set("role", &member.settings.role);
         v.form.set("disabled", member.settings.disabled);
@@ -69,7 +70,7 @@ pub async fn show(v: &mut Visit) -> Outcome {
 async fn act(v: &Visit, id: &str) -> Result<Option<Answer>> {
     let (admin, done) = (&v.admin, |what: &str| Answer::Redirect(format!("members/{id}?done={what}")));
     Ok(Some(match v.action() {
-        "save" => admin.edit_member(id, |_| Ok(settings(&v.form))).await.map(|_| done("saved"))?,
+        "save" => v.editor().edit_member(id, |_| Ok(settings(&v.form))).await.map(|_| done("saved"))?,
         "end-session" => {
             admin.end_sessions(id, v.form.given("session").as_deref()).await.map(|()| done("signed-out"))?
         }

@@ -29,12 +29,13 @@ struct PolicyPage<'a> {
 pub async fn show(v: &mut Visit) -> Outcome {
     let policy = v.admin.policy().await?;
     if v.posted {
-        let result = v.admin.edit_policy(|_| read(&v.form)).await;
-        if v.form.attempt(result).is_some() {
+        let result = v.editor().edit_policy(|_| read(&v.form)).await;
+        if v.attempt_save(result, policy.version()).is_some() {
             return redirect("policy?done=saved");
         }
     } else {
         fill(&mut v.form, &policy.settings);
+        v.show_version(policy.version());
     }
     for name in &policy.read_only {
         v.form.set(name, &json!(policy.effective)[name]);

@@ -41,15 +41,16 @@ pub async fn new(v: &mut Visit) -> Outcome {
 pub async fn show(v: &mut Visit) -> Outcome {
     let role = v.admin.role(&v.name()).await?;
     let result = match v.action() {
-        "save" => v.admin.edit_role(&role.name, |_| settings(&v.form)).await.map(|_| Some("saved")),
+        "save" => v.editor().edit_role(&role.name, |_| settings(&v.form)).await.map(|_| Some("saved")),
         "remove" => v.admin.delete_role(&role.name).await.map(|()| Some("removed")),
         _ => {
+            v.show_version(role.version());
             v.form.set("description", &role.settings.description);
             v.form.set_all("permissions", role.settings.permissions.iter().map(ToString::to_string));
             Ok(None)
         }
     };
-    if let Some(Some(done)) = v.form.attempt(result) {
+    if let Some(Some(done)) = v.attempt_save(result, role.version()) {
         return redirect(format!("roles?done={done}"));
     }
     page(&role.name, &RolePage { v, role: Some(&role), editable: !role.builtin && v.may("members:write") })

@@ -3,7 +3,7 @@
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use sqlgate_compiler::schema::{Table, TableName};
-use sqlgate_gateway::admin::{LayerView, Origin};
+use sqlgate_gateway::admin::{LayerView, Origin, version_of};
 use sqlgate_gateway::settings::{ColumnMeaning, SemanticLayer, TableMeaning};
 
 use super::databases;
@@ -119,13 +119,19 @@ pub async fn table(v: &mut Visit) -> Outcome {
     let name = catalog.names_in(&view.layer).remove(&table.id).unwrap_or_else(|| catalog.written(&table));
     let before = view.layer.tables.get(&name).cloned().unwrap_or_default();
     let columns = columns(&table, &before);
+    let version = version_of(&view.layer.tables.get(&name));
     if v.posted {
-        let result =
-            v.admin.edit_layer(&view.database, |layer| Ok(with_meaning(layer, &name, read(&v.form, &columns)))).await;
-        if v.form.attempt(result).is_some() {
+        // Only this table's entry is replaced, so a change to another is no conflict.
+        let edit = |layer: &SemanticLayer| {
+            v.editor().require_version("description", &version_of(&layer.tables.get(&name)))?;
+            Ok(with_meaning(layer, &name, read(&v.form, &columns)))
+        };
+        let result = v.admin.edit_layer(&view.database, edit).await;
+        if v.attempt_save(result, version).is_some() {
             return redirect(format!("{}?done=saved", address(&view.database)));
         }
     } else {
+        v.show_version(version);
         let TableMeaning { display_name, description, synonyms, columns } = before;
         let described = columns.into_iter().map(|(column, meaning)| (prefix(&column), meaning));
         for (prefix, meaning) in
@@ -193,8 +199,9 @@ fn with_meaning(layer: &SemanticLayer, name: &str, meaning: TableMeaning) -> Sem
 pub async fn file(v: &mut Visit) -> Outcome {
     let view = v.admin.layer(&v.name()).await?;
     if v.posted {
-        let result = v.admin.edit_layer(&view.database, |_| Ok(SemanticLayer::from_json(v.form.raw("layer"))?)).await;
-        if v.form.attempt(result).is_some() {
+        let result =
+            v.editor().edit_layer(&view.database, |_| Ok(SemanticLayer::from_json(v.form.raw("layer"))?)).await;
+        if v.attempt_save(result, view.version()).is_some() {
             return redirect(format!("{}?done=saved", address(&view.database)));
         }
     } else if v.form.has("download", "1") {
@@ -203,6 +210,7 @@ pub async fn file(v: &mut Visit) -> Outcome {
         return Ok(Answer::Raw((headers, view.layer.to_json()).into_response()));
     } else {
         v.form.set("layer", view.layer.to_json());
+        v.show_version(view.version());
     }
     page("Semantic layer", &File { v, view: &view })
 }

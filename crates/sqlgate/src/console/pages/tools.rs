@@ -54,14 +54,16 @@ pub async fn new(v: &mut Visit) -> Outcome {
 pub async fn show(v: &mut Visit) -> Outcome {
     let name = v.name();
     let acted = act(v, &name).await;
-    if let Some(Some(address)) = v.form.attempt(acted) {
+    if let Ok(Some(address)) = acted {
         return redirect(address);
     }
     let tool = v.admin.custom_tool(&name).await?;
+    v.attempt_save(acted, tool.version());
     let latest = tool.latest().cloned().unwrap_or_default();
     // A link must not be able to show its own SQL as the tool's.
     if !(v.posted && v.form.has("editing", "true")) {
         fill(&mut v.form, &latest);
+        v.show_version(tool.version());
     }
     let mut result = Html::default();
     if v.action() == "test" && v.form.error.is_none() {
@@ -80,18 +82,19 @@ pub async fn show(v: &mut Visit) -> Outcome {
 }
 
 /// Does what was asked, and says where to go next.
-async fn act(v: &Visit, name: &str) -> Result<Option<String>> {
+async fn act(v: &mut Visit, name: &str) -> Result<Option<String>> {
     // What is tested or published is what is on the screen.
     if ["save", "test", "publish"].contains(&v.action()) && v.form.has("editing", "true") {
-        v.admin.edit_tool(name, |before| read(&v.form, before)).await?;
+        let saved = v.editor().edit_tool(name, |before| read(&v.form, before)).await?;
+        v.show_version(saved.version());
     }
     let done = match v.action() {
         "save" => "draft",
-        "publish" => v.admin.publish_tool(name).await.map(|_| "published")?,
+        "publish" => v.editor().publish_tool(name).await.map(|_| "published")?,
         "rollback" => {
             v.admin.rollback_tool(name, v.form.number("revision")?.unwrap_or(0)).await.map(|_| "published")?
         }
-        "discard" => v.admin.discard_draft(name).await.map(|_| "saved")?,
+        "discard" => v.editor().discard_draft(name).await.map(|_| "saved")?,
         "disable" => v.admin.disable_tool(name).await.map(|_| "saved")?,
         "remove" => return v.admin.delete_tool(name).await.map(|()| Some("tools?done=removed".into())),
         _ => return Ok(None),

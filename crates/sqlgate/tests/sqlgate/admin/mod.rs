@@ -8,6 +8,7 @@ mod routes;
 mod shell;
 mod siem;
 mod tokens;
+mod versions;
 
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};

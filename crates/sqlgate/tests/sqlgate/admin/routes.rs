@@ -65,6 +65,7 @@ fn samples() -> Vec<(&'static str, &'static str, Value, u16)> {
         ("POST /tokens/{id}/revoke", "t", json!(null), 200),
         ("POST /roles", "", json!({ "name": "r", "permissions": ["members:write"] }), 201),
         ("GET /roles", "", json!(null), 200),
+        ("GET /roles/{name}", "r", json!(null), 200),
         ("PATCH /roles/{name}", "r", json!({ "description": "Staffing" }), 200),
         ("POST /members", "", json!({ "email": "m@example.com", "role": "r" }), 201),
         ("GET /members", "", json!(null), 200),

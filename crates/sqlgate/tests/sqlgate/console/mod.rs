@@ -1,6 +1,7 @@
 //! The console, over plain HTTP and in a real browser.
 
 mod approvals;
+mod conflicts;
 mod issued;
 #[cfg(unix)]
 mod journey;
