@@ -1,6 +1,8 @@
 //! Management tokens: bearer secrets for the Admin API, with named permissions and an end.
 //!
-//! One that a member issues, directly or through another token, is never stronger than that member is now.
+//! One that a member issues, directly or through another token, is never stronger than that member is now. If
+//! they sign in at the identity provider, it works only for as long after a sign-in as a session does: the provider
+//! never says that someone has left.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,7 +16,7 @@ use utoipa::ToSchema;
 use super::{Actor, Admin, AdminError, Page, Paging, Permission, Result, check_name};
 use crate::Gateway;
 use crate::control::stored::in_hex;
-use crate::members::authority;
+use crate::members::{authority, vouched_until};
 use crate::settings::{Secret, SecretHash};
 
 /// A secret is this, the token's id, `_` and random digits.
@@ -58,6 +60,10 @@ pub struct TokenView {
     /// When it stops working.
     #[schema(value_type = String, format = DateTime)]
     pub expires_at: Timestamp,
+    /// For a token of a member who uses single sign-on: from when it does not work until they sign in again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub pauses_at: Option<Timestamp>,
 }
 
 /// A new token with its secret, which is never shown again.
@@ -110,7 +116,16 @@ impl StoredToken {
     /// It is shown with what it can do now.
     async fn view(self, conn: &mut Conn) -> Result<TokenView> {
         let Actor { permissions, databases, .. } = self.actor(conn).await?;
-        Ok(TokenView { permissions, databases, ..self.token })
+        let pauses_at = pauses_at(conn, self.member.as_deref()).await?;
+        Ok(TokenView { permissions, databases, pauses_at, ..self.token })
+    }
+}
+
+/// When a token with the authority of `member` stops working, unless they sign in again.
+async fn pauses_at(conn: &mut Conn, member: Option<&str>) -> Result<Option<Timestamp>> {
+    match member {
+        Some(member) => vouched_until(conn, member).await,
+        None => Ok(None),
     }
 }
 
@@ -137,7 +152,15 @@ impl Gateway {
         };
         match stored.filter(|stored| stored.hash == hash) {
             Some(stored) if stored.token.expires_at > Timestamp::now() => {
-                Ok(self.admin(stored.actor(&mut control.store.read().await?).await?))
+                let mut conn = control.store.read().await?;
+                if pauses_at(&mut conn, stored.member.as_deref()).await?.is_some_and(|at| at <= Timestamp::now()) {
+                    return Err(AdminError::Unauthenticated(
+                        "the token is paused until its member signs in to the console again. For a script that runs \
+                         unattended, issue a token with sqlgate token create."
+                            .into(),
+                    ));
+                }
+                Ok(self.admin(stored.actor(&mut conn).await?))
             }
             Some(_) => Err(AdminError::Unauthenticated("the token has expired".into())),
             None => Err(AdminError::Unauthenticated(
@@ -174,7 +197,8 @@ impl Admin {
         }
         let databases = databases.or_else(|| self.actor.databases.clone());
         let (id, created_by) = (format!("token_{}", random_hex(8)), self.actor.name.clone());
-        let token = TokenView { id, name, permissions, databases, created_by, created_at: now, expires_at };
+        let token =
+            TokenView { id, name, permissions, databases, created_by, created_at: now, expires_at, pauses_at: None };
         self.require_covering(&token.permissions, token.databases.as_deref(), action)?;
 
         let mut change = self.begin(Permission::TokensWrite, action).await?;
@@ -188,8 +212,9 @@ impl Admin {
             .put(&StoredToken { token: token.clone(), hash: secret.hash(), member: self.actor.member.clone() })
             .await?;
         change.note("after", &token);
+        let pauses_at = pauses_at(&mut change.tx, self.actor.member.as_deref()).await?;
         change.commit().await?;
-        Ok(IssuedToken { token, secret: secret.expose().into() })
+        Ok(IssuedToken { token: TokenView { pauses_at, ..token }, secret: secret.expose().into() })
     }
 
     /// Stops the token with this id or name, at once and in every process, and takes it off the list.

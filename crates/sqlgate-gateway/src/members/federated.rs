@@ -1,6 +1,8 @@
 //! Signing in through the identity provider, which then decides who is a member and with what role.
 
-use jiff::SignedDuration;
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use sqlgate_store::audit::Event;
 use sqlgate_store::{Conn, Tx};
@@ -154,6 +156,28 @@ impl Door {
 pub(crate) async fn is_person(conn: &mut Conn, email: &str, person: &Person) -> Result<bool> {
     let subject = Member::with_email(conn, email).await?.and_then(|member| member.subject);
     Ok(subject.is_some_and(|subject| subject.id == person.subject))
+}
+
+/// Until when the provider's word holds for the member with this id, if they sign in there.
+pub(crate) async fn vouched_until(conn: &mut Conn, id: &str) -> Result<Option<Timestamp>> {
+    let member = conn.get::<Member>(id).await?.filter(|member| member.subject.is_some());
+    Ok(member.map(|member| member.signed_in_at.unwrap_or(member.created_at) + LONGEST_SESSION))
+}
+
+/// Refuses an edit that the member's next sign-in would undo.
+pub(super) fn refuse_provider_settings(before: &Member, after: &MemberSettings) -> Result<()> {
+    let decided = |settings: &MemberSettings| {
+        let databases = settings.databases.clone().map(BTreeSet::from_iter);
+        (settings.name.trim().to_owned(), settings.role.clone(), databases)
+    };
+    if before.subject.is_none() || decided(&before.settings) == decided(after) {
+        return Ok(());
+    }
+    Err(AdminError::ReadOnly(format!(
+        "the identity provider sets the name, role and databases of {} at each sign-in, so change them there or in \
+         sign_in.roles. Disabling the member stops them at once.",
+        before.email
+    )))
 }
 
 impl Gateway {

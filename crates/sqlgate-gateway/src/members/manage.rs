@@ -4,6 +4,7 @@ use serde::Deserialize;
 use sqlgate_store::Tx;
 use utoipa::ToSchema;
 
+use super::federated::refuse_provider_settings;
 use super::link::{self, LinkPurpose};
 use super::member::Member;
 use super::session::Session;
@@ -78,6 +79,7 @@ impl Admin {
     ) -> Result<MemberView> {
         let (mut change, before) = self.begin_on_member(member, "member.edit").await?;
         let member = Member { settings: edit(&before.settings)?.with_checked_name()?, ..before.clone() };
+        refuse_provider_settings(&before, &member.settings)?;
         self.check_member(&mut change, &member, before.settings.databases.as_deref().unwrap_or_default()).await?;
         if !administers(&member) {
             refuse_last_administrator(&mut change, &before).await?;

@@ -44,6 +44,8 @@ pub struct MemberView {
     pub has_password: bool,
     /// Whether signing in takes a code too.
     pub two_factor: bool,
+    /// Whether they sign in at the identity provider, which then decides their name, role and databases.
+    pub single_sign_on: bool,
     /// When they were added.
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
@@ -159,6 +161,7 @@ impl Member {
             status,
             has_password: self.password.is_some(),
             two_factor: self.second_factor.is_some(),
+            single_sign_on: self.subject.is_some(),
             created_at: self.created_at,
             signed_in_at: self.signed_in_at,
         }

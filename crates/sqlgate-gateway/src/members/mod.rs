@@ -19,7 +19,7 @@ mod totp;
 pub use self::account::Account;
 pub use self::door::{Door, SignIn, Visitor};
 pub use self::federated::ProviderReply;
-pub(crate) use self::federated::is_person;
+pub(crate) use self::federated::{is_person, vouched_until};
 pub use self::link::{Link, LinkPurpose};
 pub use self::manage::{Invitation, MemberRequest};
 pub use self::member::{MemberSettings, MemberStatus, MemberView};

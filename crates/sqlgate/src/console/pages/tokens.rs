@@ -22,6 +22,12 @@ struct New<'a> {
     reach: Html,
 }
 
+impl List<'_> {
+    fn is_paused(&self, token: &TokenView) -> bool {
+        token.pauses_at.is_some_and(|at| at <= self.now)
+    }
+}
+
 pub async fn list(v: &mut Visit) -> Outcome {
     if v.action() == "revoke" {
         v.admin.revoke_token(v.form.get("token")).await?;
@@ -36,7 +42,10 @@ pub async fn new(v: &mut Visit) -> Outcome {
         let result = async { v.admin.create_token(request(&v.form)?).await }.await;
         if let Some(issued) = v.form.attempt(result) {
             let title = format!("The token {} is ready", issued.token.name);
-            let text = format!("Send it to {}/api/v1 as Authorization: Bearer TOKEN.", v.base_url);
+            let mut text = format!("Send it to {}/api/v1 as Authorization: Bearer TOKEN.", v.base_url);
+            if issued.token.pauses_at.is_some() {
+                text += " You use single sign-on, so it works only for eight hours after each of your sign-ins.";
+            }
             return page(&title, &SecretPage { title: &title, text: &text, secret: &issued.secret, next: "tokens" });
         }
     } else {

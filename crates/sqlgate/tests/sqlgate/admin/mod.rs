@@ -97,6 +97,39 @@ pub fn column(page: &Value, field: &str) -> Value {
     page["items"].as_array().unwrap().iter().map(|item| item[field].clone()).collect()
 }
 
+/// Rewrites every sealed record of one kind in a site's store, as an earlier release or the passing of time would have
+/// left it.
+macro_rules! rewrite_records {
+    ($site:expr, $kind:literal, name: $name:literal, $rewrite:expr) => {{
+        #[derive(serde::Serialize, serde::Deserialize)]
+        struct Stored(serde_json::Value);
+
+        impl sqlgate_store::Record for Stored {
+            const KIND: &'static str = $kind;
+            const SEALED: bool = true;
+
+            fn id(&self) -> &str {
+                self.0["id"].as_str().unwrap()
+            }
+
+            fn name(&self) -> &str {
+                self.0[$name].as_str().unwrap()
+            }
+        }
+
+        let rewrite: fn(&mut serde_json::Value) = $rewrite;
+        let options = sqlgate_store::StoreOptions::in_dir($site.path("data"));
+        let store = sqlgate_store::Store::open(&options).await.unwrap();
+        let mut tx = store.write().await.unwrap();
+        for mut record in tx.all::<Stored>().await.unwrap() {
+            rewrite(&mut record.0);
+            tx.put(&record).await.unwrap();
+        }
+        tx.commit().await.unwrap();
+    }};
+}
+pub(crate) use rewrite_records;
+
 /// Whether any file of the admin store holds `text`.
 pub fn store_holds(site: &Site, text: &str) -> bool {
     let mut files = std::fs::read_dir(site.path("data")).unwrap();

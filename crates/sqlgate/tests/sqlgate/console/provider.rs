@@ -5,7 +5,7 @@ use sqlgate_testkit::TestIssuer;
 
 use super::tab::{Page, Tab};
 use super::{ADMIN, PASSWORD, claimed};
-use crate::admin::{Api, column};
+use crate::admin::{Api, column, rewrite_records};
 use crate::shop::shop;
 use crate::support::{Client, Site};
 
@@ -114,6 +114,47 @@ async fn the_provider_decides_who_is_a_member_and_with_what_role() {
     let id = api.get("/members").await["items"][0]["id"].take();
     api.ok(&format!("PATCH /members/{}", id.as_str().unwrap()), json!({ "disabled": true })).await;
     sign_in(&mut later, &issuer, "admin", json!({})).await.says(403, "disabled");
+}
+
+#[tokio::test]
+async fn a_member_s_tokens_work_only_as_long_after_a_sign_in_as_a_session() {
+    let issuer = TestIssuer::start().await;
+    let site = site(&issuer.url(), "");
+    let (server, mut with_password) = claimed(&site).await;
+    let mut tab = Tab::new(&server.url);
+    sign_in(&mut tab, &issuer, "leaver", json!({})).await.leads_to("/account");
+    let issue = async |tab: &mut Tab, name: &str| {
+        let fields = [("name", name), ("permissions", "tokens:write"), ("reach", "all")];
+        Api { token: tab.submit("tokens/_new", &fields).await.secret(), ..Api::of(&server) }
+    };
+    let local = issue(&mut with_password, "local").await;
+    let own = issue(&mut tab, "own").await;
+    let derived = own.token("derived", json!(["tokens:write"])).await;
+
+    rewrite_records!(site, "member", name: "email", |member| {
+        member["signed_in_at"] = json!((jiff::Timestamp::now() - jiff::SignedDuration::from_hours(9)).to_string());
+    });
+    for token in [&own, &derived] {
+        let refusal = token.refusal("GET /me", Value::Null).await;
+        assert!(refusal.starts_with("401 the token is paused until its member signs in"), "{refusal}");
+    }
+    local.get("/me").await;
+    with_password.get("tokens").await.says(200, "Paused");
+    sign_in(&mut tab, &issuer, "leaver", json!({})).await.leads_to("/account");
+    assert_eq!(own.get("/me").await["name"], "token:own");
+}
+
+#[tokio::test]
+async fn an_edit_that_the_next_sign_in_would_undo_is_refused() {
+    let issuer = TestIssuer::start().await;
+    let site = site(&issuer.url(), "");
+    let (server, mut admin) = claimed(&site).await;
+    sign_in(&mut Tab::new(&server.url), &issuer, "dba", json!({})).await.leads_to("/account");
+    let api = Api::of(&server);
+    let refusal = api.refusal("PATCH /members/dba@example.com", json!({ "role": "auditor" })).await;
+    assert!(refusal.starts_with("409 the identity provider sets"), "{refusal}");
+    admin.get("members/dba@example.com").await.says(200, "Here you can disable them");
+    assert_eq!(api.ok("PATCH /members/dba@example.com", json!({ "disabled": true })).await["status"], "disabled");
 }
 
 #[tokio::test]
