@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use sqlgate_compiler::Command;
-use sqlgate_compiler::schema::{Server, Table, TableLookup};
+use sqlgate_compiler::schema::{Server, Table, TableLookup, TableName};
 use tokio::sync::oneshot;
 
 use crate::driver::{Begin, Connection, Finding, Outcome, TableColumns};
@@ -28,6 +28,7 @@ pub(crate) trait BlockingConnection: 'static {
     fn tables(&mut self) -> Result<Vec<Table>>;
     fn column_names(&mut self) -> Result<Vec<TableColumns>>;
     fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>>;
+    fn routines(&mut self, wanted: &[String]) -> Result<Vec<TableName>>;
     fn findings(&mut self) -> Result<Vec<Finding>>;
     fn read(&mut self, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()>;
     fn begin(&mut self, begin: &Begin) -> Result<()>;
@@ -132,6 +133,11 @@ impl<C: BlockingConnection> Connection for Handle<C> {
     async fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
         let lookups = lookups.to_vec();
         self.call(move |c| c.describe(&lookups)).await
+    }
+
+    async fn routines(&mut self, wanted: &[String]) -> Result<Vec<TableName>> {
+        let wanted = wanted.to_vec();
+        self.call(move |c| c.routines(&wanted)).await
     }
 
     async fn findings(&mut self) -> Result<Vec<Finding>> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use sqlgate_compiler::schema::{Server, Table, TableLookup};
+use sqlgate_compiler::schema::{Server, Table, TableLookup, TableName};
 use sqlgate_compiler::{Command, Dialect};
 
 use crate::driver::{Access, Begin, Connection, Driver, Finding, Outcome, TableColumns};
@@ -102,6 +102,12 @@ impl Database {
     /// The same, sooner, but `referenced_by` may lack keys. No write may be compiled against these.
     pub async fn describe_for_queries(&self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
         catalog(&self.reads, lookups, |c, lookups| c.describe_for_queries(lookups)).await
+    }
+
+    /// The functions, procedures and types in the catalog. Where that leaves out the built-in functions, those of
+    /// `wanted` that are built in are added, with no schema.
+    pub async fn routines(&self, wanted: &[String]) -> Result<Vec<TableName>> {
+        catalog(&self.reads, wanted, |c, wanted| c.routines(wanted)).await
     }
 
     /// What is unwise about the logins. It connects to `write_url` too, if there is one.

@@ -99,6 +99,10 @@ pub(crate) trait Connection: Send {
         self.describe(lookups).await
     }
 
+    /// The functions, procedures and types in the catalog. Where that leaves out the built-in functions, those of
+    /// `wanted` that are built in are added.
+    async fn routines(&mut self, wanted: &[String]) -> Result<Vec<TableName>>;
+
     /// What is unwise about the login or the connection.
     async fn findings(&mut self) -> Result<Vec<Finding>>;
 

@@ -3,6 +3,7 @@
 mod assemble;
 mod filter;
 mod record;
+mod routines;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,6 +14,7 @@ use sqlgate_compiler::types::Type;
 
 pub(crate) use self::filter::expand;
 pub(crate) use self::record::Record;
+pub(crate) use self::routines::Routines;
 use crate::driver::TableColumns;
 use crate::error::Result;
 

@@ -119,6 +119,15 @@ impl Dictionary for Session {
     }
 }
 
+/// Firebird answers an unknown function with `isc_dsql_function_err`. A domain counts as a type.
+pub(super) const ROUTINES: dictionary::Routines = dictionary::Routines {
+    statement: "SELECT TRIM(rdb$package_name), TRIM(rdb$function_name) FROM rdb$functions
+         UNION ALL SELECT TRIM(rdb$package_name), TRIM(rdb$procedure_name) FROM rdb$procedures
+         UNION ALL SELECT NULL, TRIM(rdb$field_name) FROM rdb$fields WHERE rdb$field_name NOT STARTING WITH 'RDB$'",
+    from_clause: "FROM rdb$database",
+    unknown_function: &["335544586"],
+};
+
 /// In characters, from version 4 on.
 const LONGEST_NAME: usize = 63;
 

@@ -15,7 +15,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use sqlgate_compiler::Command;
 use sqlgate_compiler::dialect::FIREBIRD;
-use sqlgate_compiler::schema::{Server, Table, TableLookup};
+use sqlgate_compiler::schema::{Server, Table, TableLookup, TableName};
 
 use self::wire::Wire;
 use crate::dictionary;
@@ -57,6 +57,10 @@ impl Connection for Session {
 
     async fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
         dictionary::describe(self, lookups).await
+    }
+
+    async fn routines(&mut self, wanted: &[String]) -> Result<Vec<TableName>> {
+        catalog::ROUTINES.list(self, wanted).await
     }
 
     async fn findings(&mut self) -> Result<Vec<Finding>> {

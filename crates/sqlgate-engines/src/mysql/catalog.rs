@@ -17,6 +17,13 @@ macro_rules! system_schemas {
     };
 }
 
+/// MySQL takes an unknown function for a stored one, which is missing (1305), forbidden (1370) or in no database (1046).
+pub(super) const ROUTINES: dictionary::Routines = dictionary::Routines {
+    statement: "SELECT routine_schema, routine_name FROM information_schema.routines",
+    from_clause: "FROM DUAL",
+    unknown_function: &["1305", "1370", "1046"],
+};
+
 pub(super) const SCHEMAS: &str = concat!(
     "SELECT schema_name FROM information_schema.schemata WHERE schema_name NOT IN ",
     system_schemas!(),

@@ -15,7 +15,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use sqlgate_compiler::Command;
 use sqlgate_compiler::dialect::{MYSQL, Profile};
-use sqlgate_compiler::schema::{Server, Table, TableLookup};
+use sqlgate_compiler::schema::{Server, Table, TableLookup, TableName};
 
 use self::wire::Wire;
 use crate::dictionary::{self, Referrers};
@@ -73,6 +73,10 @@ impl Connection for Session {
 
     async fn describe_for_queries(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
         catalog::describe(self, lookups, Referrers::Unwanted).await
+    }
+
+    async fn routines(&mut self, wanted: &[String]) -> Result<Vec<TableName>> {
+        catalog::ROUTINES.list(self, wanted).await
     }
 
     async fn findings(&mut self) -> Result<Vec<Finding>> {

@@ -24,6 +24,15 @@ const SERVER: &str = "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA'),
 const REFERABLE: &str = "SELECT table_name FROM sys.user_tab_privs_made WHERE privilege = 'REFERENCES'
      UNION SELECT table_name FROM sys.user_col_privs_made WHERE privilege = 'REFERENCES'";
 
+/// Oracle answers an unknown function with ORA-00904, "invalid identifier".
+pub(super) const ROUTINES: dictionary::Routines = dictionary::Routines {
+    statement: "SELECT owner, object_name FROM sys.all_objects
+         WHERE object_type IN ('FUNCTION', 'OPERATOR', 'SYNONYM', 'TYPE')
+         UNION ALL SELECT object_name, procedure_name FROM sys.all_procedures WHERE procedure_name IS NOT NULL",
+    from_clause: "FROM sys.dual",
+    unknown_function: &["ORA-00904"],
+};
+
 pub(super) const SCHEMAS: &str = "SELECT username FROM sys.all_users u WHERE oracle_maintained = 'N'
        AND (username = USER OR EXISTS (SELECT 1 FROM sys.all_tab_comments WHERE owner = u.username))
      ORDER BY username";

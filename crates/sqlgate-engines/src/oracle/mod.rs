@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 use sqlgate_compiler::Command;
 use sqlgate_compiler::dialect::ORACLE;
-use sqlgate_compiler::schema::{Server, Table, TableLookup};
+use sqlgate_compiler::schema::{Server, Table, TableLookup, TableName};
 
 use self::connect::Canceller;
 use crate::blocking::{BlockingConnection, Interrupt};
@@ -66,6 +66,10 @@ impl BlockingConnection for Session {
 
     fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
         at_once(catalog::describe(self, lookups))
+    }
+
+    fn routines(&mut self, wanted: &[String]) -> Result<Vec<TableName>> {
+        at_once(catalog::ROUTINES.list(self, wanted))
     }
 
     fn findings(&mut self) -> Result<Vec<Finding>> {

@@ -24,6 +24,10 @@ pub(super) async fn server(session: &mut Session) -> Result<Server> {
     Ok(Server { version: Version::parse(&server.version_text), ..server })
 }
 
+pub(super) async fn routines(session: &mut Session) -> Result<Vec<TableName>> {
+    session.catalog(include_str!("sql/routines.sql"), None).await
+}
+
 pub(super) async fn schemas(session: &mut Session) -> Result<Vec<String>> {
     session.catalog(over_relations!("sql/schemas.sql"), None).await
 }

@@ -15,7 +15,7 @@ mod write;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use sqlgate_compiler::schema::{Server, Table, TableLookup};
+use sqlgate_compiler::schema::{Server, Table, TableLookup, TableName};
 use sqlgate_compiler::{Command, dialect};
 
 pub use transport::PostgresAddress;
@@ -48,6 +48,10 @@ impl Connection for Session {
 
     async fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
         catalog::describe(self, lookups).await
+    }
+
+    async fn routines(&mut self, _wanted: &[String]) -> Result<Vec<TableName>> {
+        catalog::routines(self).await
     }
 
     async fn findings(&mut self) -> Result<Vec<Finding>> {

@@ -52,6 +52,13 @@ pub(super) fn tables(session: &mut Session) -> Result<Vec<Table>> {
     with_index(session, |_, index| Ok(index.tables.values().map(listed).collect()))
 }
 
+/// SQLite calls a table-valued function a module.
+pub(super) fn routines(session: &mut Session) -> Result<Vec<TableName>> {
+    let sql = "SELECT name FROM pragma_function_list UNION SELECT name FROM pragma_module_list";
+    let names: Vec<(String,)> = with_index(session, |db, _| all(db, sql, []))?;
+    Ok(names.into_iter().map(|(name,)| TableName::new("", name)).collect())
+}
+
 pub(super) fn column_names(session: &mut Session) -> Result<Vec<TableColumns>> {
     with_index(session, |db, index| {
         let of = |Indexed { table, .. }: &Indexed| {

@@ -13,7 +13,7 @@ mod write;
 
 use std::time::Duration;
 
-use sqlgate_compiler::schema::{Server, Table, TableLookup};
+use sqlgate_compiler::schema::{Server, Table, TableLookup, TableName};
 use sqlgate_compiler::{Command, dialect};
 
 use self::connect::Session;
@@ -45,6 +45,10 @@ impl BlockingConnection for Session {
 
     fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
         catalog::describe(self, lookups)
+    }
+
+    fn routines(&mut self, _wanted: &[String]) -> Result<Vec<TableName>> {
+        catalog::routines(self)
     }
 
     fn findings(&mut self) -> Result<Vec<Finding>> {

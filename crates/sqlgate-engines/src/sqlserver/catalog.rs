@@ -22,6 +22,15 @@ const SERVER: &str = "SELECT CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(1
        HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), N'DATABASE', N'VIEW DEFINITION')
          * HAS_PERMS_BY_NAME(N'sys.sql_expression_dependencies', N'OBJECT', N'SELECT')";
 
+/// SQL Server's error 195 is "not a recognized built-in function name".
+pub(super) const ROUTINES: dictionary::Routines = dictionary::Routines {
+    statement: "SELECT SCHEMA_NAME(schema_id), name FROM sys.all_objects
+         WHERE type IN ('FN', 'IF', 'TF', 'FS', 'FT', 'AF', 'SN')
+         UNION ALL SELECT SCHEMA_NAME(schema_id), name FROM sys.types",
+    from_clause: "",
+    unknown_function: &["195"],
+};
+
 /// Ids from 16384 on are those of the fixed roles' schemas.
 pub(super) const SCHEMAS: &str = "SELECT name FROM sys.schemas
      WHERE schema_id < 16384 AND name NOT IN (N'sys', N'INFORMATION_SCHEMA', N'guest') ORDER BY name";

@@ -16,7 +16,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use sqlgate_compiler::Command;
 use sqlgate_compiler::dialect::SQLSERVER;
-use sqlgate_compiler::schema::{Server, Table, TableLookup};
+use sqlgate_compiler::schema::{Server, Table, TableLookup, TableName};
 
 use self::meter::{Allowance, Metered};
 use crate::dictionary;
@@ -67,6 +67,10 @@ impl Connection for Session {
 
     async fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
         dictionary::describe(self, lookups).await
+    }
+
+    async fn routines(&mut self, wanted: &[String]) -> Result<Vec<TableName>> {
+        catalog::ROUTINES.list(self, wanted).await
     }
 
     async fn findings(&mut self) -> Result<Vec<Finding>> {

@@ -9,9 +9,8 @@ use utoipa::ToSchema;
 
 use super::{Admin, AdminError, Change, Origin, Page, Paging, Permission, Result, check_name, version_of};
 use crate::control::stored::{StoredKey, StoredSecret};
-use crate::settings::{InvalidSetting, KeyRecord, KeySettings, Secret};
+use crate::settings::{KeyRecord, KeySettings, Secret};
 
-const SCHEMA_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_GRACE: Duration = Duration::from_hours(24 * 90);
 
 /// A key, without its secret.
@@ -106,7 +105,7 @@ impl Admin {
     /// Issues a key.
     pub async fn create_key(&self, name: &str, settings: KeySettings) -> Result<IssuedKey> {
         self.require(Permission::KeysWrite, "key.create")?;
-        self.try_rules(&settings).await?;
+        self.check_key_names(None, &settings).await?;
         let mut change = self.begin(Permission::KeysWrite, "key.create").await?;
         check_name(name)?;
         if change.registry.record(name).is_some() {
@@ -124,8 +123,10 @@ impl Admin {
     pub async fn edit_key(&self, key: &str, edit: impl Fn(&KeySettings) -> Result<KeySettings>) -> Result<KeyView> {
         self.require(Permission::KeysWrite, "key.edit")?;
         let present = find(&mut self.gateway.control()?.store.read().await?, key).await;
-        if let Ok(settings) = present.and_then(|key| edit(&key.settings)) {
-            self.try_rules(&settings).await?;
+        if let Ok(present) = present
+            && let Ok(settings) = edit(&present.settings)
+        {
+            self.check_key_names(Some(&present.settings), &settings).await?;
         }
         let (mut change, mut key) = self.begin_on_key(key, "key.edit").await?;
         refuse_revoked(&key)?;
@@ -168,23 +169,6 @@ impl Admin {
         change.commit().await?;
         self.gateway.withdraw_requests(&key.id).await;
         Ok(())
-    }
-
-    /// Refuses a column or row rule that does not fit the live schema. It runs before the change begins, since a
-    /// database may be slow. If the database is down the rule is checked at each call instead, as it always is.
-    async fn try_rules(&self, settings: &KeySettings) -> Result<()> {
-        self.gateway.reload().await?;
-        let registry = self.gateway.registry();
-        let (grant, _) = settings.check(registry.settings())?;
-        let Some(source) = registry.source(&settings.database).filter(|_| grant.has_restrictions()) else {
-            return Ok(());
-        };
-        let tables = grant.required_tables(source.dialect());
-        let Ok(Ok(loaded)) = tokio::time::timeout(SCHEMA_WAIT, source.schema.load(&tables)).await else {
-            return Ok(());
-        };
-        let checked = grant.check(&loaded.snapshot, source.dialect(), &self.gateway.sample_claims(&grant));
-        checked.map_err(|fault| InvalidSetting::explained("rules", &fault.message, fault.hint.as_deref()).into())
     }
 
     fn declared_key(&self, name: &str) -> Result<Option<&KeyRecord>> {

@@ -11,6 +11,7 @@ mod custom;
 mod databases;
 mod error;
 mod inspection;
+mod key_names;
 mod keys;
 mod layer;
 mod page;

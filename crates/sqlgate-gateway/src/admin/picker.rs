@@ -9,6 +9,7 @@ use sqlgate_compiler::schema::{Column, Table};
 use sqlgate_compiler::{Grant, GrantRules, Visibility};
 
 use super::catalog::quoted;
+use super::key_names::is_wildcard;
 use super::{AdminError, Catalog, Result};
 
 const EVERY_TABLE: &str = "*";
@@ -213,10 +214,6 @@ impl<'c> Picker<'c> {
         }
         Ok(name)
     }
-}
-
-fn is_wildcard(rule: &str) -> bool {
-    rule.contains('*')
 }
 
 /// A column rule's table, as a rule writes it, and its column's name.

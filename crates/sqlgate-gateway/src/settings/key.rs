@@ -13,6 +13,10 @@ use crate::tools::BUILTINS;
 /// The shortest secret that a key may have.
 pub const MIN_SECRET_CHARS: usize = 32;
 
+/// For whoever writes `*, !secrets`, and would otherwise believe that table hidden.
+pub(crate) const NO_EXCLUSIONS: &str = "An entry can only add tables, so list the ones that the key may use. A name \
+                                        that really starts with a sign goes in double quotes.";
+
 /// The fields of `[keys.NAME]` less `secret`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -114,6 +118,11 @@ impl KeySettings {
         if let Some(tool) = self.tools.iter().flatten().find(|tool| !known().any(|name| name == *tool)) {
             let advice = did_you_mean(tool, known());
             return Err(InvalidSetting::new("tools", format!("there is no tool {tool:?}.{advice}")));
+        }
+        for (setting, rules) in [("tables", &self.tables), ("write_tables", &self.write_tables)] {
+            if let Some(rule) = rules.iter().find(|rule| rule.trim_start().starts_with('!')) {
+                return Err(InvalidSetting::new(setting, format!("{rule:?} excludes nothing. {NO_EXCLUSIONS}")));
+            }
         }
         if let Some(origin) = self.allowed_origins.iter().find(|origin| !is_origin(origin)) {
             let message = format!("{origin:?} is not an origin. Write it as https://app.example.com, with no path.");

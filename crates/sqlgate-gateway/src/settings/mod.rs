@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use database::{DatabaseSettings, DatabaseUrl};
+pub(crate) use key::NO_EXCLUSIONS;
 pub use key::{Approval, KeyRecord, KeySecret, KeySettings, MIN_SECRET_CHARS};
 pub use layer::{Cardinality, ColumnMeaning, Metric, Relationship, SemanticLayer, TableMeaning};
 pub use policy::{Policy, PolicyOverrides};

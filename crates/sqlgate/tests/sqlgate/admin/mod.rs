@@ -2,6 +2,7 @@
 
 mod audit;
 mod databases;
+mod key_names;
 mod keys;
 mod outage;
 mod routes;
