@@ -151,10 +151,14 @@ impl Gateway {
         tokio::time::timeout(LAST_WORDS, self.tasks.wait()).await.ok();
     }
 
-    /// The tools that `caller` may use. Asking counts as a call against its limits.
+    /// The tools that `caller` may use. Finding its custom tools reaches the database, and so counts as a call.
     pub async fn tools(&self, caller: &Caller) -> Result<Vec<ToolListing>, ToolError> {
-        let custom = self.admitted(caller, async { Ok(caller.runnable_tools().await) }).await?;
         let key = &caller.key;
+        let has_custom_tools = key.custom_tools().next().is_some();
+        let custom = match has_custom_tools {
+            true => self.admitted(caller, async { Ok(caller.runnable_tools().await) }).await?,
+            false => Vec::new(),
+        };
         let allowed = BUILTINS.iter().filter(|tool| key.may_call(tool.name));
         let mut listings: Vec<_> = allowed.map(|tool| tool.listing(key.source.dialect())).collect();
         listings.extend(custom.iter().map(|tool| tool.listing()));

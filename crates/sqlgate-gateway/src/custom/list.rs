@@ -1,11 +1,11 @@
 //! Finds the custom tools that a key can run, for `tools/list`. It reads the catalog, and opens no transaction.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use sqlgate_compiler::write::{BatchOptions, compile_batch, reached_tables};
-use sqlgate_compiler::{Options, Snapshot};
+use sqlgate_compiler::{Argument, Options, Snapshot};
 use tokio::sync::Mutex;
 
 use super::CustomTool;
@@ -20,12 +20,13 @@ const LIST_WAIT: Duration = Duration::from_secs(10);
 /// As long as the schema that the list was made from.
 const LIST_AGE: Duration = Duration::from_secs(1);
 
-/// A key's recent lists, shared by the people who use it. A missing claim closes a table, so there is one list for
-/// each set of claims' names. The lock lets lists that are asked for together be made once.
+/// A key's recent lists, shared by the people who use it. A missing or unusable claim closes a table, so there is one
+/// list for each set of claims. The lock lets lists that are asked for together be made once.
 #[derive(Clone, Default)]
-pub(crate) struct Runnable(Arc<Mutex<HashMap<Vec<String>, List>>>);
+pub(crate) struct Runnable(Arc<Mutex<Vec<List>>>);
 
 struct List {
+    claims: Vec<Argument>,
     made: Instant,
     tools: Vec<Arc<CustomTool>>,
 }
@@ -34,13 +35,12 @@ impl Caller {
     /// The custom tools that compile for this key. While that cannot be known of one, it is left out.
     pub(crate) async fn runnable_tools(&self) -> Vec<Arc<CustomTool>> {
         let asked = Instant::now();
-        let claims = self.key.person.iter().flat_map(|person| &person.claims);
-        let claim_names: Vec<_> = claims.map(|claim| claim.name.clone()).collect();
+        let claims = self.key.person.as_ref().map(|person| person.claims.clone()).unwrap_or_default();
         let mut found = Vec::new();
         let find = async {
             let mut lists = self.key.runnable.0.lock().await;
-            lists.retain(|_, list| asked < list.made + LIST_AGE);
-            if let Some(list) = lists.get(&claim_names) {
+            lists.retain(|list| asked < list.made + LIST_AGE);
+            if let Some(list) = lists.iter().find(|list| list.claims == claims) {
                 return found.clone_from(&list.tools);
             }
             let schema = schema_for_writes(&self.key).await.unwrap_or_default();
@@ -52,7 +52,7 @@ impl Caller {
                 };
                 found.extend(compiles.then(|| Arc::clone(tool)));
             }
-            lists.insert(claim_names, List { made: Instant::now(), tools: found.clone() });
+            lists.push(List { claims, made: Instant::now(), tools: found.clone() });
         };
         let _ = tokio::time::timeout(LIST_WAIT, find).await;
         found
@@ -133,8 +133,9 @@ mod tests {
         assert_eq!(person("ann").runnable_tools().await.len(), 1);
 
         // The kept list is emptied and kept from ageing, so that it can be told from a new one.
-        for list in key.runnable.0.lock().await.values_mut() {
-            *list = List { made: Instant::now() + Duration::from_hours(1), tools: Vec::new() };
+        for list in key.runnable.0.lock().await.iter_mut() {
+            list.made = Instant::now() + Duration::from_hours(1);
+            list.tools.clear();
         }
         assert_eq!(person("bo").runnable_tools().await.len(), 0);
     }

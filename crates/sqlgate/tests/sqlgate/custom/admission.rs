@@ -54,10 +54,21 @@ async fn people_with_different_claims_do_not_share_a_list() {
         issuer.url(),
         TestIssuer::AUDIENCE
     );
-    let site = shop(&oauth, &format!("row_filters.item = 'name = {{{{claims.item}}}}'\n{TOOLS}"));
+    let site = shop(&oauth, &format!("row_filters.item = 'id = {{{{claims.item}}}}'\n{TOOLS}"));
     let server = site.serve().await;
-    let with_claim = Client::new(&server.url, &issuer.token("ann", json!({ "item": "pen" })));
+    let with_claim = Client::new(&server.url, &issuer.token("ann", json!({ "item": "1" })));
+    let unusable = Client::new(&server.url, &issuer.token("cy", json!({ "item": "pen" })));
     let without = Client::new(&server.url, &issuer.token("bo", json!({})));
+    assert_eq!(names(&unusable).await, json!([]));
     assert_eq!(names(&with_claim).await, json!(["items_of", "rename"]));
     assert_eq!(names(&without).await, json!([]));
+}
+
+#[tokio::test]
+async fn a_list_of_only_built_in_tools_is_not_counted() {
+    let site = shop("", "policy.requests_per_minute = 1");
+    let server = site.serve().await;
+    let agent = server.client("agent");
+    assert!(agent.rpc("tools/list", json!({})).await["result"]["tools"].is_array());
+    assert_eq!(agent.query("SELECT 1").await["rows"], json!([[1]]));
 }
