@@ -169,19 +169,35 @@ function confirmFirst(button, proceed) {
   dialog.showModal();
 }
 
+/** What the fields within `region` hold. @param {HTMLElement | null} region */
+function typedIn(region) {
+  const fields = /** @type {HTMLInputElement[]} */ (region ? all("input, select, textarea", region) : []);
+  return JSON.stringify(fields.map((field) => [field.value, field.checked]));
+}
+
+/** The button that last asked for each part of the page. @type {Map<string, HTMLButtonElement>} */
+const lastPressed = new Map();
+
 /**
  * Sends a form and replaces only the part named by the button's `data-swap`, so that the reader keeps their place.
+ * If a field in that part changes before the answer comes, the form is sent again: the answer would undo the change.
  * @param {HTMLFormElement} form
  * @param {HTMLButtonElement} button
+ * @returns {Promise<void>}
  */
 async function submitInPlace(form, button) {
   const fields = [...new FormData(form, button)].map(([name, value]) => [name, String(value)]);
   const address = button.getAttribute("formaction") ?? form.getAttribute("action") ?? location.href;
-  const region = document.getElementById(button.dataset.swap ?? "");
+  const id = button.dataset.swap ?? "";
+  const region = document.getElementById(id);
+  const sent = typedIn(region);
+  lastPressed.set(id, button);
   const request = fetch(address, { method: "POST", body: new URLSearchParams(fields) });
   const page = await request.then(pageOf, () => null);
+  const isLast = lastPressed.get(id) === button;
+  if (isLast && page && typedIn(region) !== sent) return submitInPlace(form, button);
   button.removeAttribute("aria-busy");
-  if (region && page && swap(region, page)) return;
+  if (!isLast || (region && page && swap(region, page))) return;
   // The answer is another page, such as the sign-in form: let the browser show it.
   delete button.dataset.swap;
   form.requestSubmit(button);

@@ -130,3 +130,41 @@ async fn from_first_start_to_an_approved_write_in_the_audit() {
     assert_eq!(browser.errors().await, Vec::<Value>::new());
     browser.quit().await;
 }
+
+/// Holds each form that is sent in place until `release()` is called.
+const SLOW_NETWORK: &str = "
+    const send = window.fetch, released = new Promise((resolve) => { window.release = resolve });
+    window.fetch = async (address, options) => {
+        if (options?.method === 'POST') await released;
+        return send(address, options);
+    };";
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn a_choice_that_is_made_while_the_picker_loads_is_kept() {
+    let site = Site::new("databases.shop.url = 'sqlite:shop.db'");
+    site.sqlite("shop.db").execute_batch(SHOP).unwrap();
+    let (server, browser) = tokio::join!(site.serve(), Browser::start());
+    browser.open(&printed_link(&server).await).await;
+    browser.fill("name", "Administrator").await;
+    browser.fill("email", ADMIN).await;
+    browser.fill("password", &format!("{PASSWORD}{ENTER}")).await;
+    browser.see("Overview").await;
+
+    browser.open(&format!("{}/keys/_new?database=shop", server.url)).await;
+    browser.run(SLOW_NETWORK).await.unwrap();
+    browser.fill("name", "support").await;
+    browser.click("//*[@id = 'open-1']").await;
+    browser.click("//*[@aria-label = 'Access to customers']//input[@value = 'read']").await;
+    browser.click("//*[@id = 'open-2']").await;
+    browser.click("//*[@aria-label = 'Access to orders']//input[@value = 'read']").await;
+    browser.run("release()").await.unwrap();
+    browser.see("status").await;
+    browser.press("Issue key").await;
+    browser.see("will not be shown again").await;
+
+    let secret = browser.run("return document.getElementById('secret').textContent").await.unwrap();
+    let agent = Client::new(&server.url, secret.as_str().unwrap());
+    assert_eq!(agent.query("SELECT count(*) FROM customers, orders").await["rows"], json!([[3]]));
+    browser.quit().await;
+}
