@@ -1,13 +1,16 @@
 //! What a member who is signed in can do to their own account, whatever their role.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use sqlgate_store::Tx;
 
-use super::member::Member;
+use super::member::{Member, PendingFactor};
 use super::session::Session;
 use super::totp::SecondFactor;
 use super::{Door, Enrolment, MemberView, SessionView, link, password};
 use crate::admin::{Admin, AdminError, Result};
+
+/// How long after giving their password a member may finish setting up a second factor.
+const SET_UP_TIME: SignedDuration = SignedDuration::from_mins(15);
 
 /// A member in one session.
 #[derive(Clone)]
@@ -46,18 +49,29 @@ impl Account {
     pub async fn begin_two_factor(&self, current: &str) -> Result<()> {
         let action = "member.begin_two_factor";
         let (tx, member) = self.begin_with_password(current, action).await?;
-        self.commit(tx, &Member { enrolling: Some(rand::random()), ..member }, action).await
+        let expires_at = Timestamp::now() + SET_UP_TIME;
+        let pending = PendingFactor { secret: rand::random(), session: self.session.clone(), expires_at };
+        self.commit(tx, &Member { pending_factor: Some(pending), ..member }, action).await
+    }
+
+    /// Drops the secret that awaits confirmation.
+    pub async fn cancel_two_factor(&self) -> Result<()> {
+        let (tx, member) = self.begin().await?;
+        self.commit(tx, &Member { pending_factor: None, ..member }, "member.cancel_two_factor").await
     }
 
     /// The secret that awaits confirmation, if there is one.
     pub async fn enrolment(&self) -> Result<Option<Enrolment>> {
-        Ok(self.read().await?.enrolling.map(|secret| Enrolment::new(secret, &self.member.email)))
+        Ok(self
+            .pending_secret(self.read().await?.pending_factor)
+            .map(|secret| Enrolment::new(secret, &self.member.email)))
     }
 
     /// Turns two-factor sign-in on, ends their other sessions, and gives recovery codes that are never shown again.
     pub async fn confirm_two_factor(&self, code: &str) -> Result<Vec<String>> {
         let (mut tx, mut member) = self.begin().await?;
-        let secret = member.enrolling.take().ok_or_else(|| AdminError::Conflict("no set-up is under way".into()))?;
+        let secret = self.pending_secret(member.pending_factor.take());
+        let secret = secret.ok_or_else(|| AdminError::Conflict("no set-up is under way. Start it again.".into()))?;
         let mut factor = SecondFactor::new(secret);
         if !factor.accept(code, Timestamp::now()) {
             return Err(AdminError::invalid("code", "is wrong. Check that the device's clock is right."));
@@ -87,7 +101,11 @@ impl Account {
     pub async fn stop_two_factor(&self, current: &str) -> Result<()> {
         let action = "member.stop_two_factor";
         let (tx, member) = self.begin_with_password(current, action).await?;
-        self.commit(tx, &Member { second_factor: None, enrolling: None, ..member }, action).await
+        self.commit(tx, &Member { second_factor: None, pending_factor: None, ..member }, action).await
+    }
+
+    fn pending_secret(&self, pending: Option<PendingFactor>) -> Option<[u8; 20]> {
+        pending.filter(|it| it.session == self.session && Timestamp::now() < it.expires_at).map(|it| it.secret)
     }
 
     async fn read(&self) -> Result<Member> {

@@ -118,7 +118,7 @@ impl Door {
                 .await?;
         }
         (member.email, member.settings, member.subject) = (email, after, Some(subject));
-        self.admit(tx, Member { password: None, second_factor: None, enrolling: None, ..member }, "provider").await
+        self.admit(tx, Member { password: None, second_factor: None, pending_factor: None, ..member }, "provider").await
     }
 
     /// The member who is `subject`, or else the one with their address, or else a new one.

@@ -75,8 +75,7 @@ pub(super) struct Member {
     /// An Argon2 hash in PHC form.
     pub password: Option<String>,
     pub second_factor: Option<SecondFactor>,
-    /// A secret that has been shown to them, and that they have yet to confirm with a code.
-    pub enrolling: Option<[u8; 20]>,
+    pub pending_factor: Option<PendingFactor>,
     /// Present once they have signed in through the identity provider.
     pub subject: Option<super::federated::Subject>,
     /// The hashed marks of the browsers in which they have signed in, the latest first.
@@ -84,6 +83,15 @@ pub(super) struct Member {
     pub invited: bool,
     pub created_at: Timestamp,
     pub signed_in_at: Option<Timestamp>,
+}
+
+/// A secret for an authenticator app that has yet to be confirmed with a code.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct PendingFactor {
+    pub secret: [u8; 20],
+    /// The id of the session in which the password was given. No other may see or confirm it.
+    pub session: String,
+    pub expires_at: Timestamp,
 }
 
 impl Record for Member {
@@ -109,7 +117,7 @@ impl Member {
             settings: settings.with_checked_name()?,
             password: None,
             second_factor: None,
-            enrolling: None,
+            pending_factor: None,
             subject: None,
             browsers: Vec::new(),
             invited: true,

@@ -56,6 +56,7 @@ async fn act(v: &Visit) -> Result<Option<Answer>> {
             account.change_password(current, v.form.raw("password")).await.map(|()| go("account?done=password"))?
         }
         "begin" => account.begin_two_factor(current).await.map(|()| go("account?step=scan"))?,
+        "cancel" => account.cancel_two_factor().await.map(|()| go("account"))?,
         "confirm" => recovery_codes(&account.confirm_two_factor(v.form.get("code")).await?)?,
         "renew" => recovery_codes(&account.renew_recovery_codes(current).await?)?,
         "stop" => account.stop_two_factor(current).await.map(|()| go("account?done=saved"))?,

@@ -4,6 +4,7 @@ use futures_util::future::join_all;
 use totp_rs::{Builder, Secret};
 
 use super::{ADMIN, PASSWORD, Tab, claimed, invited, link_in, printed_link};
+use crate::admin::rewrite_records;
 use crate::support::{Site, http};
 
 #[tokio::test]
@@ -235,4 +236,32 @@ async fn the_console_works_under_a_host_s_path() {
     assert!(tab.get("keys").await.says(200, "No keys yet").html.contains(r#"<base href="/sql/">"#));
     host.abort();
     app.stop().await;
+}
+
+#[tokio::test]
+async fn a_set_up_that_was_cancelled_left_or_begun_elsewhere_cannot_be_finished() {
+    let site = Site::new("");
+    let (server, mut admin) = claimed(&site).await;
+    let begin = async |tab: &mut Tab| {
+        tab.submit("account", &[("do", "begin"), ("current", PASSWORD)]).await.leads_to("/account?step=scan");
+        tab.get("account?step=scan").await.secret()
+    };
+    let assert_closed = async |tab: &mut Tab, secret: &str| {
+        assert!(!tab.get("account?step=scan").await.html.contains(secret));
+        let app = Builder::new().with_secret(Secret::try_from_base32(secret).unwrap()).build().unwrap();
+        let code = app.generate(jiff::Timestamp::now().as_second().unsigned_abs()).to_string();
+        tab.submit("account?step=scan", &[("do", "confirm"), ("code", &code)]).await.says(409, "No set-up");
+    };
+    let cancelled = begin(&mut admin).await;
+    admin.submit("account?step=scan", &[("do", "cancel")]).await.leads_to("/account");
+    assert_closed(&mut admin, &cancelled).await;
+
+    let left = begin(&mut admin).await;
+    let mut elsewhere = Tab::new(&server.url);
+    elsewhere.sign_in(ADMIN, PASSWORD).await.leads_to("/overview");
+    assert_closed(&mut elsewhere, &left).await;
+    rewrite_records!(site, "member", name: "email", |member| {
+        member["pending_factor"]["expires_at"] = "2020-01-01T00:00:00Z".into();
+    });
+    assert_closed(&mut admin, &left).await;
 }
