@@ -124,6 +124,14 @@ impl Admin {
         test("new", &settings).await
     }
 
+    /// Connects with what [`Admin::edit_database`] would save, and saves nothing.
+    pub async fn test_edited_database(&self, name: &str, edited: DatabaseSettings) -> Result<ConnectionTest> {
+        self.require(Permission::DatabasesWrite, "database.test")?;
+        self.gateway.reload().await?;
+        let before = self.database_view(&self.gateway.registry(), name)?.settings;
+        self.test_connection(with_kept_passwords(edited, &before)?).await
+    }
+
     async fn begin_on_database(&self, name: &str, action: &str) -> Result<(Change<'_>, DatabaseSettings)> {
         let mut change = self.begin(Permission::DatabasesWrite, action).await?;
         let view = self.database_view(&change.registry, name)?;
@@ -227,8 +235,9 @@ fn with_kept_passwords(mut after: DatabaseSettings, before: &DatabaseSettings) -
             *password = same_server.then(|| old.clone()).ok_or_else(|| again(field))?;
         }
     }
-    let has_mask = |url: &DatabaseUrl| url.expose().contains(HIDDEN) && url.expose() == url.to_string();
-    match (has_mask(&after.url), after.write_url.as_ref().is_some_and(has_mask)) {
+    // Whatever is typed beside the mask of a URL would be saved with the mask as its password.
+    let has_mask = |url: &DatabaseUrl| url.expose().contains(HIDDEN);
+    match (!same_url && has_mask(&after.url), !same_write_url && after.write_url.as_ref().is_some_and(has_mask)) {
         (true, _) => Err(again("url")),
         (_, true) => Err(again("write_url")),
         _ => Ok(after),

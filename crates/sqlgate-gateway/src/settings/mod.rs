@@ -15,7 +15,7 @@ pub(crate) use key::NO_EXCLUSIONS;
 pub use key::{Approval, KeyRecord, KeySecret, KeySettings, MIN_SECRET_CHARS};
 pub use layer::{Cardinality, ColumnMeaning, Metric, Relationship, SemanticLayer, TableMeaning};
 pub use policy::{Policy, PolicyOverrides};
-pub(crate) use secret::HIDDEN;
+pub use secret::HIDDEN;
 pub use secret::{Secret, SecretHash};
 pub use tool::{ParameterSettings, ParameterType, ToolRecord, ToolSettings};
 

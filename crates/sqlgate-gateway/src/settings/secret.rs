@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
 /// What stands in a secret's place wherever it would be shown.
-pub(crate) const HIDDEN: &str = "***";
+pub const HIDDEN: &str = "***";
 
 /// A password or token. It prints and serializes as `***`; only [`Secret::expose`] gives the text.
 #[derive(Clone, PartialEq, Eq, Deserialize, utoipa::ToSchema)]

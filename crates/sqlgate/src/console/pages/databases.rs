@@ -3,7 +3,7 @@
 use serde_json::json;
 use sqlgate_compiler::Dialect;
 use sqlgate_gateway::admin::{ConnectionTest, DatabaseView, Origin};
-use sqlgate_gateway::settings::{DatabaseSettings, DatabaseUrl, Secret};
+use sqlgate_gateway::settings::{DatabaseSettings, DatabaseUrl, HIDDEN, Secret};
 
 use super::prelude::*;
 
@@ -86,10 +86,10 @@ pub async fn new(v: &mut Visit) -> Outcome {
     v.admin.require(Permission::DatabasesWrite, "database.create")?;
     let mut test = None;
     if v.action() == "test" {
-        let result = async { v.admin.test_connection(read(&v.form)?).await }.await;
+        let result = async { v.admin.test_connection(read(&v.form, None)?).await }.await;
         test = v.form.attempt(result);
     } else if v.posted {
-        let result = async { v.admin.create_database(v.form.get("name"), read(&v.form)?).await }.await;
+        let result = async { v.admin.create_database(v.form.get("name"), read(&v.form, None)?).await }.await;
         if let Some(database) = v.form.attempt(result) {
             return redirect(format!("{}?done=saved", address(&database.name)));
         }
@@ -101,7 +101,7 @@ pub async fn settings(v: &mut Visit) -> Outcome {
     let database = v.admin.database(&v.name()).await?;
     let result = match v.action() {
         "save" => {
-            let saved = v.editor().edit_database(&database.name, |_| read(&v.form)).await;
+            let saved = v.editor().edit_database(&database.name, |before| read(&v.form, Some(before))).await;
             saved.map(|_| Some(format!("{}/health?done=saved", address(&database.name))))
         }
         "remove" => v.admin.delete_database(&database.name).await.map(|()| Some("databases?done=removed".into())),
@@ -110,15 +110,21 @@ pub async fn settings(v: &mut Visit) -> Outcome {
     if let Some(Some(address)) = v.attempt_save(result, database.version()) {
         return redirect(address);
     }
-    if v.action() != "save" {
+    let mut test = None;
+    if v.action() == "test" {
+        let edited = read(&v.form, Some(&database.settings));
+        let result = async { v.admin.test_edited_database(&database.name, edited?).await }.await;
+        test = v.form.attempt(result);
+    } else if v.action() != "save" {
         v.show_version(database.version());
-        // Settings serialize with `***` for each password, which the service takes to mean "as it was".
         for (name, value) in json!(database.settings).as_object().into_iter().flatten() {
             v.form.set(name, value.as_str().map_or_else(|| value.to_string(), String::from));
         }
+        v.form.set("password", "");
+        v.form.set("write_password", "");
     }
     let editable = database.origin == Origin::Store && v.may("databases:write");
-    page(&database.name, &Settings { v, database: Some(&database), editable, test: None })
+    page(&database.name, &Settings { v, database: Some(&database), editable, test })
 }
 
 pub async fn health(v: &mut Visit) -> Outcome {
@@ -166,14 +172,41 @@ fn test_result(test: &ConnectionTest) -> Html {
     )
 }
 
-fn read(form: &Form) -> Result<DatabaseSettings> {
-    let password = |name| Some(form.raw(name)).filter(|typed| !typed.is_empty()).map(Secret::new);
+impl Settings<'_> {
+    /// A password's field. A stored password is never shown, so there is a box to remove it.
+    fn password(&self, name: &str, label: &str) -> Html {
+        let form = &self.v.form;
+        let field = form.field(name, label).secret();
+        if !has_password(self.database.map(|database| &database.settings), name) {
+            return field.help("Taken as it is, with no URL escaping. It is stored encrypted.").into();
+        }
+        let field = field.placeholder("Unchanged").help("Leave it empty to keep the stored password.");
+        let remove = form.checkbox("remove_passwords", name, "Remove the stored password", "");
+        html!(r#"<div class="stack tight">{}{}</div>"#, Html::from(field), remove)
+    }
+}
+
+fn has_password(settings: Option<&DatabaseSettings>, name: &str) -> bool {
+    settings.is_some_and(|settings| !json!(settings)[name].is_null())
+}
+
+/// `before` is absent for a new database.
+fn read(form: &Form, before: Option<&DatabaseSettings>) -> Result<DatabaseSettings> {
+    let write_url = form.given("write_url").map(|url| DatabaseUrl(Secret::new(url)));
+    let password = |name, is_needed: bool| match form.raw(name) {
+        // The service takes the mask to mean "as it was".
+        "" if is_needed && has_password(before, name) && !form.has("remove_passwords", name) => {
+            Some(Secret::new(HIDDEN))
+        }
+        "" => None,
+        typed => Some(Secret::new(typed)),
+    };
     let defaults = DatabaseSettings::new(form.get("url"));
     Ok(DatabaseSettings {
-        password: password("password"),
+        password: password("password", true),
         ca_file: form.given("ca_file").map(Into::into),
-        write_url: form.given("write_url").map(|url| DatabaseUrl(Secret::new(url))),
-        write_password: password("write_password"),
+        write_password: password("write_password", write_url.is_some()),
+        write_url,
         pool_size: form.number("pool_size")?.unwrap_or(defaults.pool_size),
         ..defaults
     })

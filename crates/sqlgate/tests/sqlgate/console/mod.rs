@@ -2,6 +2,7 @@
 
 mod approvals;
 mod conflicts;
+mod databases;
 mod issued;
 #[cfg(unix)]
 mod journey;
