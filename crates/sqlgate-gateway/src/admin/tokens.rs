@@ -129,12 +129,18 @@ async fn pauses_at(conn: &mut Conn, member: Option<&str>) -> Result<Option<Times
     }
 }
 
+/// The tokens that have the authority of the member with this id.
+pub(crate) async fn tokens_of(conn: &mut Conn, member: &str) -> Result<Vec<TokenView>> {
+    let all = conn.all::<StoredToken>().await?.into_iter();
+    Ok(all.filter(|stored| stored.member.as_deref() == Some(member)).map(|stored| stored.token).collect())
+}
+
 /// Revokes the tokens that have the authority of the member with this id, and gives their names.
 pub(crate) async fn revoke_tokens_of(tx: &mut Tx, member: &str) -> Result<Vec<String>> {
     let mut names = Vec::new();
-    for stored in tx.all::<StoredToken>().await?.into_iter().filter(|it| it.member.as_deref() == Some(member)) {
-        tx.delete::<StoredToken>(&stored.token.id).await?;
-        names.push(stored.token.name);
+    for token in tokens_of(tx, member).await? {
+        tx.delete::<StoredToken>(&token.id).await?;
+        names.push(token.name);
     }
     Ok(names)
 }

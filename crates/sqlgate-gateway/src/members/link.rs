@@ -1,5 +1,7 @@
 //! Links that stand in for a password: to claim a new server, to choose a password, or to enter the demo.
 
+use std::collections::BTreeMap;
+
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use sqlgate_store::{Conn, Record, Tx};
@@ -77,9 +79,32 @@ pub(super) async fn purpose(conn: &mut Conn, token: &Secret) -> Result<LinkPurpo
     if works { Ok(purpose) } else { Err(spent()) }
 }
 
+/// A link that would let an invited member choose a password now.
+pub(super) struct OpenInvitation {
+    pub issuer: Option<String>,
+    pub expires_at: Timestamp,
+}
+
+/// The invitations and reset links that still work, by their member's address.
+pub(super) async fn open_invitations(conn: &mut Conn) -> Result<BTreeMap<String, OpenInvitation>> {
+    let mut open = BTreeMap::new();
+    for StoredLink { purpose, issuer, expires_at, .. } in conn.all::<StoredLink>().await? {
+        let LinkPurpose::Password(email) = purpose else { continue };
+        let is_backed = match &issuer {
+            Some(issuer) => could_issue(conn, issuer, &email).await?,
+            None => true,
+        };
+        if is_backed && Timestamp::now() < expires_at {
+            open.insert(email, OpenInvitation { issuer, expires_at });
+        }
+    }
+    Ok(open)
+}
+
 /// Whether the member with the id `issuer` could make a link to the account of `email` now.
 async fn could_issue(conn: &mut Conn, issuer: &str, email: &str) -> Result<bool> {
-    let opened = Member::find(conn, email).await?.actor(conn).await?;
+    let Some(member) = Member::with_email(conn, email).await? else { return Ok(false) };
+    let opened = member.actor(conn).await?;
     let issuer = authority(conn, issuer).await?;
     Ok(issuer.is_some_and(|issuer| issuer.may(Permission::MembersWrite) && opened.clone().within(&issuer) == opened))
 }

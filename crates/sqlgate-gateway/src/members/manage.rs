@@ -1,15 +1,19 @@
 //! What administrators do to members. Nobody can make, change or take over a member who is stronger than they are.
 
-use serde::Deserialize;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
 use sqlgate_store::Tx;
 use utoipa::ToSchema;
 
 use super::federated::refuse_provider_settings;
-use super::link::{self, LinkPurpose};
+use super::link::{self, LinkPurpose, OpenInvitation};
 use super::member::Member;
 use super::session::Session;
 use super::{ADMINISTRATOR, Link, MemberSettings, MemberView, SessionView, role, throttle};
-use crate::admin::{Admin, AdminError, Change, Page, Paging, Permission, Result, Versioned, revoke_tokens_of};
+use crate::admin::{
+    Admin, AdminError, Change, Page, Paging, Permission, Result, Versioned, revoke_tokens_of, tokens_of,
+};
 
 const INVITATION_HOURS: i64 = 7 * 24;
 const RESET_HOURS: i64 = 24;
@@ -38,18 +42,42 @@ pub struct Invitation {
     pub link: Link,
 }
 
+/// What a member has issued, all of which stops working if they are reset, disabled or removed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct IssuedByMember {
+    /// The names of their management tokens.
+    pub tokens: Vec<String>,
+    /// The addresses of those who have yet to follow a link of theirs.
+    pub links: Vec<String>,
+}
+
 impl Admin {
     /// Members by e-mail address.
     pub async fn members(&self, paging: &Paging) -> Result<Page<MemberView>> {
         self.require(Permission::MembersRead, "member.list")?;
-        let members = self.gateway.control()?.store.read().await?.all::<Member>().await?;
-        paging.page(members.iter().map(Member::view), |member| member.email.clone())
+        let mut conn = self.gateway.control()?.store.read().await?;
+        let members = conn.all::<Member>().await?;
+        let invitations = link::open_invitations(&mut conn).await?;
+        paging.page(members.iter().map(|member| view(member, &invitations)), |member| member.email.clone())
     }
 
     /// The member with this id or e-mail address.
     pub async fn member(&self, member: &str) -> Result<MemberView> {
         self.require(Permission::MembersRead, "member.show")?;
-        Ok(Member::find(&mut self.gateway.control()?.store.read().await?, member).await?.view())
+        let mut conn = self.gateway.control()?.store.read().await?;
+        let member = Member::find(&mut conn, member).await?;
+        Ok(view(&member, &link::open_invitations(&mut conn).await?))
+    }
+
+    /// What the member with this address has issued. It is empty if there is no such member.
+    pub async fn issued_by_member(&self, email: &str) -> Result<IssuedByMember> {
+        self.require(Permission::MembersWrite, "member.show")?;
+        let mut conn = self.gateway.control()?.store.read().await?;
+        let Some(member) = Member::with_email(&mut conn, email).await? else { return Ok(IssuedByMember::default()) };
+        let mut invitations = link::open_invitations(&mut conn).await?;
+        invitations.retain(|_, invitation| invitation.issuer.as_ref() == Some(&member.id));
+        let tokens = tokens_of(&mut conn, &member.id).await?.into_iter().map(|token| token.name).collect();
+        Ok(IssuedByMember { tokens, links: invitations.into_keys().collect() })
     }
 
     /// Where a member is signed in, the latest used first.
@@ -93,8 +121,9 @@ impl Admin {
         }
         change.note_difference(&before.settings, &member.settings);
         change.tx.put(&member).await?;
+        let invitations = link::open_invitations(&mut change.tx).await?;
         change.commit().await?;
-        Ok(member.view())
+        Ok(view(&member, &invitations))
     }
 
     /// Removes a member. The audit keeps what they did.
@@ -178,8 +207,12 @@ impl Admin {
             link::issue(&mut change.tx, LinkPurpose::Password(member.email.clone()), self.actor.member.clone(), hours)
                 .await?;
         change.commit().await?;
-        Ok(Invitation { member: member.view(), link })
+        Ok(Invitation { member: MemberView { link_expires_at: Some(link.expires_at), ..member.view() }, link })
     }
+}
+
+fn view(member: &Member, invitations: &BTreeMap<String, OpenInvitation>) -> MemberView {
+    MemberView { link_expires_at: invitations.get(&member.email).map(|link| link.expires_at), ..member.view() }
 }
 
 fn administers(member: &Member) -> bool {

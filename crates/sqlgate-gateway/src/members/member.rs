@@ -40,6 +40,10 @@ pub struct MemberView {
     pub settings: MemberSettings,
     /// Whether they can sign in.
     pub status: MemberStatus,
+    /// When the link at which they choose a password stops working. An invited member without one needs a new link.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub link_expires_at: Option<Timestamp>,
     /// Whether they have a password.
     pub has_password: bool,
     /// Whether signing in takes a code too.
@@ -167,6 +171,7 @@ impl Member {
             email: self.email.clone(),
             settings: self.settings.clone(),
             status,
+            link_expires_at: None,
             has_password: self.password.is_some(),
             two_factor: self.second_factor.is_some(),
             single_sign_on: self.subject.is_some(),
@@ -185,6 +190,11 @@ pub(crate) async fn authority(conn: &mut Conn, id: &str) -> Result<Option<Actor>
 }
 
 impl MemberView {
+    /// Whether they are invited, and their link has expired or was withdrawn.
+    pub fn needs_link(&self) -> bool {
+        self.status == MemberStatus::Invited && self.link_expires_at.is_none()
+    }
+
     /// Their name, or failing that their address.
     pub fn label(&self) -> &str {
         if self.settings.name.is_empty() { &self.email } else { &self.settings.name }

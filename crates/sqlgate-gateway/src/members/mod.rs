@@ -21,7 +21,7 @@ pub use self::door::{Door, SignIn, Visitor};
 pub use self::federated::ProviderReply;
 pub(crate) use self::federated::{is_person, vouched_until};
 pub use self::link::{Link, LinkPurpose};
-pub use self::manage::{Invitation, MemberRequest};
+pub use self::manage::{Invitation, IssuedByMember, MemberRequest};
 pub use self::member::{MemberSettings, MemberStatus, MemberView};
 pub(crate) use self::member::{authority, normal_email};
 pub use self::password::MIN_PASSWORD_CHARS;

@@ -78,7 +78,7 @@ async fn edit(
     Ok(tagged(admin.edit_database(&database.name, |settings| patched(settings, &patch)).await?))
 }
 
-/// Remove a database that no key uses
+/// Remove a database that no key or tool uses, and its semantic layer
 #[utoipa::path(delete, path = "/databases/{name}", tag = "databases", security(("token" = ["databases:write"])),
     params(Database), responses((status = 204, description = "It is gone.")))]
 async fn delete(Auth(admin): Auth, Path(database): Path<Database>) -> Result<StatusCode, Problem> {

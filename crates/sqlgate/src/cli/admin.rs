@@ -58,6 +58,13 @@ impl Shell {
     }
 }
 
+/// Asks the person at the terminal. Anything but yes is no.
+pub(super) async fn ask(question: &str) -> anyhow::Result<bool> {
+    eprint!("{question} [y/N] ");
+    let answer = tokio::task::spawn_blocking(|| std::io::stdin().lines().next().transpose()).await??;
+    Ok(answer.is_some_and(|answer| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())))
+}
+
 /// Gathers a list's pages, up to `most` items.
 pub(super) async fn gather<T>(
     most: usize,

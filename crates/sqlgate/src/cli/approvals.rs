@@ -115,9 +115,7 @@ async fn confirmed(admin: &Admin, id: &str) -> anyhow::Result<bool> {
     if found.request.status != Status::Pending {
         return Ok(true);
     }
-    eprint!("{}\n\nApprove? [y/N] ", found.evidence.prompt());
-    let answer = tokio::task::spawn_blocking(|| std::io::stdin().lines().next().transpose()).await??;
-    Ok(answer.is_some_and(|answer| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())))
+    super::admin::ask(&format!("{}\n\nApprove?", found.evidence.prompt())).await
 }
 
 fn standing(view: &ApprovalView) -> String {

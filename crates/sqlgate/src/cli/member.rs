@@ -1,14 +1,15 @@
 //! `sqlgate member`.
 
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
 use sqlgate_gateway::admin::{Admin, Page};
-use sqlgate_gateway::members::{Invitation, MemberView};
+use sqlgate_gateway::members::{Invitation, IssuedByMember, MemberView};
 
-use super::admin::{Shell, gather, time, word};
-use super::table::Table;
+use super::admin::{Shell, ask, gather, time, word};
+use super::table::{Table, printable};
 
 #[derive(Args)]
 #[command(after_help = "Locked out of the console?\n  sqlgate member recover you@example.com")]
@@ -23,13 +24,17 @@ pub(super) struct Member {
 enum Command {
     /// List the console's members
     List,
-    /// Take away a member's password, second factor and sessions, and print a link at which they start again
+    /// Take away a member's password, second factor, sessions and the API tokens and invitations that they issued, and
+    /// print a link at which they start again
     Recover {
         /// The member's e-mail address
         email: String,
         /// Also make them an enabled administrator, adding them if need be
         #[arg(long)]
         admin: bool,
+        /// Do not ask before revoking their tokens and invitations
+        #[arg(long, short)]
+        yes: bool,
     },
 }
 
@@ -41,27 +46,43 @@ impl Member {
 
 impl Command {
     async fn run(&self, admin: &Admin, shell: &Shell) -> anyhow::Result<ExitCode> {
-        let Invitation { member, link } = match self {
-            Self::List => {
-                return shell.show(&gather(usize::MAX, None, async |paging| admin.members(paging).await).await?, table);
+        let Self::Recover { email, admin: as_administrator, yes } = self else {
+            return shell.show(&gather(usize::MAX, None, async |paging| admin.members(paging).await).await?, table);
+        };
+        let issued = admin.issued_by_member(email).await?;
+        if issued != IssuedByMember::default() {
+            eprintln!("{}", warning(&issued));
+            if !yes && std::io::stdin().is_terminal() && !ask("Go on?").await? {
+                eprintln!("Nothing was changed.");
+                return Ok(ExitCode::FAILURE);
             }
-            Self::Recover { email, admin: true } => admin.recover_administrator(email).await?,
-            Self::Recover { email, admin: false } => admin.reset_member(email).await?,
+        }
+        let Invitation { member, link } = match as_administrator {
+            true => admin.recover_administrator(email).await?,
+            false => admin.reset_member(email).await?,
         };
         let url = link.url(&shell.base_url()?);
         let text = format!(
             "{} ({}) can choose a new password within a day, at:\n\n  {url}",
             member.email, member.settings.role
         );
-        shell.show(&json!({ "member": member, "url": url, "expiresAt": link.expires_at }), |_| text)
+        shell.show(&json!({ "member": member, "url": url, "expiresAt": link.expires_at, "revoked": issued }), |_| text)
     }
+}
+
+fn warning(issued: &IssuedByMember) -> String {
+    let tokens = issued.tokens.iter().map(|name| format!("\n  the API token {}", printable(name)));
+    let links = issued.links.iter().map(|email| format!("\n  the invitation of {email}"));
+    format!("This also revokes what they issued:{}", tokens.chain(links).collect::<String>())
 }
 
 fn table(members: &Page<MemberView>) -> Table {
     let mut table = Table::new(["email", "name", "role", "status", "two-factor", "signed in"]);
-    for MemberView { email, settings, status, two_factor, signed_in_at, .. } in &members.items {
+    for member in &members.items {
+        let MemberView { email, settings, status, two_factor, signed_in_at, .. } = member;
         let two_factor = if *two_factor { "on" } else { "off" };
-        table.row([email, &settings.name, &settings.role, &word(status), two_factor, &time(*signed_in_at)]);
+        let status = if member.needs_link() { "needs a new link".into() } else { word(status) };
+        table.row([email, &settings.name, &settings.role, &status, two_factor, &time(*signed_in_at)]);
     }
     table
 }

@@ -1,6 +1,6 @@
 //! Members: the list, invitations, and one member's role and sessions.
 
-use sqlgate_gateway::members::{Invitation, MemberRequest, MemberSettings, MemberView, RoleView};
+use sqlgate_gateway::members::{Invitation, MemberRequest, MemberSettings, MemberStatus, MemberView, RoleView};
 
 use super::account::{SecretPage, Sessions};
 use super::prelude::*;
@@ -25,6 +25,10 @@ struct MemberPage<'a> {
 
 pub fn tabs(present: &str) -> Html {
     show::tabs(&[("members".into(), "Members"), ("roles".into(), "Roles")], present)
+}
+
+fn status(member: &MemberView) -> Html {
+    if member.needs_link() { show::badge("warn", "Needs a new link") } else { show::status(&member.status) }
 }
 
 pub async fn list(v: &mut Visit) -> Outcome {

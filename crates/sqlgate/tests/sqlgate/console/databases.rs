@@ -50,3 +50,11 @@ async fn a_test_tries_what_is_typed_and_saves_nothing() {
     assert!(tested.says(200, "Connected in").html.contains(r#"value="sqlite:shop.db""#));
     assert_eq!(api.get("/databases/far").await["settings"]["url"], "sqlite:absent.db");
 }
+
+#[tokio::test]
+async fn removing_a_database_warns_of_its_semantic_layer() {
+    let site = administered("");
+    let (server, mut admin) = claimed(&site).await;
+    Api::of(&server).ok("POST /databases", json!({ "name": "far", "url": "sqlite:shop.db" })).await;
+    assert!(admin.get(FORM).await.between(r#"data-confirm=""#, "\"").contains("deletes its semantic layer"));
+}

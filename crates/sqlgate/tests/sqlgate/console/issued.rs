@@ -113,3 +113,15 @@ async fn a_request_that_began_before_its_member_was_removed_issues_and_decides_n
     assert!(account.admin.approve("req_0").await.err().unwrap().to_string().contains("no longer"));
     app.stop().await;
 }
+
+#[tokio::test]
+async fn recovering_a_member_names_what_it_revokes() {
+    let site = administered("");
+    let (server, mut admin) = claimed(&site).await;
+    Issued::by_a_new_member(&server, &mut admin).await;
+    let output = site.run(&["member", "recover", "issuer@example.com"], "").await;
+    for lost in ["token first", "token second", "invitation of one@example.com", "invitation of two@example.com"] {
+        assert!(output.code == Some(0) && output.stderr.contains(lost), "{output:?}");
+    }
+    admin.get("members/one@example.com").await.says(200, "Needs a new link");
+}

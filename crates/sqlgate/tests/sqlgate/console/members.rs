@@ -114,3 +114,21 @@ async fn a_link_adds_nothing_to_the_form_that_it_opens() {
     admin.submit("members/member@example.com?disabled=true", &role("reader")).await.leads_to("/members/");
     assert_eq!([member.get("keys").await.status, member.get("audit").await.status], [200, 403]);
 }
+
+#[tokio::test]
+async fn an_invitation_that_a_new_role_withdraws_is_marked_and_can_be_sent_again() {
+    let site = Site::new("");
+    let (server, mut admin) = claimed(&site).await;
+    let address = "members/new@example.com";
+    let invitation = [("email", "new@example.com"), ("role", "approver"), ("reach", "all")];
+    let first = admin.submit("members/_new", &invitation).await.secret();
+    admin.get(address).await.says(200, "Invited").says(200, "withdraws the link");
+
+    admin.submit(address, &role("auditor")).await.leads_to("/members/");
+    assert_eq!(Tab::new(&server.url).get(&first).await.status, 404);
+    assert!(!admin.get("members").await.says(200, "Needs a new link").text().contains("Invited"));
+    admin.get(address).await.says(200, "Send a new link");
+    let second = admin.submit(address, &[("do", "reset")]).await.secret();
+    admin.get("members").await.says(200, "Invited");
+    Tab::new(&server.url).submit(&second, &[("password", PASSWORD)]).await.leads_to("/overview");
+}
