@@ -21,6 +21,8 @@ use crate::settings::{Secret, SecretHash};
 
 /// A secret is this, the token's id, `_` and random digits.
 const PREFIX: &str = "sqlgate_admin_";
+/// The audit, and `created_by`, call a token by this and its name.
+const ACTOR_PREFIX: &str = "token:";
 const DEFAULT_LIFE: Duration = Duration::from_hours(24 * 90);
 const LONGEST_LIFE: Duration = Duration::from_hours(24 * 366);
 
@@ -104,7 +106,7 @@ impl StoredToken {
     /// Who it acts as, less whatever its member has lost since.
     async fn actor(&self, conn: &mut Conn) -> Result<Actor> {
         let TokenView { name, permissions, databases, expires_at, .. } = self.token.clone();
-        let (name, expires_at, member) = (format!("token:{name}"), Some(expires_at), self.member.clone());
+        let (name, expires_at, member) = (format!("{ACTOR_PREFIX}{name}"), Some(expires_at), self.member.clone());
         let issued = Actor { name, permissions, databases, expires_at, member };
         let Some(member) = &self.member else { return Ok(issued) };
         Ok(match authority(conn, member).await? {
@@ -141,6 +143,25 @@ pub(crate) async fn revoke_tokens_of(tx: &mut Tx, member: &str) -> Result<Vec<St
     for token in tokens_of(tx, member).await? {
         tx.delete::<StoredToken>(&token.id).await?;
         names.push(token.name);
+    }
+    Ok(names)
+}
+
+/// Revokes the tokens that were issued with `first`, or with one of those, and gives their names.
+async fn revoke_descendants(tx: &mut Tx, first: &TokenView) -> Result<Vec<String>> {
+    let mut others: Vec<_> = tx.all::<StoredToken>().await?.into_iter().map(|stored| stored.token).collect();
+    let mut issuers = vec![first.clone()];
+    let mut names = Vec::new();
+    while let Some(issuer) = issuers.pop() {
+        // An older token was issued with an earlier one of the same name.
+        let is_child = |token: &mut TokenView| {
+            token.created_by.strip_prefix(ACTOR_PREFIX) == Some(&issuer.name) && token.created_at >= issuer.created_at
+        };
+        issuers.extend(others.extract_if(.., is_child));
+        if issuer.id != first.id {
+            tx.delete::<StoredToken>(&issuer.id).await?;
+            names.push(issuer.name);
+        }
     }
     Ok(names)
 }
@@ -208,6 +229,12 @@ impl Admin {
         self.require_covering(&token.permissions, token.databases.as_deref(), action)?;
 
         let mut change = self.begin(Permission::TokensWrite, action).await?;
+        // The request may have been held open while its token was revoked.
+        if let Some(issuer) = self.actor.name.strip_prefix(ACTOR_PREFIX)
+            && change.tx.named::<StoredToken>(issuer).await?.is_none()
+        {
+            return Err(AdminError::Unauthenticated("the token has been revoked".into()));
+        }
         let known = &change.registry.settings().databases;
         if let Some(name) = token.databases.iter().flatten().find(|name| !known.contains_key(*name)) {
             return Err(AdminError::invalid("databases", format!("there is no database {name:?}")));
@@ -223,7 +250,8 @@ impl Admin {
         Ok(IssuedToken { token: TokenView { pauses_at, ..token }, secret: secret.expose().into() })
     }
 
-    /// Stops the token with this id or name, at once and in every process, and takes it off the list.
+    /// Stops the token with this id or name and those issued with it, at once and in every process, and takes them
+    /// off the list.
     pub async fn revoke_token(&self, token: &str) -> Result<TokenView> {
         let mut change = self.begin(Permission::TokensWrite, "token.revoke").await?;
         let stored: StoredToken = match change.tx.get(token).await? {
@@ -233,6 +261,10 @@ impl Admin {
         let token = stored.view(&mut change.tx).await?;
         self.require_covering(&token.permissions, token.databases.as_deref(), "token.revoke")?;
         change.tx.delete::<StoredToken>(&token.id).await?;
+        let descendants = revoke_descendants(&mut change.tx, &token).await?;
+        if !descendants.is_empty() {
+            change.note("revokedTokens", descendants);
+        }
         change.note("before", &token);
         change.commit().await?;
         Ok(token)

@@ -28,7 +28,7 @@ async fn create(Auth(admin): Auth, Body(request): Body<TokenRequest>) -> Created
     Ok((StatusCode::CREATED, Json(admin.create_token(request).await?)))
 }
 
-/// Revoke a management token
+/// Revoke a management token, and those issued with it
 #[utoipa::path(post, path = "/tokens/{id}/revoke", tag = "tokens", security(("token" = ["tokens:write"])),
     params(("id" = String, Path, description = "The token's id or name.")),
     responses((status = 200, description = "The token, which is gone.", body = TokenView)))]

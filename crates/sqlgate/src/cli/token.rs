@@ -39,7 +39,7 @@ enum Command {
         #[arg(long, value_name = "WHEN", value_parser = future)]
         expires: Option<Timestamp>,
     },
-    /// Stop a token at once
+    /// Stop a token at once, and any that were issued with it
     Revoke {
         /// The token's name or id
         token: String,

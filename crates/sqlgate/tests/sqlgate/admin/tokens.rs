@@ -60,3 +60,21 @@ async fn a_token_cannot_make_or_revoke_a_stronger_one() {
     let refused = api.get("/audit?actor=token:issuer&code=admin.forbidden").await;
     assert_eq!(column(&refused, "action"), json!(["token.revoke", "token.create", "token.create"]));
 }
+
+#[tokio::test]
+async fn revoking_a_token_revokes_those_that_were_issued_with_it() {
+    let site = administered("");
+    let server = site.serve().await;
+    let api = Api::of(&server);
+    let leaked = api.token("leaked", json!(["tokens:write"])).await;
+    let child = leaked.token("child", json!(["tokens:write"])).await;
+    let grandchild = child.token("grandchild", json!(["tokens:write"])).await;
+    api.token("unrelated", json!(["tokens:write"])).await;
+    api.ok("POST /tokens/leaked/revoke", json!(null)).await;
+    assert_eq!(
+        api.get("/audit?kind=admin").await["items"][0]["detail"]["revokedTokens"],
+        json!(["child", "grandchild"])
+    );
+    assert_eq!(grandchild.send("GET /me", json!(null)).await.0, 401);
+    assert_eq!(column(&api.get("/tokens").await, "name"), json!(["unrelated"]));
+}
