@@ -125,6 +125,12 @@ pub struct Table {
     /// Why `referenced_by` may lack keys, completing "It cannot have rows deleted or keys changed because ...".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub referrers_unknown: Option<String>,
+    /// The CHECK constraints that are enforced. Only the catalog that a write reads has them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
+    /// One of its constraints has a conflict clause, such as SQLite's `ON CONFLICT REPLACE`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub resolves_conflicts: bool,
     /// What a write here may set off.
     pub triggers: Vec<Trigger>,
     /// Why a write here could not be evidenced or undone, completing "It cannot be written because ...".
@@ -199,6 +205,12 @@ pub struct Column {
     /// The fields of a composite type, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<String>,
+    /// Selecting it fails, for want of a privilege or because no result can hold its type.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unreadable: bool,
+    /// Its character set has different texts that are the same in Unicode, as MySQL's `cp932` has.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lossy_character_set: bool,
     /// Whether it may hold NULL.
     pub nullable: bool,
     /// The default's expression, for display only.
@@ -235,6 +247,19 @@ pub struct ForeignKey {
     pub on_update: ReferentialAction,
     /// The columns of `ON DELETE SET NULL (a, b)`. Empty means all of `columns`.
     pub set_on_delete: Vec<String>,
+    /// It is disabled or `NOT ENFORCED`, so it refuses no write and its actions never happen.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unenforced: bool,
+}
+
+/// A CHECK constraint.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Check {
+    /// Empty if it has none.
+    pub name: String,
+    /// The condition in the engine's SQL, without the word CHECK.
+    pub condition: String,
 }
 
 /// What a foreign key does to the rows that refer to a deleted or changed row.
@@ -264,6 +289,12 @@ pub struct Trigger {
     pub on_update: bool,
     /// A delete sets it off.
     pub on_delete: bool,
+    /// It fires once for a statement, even one that changes no row.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub per_statement: bool,
+    /// Its work may outlive a rollback, or its body is not known.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub irreversible: bool,
     /// Any text that changes when the trigger's body does, so that the change makes an approval stale.
     pub definition: String,
 }
