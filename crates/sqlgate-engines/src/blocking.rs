@@ -9,6 +9,7 @@ use sqlgate_compiler::schema::{Server, Table, TableLookup, TableName};
 use tokio::sync::oneshot;
 
 use crate::driver::{Begin, Connection, Finding, Outcome, TableColumns};
+use crate::effects::WrittenRows;
 use crate::error::{Class, Error, Result};
 use crate::rows::{Caps, Rows};
 
@@ -36,6 +37,18 @@ pub(crate) trait BlockingConnection: 'static {
     fn execute(&mut self, command: &Command, rows: &mut Rows) -> Result<u64>;
     fn commit(&mut self) -> Result<()>;
     fn rollback(&mut self) -> Result<()>;
+
+    fn prepare(&mut self, _command: &Command) -> Result<()> {
+        Ok(())
+    }
+
+    fn count_writes(&mut self) -> Result<Option<Vec<WrittenRows>>> {
+        Ok(None)
+    }
+
+    fn check_deferred(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     fn transaction_id(&mut self) -> Result<Option<String>> {
         Ok(None)
@@ -165,6 +178,19 @@ impl<C: BlockingConnection> Connection for Handle<C> {
     async fn execute_each(&mut self, commands: Vec<Command>) -> Result<Vec<u64>> {
         self.call(move |c| commands.iter().map(|command| c.execute(command, &mut Rows::values(Caps::NONE))).collect())
             .await
+    }
+
+    async fn prepare(&mut self, command: &Command) -> Result<()> {
+        let command = command.clone();
+        self.call(move |c| c.prepare(&command)).await
+    }
+
+    async fn count_writes(&mut self) -> Result<Option<Vec<WrittenRows>>> {
+        self.call(C::count_writes).await
+    }
+
+    async fn check_deferred(&mut self) -> Result<()> {
+        self.call(C::check_deferred).await
     }
 
     async fn commit(&mut self) -> Result<()> {

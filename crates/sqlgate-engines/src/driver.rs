@@ -7,6 +7,7 @@ use serde::Serialize;
 use sqlgate_compiler::schema::{Server, Table, TableLookup, TableName};
 use sqlgate_compiler::{Command, Dialect};
 
+use crate::effects::{WriteStatus, WrittenRows};
 use crate::endpoint::Target;
 use crate::error::{Error, Result};
 use crate::rows::{Caps, Rows};
@@ -118,6 +119,27 @@ pub(crate) trait Connection: Send {
     /// Runs a write to its end, even if `rows` fills up. Returns the rows that it matched, less those of triggers.
     async fn execute(&mut self, command: &Command, rows: &mut Rows) -> Result<u64>;
 
+    /// What else the engine said of the write that was just executed.
+    async fn write_status(&mut self) -> Result<WriteStatus> {
+        Ok(WriteStatus::default())
+    }
+
+    /// Has the engine check a write without running it. After an error of class `Other`, `Constraint` or `TooComplex`
+    /// the transaction is as it was. That the transaction is read-only is no error.
+    async fn prepare(&mut self, _command: &Command) -> Result<()> {
+        Ok(())
+    }
+
+    /// Running totals of the rows written, for each table that has any. `None` if the engine cannot tell.
+    async fn count_writes(&mut self) -> Result<Option<Vec<WrittenRows>>> {
+        Ok(None)
+    }
+
+    /// Checks deferred constraints and runs deferred triggers, where that can be done before the commit.
+    async fn check_deferred(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Runs writes that return no rows, in order and until one fails. Returns the rows that each matched.
     async fn execute_each(&mut self, commands: Vec<Command>) -> Result<Vec<u64>> {
         let mut matched = Vec::with_capacity(commands.len());
@@ -132,6 +154,11 @@ pub(crate) trait Connection: Send {
 
     /// Also called after a failed `begin` or `commit`, when no transaction may be open.
     async fn rollback(&mut self) -> Result<()>;
+
+    /// Whether the engine said that the rollback of the last transaction left changes behind.
+    fn kept_changes(&self) -> bool {
+        false
+    }
 
     /// A name for the open transaction that [`outcome`](Self::outcome) understands, if the engine has one.
     async fn transaction_id(&mut self) -> Result<Option<String>> {

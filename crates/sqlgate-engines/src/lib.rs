@@ -8,6 +8,7 @@ mod database;
 mod der;
 mod dictionary;
 mod driver;
+mod effects;
 mod endpoint;
 mod error;
 mod firebird;
@@ -26,6 +27,7 @@ mod transaction;
 
 pub use database::Database;
 pub use driver::{Finding, Outcome, Severity, TableColumns};
+pub use effects::{Rollback, WrittenRows};
 pub use error::{Class, Error, Result};
 pub use pool::PoolStatistics;
 pub use postgres::PostgresAddress;

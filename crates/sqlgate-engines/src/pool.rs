@@ -11,6 +11,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::driver::{Connection, Connector};
+use crate::effects::Rollback;
 use crate::error::{Class, Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -237,10 +238,15 @@ impl Lease {
     }
 
     /// Rolls back now, so that the locks are gone when this returns. If that fails, the connection is aborted.
-    pub async fn rollback(mut self) {
+    pub async fn rollback(mut self) -> Rollback {
         let rolled_back = self.call(Deadline::after(CLEAN_UP_TIMEOUT), &mut (), |c, ()| c.rollback()).await;
         self.unfinished |= rolled_back.is_err();
         self.in_transaction = false;
+        match &self.held {
+            Some(held) if held.connection.kept_changes() => Rollback::Incomplete,
+            _ if rolled_back.is_ok() => Rollback::Complete,
+            _ => Rollback::Unconfirmed,
+        }
     }
 
     fn died_idle(&self, error: &Error, call_started: Instant) -> bool {

@@ -9,6 +9,7 @@ use sqlgate_compiler::{Command, Dialect};
 
 use crate::database::check_dialect;
 use crate::driver::{Begin, Connection};
+use crate::effects::{Rollback, WriteStatus, WrittenRows};
 use crate::error::{Class, Error, Result};
 use crate::pool::{Deadline, Lease, Pool};
 use crate::rows::{Caps, Rows, ValueRows};
@@ -29,9 +30,17 @@ pub struct WriteOptions {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Executed {
     /// The rows that it matched or inserted, changed or not, less those of cascades and triggers.
+    /// `ON DUPLICATE KEY UPDATE` counts a row that it changes twice.
     pub matched: u64,
     /// The rows that it returned. It has no columns if the statement returns none.
     pub returned: ValueRows,
+    /// On MySQL and MariaDB, the first `AUTO_INCREMENT` value that it generated. If it generated none, they give the
+    /// value of the last row that it inserted or upserted. MariaDB gives none for a statement with `RETURNING`.
+    pub first_generated_id: Option<u64>,
+    /// The step from `first_generated_id` to the next value. It is 1 if there is no such id.
+    pub auto_increment_increment: u64,
+    /// On MySQL and MariaDB, whether it raised a warning or a note, as rounding a decimal to fit does.
+    pub warned: bool,
 }
 
 /// How a commit ended.
@@ -60,6 +69,15 @@ impl Preview {
         self.0.describe(lookups).await
     }
 
+    /// Has the engine parse and bind a write and check its privileges, without running it. The snapshot stays usable
+    /// if the engine refuses the statement. On SQL Server and Oracle nothing is checked.
+    ///
+    /// Call it before the first [`query`](Self::query): after that, MySQL and MariaDB check only the privileges on
+    /// whole tables.
+    pub async fn prepare(&mut self, command: &Command) -> Result<()> {
+        self.0.prepare(command).await
+    }
+
     /// Ends the snapshot, and returns once it is over.
     pub async fn finish(self) {
         self.0.lease.rollback().await;
@@ -85,7 +103,27 @@ impl Transaction {
         check_dialect(command, self.0.dialect)?;
         let mut with = (command, Rows::values(caps));
         let matched = self.0.call(&mut with, |c, (command, rows)| c.execute(command, rows)).await?;
-        Ok(Executed { matched, returned: with.1.into_values_or_none() })
+        let WriteStatus { first_generated_id, auto_increment_increment, warned } =
+            self.0.call(&mut (), |c, ()| c.write_status()).await?;
+        let returned = with.1.into_values_or_none();
+        Ok(Executed { matched, returned, first_generated_id, auto_increment_increment, warned })
+    }
+
+    /// As [`Preview::prepare`]. A statement that the engine refuses here does not fail the transaction.
+    pub async fn prepare(&mut self, command: &Command) -> Result<()> {
+        self.0.prepare(command).await
+    }
+
+    /// Running totals of the rows written in each table that has any. Read them before and after the writes, and
+    /// subtract. `None` on MySQL, MariaDB, SQL Server and Oracle, and on PostgreSQL with `track_counts` off.
+    pub async fn count_writes(&mut self) -> Result<Option<Vec<WrittenRows>>> {
+        self.0.call(&mut (), |c, ()| c.count_writes()).await
+    }
+
+    /// On PostgreSQL and Oracle, checks deferred constraints and runs deferred triggers now. Later statements are
+    /// then checked at once, so call it after the last write.
+    pub async fn check_deferred(&mut self) -> Result<()> {
+        self.0.call(&mut (), |c, ()| c.check_deferred()).await
     }
 
     /// Runs writes that return no rows, in order, and gives each one's [`Executed::matched`].
@@ -103,8 +141,7 @@ impl Transaction {
     pub async fn commit(self) -> Commit {
         let Session { mut lease, deadline, failure, .. } = self.0;
         if let Some(error) = failure {
-            lease.rollback().await;
-            return Commit::Failed(error);
+            return failed(lease, error).await;
         }
         let commit = tokio::spawn(async move {
             match lease.call(deadline.renewed(), &mut (), |c, ()| c.commit()).await {
@@ -113,19 +150,24 @@ impl Transaction {
                     Commit::Committed
                 }
                 Err(error) if matches!(error.class, Class::Unavailable | Class::Timeout) => Commit::Unknown(error),
-                Err(error) => {
-                    lease.rollback().await;
-                    Commit::Failed(error)
-                }
+                Err(error) => failed(lease, error).await,
             }
         });
         commit.await.unwrap_or_else(|_| Commit::Unknown(Error::unavailable("The commit was interrupted")))
     }
 
     /// Rolls back. It cannot fail: a connection that does not answer is closed, which has the same effect.
-    pub async fn rollback(self) {
-        self.0.lease.rollback().await;
+    pub async fn rollback(self) -> Rollback {
+        self.0.lease.rollback().await
     }
+}
+
+/// Rolls back a transaction that cannot commit.
+async fn failed(lease: Lease, error: Error) -> Commit {
+    Commit::Failed(match lease.rollback().await {
+        Rollback::Incomplete => error.hint("Changes to a table without transactions could not be rolled back."),
+        Rollback::Complete | Rollback::Unconfirmed => error,
+    })
 }
 
 /// An open transaction of either kind.
@@ -149,6 +191,17 @@ impl Session {
         let mut with = (command, Rows::values(caps));
         self.call(&mut with, |c, (command, rows)| c.query(command, rows)).await?;
         with.1.into_values()
+    }
+
+    async fn prepare(&mut self, mut command: &Command) -> Result<()> {
+        check_dialect(command, self.dialect)?;
+        let had_failed = self.failure.is_some();
+        let prepared = self.call(&mut command, |c, command| c.prepare(command)).await;
+        // A refused statement never ran, so there is nothing to undo.
+        self.failure.take_if(|error| {
+            !had_failed && matches!(error.class, Class::Other | Class::Constraint | Class::TooComplex)
+        });
+        prepared
     }
 
     async fn describe(&mut self, mut lookups: &[TableLookup]) -> Result<Vec<Table>> {

@@ -79,6 +79,7 @@ pub(super) fn triggers(tables: &mut Tables, records: &[Record]) {
             on_update: record.flag(4),
             on_delete: record.flag(5),
             definition: record.text(6),
+            ..Trigger::default()
         });
     }
 }

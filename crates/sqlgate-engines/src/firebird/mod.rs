@@ -20,6 +20,7 @@ use sqlgate_compiler::schema::{Server, Table, TableLookup, TableName};
 use self::wire::Wire;
 use crate::dictionary;
 use crate::driver::{Access, Begin, Connection, Driver, Finding, TableColumns};
+use crate::effects::WrittenRows;
 use crate::endpoint::Endpoint;
 use crate::error::Result;
 use crate::rows::Rows;
@@ -81,6 +82,14 @@ impl Connection for Session {
 
     async fn execute(&mut self, command: &Command, rows: &mut Rows) -> Result<u64> {
         write::execute(self, command, rows).await
+    }
+
+    async fn prepare(&mut self, command: &Command) -> Result<()> {
+        write::prepare(self, command).await
+    }
+
+    async fn count_writes(&mut self) -> Result<Option<Vec<WrittenRows>>> {
+        write::count_writes(self).await
     }
 
     async fn commit(&mut self) -> Result<()> {

@@ -6,6 +6,7 @@ use sqlgate_compiler::Command;
 
 use super::{Session, read};
 use crate::driver::Access;
+use crate::effects::WrittenRows;
 use crate::error::Result;
 use crate::rows::Rows;
 
@@ -18,6 +19,11 @@ const LOCK_TIMEOUT: u8 = 21;
 
 /// The server's own limit is only a backstop, so it runs out after the pool's.
 const BACKSTOP: Duration = Duration::from_secs(1);
+
+const TABLE_IDS: &str = "SELECT rdb$relation_id, TRIM(TRAILING FROM rdb$relation_name) FROM rdb$relations
+     WHERE COALESCE(rdb$system_flag, 0) = 0 AND rdb$relation_id IN ($ids)";
+/// Below the 1,500 values that an IN list may have.
+const IDS_PER_STATEMENT: usize = 1000;
 
 pub(super) async fn begin(
     session: &mut Session,
@@ -32,6 +38,25 @@ pub(super) async fn begin(
     }
     (session.access, session.timeout) = (access, timeout.saturating_add(BACKSTOP));
     session.wire.begin(&options).await
+}
+
+/// The server checks privileges when it prepares, and whether the transaction is read-only only when it writes.
+pub(super) async fn prepare(session: &mut Session, command: &Command) -> Result<()> {
+    let prepared = session.wire.prepare(command.sql()).await.map(drop);
+    read::finish(session, prepared).await
+}
+
+pub(super) async fn count_writes(session: &mut Session) -> Result<Option<Vec<WrittenRows>>> {
+    let Some(counts) = session.wire.table_counts().await? else { return Ok(None) };
+    let ids: Vec<_> = counts.keys().map(u16::to_string).collect();
+    let mut written = Vec::new();
+    for batch in ids.chunks(IDS_PER_STATEMENT) {
+        for record in read::records(session, &TABLE_IDS.replace("$ids", &batch.join(", ")), &[]).await? {
+            let Some(&[inserted, updated, deleted]) = record.number(0).and_then(|id| counts.get(&id)) else { continue };
+            written.push(WrittenRows { schema: String::new(), table: record.text(1), inserted, updated, deleted });
+        }
+    }
+    Ok(Some(written))
 }
 
 pub(super) async fn execute(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<u64> {

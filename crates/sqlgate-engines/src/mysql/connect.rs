@@ -93,6 +93,7 @@ impl Connector for MySql {
             server,
             instance: instance(&facts),
             timeout: None,
+            transaction: Default::default(),
         }))
     }
 }

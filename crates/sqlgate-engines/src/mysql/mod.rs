@@ -20,6 +20,7 @@ use sqlgate_compiler::schema::{Server, Table, TableLookup, TableName};
 use self::wire::Wire;
 use crate::dictionary::{self, Referrers};
 use crate::driver::{Begin, Connection, Driver, Finding, TableColumns};
+use crate::effects::WriteStatus;
 use crate::endpoint::Endpoint;
 use crate::error::Result;
 use crate::rows::Rows;
@@ -35,6 +36,7 @@ struct Session {
     instance: String,
     /// The limit on statements that the session has now.
     timeout: Option<Duration>,
+    transaction: write::TransactionState,
 }
 
 impl Session {
@@ -99,12 +101,24 @@ impl Connection for Session {
         write::execute(self, command, rows).await
     }
 
+    async fn write_status(&mut self) -> Result<WriteStatus> {
+        write::status(self).await
+    }
+
+    async fn prepare(&mut self, command: &Command) -> Result<()> {
+        write::prepare(self, command).await
+    }
+
     async fn commit(&mut self) -> Result<()> {
         write::commit(self).await
     }
 
     async fn rollback(&mut self) -> Result<()> {
-        self.wire.run("ROLLBACK AND NO CHAIN NO RELEASE").await
+        write::rollback(self).await
+    }
+
+    fn kept_changes(&self) -> bool {
+        self.transaction.kept_changes
     }
 
     fn is_reusable(&self) -> bool {

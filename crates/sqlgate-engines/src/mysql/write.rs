@@ -5,19 +5,37 @@ use sqlgate_compiler::Command;
 
 use super::Session;
 use super::read::{self, Progress};
+use crate::dictionary;
 use crate::driver::{Access, Begin};
+use crate::effects::WriteStatus;
 use crate::error::{Class, Error, Result};
 use crate::rows::Rows;
 
 const NO_SUCH_TABLE: &str = "1146";
+const INCOMPLETE_ROLLBACK: &str = "1196";
+/// The errors that say only that the server or the transaction is read-only.
+const READ_ONLY: [&str; 3] = ["1290", "1792", "1836"];
+
+const START_SNAPSHOT: &str = "START TRANSACTION WITH CONSISTENT SNAPSHOT";
+const ROLLBACK: &str = "ROLLBACK AND NO CHAIN NO RELEASE";
 
 /// The warnings that a value was cut, could not be converted, overflowed or was divided by zero.
 const BAD_VALUES: [&str; 11] = ["1260", "1264", "1265", "1292", "1301", "1365", "1366", "1411", "1441", "1916", "3156"];
 
+/// What is known of the open transaction, or of the last one.
+#[derive(Default)]
+pub(super) struct TransactionState {
+    /// It is a preview that has read no rows yet, so it can be started again.
+    restartable: bool,
+    /// Its rollback left changes in a table without transactions.
+    pub kept_changes: bool,
+}
+
 pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
+    session.transaction = TransactionState { restartable: begin.access == Access::Read, kept_changes: false };
     read::limit_time(session, begin.timeout).await?;
     let (mode, start) = match begin.access {
-        Access::Read => ("REPEATABLE READ, READ ONLY", "START TRANSACTION WITH CONSISTENT SNAPSHOT"),
+        Access::Read => ("REPEATABLE READ, READ ONLY", START_SNAPSHOT),
         Access::Write => ("SERIALIZABLE, READ WRITE", "START TRANSACTION"),
     };
     // The first is for rows and the second for schema changes. Both count whole seconds.
@@ -46,10 +64,63 @@ pub(super) async fn query(session: &mut Session, command: &Command, rows: &mut R
 
 /// Runs a statement to its end. One with `RETURNING` sends no count, but a row for each that it matched.
 pub(super) async fn execute(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<u64> {
-    match read::start(session, command, rows).await? {
-        Progress::Done(count) => Ok(count),
-        Progress::Full(count) => Ok(count + session.wire.skip_rows().await?),
+    session.transaction.restartable = false;
+    let executed = match read::start(session, command, rows).await {
+        Ok(Progress::Done(count)) => Ok(count),
+        Ok(Progress::Full(count)) => session.wire.skip_rows().await.map(|skipped| count + skipped),
+        Err(error) => Err(error),
+    };
+    // A deadlock rolls back by itself, and then only this statement has the warning.
+    if executed.as_ref().is_err_and(|error| matches!(error.class, Class::Conflict | Class::LockTimeout)) {
+        note_kept_changes(session).await?;
     }
+    executed
+}
+
+pub(super) async fn status(session: &mut Session) -> Result<WriteStatus> {
+    let mut status = WriteStatus { warned: session.wire.warned, ..WriteStatus::default() };
+    if session.wire.insert_id != 0 {
+        status.first_generated_id = Some(session.wire.insert_id);
+        // A cluster changes the step as members come and go.
+        let step = dictionary::single(session, "SELECT @@auto_increment_increment").await?;
+        status.auto_increment_increment = step.number(0).ok_or_else(super::wire::malformed)?;
+    }
+    Ok(status)
+}
+
+/// In a read-only transaction the server checks the privileges on tables, and then refuses to open them, for `EXPLAIN`
+/// too. So a preview that has read nothing yet prepares the write in an empty transaction that is not read-only.
+pub(super) async fn prepare(session: &mut Session, command: &Command) -> Result<()> {
+    let restarts = session.transaction.restartable;
+    let wire = &mut session.wire;
+    if restarts {
+        unless_read_only(wire.run("START TRANSACTION READ WRITE").await)?;
+    }
+    let prepared = unless_read_only(wire.prepare(command.sql()).await.map(drop));
+    if restarts && wire.is_idle() {
+        for statement in [ROLLBACK, START_SNAPSHOT] {
+            wire.run(statement).await.map_err(|error| Error { class: Class::Unavailable, ..error })?;
+        }
+    }
+    prepared
+}
+
+fn unless_read_only(result: Result<()>) -> Result<()> {
+    match result {
+        Err(Error { code: Some(code), .. }) if READ_ONLY.contains(&code.as_str()) => Ok(()),
+        result => result,
+    }
+}
+
+pub(super) async fn rollback(session: &mut Session) -> Result<()> {
+    session.wire.run(ROLLBACK).await?;
+    note_kept_changes(session).await
+}
+
+async fn note_kept_changes(session: &mut Session) -> Result<()> {
+    let warnings = session.wire.warnings().await?;
+    session.transaction.kept_changes |= warnings.iter().any(|(code, _)| code == INCOMPLETE_ROLLBACK);
+    Ok(())
 }
 
 pub(super) async fn commit(session: &mut Session) -> Result<()> {

@@ -92,6 +92,10 @@ impl BlockingConnection for Session {
         write::execute(self, command)
     }
 
+    fn check_deferred(&mut self) -> Result<()> {
+        write::check_deferred(self)
+    }
+
     fn commit(&mut self) -> Result<()> {
         write::commit(self)
     }

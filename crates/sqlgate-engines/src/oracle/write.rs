@@ -39,6 +39,10 @@ pub(super) fn execute(session: &Session, command: &Command) -> Result<u64> {
     Ok(session.connection.execute(command.sql(), &parameters::borrowed(&bound))?.rows_affected())
 }
 
+pub(super) fn check_deferred(session: &Session) -> Result<()> {
+    run(session, "SET CONSTRAINTS ALL IMMEDIATE")
+}
+
 pub(super) fn commit(session: &mut Session) -> Result<()> {
     end(session, oracledb::Connection::commit).map_err(|error| match error.class {
         Class::Constraint | Class::Conflict => error,

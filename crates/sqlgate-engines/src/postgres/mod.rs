@@ -22,6 +22,7 @@ pub use transport::PostgresAddress;
 
 use self::connect::Session;
 use crate::driver::{Begin, Connection, Driver, Finding, Outcome, TableColumns};
+use crate::effects::WrittenRows;
 use crate::error::Result;
 use crate::rows::Rows;
 
@@ -73,6 +74,18 @@ impl Connection for Session {
 
     async fn execute(&mut self, command: &Command, rows: &mut Rows) -> Result<u64> {
         write::run(self, command, 0, rows).await
+    }
+
+    async fn prepare(&mut self, command: &Command) -> Result<()> {
+        write::prepare(self, command).await
+    }
+
+    async fn count_writes(&mut self) -> Result<Option<Vec<WrittenRows>>> {
+        write::count_writes(self).await
+    }
+
+    async fn check_deferred(&mut self) -> Result<()> {
+        self.run("SET CONSTRAINTS ALL IMMEDIATE").await.map(drop)
     }
 
     async fn commit(&mut self) -> Result<()> {

@@ -8,8 +8,11 @@ use super::connect::{MODES, Session, tighter};
 use super::exchange::Sink;
 use super::values;
 use crate::driver::{Access, Begin, Outcome};
+use crate::effects::WrittenRows;
 use crate::error::{Class, Error, Result};
 use crate::rows::Rows;
+
+const READ_ONLY_TRANSACTION: &str = "25006";
 
 /// A query that gives `$value`, and a text that differs after a restart, a crash or a failover. The statistics are
 /// reset by recovery from a backend's crash.
@@ -65,6 +68,32 @@ pub(super) async fn run(session: &mut Session, command: &Command, limit: i32, ro
     let tag = session.exchange(Some(&mut sink)).await?;
     session.name_types(&mut sink).await?;
     Ok(tag.rsplit(' ').next().and_then(|count| count.parse().ok()).unwrap_or(0))
+}
+
+/// `EXPLAIN` plans a write and checks its privileges, in a read-only transaction too.
+pub(super) async fn prepare(session: &mut Session, command: &Command) -> Result<()> {
+    let explain = format!("EXPLAIN (COSTS OFF) {}", command.sql());
+    session.run("SAVEPOINT explained").await?;
+    let explained = async {
+        session.queue(&explain, command.parameters(), &values::parameter_types(command.parameters()), 0)?;
+        session.wire.sync();
+        session.exchange(None).await
+    };
+    let refusal = match explained.await {
+        Err(error) if error.class == Class::Unavailable => return Err(error),
+        explained => explained.err().filter(|error| error.code.as_deref() != Some(READ_ONLY_TRANSACTION)),
+    };
+    // This also frees the write's table locks.
+    let restored = session.run("ROLLBACK TO explained; RELEASE explained").await;
+    restored.map_err(|error| Error { class: Class::Unavailable, ..error })?;
+    refusal.map_or(Ok(()), Err)
+}
+
+pub(super) async fn count_writes(session: &mut Session) -> Result<Option<Vec<WrittenRows>>> {
+    let mut answers: Vec<Option<Vec<_>>> = session.catalog(include_str!("sql/written_rows.sql"), None).await?;
+    let written =
+        |(schema, table, inserted, updated, deleted)| WrittenRows { schema, table, inserted, updated, deleted };
+    Ok(answers.pop().flatten().map(|tables| tables.into_iter().map(written).collect()))
 }
 
 pub(super) async fn commit(session: &mut Session) -> Result<()> {

@@ -151,7 +151,14 @@ fn read_index(db: &Connection, version: i64) -> Result<Index> {
             "trigger" => {
                 let event = definitions::trigger_event(&sql);
                 let [on_insert, on_update, on_delete] = ["insert", "update", "delete"].map(|name| event == name);
-                table.triggers.push(Trigger { name, on_insert, on_update, on_delete, definition: sql });
+                table.triggers.push(Trigger {
+                    name,
+                    on_insert,
+                    on_update,
+                    on_delete,
+                    definition: sql,
+                    ..Trigger::default()
+                });
             }
             _ => {}
         }

@@ -13,6 +13,7 @@ use rusqlite::limits::Limit;
 
 use super::catalog::Index;
 use super::stop::{self, Stopper};
+use super::write_counter::WriteCounter;
 use super::{functions, heap};
 use crate::blocking;
 use crate::driver::{Access, Connection, Connector};
@@ -42,6 +43,8 @@ pub(super) struct Session {
     path: PathBuf,
     /// What the catalog held when it was last read.
     pub index: Option<Index>,
+    /// Present while the open transaction counts its writes.
+    pub write_counter: Option<WriteCounter>,
     identity: Identity,
 }
 
@@ -97,7 +100,7 @@ impl Session {
         db.pragma_update(None, "cache_size", -CACHE_KIB)?;
         functions::register(&db)?;
         db.authorizer(Some(authorize))?;
-        Ok(Self { stopper: Stopper::of(&db), db, path, index: None, identity })
+        Ok(Self { stopper: Stopper::of(&db), db, path, index: None, write_counter: None, identity })
     }
 
     /// Starts a call outside a transaction. It fails if the file has been replaced, so that the pool opens the new one.
@@ -158,8 +161,9 @@ fn authorize(context: AuthContext<'_>) -> Authorization {
         | AuthAction::Recursive
         | AuthAction::Read { .. }
         | AuthAction::Insert { .. }
-        | AuthAction::Update { .. }
-        | AuthAction::Delete { .. } => true,
+        | AuthAction::Update { .. } => true,
+        // The delete still happens, but row by row. Truncating the table would bypass the update hook.
+        AuthAction::Delete { .. } => return Authorization::Ignore,
         _ => false,
     };
     if allowed { Authorization::Allow } else { Authorization::Deny }

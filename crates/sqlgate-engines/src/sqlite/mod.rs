@@ -10,6 +10,7 @@ mod read;
 mod stop;
 mod values;
 mod write;
+mod write_counter;
 
 use std::time::Duration;
 
@@ -20,6 +21,7 @@ use self::connect::Session;
 pub use self::heap::count_sqlite_memory;
 use crate::blocking::{BlockingConnection, Interrupt};
 use crate::driver::{Begin, Driver, Finding, TableColumns};
+use crate::effects::WrittenRows;
 use crate::error::Result;
 use crate::rows::Rows;
 
@@ -73,12 +75,22 @@ impl BlockingConnection for Session {
         write::execute(self, command, rows)
     }
 
+    fn prepare(&mut self, command: &Command) -> Result<()> {
+        self.guarded(0, |db| Ok(db.prepare(command.sql()).map(drop)?))
+    }
+
+    fn count_writes(&mut self) -> Result<Option<Vec<WrittenRows>>> {
+        write_counter::totals(self).map(Some)
+    }
+
     fn commit(&mut self) -> Result<()> {
+        write_counter::stop(self)?;
         Ok(self.db.execute_batch("COMMIT")?)
     }
 
     fn rollback(&mut self) -> Result<()> {
-        write::rollback(self)
+        write::rollback(self)?;
+        write_counter::stop(self)
     }
 
     fn is_reusable(&self) -> bool {

@@ -4,6 +4,7 @@
 
 mod caps;
 mod catalog;
+mod effects;
 mod firebird;
 mod mysql;
 mod postgres;

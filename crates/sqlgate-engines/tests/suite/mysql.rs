@@ -23,7 +23,7 @@ on_engines!([mysql, mariadb]:
 );
 
 /// Reopens the fixture as a new user, in whose `grants` `$db` and `$user` are filled in.
-async fn log_in_with(fixture: &mut Fixture, password: &str, grants: &str) {
+pub async fn log_in_with(fixture: &mut Fixture, password: &str, grants: &str) {
     let name = fixture.raw.name().to_owned();
     let grants = grants.replace("$db", &name).replace("$user", &name);
     fixture

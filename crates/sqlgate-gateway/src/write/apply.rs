@@ -113,7 +113,7 @@ impl Applier<'_> {
         let mut keys = Vec::new();
         let mut rows = change.rows.iter();
         for confined in target.sql.insert(&change.values()) {
-            let Executed { matched, returned } = self.transaction.execute(&confined.command, Caps::NONE).await?;
+            let Executed { matched, returned, .. } = self.transaction.execute(&confined.command, Caps::NONE).await?;
             if matched != confined.rows as u64 {
                 return Err(miscounted(target));
             }

@@ -6,6 +6,7 @@ mod login;
 mod srp;
 mod statement;
 mod status;
+mod table_counts;
 
 use std::time::Duration;
 

@@ -64,7 +64,7 @@ impl Wire {
         ));
         packets.reply(&response).await?;
         authenticate(&mut packets, greeting.nonce(), endpoint).await?;
-        Ok(Self { packets, id: greeting.connection_id(), prepared: None, warned: false })
+        Ok(Self { packets, id: greeting.connection_id(), prepared: None, warned: false, insert_id: 0 })
     }
 }
 

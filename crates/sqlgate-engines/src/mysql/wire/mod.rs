@@ -27,8 +27,10 @@ pub(super) struct Wire {
     pub id: u32,
     /// The statement that is to be closed with the next request.
     prepared: Option<u32>,
-    /// Whether the last result with rows came with warnings.
-    warned: bool,
+    /// Whether the last statement raised warnings or notes. After an error it may have.
+    pub warned: bool,
+    /// The `AUTO_INCREMENT` value that the last statement reported, or 0.
+    pub insert_id: u64,
 }
 
 /// How the server answers a statement.
@@ -71,13 +73,19 @@ impl Wire {
         Ok(())
     }
 
-    /// Prepares and executes a statement. `parameters` are `count` values, as the execute request carries them.
-    pub async fn execute(&mut self, sql: &str, count: usize, parameters: &[u8]) -> Result<Answer> {
+    /// Prepares a statement, which lasts until the next request.
+    pub async fn prepare(&mut self, sql: &str) -> Result<StmtPacket> {
         self.request(COM_STMT_PREPARE, sql).await?;
         let statement: StmtPacket = ParseBuf(self.packets.read().await?).parse(()).map_err(|_| malformed())?;
         self.prepared = Some(statement.statement_id());
         self.definitions(statement.num_params().into()).await?;
         self.definitions(statement.num_columns().into()).await?;
+        Ok(statement)
+    }
+
+    /// Prepares and executes a statement. `parameters` are `count` values, as the execute request carries them.
+    pub async fn execute(&mut self, sql: &str, count: usize, parameters: &[u8]) -> Result<Answer> {
+        let statement = self.prepare(sql).await?;
         if usize::from(statement.num_params()) != count {
             return Err(malformed());
         }
@@ -134,6 +142,9 @@ impl Wire {
     }
 
     async fn request(&mut self, command: u8, text: &str) -> Result<()> {
+        // An error does not say whether warnings came with it.
+        self.warned = true;
+        self.insert_id = 0;
         // Closing has no answer, so it costs no round trip.
         if let Some(statement) = self.prepared.take() {
             self.packets.start(COM_STMT_CLOSE, &[&statement.to_le_bytes()]);
@@ -144,13 +155,16 @@ impl Wire {
 
     async fn answer(&mut self) -> Result<Answer> {
         let packet = self.packets.read().await?;
-        let number = |bytes| ParseBuf(bytes).checked_eat_lenenc_int().ok_or_else(malformed);
         if let [OK, rest @ ..] = packet {
-            let matched = number(rest)?;
+            let mut fields = ParseBuf(rest);
+            let matched = fields.checked_eat_lenenc_int().ok_or_else(malformed)?;
+            self.insert_id = fields.checked_eat_lenenc_int().ok_or_else(malformed)?;
+            // Two bytes of status come before the number of warnings.
+            self.warned = fields.0.get(2..4) != Some(&[0, 0]);
             self.packets.answer_due = false;
             return Ok(Answer::Matched(matched));
         }
-        let count = number(packet)?;
+        let count = ParseBuf(packet).checked_eat_lenenc_int().ok_or_else(malformed)?;
         self.definitions(count).await.map(Answer::Columns)
     }
 
