@@ -135,7 +135,7 @@ async fn settings_open_whole(engine: Engine) {
     let analyst = upgraded.client("analyst");
     assert_eq!(code(&analyst.query("SELECT * FROM orders").await), "binding.unknown_table");
     assert_eq!(analyst.call("stock_of", json!({ "id": 2 })).await["rows"], json!([["stove", 7]]));
-    let columns = upgraded.client("writer").call("get_columns", json!({ "table": "orders" })).await;
+    let columns = upgraded.client("writer").call("get_columns", json!({ "tableName": "orders" })).await;
     assert!(columns.to_string().contains("In euros."), "{columns}");
     assert!(!is_let_in(&upgraded.client("revokedKey")).await);
     for (token, status) in [("token", 200), ("revokedToken", 401)] {
