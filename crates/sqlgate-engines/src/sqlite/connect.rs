@@ -12,9 +12,8 @@ use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 
 use super::catalog::Index;
-use super::stop::{self, Stopper};
 use super::write_counter::WriteCounter;
-use super::{functions, heap};
+use super::{functions, heap, stop, temporary};
 use crate::blocking;
 use crate::driver::{Access, Connection, Connector};
 use crate::endpoint::{Target, decode};
@@ -37,8 +36,6 @@ thread_local! {
 }
 
 pub(super) struct Session {
-    /// Comes before `db`, so that it is dropped first.
-    pub stopper: Stopper,
     pub db: rusqlite::Connection,
     path: PathBuf,
     /// What the catalog held when it was last read.
@@ -46,6 +43,8 @@ pub(super) struct Session {
     /// Present while the open transaction counts its writes.
     pub write_counter: Option<WriteCounter>,
     identity: Identity,
+    /// The size of the file when the last call began.
+    file_bytes: Cell<u64>,
 }
 
 struct Sqlite {
@@ -80,12 +79,13 @@ impl Connector for Sqlite {
 
 impl Session {
     fn open(path: PathBuf, access: Access) -> Result<Self> {
-        let identity = identity(&path)?;
+        let identity = identity(&metadata(&path)?);
         let mode = match access {
             Access::Read => OpenFlags::SQLITE_OPEN_READ_ONLY,
             Access::Write => OpenFlags::SQLITE_OPEN_READ_WRITE,
         };
-        let mut db = rusqlite::Connection::open_with_flags(&path, mode | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        let flags = mode | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let mut db = rusqlite::Connection::open_with_flags_and_vfs(&path, flags, temporary::vfs()?)?;
         db.busy_handler(Some(wait_for_lock))?;
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
         // The file's own views and triggers may rely on "text" being a string. A command's columns cannot become one:
@@ -100,19 +100,22 @@ impl Session {
         db.pragma_update(None, "cache_size", -CACHE_KIB)?;
         functions::register(&db)?;
         db.authorizer(Some(authorize))?;
-        Ok(Self { stopper: Stopper::of(&db), db, path, index: None, write_counter: None, identity })
+        Ok(Self { db, path, index: None, write_counter: None, identity, file_bytes: Cell::new(0) })
     }
 
     /// Starts a call outside a transaction. It fails if the file has been replaced, so that the pool opens the new one.
     pub fn prepare_call(&self, lock_timeout: Duration) -> Result<()> {
         LOCK_TIMEOUT.set(lock_timeout);
-        if identity(&self.path)? == self.identity { Ok(()) } else { Err(Error::unavailable("The file was replaced")) }
+        let metadata = metadata(&self.path)?;
+        self.file_bytes.set(metadata.len());
+        if identity(&metadata) == self.identity { Ok(()) } else { Err(Error::unavailable("The file was replaced")) }
     }
 
-    /// Does `work` with the authorizer on and its memory counted, of which it may have `extra` bytes more than others.
+    /// Does `work` with the authorizer on, and its memory and temporary files counted. It may have `extra` bytes more
+    /// memory than others.
     pub fn guarded<T>(&self, extra: usize, work: impl FnOnce(&rusqlite::Connection) -> Result<T>) -> Result<T> {
         IN_COMMAND.set(true);
-        let result = heap::counted(extra, || work(&self.db));
+        let result = heap::counted(extra, || temporary::counted(self.file_bytes.get(), || work(&self.db)));
         IN_COMMAND.set(false);
         result
     }
@@ -121,7 +124,7 @@ impl Session {
 /// Tells a file from another that has taken its name.
 type Identity = (u64, u64);
 
-fn identity(path: &Path) -> Result<Identity> {
+fn metadata(path: &Path) -> Result<fs::Metadata> {
     let unusable = |cause: &dyn std::fmt::Display| {
         Error::unavailable(format!("The SQLite file cannot be opened: {cause}"))
             .hint("Check the path. A missing file is never created.")
@@ -130,11 +133,19 @@ fn identity(path: &Path) -> Result<Identity> {
     if !metadata.is_file() {
         return Err(unusable(&"it is not a file"));
     }
-    #[cfg(unix)]
-    return Ok((std::os::unix::fs::MetadataExt::dev(&metadata), std::os::unix::fs::MetadataExt::ino(&metadata)));
-    // Elsewhere an open file cannot be replaced.
-    #[cfg(not(unix))]
-    Ok((0, 0))
+    Ok(metadata)
+}
+
+#[cfg(unix)]
+fn identity(metadata: &fs::Metadata) -> Identity {
+    use std::os::unix::fs::MetadataExt;
+    (metadata.dev(), metadata.ino())
+}
+
+/// Elsewhere an open file cannot be replaced.
+#[cfg(not(unix))]
+fn identity(_: &fs::Metadata) -> Identity {
+    (0, 0)
 }
 
 /// SQLite's own busy timeout sleeps through an interrupt.

@@ -7,7 +7,9 @@ mod errors;
 mod functions;
 mod heap;
 mod read;
+mod row_cost;
 mod stop;
+mod temporary;
 mod values;
 mod write;
 mod write_counter;
@@ -98,6 +100,6 @@ impl BlockingConnection for Session {
     }
 
     fn interrupt(&self) -> Interrupt {
-        self.stopper.interrupt()
+        stop::interrupt(&self.db)
     }
 }

@@ -112,12 +112,59 @@ async fn a_large_value_or_a_long_pattern_alone_is_answered() {
     }
 }
 
+/// SQLite copies a subquery's expression to each use, so the second statement has as many calls as the first.
 #[tokio::test]
-async fn a_timeout_stops_a_row_of_thousands_of_slow_calls() {
-    let script = "CREATE TABLE t (s); INSERT INTO t VALUES (hex(zeroblob(8000000)))";
+async fn a_row_of_thousands_of_slow_calls_is_refused() {
+    let script = "CREATE TABLE t (s); INSERT INTO t VALUES (hex(zeroblob(1000000)))";
     let fixture = Fixture::new(Sqlite, script).await;
-    let command =
-        fixture.compile(&format!("SELECT {} FROM t", vec!["s LIKE '%0000000000000000000001'"; 1900].join(", "))).await;
+    let test = "s LIKE '%0000000000000000000001'";
+    for sql in [
+        format!("SELECT {} FROM t", vec![test; 1900].join(", ")),
+        format!("SELECT {} FROM (SELECT {test} AS found FROM t)", vec!["found"; 1900].join(", ")),
+        format!("SELECT {} FROM t", vec!["s + 1 + s"; 1900].join(", ")),
+    ] {
+        let command = fixture.compile(&sql).await;
+        let answer = fixture.database.query(&command, Caps { bytes: 1 << 20, ..Caps::NONE }, PATIENCE).await;
+        assert!(answer.unwrap_err().message.contains("no value over"), "{sql:.60}");
+    }
+}
+
+#[tokio::test]
+async fn a_long_list_or_a_few_patterns_leave_room_for_large_values() {
+    let script = "CREATE TABLE t (id, s); INSERT INTO t VALUES (1, hex(zeroblob(4000000)))";
+    let fixture = Fixture::new(Sqlite, script).await;
+    let ids: Vec<_> = (0..10_000).map(|id| id.to_string()).collect();
+    let patterns: Vec<_> = (0..20).map(|n| format!("s LIKE '%word{n}%'")).collect();
+    let sql = format!("SELECT length(s) FROM t WHERE id IN ({}) AND NOT ({})", ids.join(", "), patterns.join(" OR "));
+    let rows = fixture.capped(&sql, Caps { bytes: 65_536, ..Caps::NONE }).await.unwrap();
+    assert_eq!(crate::support::parsed(&rows)["rows"], json!([[8_000_000]]));
+}
+
+#[tokio::test]
+async fn temporary_files_are_bounded() {
+    let fixture = Fixture::sample(Sqlite).await;
+    let values = |count: u32| format!("SELECT value || zeroblob(20000) AS v FROM generate_series(1, {count})");
+    let uses = |count| {
+        [
+            format!("SELECT count(*) FROM (SELECT DISTINCT v FROM ({}))", values(count)),
+            format!("SELECT count(*) FROM (SELECT 1 FROM ({}) GROUP BY v)", values(count)),
+            format!("WITH m AS MATERIALIZED ({}) SELECT count(v) FROM m", values(count)),
+        ]
+    };
+    for (large, modest) in uses(20_000).into_iter().zip(uses(1500)) {
+        let error = fixture.error(&large).await;
+        assert_eq!(error.message, "The query needs more temporary disk space than SQLite is given", "{large}");
+        // This too needs some of the shared space, so the last query gave all of it back.
+        assert_eq!(fixture.rows(&modest).await, json!([[1500]]));
+    }
+}
+
+#[tokio::test]
+async fn a_timeout_stops_rows_of_slow_calls() {
+    let script = "CREATE TABLE t (s); INSERT INTO t VALUES (hex(zeroblob(50000)))";
+    let fixture = Fixture::new(Sqlite, script).await;
+    let tests = ["s LIKE '%000000000000000000001' || value"; 10].join(" OR ");
+    let command = fixture.compile(&format!("SELECT count(*) FROM t, generate_series(1, 1000000) WHERE {tests}")).await;
     let caps = Caps { bytes: 1 << 20, ..Caps::NONE };
     let error = fixture.database.query(&command, caps, std::time::Duration::from_millis(300)).await.unwrap_err();
     assert_eq!(error.class, Class::Timeout);

@@ -96,7 +96,7 @@ async fn a_line_that_cannot_be_read_is_answered() {
 async fn a_sqlite_query_cannot_take_all_memory() {
     let site = shop("", "");
     let mut pipe = Pipe::open(&site, &["stdio", "sqlite:shop.db"]).await;
-    let values: Vec<_> = (0..50).map(|index| format!("zeroblob(30000000) || {index}")).collect();
+    let values: Vec<_> = (0..20).map(|index| format!("zeroblob(30000000) || {index}")).collect();
     let answer = tool_json(&pipe.ask(&query(1, &format!("SELECT {}", values.join(", ")))).await);
     assert!(answer["error"]["message"].as_str().unwrap().contains("more memory"), "{answer}");
     assert_eq!(tool_json(&pipe.ask(&query(2, "SELECT 1")).await)["rows"], json!([[1]]));
