@@ -12,6 +12,7 @@ const NULL_FLAG: [u8; 2] = [7, 0];
 pub const BIGINT: [u8; 2] = [INT64, 0];
 pub const BLOB_ID: [u8; 2] = [QUAD, 0];
 pub const BOOLEAN: [u8; 1] = [23];
+pub const FLOAT: [u8; 1] = [10];
 pub const DOUBLE: [u8; 1] = [27];
 pub const DATE: [u8; 1] = [12];
 pub const TIME: [u8; 1] = [13];
@@ -20,6 +21,7 @@ pub const TIMESTAMP: [u8; 1] = [35];
 pub const TIME_WITH_OFFSET: [u8; 1] = [30];
 pub const TIMESTAMP_WITH_OFFSET: [u8; 1] = [31];
 
+pub const NONE: u8 = 0;
 pub const OCTETS: u8 = 1;
 pub const UNICODE_FSS: u8 = 3;
 pub const UTF8: u8 = 4;

@@ -183,5 +183,13 @@ pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
     } else if login.flag(2) {
         findings.push(Finding::warning(format!("The login {} owns tables, and can drop them", login.text(0)), advice));
     }
+    if super::unlabelled::needs_charset(session).await? {
+        let message = "Some text has the character set NONE, so whatever in it is not ASCII is refused";
+        findings.push(Finding::warning(message, super::charset::ADVICE));
+    }
+    findings.push(Finding::note(
+        "Firebird has no limit on temporary files, so one query can fill the disk that holds them",
+        "In firebird.conf, point TempDirectories at a volume that holds no data.",
+    ));
     Ok(findings)
 }

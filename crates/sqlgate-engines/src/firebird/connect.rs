@@ -1,4 +1,4 @@
-//! Opens a session in dialect 3 and UTF8.
+//! Opens a session in dialect 3, and in UTF8 unless the URL names another character set.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use sqlgate_compiler::schema::Server;
 
+use super::charset::{self, Charset};
 use super::wire::Wire;
 use super::{Session, catalog};
 use crate::driver::{Access, Connection, Connector};
@@ -17,7 +18,8 @@ use crate::tls::{SslMode, TlsRules};
 const TLS: TlsRules = TlsRules { verified_mode: SslMode::Require, ..TlsRules::USUAL };
 
 pub(super) fn connector(target: Target<'_>, _: Access) -> Result<Box<dyn Connector>> {
-    let endpoint = Endpoint::parse(target, 3050, &["role"], TLS)?;
+    let endpoint = Endpoint::parse(target, 3050, &["role", charset::OPTION], TLS)?;
+    Charset::of(&endpoint)?;
     if endpoint.user.is_empty() || endpoint.database.is_empty() {
         return Err(Error::settings("The database URL must name a user and a database")
             .hint("Write it as firebird://user:password@host:3050//path/file.fdb, or with an alias after the port."));
@@ -45,7 +47,8 @@ impl Connector for Firebird {
             return Err(Error::unavailable(format!("The database has SQL dialect {dialect}, and only 3 is supported")));
         }
         let (endpoint, server) = (self.0.clone(), Server::default());
-        let mut session = Session { wire, endpoint, server, access: Access::Read, timeout: Duration::ZERO };
+        let mut session =
+            Session { wire, endpoint, server, access: Access::Read, timeout: Duration::ZERO, unlabelled: None };
         session.server = catalog::server(&mut session).await?;
         Ok(Box::new(session))
     }

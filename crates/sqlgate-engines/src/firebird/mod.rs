@@ -2,9 +2,11 @@
 
 mod blr;
 mod catalog;
+mod charset;
 mod connect;
 mod parameters;
 mod read;
+mod unlabelled;
 mod values;
 mod wire;
 mod write;
@@ -36,6 +38,7 @@ struct Session {
     access: Access,
     /// The limit on its statements.
     timeout: Duration,
+    unlabelled: Option<unlabelled::Holders>,
 }
 
 #[async_trait]

@@ -1,5 +1,7 @@
 //! The values bound to a statement. Each is sent as what it is, and the server converts it to its placeholder's type.
 
+use std::borrow::Cow;
+
 use sqlgate_compiler::Value;
 
 use super::blr;
@@ -22,7 +24,10 @@ pub(super) async fn message(wire: &mut Wire, fields: &[Field], values: &[&Value]
             Value::Boolean(flag) => (blr::BOOLEAN.into(), vec![u8::from(*flag)]),
             Value::Integer(number) => (blr::BIGINT.into(), number.to_be_bytes().into()),
             Value::Float(number) => (blr::DOUBLE.into(), number.to_be_bytes().into()),
-            Value::Decimal(text) | Value::Text(text) => string(wire, field, blr::UTF8, spelled(field, text)).await?,
+            Value::Decimal(text) | Value::Text(text) => {
+                let charset = wire.charset();
+                string(wire, field, charset.id, charset.encode(&spelled(field, text))?.into_owned()).await?
+            }
             Value::Binary(bytes) => string(wire, field, blr::OCTETS, bytes.clone()).await?,
         };
         types.push(ty);
@@ -61,18 +66,19 @@ async fn string(wire: &mut Wire, field: &Field, character_set: u8, bytes: Vec<u8
 }
 
 /// Firebird reads no `T` in a timestamp, and no more than four places of a second even if the rest are zeros.
-fn spelled(field: &Field, text: &str) -> Vec<u8> {
+fn spelled<'a>(field: &Field, text: &'a str) -> Cow<'a, str> {
     if !matches!(field.kind, Kind::Time | Kind::TimeTz | Kind::Timestamp | Kind::TimestampTz) {
         return text.into();
     }
-    let mut bytes = Vec::from(text);
-    if let Some(separator @ b'T') = bytes.get_mut("2024-07-01".len()) {
-        *separator = b' ';
+    let mut respelled = text.to_owned();
+    let separator = "2024-07-01".len().."2024-07-01T".len();
+    if text.get(separator.clone()) == Some("T") {
+        respelled.replace_range(separator, " ");
     }
     if let Some(start) = text.rfind('.').map(|point| point + 1) {
         let end = start + text[start..].bytes().take_while(u8::is_ascii_digit).count();
         let needed = text[start..end].trim_end_matches('0').len().max(FRACTION_PLACES);
-        bytes.drain(end.min(start + needed)..end);
+        respelled.drain(end.min(start + needed)..end);
     }
-    bytes
+    respelled.into()
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use sqlgate_compiler::{Command, Value};
 
 use super::wire::{Field, Layout, Message, Prepared, RawRow};
-use super::{Session, parameters, values, write};
+use super::{Session, parameters, unlabelled, values, write};
 use crate::dictionary::Record;
 use crate::driver::Access;
 use crate::error::{Error, Result};
@@ -97,6 +97,9 @@ pub(super) async fn records(session: &mut Session, sql: &str, names: &[&str]) ->
 }
 
 pub(super) async fn prepare(session: &mut Session, statement: &Statement<'_>, rows: &mut Rows) -> Result<Ready> {
+    if let Some(command) = statement.command {
+        unlabelled::check(session, command).await?;
+    }
     let prepared = session.wire.prepare(statement.sql).await?;
     for field in &prepared.outputs {
         match statement.command {
@@ -105,7 +108,7 @@ pub(super) async fn prepare(session: &mut Session, statement: &Statement<'_>, ro
         }
     }
     let input = parameters::message(&mut session.wire, &prepared.inputs, &statement.values).await?;
-    Ok(Ready { input, output: values::layout(&prepared.outputs)?, prepared })
+    Ok(Ready { input, output: values::layout(&prepared.outputs, session.wire.charset())?, prepared })
 }
 
 /// Opens the cursor, and fetches until it ends or `enough` holds.

@@ -1,8 +1,11 @@
 //! The cells of a result: the form in which each type is asked for, and how that is read.
 
+use std::borrow::Cow;
+
 use bytes::Buf;
 
 use super::blr;
+use super::charset::{self, Charset};
 use super::wire::{Field, Kind, Layout, RawRow, Wire, malformed};
 use crate::error::{Error, Result};
 use crate::notation::{self, Clock};
@@ -16,14 +19,14 @@ const NUMERAL_BYTES: u16 = 64;
 const LONGEST_TEXT: u16 = 32_764;
 const TEXT_BLOB: i32 = 1;
 
-pub(super) fn layout(fields: &[Field]) -> Result<Layout> {
+pub(super) fn layout(fields: &[Field], charset: Charset) -> Result<Layout> {
     let form = |field: &Field| match field.kind {
         Kind::Char => (blr::text(character_set(field), field.length), Some(field.length.into())),
         Kind::Varchar => (blr::varying(character_set(field), field.length), None),
         Kind::Smallint | Kind::Integer | Kind::Bigint => (blr::scaled(field.scale), Some(8)),
         Kind::Int128 | Kind::Decfloat => (blr::varying(blr::UTF8, NUMERAL_BYTES * 4), None),
-        // Firebird widens a FLOAT before it compares, so only the double finds the same value again.
-        Kind::Float | Kind::Double => (blr::DOUBLE.into(), Some(8)),
+        Kind::Float => (blr::FLOAT.into(), Some(4)),
+        Kind::Double => (blr::DOUBLE.into(), Some(8)),
         Kind::Boolean => (blr::BOOLEAN.into(), Some(1)),
         Kind::Date => (blr::DATE.into(), Some(4)),
         Kind::Time => (blr::TIME.into(), Some(4)),
@@ -31,7 +34,7 @@ pub(super) fn layout(fields: &[Field]) -> Result<Layout> {
         Kind::TimeTz => (blr::TIME_WITH_OFFSET.into(), Some(12)),
         Kind::TimestampTz => (blr::TIMESTAMP_WITH_OFFSET.into(), Some(16)),
         Kind::Blob | Kind::Array => (blr::BLOB_ID.into(), Some(8)),
-        Kind::Other => (blr::varying(blr::UTF8, LONGEST_TEXT), None),
+        Kind::Other => (blr::varying(charset.id, LONGEST_TEXT), None),
     };
     let (types, lengths): (Vec<_>, _) = fields.iter().map(form).unzip();
     Ok(Layout { types: blr::message(&types)?, lengths })
@@ -73,14 +76,14 @@ pub(super) async fn row(wire: &mut Wire, fields: &[Field], row: RawRow, rows: &m
         match bytes {
             None => rows.null(),
             Some(id) if field.kind == Kind::Blob => match wire.read_blob(&id, rows.room()).await? {
-                Some(content) if is_text_blob(field) => rows.text(text(field, &content)?),
+                Some(content) if is_text_blob(field) => rows.text(&text(field, &content, wire.charset())?),
                 Some(content) => rows.binary(&content),
                 None => {
                     rows.reject_row();
                     return Ok(());
                 }
             },
-            Some(bytes) => cell(field, &bytes, rows)?,
+            Some(bytes) => cell(field, &bytes, wire.charset(), rows)?,
         }
     }
     rows.end_row();
@@ -88,28 +91,29 @@ pub(super) async fn row(wire: &mut Wire, fields: &[Field], row: RawRow, rows: &m
 }
 
 /// `bytes` have the length that [`layout`] gave.
-fn cell(field: &Field, mut bytes: &[u8], rows: &mut Rows) -> Result<()> {
+fn cell(field: &Field, mut bytes: &[u8], charset: Charset, rows: &mut Rows) -> Result<()> {
     let day = |bytes: &mut &[u8]| EPOCH + i64::from(bytes.get_i32());
     let clock = |bytes: &mut &[u8]| Clock::of_ticks(bytes.get_u32().into(), TICK_PLACES).trimmed();
     // The zone's id comes before the offset.
     let offset = |mut bytes: &[u8]| i16::try_from((bytes.get_i32(), bytes.get_i32()).1).map_err(|_| malformed());
     match field.kind {
         Kind::Char | Kind::Varchar if character_set(field) == blr::OCTETS => rows.binary(bytes),
-        Kind::Char => rows.text(unpadded(field, text(field, bytes)?)),
-        Kind::Varchar | Kind::Other => rows.text(text(field, bytes)?),
+        Kind::Char => rows.text(unpadded(field, &text(field, bytes, charset)?, charset)),
+        Kind::Varchar | Kind::Other => rows.text(&text(field, bytes, charset)?),
         Kind::Smallint | Kind::Integer | Kind::Bigint if is_decimal(field) => {
             let scale = usize::try_from(-field.scale).map_err(|_| malformed())?;
             rows.decimal(&notation::scaled(bytes.get_i64().into(), scale));
         }
         Kind::Smallint | Kind::Integer | Kind::Bigint => rows.integer(bytes.get_i64()),
         Kind::Int128 | Kind::Decfloat => {
-            let digits = text(field, bytes)?;
+            let digits = str::from_utf8(bytes).map_err(|_| malformed())?;
             match digits.parse().ok().filter(|_| field.kind == Kind::Int128 && !is_decimal(field)) {
                 Some(number) => rows.integer(number),
                 None => rows.decimal(digits),
             }
         }
-        Kind::Float | Kind::Double => rows.float(bytes.get_f64()),
+        Kind::Float => rows.float32(bytes.get_f32()),
+        Kind::Double => rows.float(bytes.get_f64()),
         Kind::Boolean => rows.boolean(bytes != [0]),
         Kind::Date => rows.text(&notation::date(day(&mut bytes))?),
         Kind::Time => rows.text(&clock(&mut bytes).to_string()),
@@ -127,18 +131,26 @@ fn cell(field: &Field, mut bytes: &[u8], rows: &mut Rows) -> Result<()> {
     Ok(())
 }
 
-/// The server converts every character set to UTF8 but NONE, whose bytes mean whatever their writer meant.
-fn text<'a>(field: &Field, bytes: &'a [u8]) -> Result<&'a str> {
-    str::from_utf8(bytes).map_err(|_| {
-        Error::other(format!("The column {} has no character set, and holds text that is not UTF-8", field.name))
-            .hint("Say which it is in, as in CAST(name AS VARCHAR(100) CHARACTER SET WIN1252).")
+/// The server converts every character set to the connection's but NONE, whose bytes mean what their writer meant.
+fn text<'a>(field: &Field, bytes: &'a [u8], charset: Charset) -> Result<Cow<'a, str>> {
+    let is_unlabelled = match field.kind {
+        Kind::Char | Kind::Varchar => character_set(field) == blr::NONE,
+        Kind::Blob => field.scale == i32::from(blr::NONE),
+        _ => false,
+    };
+    if is_unlabelled && !charset.is_stated && !bytes.is_ascii() {
+        let message = format!("The column {} has no character set, and holds text beyond ASCII", field.name);
+        return Err(Error::other(message).hint(charset::ADVICE));
+    }
+    charset.decode(bytes).ok_or_else(|| {
+        Error::other(format!("The column {} holds text that is not {}", field.name, charset.name)).hint(charset::ADVICE)
     })
 }
 
 /// A CHAR is sent padded to its length in bytes, which is more than its length in characters.
-fn unpadded<'a>(field: &Field, text: &'a str) -> &'a str {
+fn unpadded<'a>(field: &Field, text: &'a str, charset: Charset) -> &'a str {
     let width = match character_set(field) {
-        blr::UTF8 => 4,
+        id if id == charset.id => charset.width,
         blr::UNICODE_FSS => 3,
         _ => return text,
     };

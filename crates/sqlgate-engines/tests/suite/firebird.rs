@@ -3,7 +3,7 @@
 use serde_json::json;
 use sqlgate_compiler::dialect::Version;
 use sqlgate_compiler::{Family, Parameter, Type, Value};
-use sqlgate_engines::{Caps, Class, Commit, Database, Settings};
+use sqlgate_engines::{Caps, Class, Commit, Database, Error, Settings};
 use sqlgate_testkit::{Engine, PATIENCE, on_engines};
 
 use crate::support::{Fixture, exposed, lower};
@@ -12,6 +12,9 @@ use crate::transactions::{begun, insert, rename};
 on_engines!([firebird]:
     the_engine_is_a_second_wall,
     text_comes_back_from_any_character_set_or_not_at_all,
+    text_with_no_character_set_is_refused_until_the_url_names_one,
+    text_with_no_character_set_is_read_compared_and_written_as_the_url_says,
+    each_supported_character_set_agrees_with_the_server,
     long_blobs_are_read_whole_or_not_at_all,
     a_parameter_is_never_rounded_to_fit,
     a_result_can_be_wide,
@@ -38,9 +41,89 @@ async fn text_comes_back_from_any_character_set_or_not_at_all(engine: Engine) {
         INSERT INTO t VALUES ('€', '€é', x'ff', x'e9')";
     let fixture = Fixture::new(engine, script).await;
     assert_eq!(fixture.rows("SELECT c, b, o FROM t").await, json!([["€  ", "€é", "0xff0000"]]));
-    assert!(fixture.error("SELECT n FROM t").await.hint.is_some_and(|hint| hint.contains("CHARACTER SET")));
+    assert!(fixture.error("SELECT n FROM t").await.hint.is_some_and(|hint| hint.contains("charset=")));
     assert_eq!(fixture.rows("SELECT CAST(n AS VARCHAR(3) CHARACTER SET WIN1252) FROM t").await, json!([["é"]]));
     assert_eq!(fixture.database.statistics().opened, 1);
+}
+
+/// The rows hold Malmö in Windows-1252, and two bytes that happen to be UTF-8 too.
+const TOWNS: &str = "CREATE TABLE town (id INTEGER NOT NULL PRIMARY KEY, name VARCHAR(9) CHARACTER SET NONE,
+        code CHAR(6) CHARACTER SET NONE, notes BLOB SUB_TYPE TEXT CHARACTER SET NONE, \"Län\" CHAR(6));
+    INSERT INTO town VALUES (1, x'4d616c6df6', x'4d616c6df6', x'4d616c6df6', 'Skåne');
+    INSERT INTO town (id, name) VALUES (2, x'c3a9');
+    INSERT INTO town (id, name) VALUES (3, 'Lund')";
+
+fn text(text: &str) -> Parameter {
+    Parameter { value: Value::Text(text.into()), ty: Type::of(Family::Text) }
+}
+
+async fn text_with_no_character_set_is_refused_until_the_url_names_one(engine: Engine) {
+    let fixture = Fixture::sample(engine).await;
+    fixture.raw.execute(TOWNS).await;
+    let needs_charset = |error: Error| error.hint.is_some_and(|hint| hint.contains("charset="));
+    for sql in [
+        "SELECT id FROM town WHERE name = 'Malmö'",
+        "SELECT id FROM town WHERE notes NOT LIKE 'it''s \"%ö'",
+        "SELECT name FROM town WHERE id = 2",
+        "SELECT notes FROM town WHERE id = 1",
+    ] {
+        assert!(needs_charset(fixture.error(sql).await), "{sql}");
+    }
+    let command = fixture.compile_with("SELECT id FROM town WHERE code = {{p0}}", &[text("Malmö")]).await;
+    assert!(needs_charset(fixture.database.query(&command, Caps::NONE, PATIENCE).await.unwrap_err()));
+    let command = insert(
+        &fixture,
+        "INSERT INTO town (id, name) VALUES (4, 'a')",
+        &[&[Value::Integer(4), Value::Text("Århus".into())]],
+    )
+    .await;
+    assert!(needs_charset(begun(&fixture).await.execute(&command, Caps::NONE).await.unwrap_err()));
+    assert!(fixture.database.findings().await.unwrap().iter().any(|finding| finding.advice.contains("charset=")));
+
+    assert_eq!(fixture.rows("SELECT name, \"Län\" FROM town WHERE name = 'Lund'").await, json!([["Lund", null]]));
+    assert_eq!(fixture.rows("SELECT id FROM town WHERE \"Län\" = 'Skåne'").await, json!([[1]]));
+}
+
+async fn text_with_no_character_set_is_read_compared_and_written_as_the_url_says(engine: Engine) {
+    let mut fixture = Fixture::sample(engine).await;
+    fixture.raw.execute(TOWNS).await;
+    fixture.reopen(|settings| settings.url += "?charset=win1252");
+    let result = fixture.result("SELECT * FROM town WHERE name = 'Malmö' AND notes LIKE '%ö'").await;
+    assert_eq!(result["rows"], json!([[1, "Malmö", "Malmö ", "Malmö", "Skåne "]]));
+    assert_eq!(result["columns"][4]["name"], "Län");
+    assert_eq!(fixture.rows("SELECT name FROM town WHERE id = 2").await, json!([["Ã©"]]));
+    let sql = "SELECT id FROM town WHERE name = {{p0}} AND code = {{p0}} AND notes = {{p0}} AND \"Län\" = {{p1}}";
+    assert_eq!(fixture.values(sql, &[text("Malmö"), text("Skåne")]).await.rows, [[Value::Integer(1)]]);
+    assert!(fixture.error("SELECT CAST('Malmö' AS INTEGER) FROM town").await.message.contains("cannot be converted"));
+    assert!(fixture.error("SELECT id FROM town WHERE name <> 'Łódź'").await.message.contains("WIN1252 lacks"));
+
+    let row = [Value::Integer(4), Value::Text("Århus €".into()), Value::Text("Å".repeat(40_000))];
+    let command = insert(&fixture, "INSERT INTO town (id, name, notes) VALUES (4, 'a', 'b')", &[&row]).await;
+    let mut transaction = begun(&fixture).await;
+    transaction.execute(&command, Caps::NONE).await.unwrap();
+    assert_eq!(transaction.commit().await, Commit::Committed);
+    let stored = "SELECT octet_length(notes) FROM town WHERE name = x'c5726875732080'";
+    assert_eq!(fixture.raw.value(stored).await, "40000");
+    assert!(fixture.values("SELECT id, name, notes FROM town WHERE id = 4", &[]).await.rows == [row]);
+
+    let unknown = Settings::new(format!("{}?charset=NONE", fixture.raw.url()));
+    assert_eq!(Database::new(&unknown).unwrap_err().class, Class::Settings);
+}
+
+async fn each_supported_character_set_agrees_with_the_server(engine: Engine) {
+    let mut fixture =
+        Fixture::new(engine, "CREATE TABLE t (labelled CHAR(9), unlabelled VARCHAR(20) CHARACTER SET NONE)").await;
+    let samples = "UTF8=é日😀 ISO8859_1=éÿ ISO8859_2=Łź ISO8859_3=ĉħ ISO8859_4=āķ ISO8859_5=Жя ISO8859_13=ėū WIN1250=Łś \
+        WIN1251=Жя WIN1252=€œ WIN1253=Ωά WIN1254=ğİ WIN1255=שם WIN1256=عم WIN1257=ėū WIN1258=đơ DOS866=Жя KOI8R=Жя \
+        SJIS_0208=表示 KSC_5601=한국 BIG_5=許功 GBK=中文";
+    for (charset, sample) in samples.split(' ').filter_map(|pair| pair.split_once('=')) {
+        let bytes = format!("CAST('{sample}' AS VARCHAR(9) CHARACTER SET {charset})");
+        fixture.raw.execute(&format!("DELETE FROM t;\nINSERT INTO t VALUES ('{sample}', {bytes})")).await;
+        fixture.reopen(|settings| settings.url += &format!("?charset={charset}"));
+        let sql = format!("SELECT * FROM t WHERE unlabelled = '{sample}' AND labelled = {{{{p0}}}}");
+        let expected = [format!("{sample:9}"), sample.to_owned()].map(Value::Text);
+        assert_eq!(fixture.values(&sql, &[text(sample)]).await.rows, [expected], "{charset}");
+    }
 }
 
 async fn long_blobs_are_read_whole_or_not_at_all(engine: Engine) {
@@ -112,7 +195,8 @@ async fn a_login_of_its_own_connects_with_and_without_encryption(engine: Engine)
         assert_eq!(fixture.rows("SELECT count(*) FROM item").await, json!([[3]]), "{mode}");
     }
     assert!(fixture.error("SELECT n FROM digit").await.message.contains("lacks the SELECT privilege"));
-    assert_eq!(fixture.database.findings().await.unwrap(), []);
+    let [note] = fixture.database.findings().await.unwrap().try_into().unwrap();
+    assert!(note.advice.contains("TempDirectories"), "{note:?}");
     assert_eq!(Database::new(&Settings::new(format!("{url}?sslmode=verify-full"))).unwrap_err().class, Class::Settings);
 }
 

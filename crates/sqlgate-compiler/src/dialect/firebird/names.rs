@@ -75,10 +75,9 @@ fn placeholder(out: &mut String, _: usize, parameter: &Parameter) {
         Type { family: Family::Decimal, size: Some(..=18), scale: Some(scale) } => &format!("NUMERIC(18, {scale})"),
         Type { family: Family::Date, .. } => "DATE",
         Type { family: Family::Timestamp, .. } => "TIMESTAMP",
-        Type { family: Family::Text, .. } if characters <= LONGEST_VARCHAR => {
-            &format!("VARCHAR({characters}) CHARACTER SET UTF8")
-        }
-        Type { family: Family::Text, .. } => "BLOB SUB_TYPE TEXT CHARACTER SET UTF8",
+        // These are in the connection's character set, as a literal is. NONE is compared with their bytes.
+        Type { family: Family::Text, .. } if characters <= LONGEST_VARCHAR => &format!("VARCHAR({characters})"),
+        Type { family: Family::Text, .. } => "BLOB SUB_TYPE TEXT",
         _ => return out.push('?'),
     };
     out.extend(["CAST(? AS ", cast, ")"]);

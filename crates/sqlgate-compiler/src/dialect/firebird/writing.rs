@@ -53,7 +53,8 @@ pub fn template(meaning: Meaning, _: &Server) -> Option<&'static str> {
         IntegerText => "CAST($1 AS VARCHAR(20))",
         DecimalText => "CAST(CAST($1 AS NUMERIC(18, $2)) AS VARCHAR(22))",
         Length => "CHAR_LENGTH($1)",
-        ByteLength => "OCTET_LENGTH(CAST($1 AS BLOB SUB_TYPE TEXT CHARACTER SET UTF8))",
+        // The inner cast gives text of character set NONE that of the connection.
+        ByteLength => "OCTET_LENGTH(CAST(CAST($1 AS BLOB SUB_TYPE TEXT) AS BLOB SUB_TYPE TEXT CHARACTER SET UTF8))",
         Upper => "UPPER($1)",
         Lower => "LOWER($1)",
         Substring => "SUBSTRING($1 FROM $2 FOR $3)",

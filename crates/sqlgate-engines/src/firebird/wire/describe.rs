@@ -1,6 +1,7 @@
 //! What the server says of a prepared statement.
 
 use super::counted;
+use crate::firebird::charset::Charset;
 
 const END: u8 = 1;
 const TRUNCATED: u8 = 2;
@@ -95,7 +96,7 @@ impl Kind {
 }
 
 /// Reads the answer to [`DESCRIBE`]. `None` if it was cut short.
-pub fn prepared(mut info: &[u8]) -> Option<Prepared> {
+pub fn prepared(mut info: &[u8], charset: Charset) -> Option<Prepared> {
     let (mut prepared, mut field, mut in_outputs) = (Prepared::default(), Field::default(), true);
     loop {
         let tag = *info.split_off_first()?;
@@ -116,7 +117,7 @@ pub fn prepared(mut info: &[u8]) -> Option<Prepared> {
                     SUBTYPE => field.subtype = number()?,
                     SCALE => field.scale = number()?,
                     LENGTH => field.length = number()?.try_into().ok()?,
-                    ALIAS => field.name = String::from_utf8_lossy(value).into_owned(),
+                    ALIAS => field.name = charset.decode_lossy(value).into_owned(),
                     _ => {}
                 }
             }

@@ -9,6 +9,7 @@ use tokio::net::TcpStream;
 
 use super::malformed;
 use crate::error::Result;
+use crate::firebird::charset::Charset;
 
 const READ_BYTES: usize = 16 << 10;
 /// No field is longer: the largest is the description of a statement.
@@ -25,6 +26,7 @@ pub struct Link {
     ciphers: Option<(Cipher, Cipher)>,
     /// A request may have been sent in part, so that nothing can follow it.
     pub torn: bool,
+    pub charset: Charset,
 }
 
 /// The cipher of a wire encryption plugin, if we have it. `nonce` is what the server sent for that plugin.
@@ -45,8 +47,8 @@ pub fn cipher(plugin: &str, session_key: &[u8], nonce: &[u8]) -> Option<Cipher> 
 }
 
 impl Link {
-    pub fn new(socket: TcpStream) -> Self {
-        Self { socket, input: BytesMut::new(), output: Vec::new(), ciphers: None, torn: false }
+    pub fn new(socket: TcpStream, charset: Charset) -> Self {
+        Self { socket, input: BytesMut::new(), output: Vec::new(), ciphers: None, torn: false, charset }
     }
 
     /// Encrypts all that follows. Whatever arrived before is dropped, since anyone could have sent that.
@@ -98,7 +100,7 @@ impl Link {
     }
 
     pub async fn text(&mut self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.field().await?).into_owned())
+        Ok(self.charset.decode_lossy(&self.field().await?).into_owned())
     }
 
     pub async fn padded(&mut self, length: usize) -> Result<Bytes> {

@@ -5,6 +5,7 @@ use super::srp::{self, Srp};
 use super::{Response, Wire, malformed, op};
 use crate::endpoint::Endpoint;
 use crate::error::{Error, Result};
+use crate::firebird::charset::Charset;
 use crate::socket;
 use crate::tls::{SslMode, WITHOUT_ENCRYPTION};
 
@@ -58,7 +59,7 @@ struct Login<'a> {
 
 impl Wire {
     pub async fn open(endpoint: &Endpoint) -> Result<Self> {
-        let link = Link::new(socket::connect((endpoint.host.as_str(), endpoint.port)).await?);
+        let link = Link::new(socket::connect((endpoint.host.as_str(), endpoint.port)).await?, Charset::of(endpoint)?);
         let mut wire = Self { link, protocol: 0, database: 0, statement: 0, transaction: None, due: 0, ignored: 0 };
         let (plugin, srp) = (FIRST_PLUGIN.into(), Srp::new().ok_or_else(malformed)?);
         let mut login = Login { endpoint, plugin, srp, session_key: Vec::new(), keys: Vec::new() };
@@ -186,7 +187,7 @@ impl Login<'_> {
     fn attach_options(&self, answer: Option<&String>) -> Result<Vec<u8>> {
         let mut items: Vec<(u8, &[u8])> = vec![
             (attach::UTF8_NAMES, b""),
-            (attach::CHARACTER_SET, b"UTF8"),
+            (attach::CHARACTER_SET, Charset::of(self.endpoint)?.name.as_bytes()),
             (attach::DIALECT, &[3]),
             (attach::PROCESS, b"sqlgate"),
             (attach::USER, self.endpoint.user.as_bytes()),

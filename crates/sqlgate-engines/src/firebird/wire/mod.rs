@@ -16,6 +16,7 @@ pub(super) use self::describe::{Field, Kind, Prepared};
 use self::link::Link;
 pub(super) use self::link::pad;
 pub(super) use self::statement::{Layout, Message, RawRow};
+use super::charset::Charset;
 use crate::error::{Error, Result};
 
 /// Operation codes.
@@ -92,6 +93,10 @@ impl Wire {
 
     pub fn is_encrypted(&self) -> bool {
         self.link.is_encrypted()
+    }
+
+    pub fn charset(&self) -> Charset {
+        self.link.charset
     }
 
     pub fn in_transaction(&self) -> bool {

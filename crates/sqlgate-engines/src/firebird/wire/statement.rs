@@ -37,11 +37,13 @@ impl Wire {
     /// The server prepares one statement and no more, so a second is a syntax error.
     pub async fn prepare(&mut self, sql: &str) -> Result<Prepared> {
         let (transaction, statement) = (self.transaction()?, self.statement);
+        let charset = self.charset();
+        let sql = charset.encode(sql)?;
         let mut room = FIRST_DESCRIPTION_BYTES;
         while room <= FIELD_LIMIT {
-            self.request(op::PREPARE, transaction).put(&[statement, DIALECT]).put_field(sql);
+            self.request(op::PREPARE, transaction).put(&[statement, DIALECT]).put_field(&sql);
             self.link.put_field(describe::DESCRIBE).put(&[u32::try_from(room).map_err(|_| malformed())?]);
-            if let Some(prepared) = describe::prepared(&self.call().await?.data) {
+            if let Some(prepared) = describe::prepared(&self.call().await?.data, charset) {
                 return Ok(prepared);
             }
             room *= 16;
