@@ -160,6 +160,7 @@ impl<'a> Binder<'a> {
         let bound = self.map_call(call)?;
         self.update_level(|level| level.aliases = outside);
         self.check_place(call.function, bound.function, in_from)?;
+        self.check_call_size(bound, call.function)?;
         Ok(bound)
     }
 

@@ -1,7 +1,7 @@
 //! The allowlists of functions and types.
 
-use super::Binder;
 use super::unknown::dotted;
+use super::{Binder, size};
 use crate::diagnostic::{Diagnostic, Result, Span, nearest};
 use crate::dialect::scoping::Fold;
 use crate::dialect::{self, Function, FunctionKind};
@@ -10,7 +10,7 @@ use crate::tree::expr::{Call, Ident, Path, Quote, TypeHead, TypeName};
 use crate::tree::map::Map;
 use crate::tree::raw::Raw;
 
-fn span_of(path: Path<'_>) -> Span {
+pub(super) fn span_of(path: Path<'_>) -> Span {
     path.first().zip(path.last()).map(|(first, last)| first.span.to(last.span)).unwrap_or_default()
 }
 
@@ -116,6 +116,7 @@ impl<'a> Binder<'a> {
 
     /// Beyond the reviewed types, a cast may name the type of a visible column that the statement reads.
     pub(super) fn bind_type(&mut self, name: &'a TypeName<'a>) -> Result<&'a TypeName<'a>> {
+        size::check_type(name)?;
         let TypeHead::Named(path) = name.head else { return Ok(name) };
         let found = match path {
             [name] => self.user_type(None, name)?,

@@ -15,6 +15,7 @@ mod query;
 mod rule;
 mod scope;
 mod select;
+mod size;
 mod table;
 mod table_function;
 mod unknown;

@@ -27,6 +27,21 @@ pub struct Function {
     pub since: Since,
     /// How one call may differ from the rest of this row.
     pub overload: Overload,
+    /// How its arguments can ask for a result that is much longer than they are.
+    pub growth: Option<Growth>,
+}
+
+/// How a function is told the size of its result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Growth {
+    /// The argument at this index is the length, as in `rpad` and `space`.
+    Length(u8),
+    /// The first argument is repeated as often as the second says. That may be an array of dimensions.
+    Repetition,
+    /// The first argument is a format whose fields start with this character and can have a width.
+    Widths(char),
+    /// The value is padded to the size of a type among the arguments.
+    TypeSize,
 }
 
 /// How a function's kind, volatility or columns depend on the call.
@@ -152,7 +167,7 @@ pub const fn table(returns: Returns, names: &'static str) -> Group {
 impl Group {
     const fn new(kind: FunctionKind, returns: Returns, name: &'static str) -> Self {
         let (volatility, since, overload) = (Volatility::Stable, Since::ALWAYS, Overload::None);
-        Self(Function { name, kind, volatility, returns, keyword: false, columns: &[], since, overload })
+        Self(Function { name, kind, volatility, returns, keyword: false, columns: &[], since, overload, growth: None })
     }
 
     pub const fn keyword(self) -> Self {
@@ -169,6 +184,10 @@ impl Group {
 
     pub const fn overload(self, overload: Overload) -> Self {
         Self(Function { overload, ..self.0 })
+    }
+
+    pub const fn grows(self, growth: Growth) -> Self {
+        Self(Function { growth: Some(growth), ..self.0 })
     }
 
     pub const fn columns(self, columns: &'static [(&'static str, Family)]) -> Self {

@@ -27,7 +27,7 @@ use std::fmt;
 
 pub use feature::Feature;
 pub use firebird::DIALECT as FIREBIRD;
-pub use function::{Function, FunctionKind, Functions, Overload, Returns, Volatility};
+pub use function::{Function, FunctionKind, Functions, Growth, Overload, Returns, Volatility};
 pub use mysql::DIALECT as MYSQL;
 pub use operator::{Fixity, Op, Operator};
 pub use oracle::DIALECT as ORACLE;

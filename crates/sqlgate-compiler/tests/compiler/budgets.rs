@@ -93,3 +93,48 @@ fn the_worst_statements_fit_a_small_stack() {
     };
     std::thread::Builder::new().stack_size(256 << 10).spawn(run).unwrap().join().unwrap();
 }
+
+#[test]
+fn a_constant_cannot_ask_for_a_very_long_value() {
+    use sqlgate_compiler::dialect::{FIREBIRD, ORACLE, SQLSERVER};
+    let cases = [
+        (&POSTGRES, "string_agg(repeat('x', #), '')"),
+        (&POSTGRES, "repeat('abcd', # / 4)"),
+        (&POSTGRES, "repeat(repeat('x', 2) || 'yz', # / 4)"),
+        (&POSTGRES, "rpad(name, '#')"),
+        (&POSTGRES, "lpad(name, (# - 2 ^ 3 + 8)::int)"),
+        (&POSTGRES, "array_fill(0, ARRAY[2, # / 2])"),
+        (&POSTGRES, "array_fill(0, '{1,#}')"),
+        (&POSTGRES, "format('%-#s', name)"),
+        (&POSTGRES, "format('%*s', #, name)"),
+        (&POSTGRES, "name::char(#)"),
+        (&POSTGRES, "id::bit(#)"),
+        (&MYSQL, "repeat(name, #)"),
+        (&MYSQL, "space(# * pow(1, 2))"),
+        (&MYSQL, "rpad(name, #, 'x')"),
+        (&MYSQL, "CAST(name AS BINARY(#))"),
+        (&SQLSERVER, "replicate(CAST('x' AS varchar(max)), #)"),
+        (&SQLSERVER, "space(#)"),
+        (&ORACLE, "rpad(to_clob(name), #)"),
+        (&FIREBIRD, "lpad(CAST(name AS BLOB SUB_TYPE TEXT), #)"),
+    ];
+    for (dialect, call) in cases {
+        let (snapshot, grant) = (fixture::snapshot(dialect), Grant::read_all());
+        let options = Options { snapshot: Some(&snapshot), ..Options::new(dialect, &grant) };
+        let code = |size| {
+            let sql = format!("SELECT {} FROM item", call.replace('#', size));
+            compile(&sql, &options).map_or_else(|error| error.code, |_| "ok")
+        };
+        assert_eq!([code("262144"), code("262148")], ["ok", "resource.value_size"], "{call}");
+    }
+}
+
+#[test]
+fn an_argument_cannot_ask_for_a_very_long_value() {
+    use sqlgate_compiler::{Argument, Family, Parameter, Type, Value};
+    let size = Parameter { value: Value::Integer(400_000), ty: Type::of(Family::Integer) };
+    let arguments = [Argument { name: "size".into(), values: vec![size], list: false }];
+    let grant = Grant::read_all();
+    let options = Options { arguments: &arguments, ..Options::new(&POSTGRES, &grant) };
+    assert_eq!(compile("SELECT repeat('x', {{size}})", &options).unwrap_err().code, "resource.value_size");
+}

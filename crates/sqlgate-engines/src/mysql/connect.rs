@@ -7,7 +7,7 @@ use sqlgate_compiler::dialect::{Profile, Version};
 use sqlgate_compiler::schema::Server;
 
 use super::wire::Wire;
-use super::{Session, read};
+use super::{Session, limits, read};
 use crate::dictionary::Record;
 use crate::driver::{Access, Connection, Connector};
 use crate::endpoint::{Endpoint, Target};
@@ -35,9 +35,6 @@ const LEXING_MODES: [&str; 17] = [
     "ORACLE",
     "POSTGRESQL",
 ];
-
-/// MySQL's default of 1,024 cuts a `GROUP_CONCAT` short with no error.
-const GROUP_CONCAT_BYTES: u32 = 1 << 30;
 
 /// The URL's option by which an administrator says that no other database has a foreign key to this one.
 pub(super) const OUTSIDE_KEYS: &str = "outside_foreign_keys";
@@ -73,18 +70,19 @@ impl Connector for MySql {
         wire.run("SET NAMES utf8mb4").await?;
         let facts = facts(&mut wire).await?;
         let server = server(&facts)?;
+        // By default MySQL cuts a GROUP_CONCAT at 1,024 bytes. No other function gives more than a packet holds.
         wire.run(&format!(
             "SET SESSION sql_mode = '{}', autocommit = 1, sql_auto_is_null = 0, sql_select_limit = {}, \
-             group_concat_max_len = {}",
+             group_concat_max_len = @@max_allowed_packet",
             sql_mode(&facts.text(5), self.access),
             u64::MAX,
-            GROUP_CONCAT_BYTES
         ))
         .await?;
         if server.profile == Profile::MariaDb {
             // Past its usual limit, a recursion ends with only a warning and the rows so far.
             wire.run("SET SESSION max_recursive_iterations = 4294967295").await?;
         }
+        limits::impose(&mut wire, &server).await?;
         // A read-only transaction lets DDL through, which commits it first. A read-only session does not.
         wire.run("SET SESSION TRANSACTION READ ONLY").await?;
         Ok(Box::new(Session {

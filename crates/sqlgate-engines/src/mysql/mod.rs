@@ -3,6 +3,7 @@
 mod catalog;
 mod connect;
 mod grants;
+mod limits;
 mod read;
 mod values;
 mod views;
@@ -82,7 +83,7 @@ impl Connection for Session {
     }
 
     async fn findings(&mut self) -> Result<Vec<Finding>> {
-        grants::findings(self).await
+        Ok([grants::findings(self).await?, limits::findings(self).await?].concat())
     }
 
     async fn read(&mut self, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()> {

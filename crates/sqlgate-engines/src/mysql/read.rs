@@ -5,7 +5,7 @@ use std::time::Duration;
 use sqlgate_compiler::{Command, Value};
 
 use super::wire::{Answer, Fetched, Wire};
-use super::{Session, values};
+use super::{Session, limits, values};
 use crate::dictionary::Record;
 use crate::error::Result;
 use crate::rows::{Caps, Rows};
@@ -29,9 +29,11 @@ pub(super) async fn read(session: &mut Session, command: &Command, timeout: Dura
     limit_time(session, timeout).await?;
     if let Progress::Full(_) = start(session, command, rows).await? {
         // If this does not end, the connection is not idle, and the pool aborts it. The rows stand either way.
-        let _ = tokio::time::timeout(DRAIN, session.wire.skip_rows()).await;
+        if !matches!(tokio::time::timeout(DRAIN, session.wire.skip_rows()).await, Ok(Ok(_))) {
+            return Ok(());
+        }
     }
-    Ok(())
+    limits::check_not_cut(&mut session.wire).await
 }
 
 /// Has the server end statements by itself, should this process die.

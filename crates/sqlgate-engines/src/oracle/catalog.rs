@@ -232,6 +232,13 @@ pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
             "Keep timeout_seconds short. The privilege is too wide to grant for this alone.",
         ));
     }
+    findings.push(Finding::note(
+        "sqlgate cannot limit a query's memory or temporary space",
+        format!(
+            "CREATE TEMPORARY TABLESPACE sqlgate_temp TEMPFILE SIZE 1G AUTOEXTEND OFF; ALTER USER {name} TEMPORARY \
+             TABLESPACE sqlgate_temp; and for memory, a Resource Manager directive with session_pga_limit."
+        ),
+    ));
     Ok(findings)
 }
 

@@ -113,6 +113,7 @@ pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
             findings.push(Finding::note(format!("The login {name} bypasses row-level security"), advice));
         }
     }
+    findings.extend(super::limits::finding(session, name));
     if login.tables == 0 {
         let advice = "Check the database's name, and grant USAGE on the schema and SELECT on its tables.";
         findings.push(Finding::warning(format!("The login {name} can read no table"), advice));

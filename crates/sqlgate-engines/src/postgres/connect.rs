@@ -8,6 +8,7 @@ use async_trait::async_trait;
 use postgres_protocol::message::frontend;
 use tokio::time::timeout;
 
+use super::limits::{self, TEMP_FILE_LIMIT, TempFiles};
 use super::login::{Binding, CancelKey, log_in};
 use super::transport::PostgresAddress;
 use super::values::{Money, TypeNames};
@@ -17,7 +18,7 @@ use crate::endpoint::Target;
 use crate::error::{Error, Result};
 
 /// What the lexer and the decoding of values assume. `ISO` leaves the order of day and month in input as it is.
-pub(super) const MODES: [&str; 4] =
+const MODES: [&str; 4] =
     ["standard_conforming_strings = on", "DateStyle = ISO", "extra_float_digits = 3", "bytea_output = hex"];
 
 /// The names of the statements that a direct session prepares.
@@ -40,12 +41,20 @@ pub(super) struct Session {
     pub session_timeout: Option<u64>,
     /// The login's own `statement_timeout` and `lock_timeout` in milliseconds, which are never loosened.
     pub own_timeouts: (u64, u64),
+    pub temp_files: TempFiles,
     /// The server has parsed a statement of the last exchange.
     pub answering: bool,
     pub money: Money,
     pub type_names: TypeNames,
     peer: Option<SocketAddr>,
     key: CancelKey,
+}
+
+impl Session {
+    /// What to `SET` before an agent's statement runs.
+    pub fn settings(&self) -> impl Iterator<Item = &'static str> + use<> {
+        MODES.into_iter().chain((self.temp_files == TempFiles::OwnLimit).then_some(TEMP_FILE_LIMIT))
+    }
 }
 
 struct Postgres {
@@ -86,21 +95,23 @@ async fn open(address: Arc<PostgresAddress>) -> Result<Session> {
         prepared: Vec::new(),
         session_timeout: None,
         own_timeouts: (0, 0),
+        temp_files: TempFiles::Undecided,
         answering: false,
         money: Money::default(),
         type_names: TypeNames::default(),
         peer: transport.peer,
         key,
     };
-    let facts: Vec<(i32, u64, u64, String)> = session.catalog(include_str!("sql/session.sql"), None).await?;
-    let (process, statement_timeout, lock_timeout, one) =
+    let facts: Vec<(i32, u64, u64, String, TempFiles)> = session.catalog(include_str!("sql/session.sql"), None).await?;
+    let (process, statement_timeout, lock_timeout, one, temp_files) =
         facts.into_iter().next().ok_or_else(super::wire::not_postgres)?;
     session.own_timeouts = (statement_timeout, lock_timeout);
     session.money = Money::from_sample(&one);
+    session.temp_files = limits::settle(&mut session, temp_files).await?;
     // A pooler makes up the process id that it announces, since no one backend serves the client.
     if process == key.process {
-        let settings = MODES.map(|mode| format!("SET {mode};"));
-        session.wire.simple_query(&settings.concat())?;
+        let settings: String = session.settings().map(|setting| format!("SET {setting};")).collect();
+        session.wire.simple_query(&settings)?;
         frontend::parse(PREPARED_BEGIN, "BEGIN READ ONLY", [], &mut session.wire.out)?;
         frontend::parse(PREPARED_ROLLBACK, "ROLLBACK", [], &mut session.wire.out)?;
         session.wire.sync();

@@ -33,6 +33,8 @@ pub(super) fn parse(body: &[u8]) -> Error {
         "28000" => error.hint("Check the user, sslmode and the server's pg_hba.conf."),
         "3D000" => error.hint("Check the database's name in the URL."),
         "53300" => error.hint("Lower pool_size, or raise the server's connection limit."),
+        "53400" if error.message.contains("temp_file_limit") => error
+            .hint("Sort, group or join fewer rows. An administrator can set another temp_file_limit for the login."),
         _ => error,
     }
 }

@@ -5,6 +5,7 @@ mod catalog;
 mod connect;
 mod errors;
 mod exchange;
+mod limits;
 mod login;
 mod read;
 mod transport;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sqlgate_compiler::Command;
 
-use super::connect::{MODES, PREPARED_BEGIN, PREPARED_ROLLBACK, Session, tighter};
+use super::connect::{PREPARED_BEGIN, PREPARED_ROLLBACK, Session, tighter};
 use super::exchange::Sink;
 use super::values;
 use crate::error::{Error, Result};
@@ -44,7 +44,7 @@ fn queue(session: &mut Session, command: &Command, types: &[u32], timeout: u64) 
         // Each transaction may get another backend, in whatever state another client left it.
         session.wire.statement("BEGIN READ ONLY")?;
         session.wire.statement(&format!("SET LOCAL statement_timeout = {timeout}"))?;
-        MODES.iter().try_for_each(|mode| session.wire.statement(&format!("SET LOCAL {mode}")))?;
+        session.settings().try_for_each(|setting| session.wire.statement(&format!("SET LOCAL {setting}")))?;
         session.queue(command.sql(), command.parameters(), types, 0)?;
         session.wire.statement("ROLLBACK")?;
     }

@@ -4,7 +4,7 @@
 use postgres_protocol::escape::escape_identifier;
 use sqlgate_compiler::Command;
 
-use super::connect::{MODES, Session, tighter};
+use super::connect::{Session, tighter};
 use super::exchange::Sink;
 use super::values;
 use crate::driver::{Access, Begin, Outcome};
@@ -37,7 +37,7 @@ pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
         // Should this process hang or lose the network, the server frees the locks by itself.
         tighter(begin.timeout.saturating_mul(2), 0),
     );
-    start.extend(MODES.map(|mode| format!("SET LOCAL {mode};")));
+    start.extend(session.settings().map(|setting| format!("SET LOCAL {setting};")));
     if begin.access == Access::Write {
         // Else currval() could give what another key's transaction drew on this connection.
         start.push_str("DISCARD SEQUENCES;");

@@ -228,5 +228,10 @@ pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
             "GRANT VIEW DEFINITION, and SELECT ON sys.sql_expression_dependencies, to it.",
         ));
     }
+    findings.push(Finding::note(
+        "sqlgate cannot limit a query's memory or its use of tempdb",
+        "Classify the login into a Resource Governor group: CREATE WORKLOAD GROUP sqlgate WITH \
+         (REQUEST_MAX_MEMORY_GRANT_PERCENT = 5). From SQL Server 2025, add GROUP_MAX_TEMPDB_DATA_MB = 1024.",
+    ));
     Ok(findings)
 }

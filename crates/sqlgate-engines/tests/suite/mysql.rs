@@ -13,6 +13,8 @@ on_engines!([mysql, mariadb]:
     the_engine_is_a_second_wall,
     odd_values_are_shown_as_the_server_prints_them,
     packets_beyond_16_mib_are_read_or_skipped,
+    a_concatenation_is_bounded_and_never_cut_silently,
+    a_session_s_memory_is_limited_where_the_login_may,
     the_catalog_knows_what_cannot_be_written,
     tables_that_differ_by_case_stay_apart,
     keys_are_found_among_few_tables_and_many,
@@ -78,11 +80,42 @@ async fn odd_values_are_shown_as_the_server_prints_them(engine: Engine) {
 
 async fn packets_beyond_16_mib_are_read_or_skipped(engine: Engine) {
     let fixture = Fixture::sample(engine).await;
-    let sql = "SELECT REPEAT('x', 9000000), REPEAT('y', 9000000)";
+    let sql = "SELECT REPEAT('x', 9000000 * id), REPEAT('y', 9000000 * id) FROM item WHERE id = 1";
     let whole = fixture.values(sql, &[]).await;
     assert_eq!(whole.rows[0][1], sqlgate_compiler::Value::Text("y".repeat(9_000_000)));
     assert_eq!(fixture.capped(sql, Caps { bytes: 500, ..Caps::NONE }).await.unwrap_err().class, Class::RowTooLarge);
     assert_eq!(fixture.rows("SELECT name FROM item WHERE id = 1").await, json!([["one"]]));
+}
+
+async fn a_concatenation_is_bounded_and_never_cut_silently(engine: Engine) {
+    let fixture = Fixture::sample(engine).await;
+    let sql = "SELECT LENGTH(GROUP_CONCAT(REPEAT('x', 100000))) FROM digit a, digit b, digit c";
+    for sql in [sql, "SELECT REPEAT(name, 100000000 * id) IS NULL FROM item"] {
+        assert!(fixture.error(sql).await.message.contains("max_allowed_packet"), "{sql}");
+    }
+    assert_eq!(fixture.rows("SELECT GROUP_CONCAT(name), 1 / 0 FROM item WHERE id = 1").await, json!([["one", null]]));
+}
+
+async fn a_session_s_memory_is_limited_where_the_login_may(engine: Engine) {
+    let limits = match engine {
+        Engine::MariaDb => "CONCAT(@@max_session_mem_used, ' ', @@tmp_disk_table_size)",
+        _ => "@@connection_memory_limit",
+    };
+    let mut fixture =
+        Fixture::new(engine, &format!("CREATE FUNCTION probe() RETURNS TEXT NO SQL RETURN {limits}")).await;
+    let advises = async |fixture: &Fixture| {
+        fixture.database.findings().await.unwrap().iter().any(|found| found.advice.contains("connection_memory_limit"))
+    };
+    log_in_with(&mut fixture, "p", "GRANT SELECT, EXECUTE ON $db.* TO $user").await;
+    if engine == Engine::MariaDb {
+        assert_eq!(fixture.rows("SELECT probe()").await, json!([["536870912 1073741824"]]));
+    } else {
+        assert!(advises(&fixture).await);
+        let grants = "GRANT SELECT, EXECUTE ON $db.* TO $user; GRANT SESSION_VARIABLES_ADMIN ON *.* TO $user";
+        log_in_with(&mut fixture, "p", grants).await;
+        assert_eq!(fixture.rows("SELECT probe()").await, json!([["536870912"]]));
+    }
+    assert!(!advises(&fixture).await);
 }
 
 async fn the_catalog_knows_what_cannot_be_written(engine: Engine) {

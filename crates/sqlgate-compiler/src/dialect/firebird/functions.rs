@@ -4,7 +4,7 @@
 //! `rdb$` functions, `make_dbkey`, and facts about the connection or the login.
 
 use crate::dialect::function::Returns::*;
-use crate::dialect::function::{Functions, Group, aggregate, scalar, window};
+use crate::dialect::function::{Functions, Group, Growth, aggregate, scalar, window};
 use crate::types::Family::*;
 
 pub static FUNCTIONS: Functions = Functions::new(GROUPS);
@@ -27,8 +27,9 @@ const GROUPS: &[Group] = &[
     scalar(Fixed(Integer), "compare_decfloat totalorder").since(4, 0, 0),
     scalar(Fixed(Decimal), "normalize_decfloat quantize").since(4, 0, 0),
     // Text and binary strings.
+    scalar(Fixed(Text), "lpad rpad").grows(Growth::Length(1)),
     scalar(Argument(0), "lower upper"),
-    scalar(Fixed(Text), "left lpad overlay replace reverse right rpad substring trim"),
+    scalar(Fixed(Text), "left overlay replace reverse right substring trim"),
     scalar(Fixed(Char), "ascii_char uuid_to_char"),
     scalar(Fixed(Char), "unicode_char").since(5, 0, 0),
     scalar(Fixed(Integer), "ascii_val bit_length char_length character_length hash octet_length position"),

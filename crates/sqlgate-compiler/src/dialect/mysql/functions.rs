@@ -5,7 +5,7 @@
 //! server or the login.
 
 use crate::dialect::function::Returns::*;
-use crate::dialect::function::{Functions, Group, Overload, aggregate, scalar, table, window};
+use crate::dialect::function::{Functions, Group, Growth, Overload, aggregate, scalar, table, window};
 use crate::types::Family::*;
 
 pub static FUNCTIONS: Functions = Functions::new(GROUPS);
@@ -33,17 +33,21 @@ const GROUPS: &[Group] = &[
     scalar(Fixed(Integer), "crc32c").only_mariadb(10, 8, 0),
     scalar(Fixed(Float), "rand").volatile(),
     // Text and binary strings.
+    scalar(Fixed(Text), "lpad rpad").grows(Growth::Length(1)),
+    scalar(Fixed(Text), "repeat").grows(Growth::Repetition),
+    scalar(Fixed(Text), "space").grows(Growth::Length(0)),
     scalar(
         Fixed(Text),
-        "bin concat concat_ws conv elt export_set format hex insert lcase left lower lpad ltrim make_set md5 mid oct \
-         quote regexp_replace regexp_substr repeat replace reverse right rpad rtrim sha sha1 sha2 soundex space \
+        "bin concat concat_ws conv elt export_set format hex insert lcase left lower ltrim make_set md5 mid oct \
+         quote regexp_replace regexp_substr replace reverse right rtrim sha sha1 sha2 soundex \
          substr substring substring_index to_base64 trim ucase upper charset collation",
     ),
     scalar(Fixed(Text), "format_bytes").since(8, 0, 16).mariadb(11, 8, 0),
     scalar(Fixed(Text), "format_pico_time").since(8, 0, 16).mariadb(11, 0, 0),
     scalar(Fixed(Text), "chr").only_mariadb(10, 3, 0),
     scalar(Fixed(Text), "to_char").only_mariadb(10, 6, 0),
-    scalar(Fixed(Text), "natural_sort_key sformat").only_mariadb(10, 7, 0),
+    scalar(Fixed(Text), "natural_sort_key").only_mariadb(10, 7, 0),
+    scalar(Fixed(Text), "sformat").only_mariadb(10, 7, 0).grows(Growth::Widths('{')),
     scalar(
         Fixed(Integer),
         "ascii bit_length char_length character_length coercibility field find_in_set instr length locate \
@@ -51,7 +55,8 @@ const GROUPS: &[Group] = &[
     ),
     scalar(Fixed(Integer), "lengthb").only_mariadb(10, 3, 0),
     scalar(Fixed(Boolean), "regexp_like").since(8, 0, 0),
-    scalar(Fixed(Binary), "aes_decrypt aes_encrypt char compress from_base64 uncompress unhex weight_string"),
+    scalar(Fixed(Binary), "aes_decrypt aes_encrypt char compress from_base64 uncompress unhex"),
+    scalar(Fixed(Binary), "weight_string").grows(Growth::TypeSize),
     scalar(Fixed(Binary), "random_bytes").volatile().since(8, 0, 0).mariadb(10, 10, 0),
     scalar(Fixed(Float), "match").keyword(),
     // Dates and times.

@@ -4,7 +4,7 @@
 //! `userenv`, `bfilename`, and whatever parses XML or runs XQuery, which can fetch a URL or read a table by name.
 
 use crate::dialect::function::Returns::*;
-use crate::dialect::function::{Functions, Group, aggregate, scalar, table, window};
+use crate::dialect::function::{Functions, Group, Growth, aggregate, scalar, table, window};
 use crate::types::Family::*;
 
 pub static FUNCTIONS: Functions = Functions::new(GROUPS);
@@ -30,10 +30,11 @@ const GROUPS: &[Group] = &[
     scalar(Fixed(Decimal), "to_number"),
     scalar(Fixed(Float), "to_binary_double to_binary_float"),
     // Text and binary strings.
+    scalar(Fixed(Text), "lpad rpad").grows(Growth::Length(1)),
     scalar(
         Fixed(Text),
-        "asciistr chr compose concat convert decompose dump initcap lower lpad ltrim nchr nls_initcap nls_lower \
-         nls_upper rawtohex regexp_replace regexp_substr replace rpad rtrim soundex substr substrb substrc to_char \
+        "asciistr chr compose concat convert decompose dump initcap lower ltrim nchr nls_initcap nls_lower \
+         nls_upper rawtohex regexp_replace regexp_substr replace rtrim soundex substr substrb substrc to_char \
          to_clob to_multi_byte to_nchar to_nclob to_single_byte translate trim unistr upper",
     ),
     scalar(Fixed(Integer), "ascii instr instrb instrc length lengthb lengthc regexp_count regexp_instr vsize"),

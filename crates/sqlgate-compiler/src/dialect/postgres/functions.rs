@@ -4,7 +4,7 @@
 //! sequence, or runs SQL from a string (`ts_stat`, `ts_rewrite`, `query_to_xml`).
 
 use crate::dialect::function::Returns::*;
-use crate::dialect::function::{Functions, Group, Overload, aggregate, scalar, table, window};
+use crate::dialect::function::{Functions, Group, Growth, Overload, aggregate, scalar, table, window};
 use crate::types::Family::*;
 
 pub static FUNCTIONS: Functions = Functions::new(GROUPS);
@@ -35,12 +35,15 @@ const GROUPS: &[Group] = &[
     scalar(Inexact, "random").volatile(),
     scalar(Fixed(Float), "random_normal").volatile().since(16, 0, 0),
     // Text and binary strings.
+    scalar(Fixed(Text), "lpad rpad").grows(Growth::Length(1)),
+    scalar(Fixed(Text), "repeat").grows(Growth::Repetition),
+    scalar(Fixed(Text), "format").grows(Growth::Widths('%')),
     scalar(Textual, "trim").keyword(),
     scalar(Textual, "btrim lower ltrim overlay reverse rtrim substr substring upper"),
     scalar(
         Fixed(Text),
-        "array_to_string chr concat concat_ws convert_from encode format initcap left lpad md5 pg_size_pretty \
-         quote_ident quote_literal quote_nullable regexp_replace repeat replace right rpad split_part to_ascii \
+        "array_to_string chr concat concat_ws convert_from encode initcap left md5 pg_size_pretty \
+         quote_ident quote_literal quote_nullable regexp_replace replace right split_part to_ascii \
          to_char to_hex translate",
     ),
     scalar(Fixed(Text), "normalize").since(13, 0, 0),
@@ -104,7 +107,8 @@ const GROUPS: &[Group] = &[
     scalar(Fixed(Other), "enum_first enum_last"),
     scalar(Fixed(Array), "enum_range"),
     // Arrays and series.
-    scalar(Fixed(Array), "array_append array_cat array_fill array_positions array_prepend array_remove array_replace"),
+    scalar(Fixed(Array), "array_fill").grows(Growth::Repetition),
+    scalar(Fixed(Array), "array_append array_cat array_positions array_prepend array_remove array_replace"),
     scalar(Fixed(Array), "trim_array").since(14, 0, 0),
     scalar(Fixed(Array), "array_sample array_shuffle").volatile().since(16, 0, 0),
     scalar(Fixed(Array), "array_reverse array_sort").since(18, 0, 0),

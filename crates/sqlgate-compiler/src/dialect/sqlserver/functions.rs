@@ -4,7 +4,7 @@
 //! functions, `session_context`, and the counters of the connection's last write.
 
 use crate::dialect::function::Returns::*;
-use crate::dialect::function::{Functions, Group, Overload, aggregate, scalar, table, window};
+use crate::dialect::function::{Functions, Group, Growth, Overload, aggregate, scalar, table, window};
 use crate::types::Family::*;
 
 pub static FUNCTIONS: Functions = Functions::new(GROUPS);
@@ -25,10 +25,12 @@ const GROUPS: &[Group] = &[
     scalar(Fixed(Integer), "bit_count get_bit").since(16, 0, 0),
     scalar(Argument(0), "left_shift right_shift set_bit").since(16, 0, 0),
     // Text and binary strings.
+    scalar(Fixed(Text), "replicate").grows(Growth::Repetition),
+    scalar(Fixed(Text), "space").grows(Growth::Length(0)),
     scalar(
         Fixed(Text),
-        "char concat format left lower ltrim nchar parsename quotename replace replicate reverse right rtrim soundex \
-         space str string_escape stuff upper",
+        "char concat format left lower ltrim nchar parsename quotename replace reverse right rtrim soundex \
+         str string_escape stuff upper",
     ),
     scalar(Textual, "substring"),
     scalar(Fixed(Text), "concat_ws translate trim").since(14, 0, 0),

@@ -142,7 +142,7 @@ async fn privileges_hide_tables_but_not_their_links(engine: Engine) {
     assert_eq!(database.describe(&["vault", "closed.inside", "pg_authid"].map(lookup)).await.unwrap(), []);
     assert_eq!(fixture.table("open").await.referenced_by[0].table.name, "vault");
     assert_eq!(exposed(&fixture.table("peek").await), ["inside"]);
-    assert_eq!(database.findings().await.unwrap(), []);
+    assert!(database.findings().await.unwrap().iter().all(|finding| finding.advice.contains("temp_file_limit")));
 }
 
 async fn the_search_path_is_followed_but_not_trusted(engine: Engine) {

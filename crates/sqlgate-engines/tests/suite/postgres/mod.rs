@@ -1,6 +1,7 @@
 //! What only PostgreSQL has.
 
 mod catalog;
+mod limits;
 mod logins;
 mod sessions;
 

@@ -105,7 +105,7 @@ async fn errors_are_short_and_have_no_detail(engine: Engine) {
     let error = fixture.error("SELECT probe()").await;
     assert_eq!((error.message.as_str(), error.code.as_deref(), error.hint), ("plain words", Some("P0001"), None));
 
-    let error = fixture.error("SELECT repeat('é', 1000000)::int").await;
+    let error = fixture.error("SELECT repeat('é', 200000)::int").await;
     assert!(error.message.starts_with("invalid input") && error.message.len() < 1100, "{}", error.message.len());
     assert_eq!(fixture.rows("SELECT 1").await, json!([[1]]));
 }
@@ -114,11 +114,12 @@ async fn a_huge_value_is_refused(engine: Engine) {
     let fixture = Fixture::sample(engine).await;
     let caps = Caps { bytes: 65_536, ..Caps::NONE };
     for megabytes in [1, 20] {
-        let error = fixture.capped(&format!("SELECT repeat('0123456789', {megabytes}00000)"), caps).await.unwrap_err();
+        let sql = format!("SELECT repeat('0123456789', {megabytes}00000 * id) FROM item WHERE id = 1");
+        let error = fixture.capped(&sql, caps).await.unwrap_err();
         assert_eq!(error.class, Class::RowTooLarge);
     }
-    let whole = fixture.rows("SELECT repeat('0123456789', 30000) FROM item").await;
-    assert_eq!(whole, json!(vec![["0123456789".repeat(30_000)]; 3]));
+    let whole = fixture.rows("SELECT repeat('0123456789', 25000) FROM item").await;
+    assert_eq!(whole, json!(vec![["0123456789".repeat(25_000)]; 3]));
 }
 
 async fn a_parameter_that_nothing_types_is_text(engine: Engine) {

@@ -73,7 +73,8 @@ async fn a_view_exposes_its_sources_or_everything() {
 #[tokio::test]
 async fn a_login_for_reads_that_can_write_is_flagged() {
     let mock = shop(true);
-    let [finding] = mock.open().await.findings().await.unwrap().try_into().unwrap();
+    let [finding, note] = mock.open().await.findings().await.unwrap().try_into().unwrap();
+    assert!(note.advice.contains("Resource Governor"), "{note:?}");
     assert!(finding.severity == Severity::Warning && finding.message.contains("can write"), "{finding:?}");
 }
 
