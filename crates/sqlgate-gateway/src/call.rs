@@ -131,7 +131,9 @@ impl Gateway {
 
     async fn run(self: &Arc<Self>, caller: &Caller, call: &Call<'_>, facts: &mut Facts) -> Result<Reply, ToolError> {
         let key = &caller.key;
+        facts.awaits_admission = true;
         let place = self.take_place(key).await?;
+        facts.awaits_admission = false;
         let Some((tool, handler)) = find(call.tool) else {
             let tool = key.custom_tool(call.tool).ok_or_else(|| unknown_tool(call.tool))?;
             return Box::pin(tool.call(self, caller, call, place, facts)).await;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use crate::audit::budget::Budget;
 use crate::settings::Policy;
 use crate::shared_limits::Lease;
 use crate::{Caller, Gateway, Key, ToolError};
@@ -53,6 +54,7 @@ pub struct Limiter {
     places: Semaphore,
     /// The one connection that the key can use however many the others have.
     pub(crate) first_statement: Semaphore,
+    pub(crate) audit_budget: Budget,
 }
 
 impl Limiter {
@@ -64,17 +66,20 @@ impl Limiter {
             paid_until: AtomicU64::new(0),
             places: Semaphore::new(policy.max_concurrent),
             first_statement: Semaphore::new(1),
+            audit_budget: Budget::new(policy.audit_bytes_per_hour),
         }
     }
 
     /// Whether this limiter can go on serving a key whose policy is now `policy`.
     pub(crate) fn enforces(&self, policy: &Policy) -> bool {
         (self.per_minute, self.max_concurrent) == (policy.requests_per_minute, policy.max_concurrent)
+            && self.audit_budget.bytes_per_hour() == policy.audit_bytes_per_hour
     }
 
-    /// Whether the calls so far no longer count against the rate.
+    /// Whether the calls so far no longer count against the rate or the audit budget.
     pub(crate) fn is_paid_up(&self) -> bool {
         u128::from(self.paid_until.load(Ordering::Relaxed)) <= self.epoch.elapsed().as_nanos()
+            && self.audit_budget.is_whole()
     }
 
     /// Counts a call against the rate, and takes a place for it.

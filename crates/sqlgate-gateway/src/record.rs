@@ -5,17 +5,16 @@ use std::time::Instant;
 
 use serde_json::{Map, Value, json};
 use sqlgate_compiler::schema::TableName;
-use sqlgate_store::audit::{Event, Kind, MAX_SQL_BYTES, Verdict};
+use sqlgate_store::audit::{Event, Kind, Verdict};
 
+use crate::audit::Trail;
+use crate::audit::budget::start_of;
 use crate::identity::Person;
 use crate::monitor::{Tool, trace};
 use crate::{Call, Caller, Channel, Gateway, Reply, ToolError};
 
 /// The most that is kept of a name that the client chose.
 const NAME_BYTES: usize = 128;
-
-/// The most SQL that is kept of a call over its rate limit. No limit bounds how many such calls there are.
-const RATE_LIMITED_SQL_BYTES: usize = 1024;
 
 /// The most that is kept of a custom tool's arguments.
 const ARGUMENT_BYTES: usize = 4096;
@@ -29,6 +28,8 @@ pub(crate) struct Facts {
     pub approver: Option<String>,
     /// Left out, it follows from how the call ended.
     pub verdict: Option<Verdict>,
+    /// The key's rate and concurrency limits have not let it in.
+    pub awaits_admission: bool,
 }
 
 pub(crate) struct Record<'a> {
@@ -113,23 +114,40 @@ impl<'a> Record<'a> {
             approver: facts.approver,
             ..Event::new(Kind::Call, short(call.tool).to_owned(), verdict)
         };
-        let bytes = if self.code.as_deref() == Some("limit.rate") { RATE_LIMITED_SQL_BYTES } else { MAX_SQL_BYTES };
         if let Some(tool) = key.custom_tool(call.tool) {
-            let arguments = if bytes == MAX_SQL_BYTES { abridged(&call.arguments) } else { Value::Null };
             let detail = event.detail.get_or_insert_with(|| json!({}));
-            (detail["revision"], detail["arguments"]) = (tool.revision.into(), arguments);
-            return event.with_sql_up_to(&tool.settings.sql, bytes);
+            (detail["revision"], detail["arguments"]) = (tool.revision.into(), abridged(&call.arguments));
         }
-        match call.arguments.get("sql").and_then(|sql| sql.as_str()) {
-            Some(sql) => event.with_sql_up_to(sql, bytes),
-            None => event,
+        event
+    }
+
+    fn sql(&self) -> Option<&'a str> {
+        match self.caller.key.custom_tool(self.call.tool) {
+            Some(tool) => Some(&tool.settings.sql),
+            None => self.call.arguments.get("sql").and_then(Value::as_str),
+        }
+    }
+
+    /// Records the call, as far as its key's audit budget allows.
+    fn audit(&mut self, trail: &Trail, verdict: Verdict) {
+        let ran = self.admitted && !self.facts.awaits_admission;
+        let budget = &self.caller.key.limiter.audit_budget;
+        let sql = self.sql();
+        let event = self.event(verdict);
+        if ran {
+            let event = if let Some(sql) = sql { event.with_sql(sql) } else { event };
+            return trail.record(&budget.fit(event, sql));
+        }
+        match budget.fit_turned_away(event, sql) {
+            Ok(event) => trail.record_unstarted(&event),
+            Err(event) => trail.count_over_budget(*event),
         }
     }
 }
 
 /// As much of a name that the client chose as is kept or quoted.
 pub(crate) fn short(name: &str) -> &str {
-    &name[..name.floor_char_boundary(NAME_BYTES)]
+    start_of(name, NAME_BYTES)
 }
 
 /// A custom tool's arguments for the audit: as they were sent, or if they are long, the start of their JSON.
@@ -157,10 +175,8 @@ impl Drop for Record<'_> {
         let verdict = self.verdict();
         self.measure(verdict);
         trace::stage("audit");
-        match &self.gateway.control {
-            Some(control) if self.admitted => control.trail.record(&self.event(verdict)),
-            Some(control) => control.trail.record_unstarted(&self.event(verdict)),
-            None => {}
+        if let Some(control) = &self.gateway.control {
+            self.audit(&control.trail, verdict);
         }
     }
 }

@@ -46,6 +46,8 @@ pub struct ApprovalFilter<'a> {
     pub digest: Option<&'a str>,
     /// With a deadline no later than this.
     pub due_by: Option<Timestamp>,
+    /// Made at this time or later.
+    pub since: Option<Timestamp>,
     /// Listed after the request with this creation time and id.
     pub after: Option<(Timestamp, &'a str)>,
 }
@@ -183,6 +185,7 @@ impl ApprovalFilter<'_> {
         all.add("key_id =", self.key_id.map(|id| params![id]));
         all.add("digest =", self.digest.map(|digest| params![digest]));
         all.add("deadline <=", self.due_by.map(|time| params![time]));
+        all.add("created_at >=", self.since.map(|time| params![time]));
         all.add("(created_at, id) <", self.after.map(|(time, id)| params![time, id]));
         all
     }

@@ -15,6 +15,7 @@ mod migrate;
 mod outbox;
 mod records;
 mod rekey;
+mod reserve;
 mod sql;
 mod store;
 mod transfer;

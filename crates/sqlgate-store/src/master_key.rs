@@ -121,7 +121,7 @@ fn sync_folder(file: &Path) -> std::io::Result<()> {
     }
 }
 
-fn private_file() -> fs::OpenOptions {
+pub(crate) fn private_file() -> fs::OpenOptions {
     let mut options = fs::OpenOptions::new();
     options.write(true);
     #[cfg(unix)]

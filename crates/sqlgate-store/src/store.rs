@@ -78,7 +78,9 @@ impl Store {
         tx.migrate_sealed(format, &keyring).await?;
         tx.commit().await?;
         let chain = rand::random_range(1..i64::MAX);
-        Ok(Self(Arc::new(Shared { pool, keyring, master_key, identity: header.identity, chain })))
+        let store = Self(Arc::new(Shared { pool, keyring, master_key, identity: header.identity, chain }));
+        store.reserve_space();
+        Ok(store)
     }
 
     /// A connection for reading.

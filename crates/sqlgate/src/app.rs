@@ -89,16 +89,19 @@ impl App {
     }
 }
 
-/// Opens the admin store, if the configuration has a place for one.
-async fn setup(config: &Config) -> anyhow::Result<Setup> {
-    let options = StoreOptions {
+/// Where the admin store is, if the configuration has a place for one.
+pub(crate) fn store_options(config: &Config) -> Option<StoreOptions> {
+    (config.data_dir.is_some() || config.store.is_some()).then(|| StoreOptions {
         data_dir: config.data_dir.clone().unwrap_or_default(),
         url: config.store.as_ref().map(|url| url.expose().into()),
         master_key: config.master_key.as_ref().map(|key| key.expose().into()),
-    };
-    let kept = config.data_dir.is_some() || config.store.is_some();
+    })
+}
+
+/// Opens the admin store, if the configuration has a place for one.
+async fn setup(config: &Config) -> anyhow::Result<Setup> {
     Ok(Setup {
-        store: if kept { Some(Store::open(&options).await?) } else { None },
+        store: if let Some(options) = store_options(config) { Some(Store::open(&options).await?) } else { None },
         settings: config.settings.clone(),
         declared_policy: config.declared_policy.clone(),
         base_dir: config.base_dir.clone(),

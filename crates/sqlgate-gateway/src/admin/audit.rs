@@ -69,6 +69,7 @@ impl Admin {
     async fn trail(&self, action: &str) -> Result<&Store> {
         self.require(Permission::AuditRead, action)?;
         let control = self.gateway.control()?;
+        control.trail.report_counts();
         // What is stored can be read even when nothing more can be written.
         let _ = control.trail.flush().await;
         Ok(&control.store)

@@ -224,7 +224,7 @@ impl Submission<'_> {
         if let Some(same) = self.same(&mut tx, &request.digest, route).await? {
             return Ok(Err(same));
         }
-        check_room(&mut tx, &key.holder, document.len()).await?;
+        check_room(&mut tx, key, document.len()).await?;
         let stored = async {
             tx.insert_approval(&request, &document).await?;
             audit(store, &mut tx, &request, Some(intent.sql())).await?;

@@ -1,6 +1,7 @@
 //! The audit trail as the gateway writes it, and its export.
 
 pub(crate) mod activity;
+pub(crate) mod budget;
 mod export;
 mod trail;
 
@@ -53,6 +54,16 @@ impl Gateway {
         let event =
             Event { code: Some(code.into()), actor, detail, ..Event::new(Kind::Auth, action, Verdict::Refused) };
         control.trail.record_stranger(&event);
+    }
+}
+
+/// Every hour, makes up the store's reserved space, if a full disk took some and now has room again.
+pub(crate) async fn keep_reserve(store: Store) {
+    loop {
+        tokio::time::sleep(Duration::from_hours(1)).await;
+        if !store.reserve_space() {
+            tracing::warn!("the admin store's disk is too full to reserve all the space that pruning the audit needs");
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Gathers events in memory and stores them in groups. When the store falls behind, calls wait; none is lost.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -22,6 +23,12 @@ const WAIT_FOR_ROOM: Duration = Duration::from_secs(10);
 
 const STRANGERS_A_SECOND: u32 = 20;
 
+/// How often the calls of a key that were only counted get an event.
+const REPORT_COUNTS_EVERY: Duration = Duration::from_secs(10);
+
+/// The action of an event that stands for several refusals.
+const COUNTED: &str = "audit.counted";
+
 pub(crate) struct Trail {
     store: Store,
     queue: Mutex<Queue>,
@@ -39,9 +46,19 @@ struct Queue {
     tally: Tally,
     /// Refusals that were counted instead of being recorded one by one.
     counted: u64,
+    /// Calls that were turned away while their key's audit budget was spent.
+    over_budget: BTreeMap<Refusal, u64>,
     /// The second of the latest stranger, and how many came in it.
     strangers: (i64, u32),
     failure: Option<Error>,
+}
+
+/// What is kept of a call that is only counted.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Refusal {
+    key: Option<String>,
+    actor: Option<String>,
+    code: Option<String>,
 }
 
 impl Trail {
@@ -58,6 +75,31 @@ impl Trail {
     pub fn record_unstarted(&self, event: &Event) {
         let mut queue = self.queue.lock();
         if queue.batch.bytes() < MAX_BYTES { self.push(&mut queue, event) } else { queue.counted += 1 }
+    }
+
+    /// Counts a call for whose event its key has no budget.
+    pub fn count_over_budget(&self, Event { key, actor, code, .. }: Event) {
+        *self.queue.lock().over_budget.entry(Refusal { key, actor, code }).or_default() += 1;
+    }
+
+    /// Records how many such calls each key has made since the last report. While the store fails, they add up.
+    pub fn report_counts(&self) {
+        let mut queue = self.queue.lock();
+        if queue.failure.is_some() {
+            return;
+        }
+        for (Refusal { key, actor, code }, refusals) in std::mem::take(&mut queue.over_budget) {
+            let detail = Some(json!({ "refusals": refusals }));
+            let event = Event { key, actor, code, detail, ..Event::new(Kind::Auth, COUNTED, Verdict::Refused) };
+            self.push(&mut queue, &event);
+        }
+    }
+
+    pub async fn report_counts_periodically(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(REPORT_COUNTS_EVERY).await;
+            self.report_counts();
+        }
     }
 
     pub fn record_stranger(&self, event: &Event) {
@@ -140,7 +182,7 @@ impl Trail {
         let (mut batch, refusals) = (std::mem::take(&mut queue.batch), std::mem::take(&mut queue.counted));
         if refusals > 0 {
             let detail = Some(json!({ "refusals": refusals }));
-            batch.push(&Event { detail, ..Event::new(Kind::Auth, "audit.counted", Verdict::Refused) });
+            batch.push(&Event { detail, ..Event::new(Kind::Auth, COUNTED, Verdict::Refused) });
         }
         (batch, std::mem::take(&mut queue.tally))
     }

@@ -122,6 +122,8 @@ impl Control {
 
     fn start_tasks(&self) -> Result<(), StartError> {
         self.spawn(Arc::clone(&self.trail).write_in_groups());
+        self.spawn(Arc::clone(&self.trail).report_counts_periodically());
+        self.spawn(audit::keep_reserve(self.store.clone()));
         self.spawn(audit::retain(self.store.clone(), self.setup.audit));
         for (name, endpoint) in self.setup.webhooks.endpoints() {
             let courier = outbox::Courier::new(name, endpoint, self.store.clone()).map_err(StartError::Webhook)?;
@@ -135,6 +137,7 @@ impl Control {
         self.stop.cancel();
         self.tasks.close();
         let _ = tokio::time::timeout(STOP_GRACE, self.tasks.wait()).await;
+        self.trail.report_counts();
         if let Err(error) = self.trail.flush().await {
             tracing::error!("the latest audit events could not be stored: {error}");
         }

@@ -70,6 +70,10 @@ policy! {
     approval_ttl_seconds: u64 = 3600, in 1..=31_536_000;
     /// Whether a write needs an approver other than the person who asks for it. The client is then never asked.
     separate_approver: bool = false;
+    /// What long statements, and calls that were turned away, may add to the audit in an hour. 0 is unlimited.
+    audit_bytes_per_hour: u64 = 2_000_000;
+    /// What an hour's write requests may take in the store while nobody has approved them. 0 is unlimited.
+    unapproved_bytes_per_hour: u64 = 20_000_000;
 }
 
 impl Policy {

@@ -22,7 +22,18 @@ const PAUSE: Duration = Duration::from_millis(50);
 impl Store {
     /// Drops the oldest events, up to the first block with an event from `before` or later. Says how many.
     /// If there are any, `notice` is appended as they go, so that the trail tells of its own pruning.
+    /// On a full disk it uses the store's reserved space.
     pub async fn prune_audit(&self, before: Timestamp, notice: &Event) -> Result<i64> {
+        let dropped = self.drop_blocks(before, notice).await?;
+        if dropped > 0
+            && let Err(error) = self.restore_reserve().await
+        {
+            tracing::warn!("the store's reserved space was not restored: {error}");
+        }
+        Ok(dropped)
+    }
+
+    async fn drop_blocks(&self, before: Timestamp, notice: &Event) -> Result<i64> {
         let (before, mut dropped) = (before.min(notice.at), 0);
         loop {
             let mut tx = self.write().await?;
@@ -45,6 +56,7 @@ impl Store {
             if first_id <= head.first_id {
                 return Ok(dropped);
             }
+            self.make_room_to_prune();
             tx.query("DELETE FROM audit_blocks WHERE id < $1", params![first_id]).await?;
             tx.query("DELETE FROM audit_segments WHERE segment < $1", params![segment_of(first_id)]).await?;
             tx.query("DELETE FROM audit_postings WHERE segment < $1", params![segment_of(first_id)]).await?;

@@ -28,9 +28,12 @@ impl Link {
             let connection = Connection::open_with_flags(&path, flags)?;
             connection.busy_timeout(PATIENCE)?;
             connection.set_prepared_statement_cache_capacity(48);
+            // Only an empty file can be told so, and on any other the pragma would wait for the write lock.
+            let is_new = std::fs::metadata(&path).is_ok_and(|file| file.len() == 0);
+            let settings = format!("{PAGE_SIZE}; {}; {SETTINGS}", if is_new { SHRINKABLE } else { "" });
             let started = Instant::now();
             // The switch to WAL takes a lock without consulting the busy handler.
-            while let Err(error) = connection.execute_batch(SETTINGS) {
+            while let Err(error) = connection.execute_batch(&settings) {
                 if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || started.elapsed() > PATIENCE {
                     return Err(error.into());
                 }
@@ -102,7 +105,12 @@ impl Link {
 }
 
 /// Large pages suit the audit's blocks.
-const SETTINGS: &str = "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+const PAGE_SIZE: &str = "PRAGMA page_size = 8192";
+
+/// Lets the file give free pages back to the disk when asked to.
+const SHRINKABLE: &str = "PRAGMA auto_vacuum = INCREMENTAL";
+
+const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
     PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -1024";
 
 async fn blocking<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Result<T> {

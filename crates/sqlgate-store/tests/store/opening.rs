@@ -126,7 +126,7 @@ async fn files_are_private_and_hold_no_plain_secret() {
     let mode = |path: &std::path::Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
     assert_eq!(mode(&place.options.data_dir), 0o700);
     let files: Vec<_> = fs::read_dir(&place.options.data_dir).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert_eq!(files.len(), 4);
+    assert_eq!(files.len(), 5);
     for file in files {
         assert_eq!(mode(&file), 0o600, "{file:?}");
         assert!(!String::from_utf8_lossy(&fs::read(file).unwrap()).contains("correct horse"));

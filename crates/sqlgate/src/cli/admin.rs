@@ -15,6 +15,7 @@ use super::ConfigFile;
 use super::output::print;
 use super::table::printable;
 use crate::App;
+use crate::app::store_options;
 
 /// The options of every administration command.
 #[derive(Args)]
@@ -44,6 +45,14 @@ impl Shell {
                 Ok(ExitCode::FAILURE)
             }
         })
+    }
+
+    /// Gives up the store's reserved space if the disk is too full to open it.
+    pub fn make_room_to_open(&self) -> anyhow::Result<()> {
+        if let Some(options) = store_options(&self.file.load_or_default()?) {
+            options.make_room_to_open();
+        }
+        Ok(())
     }
 
     /// Where the configuration says that the server is.

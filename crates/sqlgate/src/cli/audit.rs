@@ -122,6 +122,9 @@ impl Audit {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let command =
             self.command.unwrap_or(Command::List { filter: Filters::default(), limit: DEFAULT_LIMIT, cursor: None });
+        if matches!(command, Command::Prune { .. }) {
+            self.shell.make_room_to_open()?;
+        }
         self.shell.run(async |admin| command.run(admin, &self.shell).await).await
     }
 }

@@ -47,7 +47,7 @@ async fn calls_refusals_and_changes_are_recorded_in_order_and_without_values() {
 /// 200 statements of 70 KB are more than the queue holds.
 #[tokio::test]
 async fn no_event_is_lost_under_pressure_or_at_a_stop() {
-    let site = administered("");
+    let site = administered("[policy]\naudit_bytes_per_hour = 0");
     let mut server = site.serve().await;
     let (agent, sql) = (server.client("agent"), format!("SELECT 1 /* {} */", "x".repeat(70_000)));
     let ten = async |_| {

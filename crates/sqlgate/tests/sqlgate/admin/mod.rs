@@ -2,6 +2,7 @@
 
 mod audit;
 mod databases;
+mod flood;
 mod key_names;
 mod keys;
 mod outage;
@@ -133,6 +134,7 @@ pub(crate) use rewrite_records;
 
 /// Whether any file of the admin store holds `text`.
 pub fn store_holds(site: &Site, text: &str) -> bool {
-    let mut files = std::fs::read_dir(site.path("data")).unwrap();
-    files.any(|file| String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).contains(text))
+    let files = std::fs::read_dir(site.path("data")).unwrap().map(|file| file.unwrap().path());
+    let mut written = files.filter(|file| !file.ends_with("store.reserve"));
+    written.any(|file| String::from_utf8_lossy(&std::fs::read(file).unwrap()).contains(text))
 }
