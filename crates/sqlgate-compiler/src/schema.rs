@@ -211,6 +211,9 @@ pub struct Column {
     /// Its character set has different texts that are the same in Unicode, as MySQL's `cp932` has.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub lossy_character_set: bool,
+    /// Which texts it takes for equal. `None` is what the engine does by default, and goes for other types too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub collation: Option<Collation>,
     /// Whether it may hold NULL.
     pub nullable: bool,
     /// The default's expression, for display only.
@@ -227,6 +230,20 @@ pub struct Column {
     pub row_id: bool,
     /// The catalog's description, for discovery. It is not part of the digest.
     pub comment: Option<String>,
+}
+
+/// Which different texts a column's collation takes for equal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Collation {
+    /// None, apart from the trailing spaces that its engine always ignores.
+    Exact,
+    /// Those that differ in letter case.
+    IgnoresCase,
+    /// Those that differ in letter case or in accents.
+    IgnoresCaseAndAccents,
+    /// Some others, or it is not known which.
+    Other,
 }
 
 /// A foreign key, with what it does to the referring rows when their parent changes.

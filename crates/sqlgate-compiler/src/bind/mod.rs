@@ -61,6 +61,8 @@ pub(crate) struct Binder<'a> {
     reads: Vec<(&'a str, &'a str, Option<&'a Entry>)>,
     /// The same for the reads in row filters, which the agent knows nothing of.
     rule_reads: Vec<(&'a str, &'a str, Option<&'a Entry>)>,
+    /// It has bound a write, so what is translated from now on chooses rows to change, or their values.
+    pub has_write: bool,
     /// DEFAULT, a sequence's next value and the last generated id are allowed.
     assigning: bool,
     /// The engine's warnings will be reported, so they must tell of no filtered row, as errors must not.
@@ -93,6 +95,7 @@ impl<'a> Binder<'a> {
             name_cost: Cell::new(1),
             reads: Vec::new(),
             rule_reads: Vec::new(),
+            has_write: false,
             assigning: false,
             heeds_warnings: false,
         }

@@ -24,6 +24,7 @@ impl<'a> Binder<'a> {
             };
             Ok(Write { returning: this.bind_returning(write, table.unwrap_or(from))?, ..bound })
         })?;
+        self.has_write = true;
         Ok(Write { with, ..bound })
     }
 

@@ -3,7 +3,7 @@
 
 use super::construct::{Construct, Part, Piece};
 use super::meaning::{Meaning, Topic};
-use crate::schema::Server;
+use crate::schema::{Collation, Server};
 
 /// One engine's answer to each question on which engines differ.
 pub struct Behaviour {
@@ -65,6 +65,8 @@ pub struct Behaviour {
     pub sorts_unbounded_text: bool,
     /// How `LIKE` treats letter case.
     pub matching: Matching,
+    /// The collation that text has unless a column or a database is given another.
+    pub collation: Collation,
     /// Comparing columns of two collations is an error, even if one is binary.
     pub collations_conflict: bool,
     /// The escape character of a `LIKE` that names none.

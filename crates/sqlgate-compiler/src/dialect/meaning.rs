@@ -97,8 +97,10 @@ meanings! {
     Varying,
     /// The same text, in a type that has room for much more.
     LongText,
-    /// The same text, compared by code point.
+    /// Text of the engine's default collation, compared by code point.
     Exact,
+    /// Text of any collation, equal only to text of the same code points.
+    Uncollated,
     /// NULL for the empty string, and otherwise the same text.
     NullIfEmpty,
     /// An integer as its digits.
@@ -216,6 +218,7 @@ impl Meaning {
             Greatest | Least => ("GREATEST or LEAST", Topic::Numbers),
             ByteLength => ("The length of text in bytes", Topic::Text),
             TrimLeft | TrimRight | TrimSetLeft | TrimSetRight => ("Trimming these characters", Topic::Text),
+            Uncollated => ("Comparing exactly a column whose collation ignores case or accents", Topic::Text),
             Reverse => ("Reversing text", Topic::Text),
             ReadTime => ("A time of day", Topic::Dates),
             UtcNow | FromEpoch => ("The time in UTC", Topic::Dates),

@@ -78,6 +78,12 @@ impl<'a> Translator<'a, '_> {
             (&[value], _) => w.stored(value)?,
             _ => return Ok(None),
         };
+        let is_extreme = matches!(aggregate, Aggregate::Min | Aggregate::Max);
+        if is_extreme {
+            w.check_collation(&[value])?;
+            self.labels.ranked |= w.needs_folding(value);
+        }
+        let value = if call.distinct && !is_extreme { self.distinct_value(w, value, joins)? } else { value };
         // Every aggregate here passes over NULL.
         let value = w.stored(filter.map_or(Ok(value), |filter| w.choose(filter, value, w.null(value.ty)))?)?;
         Ok(Some(match (aggregate, separator) {
@@ -110,6 +116,16 @@ impl<'a> Translator<'a, '_> {
             }
             (Aggregate::Join(_) | Aggregate::JoinAll, None) => return Ok(None),
         }))
+    }
+
+    /// An aggregate has no place for a second key, so the value itself must tell texts apart as the source does.
+    fn distinct_value(&mut self, w: Writer<'a>, value: Term<'a>, is_shown: bool) -> Result<Term<'a>> {
+        let flaw = w.flaw_as_key(value)?;
+        if is_shown && flaw.padding {
+            return Err(w.refuse(Topic::Aggregates, "Joining text that is distinct"));
+        }
+        self.labels.grouped |= w.needs_folding(value);
+        w.strict(flaw, value)
     }
 }
 

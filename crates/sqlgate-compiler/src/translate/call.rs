@@ -57,7 +57,13 @@ impl<'a> Translator<'a, '_> {
             Construct::Number(Number::Random) if call.args.is_empty() => {
                 Some(self.drawn(w.say(Meaning::Random, FLOAT, &[])?))
             }
-            _ => scalar(w, construct, function, call, self.exprs(call.values())?)?,
+            _ => {
+                let args = self.exprs(call.values())?;
+                if matches!(construct, Construct::Logic(_)) {
+                    self.labels.note(args.iter().copied());
+                }
+                scalar(w, construct, function, call, args)?
+            }
         };
         term.ok_or_else(|| unknown("This use of"))
     }

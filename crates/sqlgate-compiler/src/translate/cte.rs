@@ -69,9 +69,16 @@ impl<'a> Translator<'a, '_> {
             _ => return Err(w.refuse(Topic::Queries, "This form of recursion")),
         };
         let first = self.body(w, operation.left)?;
-        let first = self.project(w, first, |_, column| roomy(w, column))?;
+        // Such a UNION can be given no second key, so its own columns must tell the rows apart.
+        let distinguished = |column: Term<'a>| match operation.all {
+            false if w.flaw_as_key(column)?.collation => Ok(w.uncollated(column)?.typed(column.ty)),
+            _ => Ok(column),
+        };
+        let first = self.project(w, first, |_, column| distinguished(roomy(w, column)?))?;
         let columns = first.columns.iter().map(|column| Term {
             collated: true,
+            loose: column.loose,
+            foreign_collation: column.foreign_collation,
             ragged: column.family() == Family::Decimal,
             float: column.float,
             ..Term::new(column.expr, column.ty)
@@ -95,7 +102,7 @@ impl<'a> Translator<'a, '_> {
                 (false, ..) => Err(w.mismatch(Topic::Queries, "A recursion that changes its types", &[model, column])),
                 (_, Family::Decimal, Some(scale)) => w.as_decimal(column, scale),
                 (_, Family::Float, _) => w.as_float(column),
-                _ => roomy(w, column),
+                _ => distinguished(roomy(w, column)?),
             }
         })?;
         self.combine(w, SetOperator::Union, operation.all, [first, step])

@@ -1,16 +1,16 @@
 //! Expressions: finds what each node means, and hands its operands to [`super::value`].
 
 use super::Translator;
-use super::value::{BIGINT, Term, Writer, period};
+use super::value::{BIGINT, Flaw, Term, Writer, period};
 use crate::bind::argument;
 use crate::diagnostic::Result;
-use crate::dialect::behaviour::Decimals;
+use crate::dialect::behaviour::{Decimals, Padding};
 use crate::dialect::construct::Part;
 use crate::dialect::meaning::{Meaning, Topic};
 use crate::dialect::{Feature, Op, Operator};
 use crate::tree::bound::{Bound, Expr, Reference};
 use crate::tree::expr::{Case, Kind, ListKind, Literal, Set, SubqueryUse, TypeName, TypePart};
-use crate::types::Family;
+use crate::types::{Family, Value};
 
 impl<'a> Translator<'a, '_> {
     pub(super) fn expr(&mut self, expr: Expr<'a>) -> Result<Term<'a>> {
@@ -220,8 +220,31 @@ impl<'a> Translator<'a, '_> {
         {
             return Err(w.mismatch(Topic::Casts, "A comparison with a list", &terms));
         }
+        w.check_comparison(&terms)?;
         terms[0] = w.stored(terms[0])?;
-        w.listed(&terms)
+        let collation = terms.iter().any(|term| w.is_too_loose(*term));
+        let found = w.listed_without(Flaw { collation, ..Flaw::NONE }, &terms)?;
+        if terms[0].family() != Family::Text
+            || w.target.padding != Padding::Always
+            || w.source.padding == Padding::Always
+        {
+            return Ok(found);
+        }
+        // The target ignores trailing spaces, and the list cannot be marked. Without any on either side it is right.
+        let values = terms.iter().flat_map(|term| match term.expr.kind {
+            Kind::Parameter(name) => {
+                argument(self.binder.options.arguments, name, w.build.span).map_or(&[][..], |a| &a.values)
+            }
+            _ => &[],
+        });
+        let spaced = values.into_iter().any(|item| matches!(&item.value, Value::Text(text) if text.ends_with(' ')));
+        if spaced
+            || terms[1..].iter().any(|term| !is_list(term) && term.string().is_none_or(|text| text.ends_with(' ')))
+        {
+            return Err(w.refuse(Topic::Text, "A list with text that may end in a space"));
+        }
+        let trimmed = w.say(Meaning::TrimSpacesRight, terms[0].ty, &terms[..1])?;
+        w.and(found, w.test(Op::Eq, w.length(terms[0])?, w.length(trimmed)?)?)
     }
 
     fn any_or_all(
@@ -272,7 +295,9 @@ impl<'a> Translator<'a, '_> {
             let when = self.expr(when)?;
             branches.push((subject.map_or(Ok(when), |subject| w.compare(Op::Eq, subject, when))?, self.expr(then)?));
         }
-        w.source_case(&branches, case.otherwise.map(|otherwise| self.expr(otherwise)).transpose()?)
+        let otherwise = case.otherwise.map(|otherwise| self.expr(otherwise)).transpose()?;
+        self.labels.note(branches.iter().map(|(_, result)| *result).chain(otherwise));
+        w.source_case(&branches, otherwise)
     }
 }
 

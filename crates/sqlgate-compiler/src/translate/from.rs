@@ -8,7 +8,7 @@ use crate::diagnostic::Result;
 use crate::dialect::behaviour::Decimals;
 use crate::dialect::meaning::Topic;
 use crate::dialect::{Feature, Op};
-use crate::schema::{Column, TableKind};
+use crate::schema::{Collation, Column, TableKind};
 use crate::tree::bound::{Derived, Expr, Field, From, Join, JoinCondition, Relation, TableScan};
 use crate::tree::expr::{JoinKind, Kind, SetOperator};
 use crate::types::{Family, Type};
@@ -219,10 +219,15 @@ fn table_column<'a>(w: Writer<'a>, field: &Field<'a>, reference: Expr<'a>) -> Te
         Family::Interval => Type::of(Family::Other),
         _ => field.ty,
     };
+    let stated = field.column.and_then(|column| column.collation);
+    let collation = stated.or(ty.family.is_text().then_some(w.target.collation));
+    let collation = collation.filter(|_| ty.family.is_text() || ty.family == Family::Other);
     Term {
         raw: true,
         affinity: true,
         collated: true,
+        loose: collation.is_some_and(|collation| collation != Collation::Exact),
+        foreign_collation: collation.is_some_and(|collation| collation != w.source.collation),
         unbounded: ty.family.is_text()
             && !w.target.sorts_unbounded_text
             && field.column.is_some_and(|column| column.type_name.to_ascii_uppercase().starts_with("BLOB")),

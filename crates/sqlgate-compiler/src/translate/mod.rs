@@ -12,9 +12,11 @@ mod aggregate;
 mod call;
 mod cte;
 mod dependence;
+mod distinct;
 mod expr;
 mod from;
 mod group;
+mod labels;
 mod order;
 mod output;
 mod query;
@@ -50,6 +52,7 @@ pub(crate) fn translate<'a>(binder: &mut Binder<'a>, query: &'a Query<'a>, assig
         presorted: false,
         windows: 0,
         queries: 0,
+        labels: labels::Labels::default(),
     };
     let w = pass.writer(query.span);
     if let Some(symbol) = w.server.shadowed_operators.first() {
@@ -59,6 +62,7 @@ pub(crate) fn translate<'a>(binder: &mut Binder<'a>, query: &'a Query<'a>, assig
     if output.columns.iter().any(|column| column.family() == Family::Interval) {
         return Err(w.refuse(Topic::Dates, "An interval as a result"));
     }
+    pass.labels.check(w)?;
     if !pass.hoisted.is_empty() {
         let ctes = w.build.slice(&pass.hoisted);
         output.query.with = Some(With { recursive: pass.recursive, ctes, max_recursion: None });
@@ -94,6 +98,7 @@ struct Translator<'a, 'b> {
     windows: usize,
     /// The queries so far.
     queries: usize,
+    labels: labels::Labels<'a>,
 }
 
 impl<'a> Translator<'a, '_> {
@@ -105,6 +110,7 @@ impl<'a> Translator<'a, '_> {
             source: options.source.behaviour,
             target: options.target.behaviour,
             server: options.server(),
+            in_write: self.binder.has_write,
         }
     }
 

@@ -43,7 +43,9 @@ impl SortKey {
 
     /// Whether the column's place alone does not sort it rightly.
     fn needs_expression<'a>(self, w: Writer<'a>, key: Term<'a>) -> bool {
-        w.is_unfit_key(key) || self.misplaced_nulls(w, key).is_some() && !w.has(Feature::NullsOrder)
+        w.is_unfit_key(key)
+            || w.needs_folding(key)
+            || self.misplaced_nulls(w, key).is_some() && !w.has(Feature::NullsOrder)
     }
 
     /// Adds the target's keys for `key`, which is written as `reference`.
@@ -57,7 +59,15 @@ impl SortKey {
         if matches!(key.family(), Family::Json | Family::Array) {
             return Err(w.mismatch(Topic::Documents, "Sorting", &[key]));
         }
-        let reference = if w.is_unfit_key(key) { w.key(key)?.expr } else { reference };
+        w.check_collation(&[key])?;
+        let reference = if w.needs_folding(key) {
+            w.check_order(Op::Lt, &[key])?;
+            w.caseless(w.key(key)?)?.expr
+        } else if w.is_unfit_key(key) {
+            w.key(key)?.expr
+        } else {
+            reference
+        };
         let mut nulls_first = self.misplaced_nulls(w, key);
         if let Some(first) = nulls_first.take_if(|_| !w.has(Feature::NullsOrder)) {
             if key.volatile != 0 {
@@ -101,7 +111,11 @@ impl<'a> Translator<'a, '_> {
         let mut orders = Vec::new();
         for order in written {
             let key = self.key(order.key)?;
-            SortKey::new(0, order).write(self.writer(order.key.span), key, key.expr, &mut orders)?;
+            let w = self.writer(order.key.span);
+            SortKey::new(0, order).write(w, key, key.expr, &mut orders)?;
+            // Rows that tie are peers, and have one rank.
+            let ordering = |key: Term<'a>| Order { key: key.expr, descending: order.descending, nulls_first: None };
+            orders.extend(w.tie_breakers(key)?.into_iter().map(ordering));
         }
         Ok(self.binder.meter.arena.alloc_slice_copy(&orders))
     }
@@ -174,7 +188,8 @@ impl<'a> Translator<'a, '_> {
         let names = output.names();
         let (from, mut columns) = self.derive(w, output)?;
         let partition = partition.iter().map(|place| columns[*place]).filter(|key| !key.constant);
-        let partition = partition.map(|key| w.key(key)).collect::<Result<Vec<_>>>()?;
+        let mut partition = partition.map(|key| w.key(key)).collect::<Result<Vec<_>>>()?;
+        partition.extend(self.tie_breakers(w, &partition)?);
         let mut order_by = sorting.orders(w, &columns, false)?;
         if order_by.is_empty() {
             order_by = w.build.slice(&[Order { key: self.no_key(w)?, descending: false, nulls_first: None }]);

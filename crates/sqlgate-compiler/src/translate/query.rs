@@ -3,7 +3,7 @@
 use super::Translator;
 use super::order::Sorting;
 use super::output::{Output, numbered};
-use super::value::{Term, Writer, one_of};
+use super::value::{Flaw, Term, Writer, one_of};
 use crate::diagnostic::Result;
 use crate::dialect::meaning::{Meaning, Topic};
 use crate::dialect::{Feature, Op};
@@ -96,11 +96,35 @@ impl<'a> Translator<'a, '_> {
         if all && operator != SetOperator::Union && !w.has(Feature::IntersectExceptAll) {
             return Err(w.refuse(Topic::Queries, "INTERSECT ALL or EXCEPT ALL"));
         }
-        if native {
-            self.combine(w, operator, all, [left, right])
-        } else {
-            self.by_membership(w, operator, [left, right])
+        match (native, compares) {
+            (true, true) => self.combine_strictly(w, operator, all, [left, right]),
+            (true, false) => self.combine(w, operator, all, [left, right]),
+            (false, _) => self.by_membership(w, operator, [left, right]),
         }
+    }
+
+    /// As [`Translator::combine`], with a further column for each one in which the target would merge different texts.
+    fn combine_strictly(
+        &mut self,
+        w: Writer<'a>,
+        operator: SetOperator,
+        all: bool,
+        [left, right]: [Output<'a>; 2],
+    ) -> Result<Output<'a>> {
+        let pairs = left.columns.iter().zip(&right.columns);
+        let keys: Vec<_> = pairs.map(|(a, b)| Term { constant: false, ..one_of(*a, &[*a, *b]) }).collect();
+        self.labels.grouped |= keys.iter().any(|key| w.needs_folding(*key));
+        let flaws = keys.iter().map(|key| w.flaw_as_key(*key)).collect::<Result<Vec<_>>>()?;
+        if flaws.iter().all(|flaw| *flaw == Flaw::NONE) {
+            return self.combine(w, operator, all, [left, right]);
+        }
+        let strict = |columns: &[Term<'a>]| {
+            let flawed = flaws.iter().zip(columns).filter(|(flaw, _)| **flaw != Flaw::NONE);
+            flawed.map(|(flaw, column)| w.strict_column(*flaw, *column)).collect()
+        };
+        let sides = [self.widen(w, left, strict)?, self.widen(w, right, strict)?];
+        let wide = self.combine(w, operator, all, sides)?;
+        self.narrow(w, wide, keys.len())
     }
 
     /// The target's own set operation, over columns that already have the same types.
@@ -135,14 +159,16 @@ impl<'a> Translator<'a, '_> {
         let same = pairs.try_fold(w.truth(true), |all, (a, b)| w.and(all, w.compare(Op::NotDistinct, *a, b)?))?;
         let found = Output::select(w, &[w.int(1)], &[], Some(other), Some(w.condition(same)?)).exists(w);
         let select = w.build.select(&[], Some(from), Some(w.negated_if(operator == SetOperator::Except, found)?.expr));
-        Ok(Output::of(w, Select { distinct: Distinct::Rows, ..select }, &columns, &names))
+        self.distinct(w, Output::of(w, Select { distinct: Distinct::Rows, ..select }, &columns, &names))
     }
 
     fn values(&mut self, w: Writer<'a>, rows: &'a [&'a [Expr<'a>]]) -> Result<Output<'a>> {
         let width = rows.first().map_or(0, |row| row.len());
         let mut columns: Vec<Vec<Term<'a>>> = Vec::with_capacity(width);
         for place in 0..width {
-            let column = w.unified(&self.exprs(rows.iter().filter_map(|row| row.get(place).copied()))?)?;
+            let column = self.exprs(rows.iter().filter_map(|row| row.get(place).copied()))?;
+            self.labels.note(column.iter().copied());
+            let column = w.unified(&column)?;
             columns.push(column.into_iter().map(|value| w.stored(value)).collect::<Result<_>>()?);
         }
         if rows.iter().any(|row| row.len() != width) || rows.len() > 250 && !w.build.dialect.spelling.values_query {

@@ -89,7 +89,10 @@ impl<'a> Translator<'a, '_> {
         }
         let all = !matches!(select.distinct, Distinct::Rows);
         let mut branches = branches.into_iter();
-        let first = branches.next().ok_or_else(|| w.refuse(Topic::Aggregates, "Grouping by no set"))?;
+        let mut first = branches.next().ok_or_else(|| w.refuse(Topic::Aggregates, "Grouping by no set"))?;
+        if !all && branches.len() == 0 {
+            first = self.distinct(w, first)?;
+        }
         let output =
             branches.try_fold(first, |left, right| self.set_operation(w, SetOperator::Union, all, [left, right]))?;
         Ok((output, Sorting { visible: select.items.len(), keys, first_of, opaque }))
@@ -103,6 +106,7 @@ impl<'a> Translator<'a, '_> {
         for (place, expr) in exprs.iter().enumerate() {
             let w = self.writer(expr.span);
             let term = self.grouped(expr, place < visible)?.map_or_else(|| self.expr(expr), Ok)?;
+            self.labels.note([term]);
             let column = (place + assigned.len()).checked_sub(visible).and_then(|place| assigned.get(place));
             columns.push(match column {
                 Some(column) => w.assigned(term, *column)?,
@@ -114,7 +118,9 @@ impl<'a> Translator<'a, '_> {
         let scope = self.scopes.last_mut().map(std::mem::take).unwrap_or_default();
         let groups = written.group_by.is_some() || scope.aggregated || having.is_some() && w.source.having_groups;
         let active = || scope.keys.iter().filter(|key| key.active);
-        let mut keys: Vec<_> = active().filter(|key| !key.term.constant).map(|key| key.term.expr).collect();
+        let mut keys: Vec<_> = active().map(|key| key.term).filter(|key| !key.constant).collect();
+        keys.extend(self.tie_breakers(w, &keys)?);
+        let mut keys: Vec<_> = keys.iter().map(|key| key.expr).collect();
         if groups && !scope.bare.is_empty() {
             let known = if sets.len() == 1 && !keys.is_empty() {
                 determined(w, written, active().map(|key| key.written))?
@@ -144,15 +150,18 @@ impl<'a> Translator<'a, '_> {
         }
         if scope.native_sets {
             let tuple = |set: &Vec<usize>| {
-                let keys: Vec<_> = set.iter().map(|place| scope.keys[*place].term).collect();
-                w.node(Kind::List(ListKind::Tuple, w.exprs(&keys)), Type::UNKNOWN)
+                let mut keys: Vec<_> = set.iter().map(|place| scope.keys[*place].term).collect();
+                keys.extend(self.tie_breakers(w, &keys)?);
+                Ok(w.node(Kind::List(ListKind::Tuple, w.exprs(&keys)), Type::UNKNOWN))
             };
-            let sets = w.build.slice(&sets.iter().map(tuple).collect::<Vec<_>>());
+            let sets = w.build.slice(&sets.iter().map(tuple).collect::<Result<Vec<_>>>()?);
             keys = vec![w.node(Kind::List(ListKind::GroupingSets, sets), Type::UNKNOWN)];
         }
         let group_by =
             (!keys.is_empty()).then(|| GroupBy { distinct: false, keys: w.build.slice(&keys), suffix: None });
-        let distinct = if matches!(written.distinct, Distinct::Rows) { Distinct::Rows } else { Distinct::No };
+        // The union of several branches drops duplicates itself.
+        let alone = scope.native_sets || sets.len() == 1;
+        let distinct = if alone && matches!(written.distinct, Distinct::Rows) { Distinct::Rows } else { Distinct::No };
         let select = Select { distinct, filter, group_by, having: having.map(|having| having.expr), ..base };
         let names: Vec<_> = written.items.iter().map(|item| item.alias.unwrap_or_default()).collect();
         let output = Output::of(w, select, &columns, &names);

@@ -66,17 +66,22 @@ impl<'a> Translator<'a, '_> {
         query: &'a Query<'a>,
     ) -> Result<Term<'a>> {
         let subjects = self.exprs(row(left).map_or_else(|| vec![left], <[_]>::to_vec))?;
+        // What the subjects read does not make the subquery a correlated one.
+        self.reaching(|this| this.against_rows(w, op, &subjects, query)).map(|(test, _)| test)
+    }
+
+    fn against_rows(&mut self, w: Writer<'a>, op: Op, subjects: &[Term<'a>], query: &'a Query<'a>) -> Result<Term<'a>> {
         let before = self.draws;
         let mut output = self.query(query)?.unordered();
         if output.columns.len() != subjects.len() || subjects.len() > 1 && op != Op::Eq {
             return Err(w.refuse(Topic::Queries, "This comparison of a row with a subquery"));
         }
         let converted: Vec<_> = subjects.iter().copied().map(Cell::new).collect();
-        let flawed = Cell::new(false);
+        let flaws = vec![Cell::new(Flaw::NONE); subjects.len()];
         let convert = |place: usize, column| {
             let mut pair = [subjects[place], column];
             w.check_order(op, &pair)?;
-            flawed.set(w.comparable(&mut pair)? != Flaw::None || flawed.get());
+            flaws[place].set(w.comparable(&mut pair)?);
             converted[place].set(pair[0]);
             Ok(pair[1])
         };
@@ -86,15 +91,26 @@ impl<'a> Translator<'a, '_> {
             _ => w.has(Feature::RowValues),
         };
         let typeless = subjects.iter().chain(&output.columns).any(|term| term.is_null());
-        if !native || typeless || flawed.get() && op != Op::Eq {
-            return self.by_existence(w, op, &subjects, output, before);
+        let flawed = flaws.iter().any(|flaw| flaw.get() != Flaw::NONE);
+        if !native || typeless || flawed && op != Op::Eq {
+            return self.by_existence(w, op, subjects, output, before);
         }
         if output.query.limit.is_some() && !w.target.limit_in_membership {
             output = self.wrap(w, output)?;
         }
-        let mark = |term: Term<'a>| if flawed.get() && term.family().is_text() { w.marked(term) } else { Ok(term) };
-        let output = self.project(w, output, |place, column| mark(convert(place, column)?))?;
-        let subjects = converted.iter().map(|subject| mark(subject.get())).collect::<Result<Vec<_>>>()?;
+        let mut output = self.project(w, output, convert)?;
+        let mut subjects: Vec<_> = converted.iter().map(Cell::get).collect();
+        let strict = |terms: &[Term<'a>]| -> Result<Vec<_>> {
+            flaws.iter().zip(terms).map(|(flaw, term)| w.strict_column(flaw.get(), *term)).collect()
+        };
+        if flawed && w.has(Feature::RowValues) && subjects.iter().all(|subject| subject.is_column()) {
+            // The plain values stay, so that an index can serve the comparison.
+            output = self.widen(w, output, strict)?;
+            subjects.extend(strict(&subjects)?);
+        } else if flawed {
+            output = self.project(w, output, |place, column| w.strict_column(flaws[place].get(), column))?;
+            subjects = strict(&subjects)?;
+        }
         let left = match subjects[..] {
             [only] => only.expr,
             _ => w.node(Kind::List(ListKind::Tuple, w.exprs(&subjects)), BOOLEAN),

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sqlgate_compiler::schema::{Column, ForeignKey, ReferentialAction, Table, TableKind, TableName, Trigger};
-use sqlgate_compiler::types::Type;
 
-use super::{Record, Source, Tables};
+use super::{Dictionary, Record, Source, Tables};
 
 /// Where the engine's own fields start in a row of columns.
 const TYPE_FIELDS: usize = 10;
@@ -39,14 +38,16 @@ pub(super) fn table(record: &Record) -> Table {
     }
 }
 
-pub(super) fn columns(tables: &mut Tables, records: Vec<Record>, column_type: fn(&Record) -> (String, Type)) {
+pub(super) fn columns<D: Dictionary>(tables: &mut Tables, records: Vec<Record>) {
     for mut record in records {
         let Some(table) = tables.get_mut(&record.table(0)) else { continue };
-        let (type_name, ty) = column_type(&Record(record.0.split_off(TYPE_FIELDS.min(record.0.len()))));
+        let fields = Record(record.0.split_off(TYPE_FIELDS.min(record.0.len())));
+        let (type_name, ty) = D::column_type(&fields);
         table.columns.push(Column {
             name: record.text(2),
             type_name,
             ty,
+            collation: D::column_collation(&fields),
             nullable: record.flag(3),
             default: record.filled(4),
             generated: record.flag(5),

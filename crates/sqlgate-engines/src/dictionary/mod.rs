@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
-use sqlgate_compiler::schema::{Table, TableKind, TableLookup, TableName};
+use sqlgate_compiler::schema::{Collation, Table, TableKind, TableLookup, TableName};
 use sqlgate_compiler::types::Type;
 
 pub(crate) use self::filter::expand;
@@ -70,6 +70,9 @@ pub(crate) trait Dictionary: Send {
 
     /// The printed name and the type that the engine's own fields of [`Part::Columns`] describe.
     fn column_type(fields: &Record) -> (String, Type);
+
+    /// The collation that the same fields describe, if they describe one.
+    fn column_collation(fields: &Record) -> Option<Collation>;
 
     /// Where a name without a schema is looked for.
     fn search_path(&self) -> Vec<&str>;
@@ -168,7 +171,7 @@ pub(crate) async fn describe_with<D: Dictionary>(
             records.retain(|record| batch.binary_search(&record.text(1).as_str()).is_ok());
             records
         };
-        assemble::columns(&mut tables, of_batch(fetch(from, Part::Columns, Some(batch)).await?), D::column_type);
+        assemble::columns::<D>(&mut tables, of_batch(fetch(from, Part::Columns, Some(batch)).await?));
         assemble::keys(&mut tables, &of_batch(fetch(from, Part::Keys, Some(batch)).await?));
         assemble::triggers(&mut tables, &of_batch(fetch(from, Part::Triggers, Some(batch)).await?));
     }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use async_trait::async_trait;
 use sqlgate_compiler::dialect::Version;
+use sqlgate_compiler::schema::Collation;
 use sqlgate_compiler::schema::Server;
 use sqlgate_compiler::types::{Family, Type};
 
@@ -28,7 +29,9 @@ const COLUMNS: &str = "SELECT '', TRIM(TRAILING FROM c.rdb$relation_name), TRIM(
        f.rdb$computed_blr IS NOT NULL, c.rdb$identity_type IS NOT NULL, 0, 0, c.rdb$description,
        f.rdb$field_type, f.rdb$field_sub_type, f.rdb$field_precision, -f.rdb$field_scale,
        COALESCE(f.rdb$character_length, f.rdb$field_length / s.rdb$bytes_per_character),
-       f.rdb$character_set_id, f.rdb$dimensions
+       f.rdb$character_set_id, f.rdb$dimensions,
+       (SELECT k.rdb$collation_attributes FROM rdb$collations k WHERE k.rdb$character_set_id = f.rdb$character_set_id
+          AND k.rdb$collation_id = COALESCE(c.rdb$collation_id, f.rdb$collation_id))
      FROM rdb$relation_fields c JOIN rdb$fields f ON f.rdb$field_name = c.rdb$field_source
        LEFT JOIN rdb$character_sets s ON s.rdb$character_set_id = f.rdb$character_set_id
      WHERE {c.rdb$relation_name} ORDER BY c.rdb$field_position";
@@ -101,6 +104,18 @@ impl Dictionary for Session {
     /// Uncast, it would take the length of the column beside it, and a longer name would be an error.
     fn placeholder(_: usize) -> String {
         "CAST(? AS VARCHAR(63))".into()
+    }
+
+    fn column_collation(fields: &Record) -> Option<Collation> {
+        const CASE_INSENSITIVE: u16 = 2;
+        const ACCENT_INSENSITIVE: u16 = 4;
+        let attributes: u16 = fields.number(7)?;
+        match (attributes & CASE_INSENSITIVE != 0, attributes & ACCENT_INSENSITIVE != 0) {
+            (false, false) => None,
+            (true, false) => Some(Collation::IgnoresCase),
+            (true, true) => Some(Collation::IgnoresCaseAndAccents),
+            (false, true) => Some(Collation::Other),
+        }
     }
 
     fn column_type(fields: &Record) -> (String, Type) {

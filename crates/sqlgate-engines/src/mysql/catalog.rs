@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use async_trait::async_trait;
-use sqlgate_compiler::schema::{Table, TableKind, TableLookup, TableName, Trigger};
+use sqlgate_compiler::schema::{Collation, Table, TableKind, TableLookup, TableName, Trigger};
 use sqlgate_compiler::types::{Family, Type};
 
 use super::grants::Grants;
@@ -55,7 +55,7 @@ const COLUMN_NAMES: &str = concat!(
 const COLUMNS: &str = "SELECT table_schema, table_name, column_name, is_nullable = 'YES',
        NULLIF(column_default, 'NULL'), IFNULL(generation_expression, '') <> '', extra LIKE '%auto_increment%',
        extra LIKE '%on update%', extra LIKE '%INVISIBLE%', column_comment,
-       data_type, column_type, character_maximum_length, numeric_precision, numeric_scale
+       data_type, column_type, character_maximum_length, numeric_precision, numeric_scale, collation_name
      FROM information_schema.columns WHERE {table_name} ORDER BY ordinal_position";
 
 /// A key over a prefix is unique over the whole column too. One over an expression has no column.
@@ -117,6 +117,16 @@ impl Dictionary for Session {
 
     fn placeholder(_: usize) -> String {
         "?".into()
+    }
+
+    fn column_collation(fields: &Record) -> Option<Collation> {
+        Some(match fields.filled(5)? {
+            // The other binary collations ignore trailing spaces.
+            name if name.ends_with("_0900_bin") || name.ends_with("_nopad_bin") => Collation::Exact,
+            name if name.ends_with("_as_ci") => Collation::IgnoresCase,
+            name if name.ends_with("_ci") => Collation::IgnoresCaseAndAccents,
+            _ => Collation::Other,
+        })
     }
 
     fn column_type(fields: &Record) -> (String, Type) {

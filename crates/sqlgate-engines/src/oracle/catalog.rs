@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use async_trait::async_trait;
 use sqlgate_compiler::dialect::Version;
-use sqlgate_compiler::schema::{Server, Table, TableLookup};
+use sqlgate_compiler::schema::{Collation, Server, Table, TableLookup};
 use sqlgate_compiler::types::{Family, Type};
 
 use super::{Session, connect, read};
@@ -69,7 +69,7 @@ const COLUMN_NAMES: &str = "SELECT c.owner, c.table_name, c.column_name
 /// An invisible column is hidden but made by the user, and has no `column_id`.
 const COLUMNS: &str = "SELECT c.owner, c.table_name, c.column_name, DECODE(c.nullable, 'Y', 1), c.data_default,
        DECODE(c.virtual_column, 'YES', 1), DECODE(c.identity_column, 'YES', 1), 0, DECODE(c.hidden_column, 'YES', 1),
-       m.comments, c.data_type, c.data_precision, c.data_scale, c.char_length, c.data_length
+       m.comments, c.data_type, c.data_precision, c.data_scale, c.char_length, c.data_length, c.collation
      FROM sys.all_tab_cols c LEFT JOIN sys.all_col_comments m
        ON m.owner = c.owner AND m.table_name = c.table_name AND m.column_name = c.column_name
      WHERE c.user_generated = 'YES' AND {c.table_name} ORDER BY c.column_id, c.internal_column_id";
@@ -142,6 +142,14 @@ impl Dictionary for Session {
 
     fn placeholder(number: usize) -> String {
         format!(":{number}")
+    }
+
+    fn column_collation(fields: &Record) -> Option<Collation> {
+        match fields.filled(5)? {
+            name if name.ends_with("_CI") => Some(Collation::IgnoresCase),
+            name if name.ends_with("_AI") => Some(Collation::IgnoresCaseAndAccents),
+            _ => None,
+        }
     }
 
     fn column_type(fields: &Record) -> (String, Type) {

@@ -7,7 +7,7 @@ use rusqlite::{Connection, Params, Row};
 use sqlgate_compiler::Type;
 use sqlgate_compiler::dialect::Version;
 use sqlgate_compiler::schema::{
-    Column, ForeignKey, ReferentialAction, Server, Table, TableKind, TableLookup, TableName, Trigger,
+    Collation, Column, ForeignKey, ReferentialAction, Server, Table, TableKind, TableLookup, TableName, Trigger,
 };
 
 use super::connect::Session;
@@ -291,9 +291,22 @@ fn columns(db: &Connection, table: &str) -> Result<Vec<(Column, i64)>> {
         |(Lossy(name), Lossy(type_name), not_null, default, place, hidden): (_, _, bool, Option<Lossy>, i64, i64)| {
             let default = default.map(|Lossy(text)| text);
             let (ty, nullable, implicit, generated) = (values::type_of(&type_name), !not_null, hidden == 1, hidden > 1);
-            (Column { name, type_name, ty, nullable, default, implicit, generated, ..Column::default() }, place)
+            let collation = ty.family.is_text().then(|| collation(db, table, &name)).flatten();
+            (
+                Column { name, type_name, ty, collation, nullable, default, implicit, generated, ..Column::default() },
+                place,
+            )
         };
     Ok(found.into_iter().map(column).collect())
+}
+
+/// `None` for the default, `BINARY`. SQLite does not tell the collation of a view's column.
+fn collation(db: &Connection, table: &str, column: &str) -> Option<Collation> {
+    match db.column_metadata(Some(SCHEMA), table, column) {
+        Ok((_, Some(name), ..)) if name.to_bytes().eq_ignore_ascii_case(b"binary") => None,
+        // NOCASE too, since it ignores the case of ASCII letters only.
+        _ => Some(Collation::Other),
+    }
 }
 
 fn primary_key(columns: &[(Column, i64)]) -> Vec<String> {

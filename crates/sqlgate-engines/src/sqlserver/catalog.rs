@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use async_trait::async_trait;
 use sqlgate_compiler::dialect::Version;
+use sqlgate_compiler::schema::Collation;
 use sqlgate_compiler::schema::Server;
 use sqlgate_compiler::types::{Family, Type};
 
@@ -73,7 +74,8 @@ const COLUMNS: &str = "SELECT SCHEMA_NAME(o.schema_id), o.name, c.name, c.is_nul
        OBJECT_DEFINITION(c.default_object_id),
        IIF(c.is_computed = 1 OR c.generated_always_type > 0 OR c.system_type_id = 189, 1, 0), c.is_identity,
        IIF(c.generated_always_type > 0 OR c.system_type_id = 189, 1, 0), c.is_hidden, CAST(d.value AS nvarchar(4000)),
-       TYPE_NAME(IIF(c.system_type_id = 240, c.user_type_id, c.system_type_id)), c.max_length, c.precision, c.scale
+       TYPE_NAME(IIF(c.system_type_id = 240, c.user_type_id, c.system_type_id)), c.max_length, c.precision, c.scale,
+       c.collation_name
      FROM sys.objects o JOIN sys.columns c ON c.object_id = o.object_id
        LEFT JOIN sys.extended_properties d
          ON d.class = 1 AND d.major_id = c.object_id AND d.minor_id = c.column_id AND d.name = N'MS_Description'
@@ -143,6 +145,15 @@ impl Dictionary for Session {
 
     fn placeholder(number: usize) -> String {
         format!("@P{number}")
+    }
+
+    fn column_collation(fields: &Record) -> Option<Collation> {
+        Some(match fields.filled(4)?.to_ascii_uppercase() {
+            name if name.contains("_BIN") => Collation::Exact,
+            name if name.contains("_CI_AS") => Collation::IgnoresCase,
+            name if name.contains("_CI_AI") => Collation::IgnoresCaseAndAccents,
+            _ => Collation::Other,
+        })
     }
 
     fn column_type(fields: &Record) -> (String, Type) {

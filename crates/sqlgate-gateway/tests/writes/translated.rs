@@ -7,6 +7,8 @@ use sqlgate_testkit::{Engine, on_engines};
 use crate::shop::{Shop, result};
 
 on_engines!(all: values_and_rows_are_the_sources, the_clock_is_frozen);
+on_engines!([mysql, mariadb]: an_exact_source_deletes_no_row_of_another_case);
+on_engines!([sqlite, postgres, firebird]: a_case_blind_write_is_refused_on_an_exact_column);
 
 async fn commit(shop: &Shop, dialect: &str, sql: &str) {
     let sent = result(shop.call("agent", &[("sql", sql), ("dialect", dialect)], Elicitation::Unavailable).await);
@@ -39,4 +41,30 @@ async fn the_clock_is_frozen(engine: Engine) {
         "UPDATE rate SET factor = extract(SECOND FROM now()) * 1000000 WHERE now() > DATE '2020-01-01' AND factor = 2";
     commit(&shop, "postgres", sql).await;
     assert_eq!(shop.rows("SELECT count(*) FROM rate WHERE factor BETWEEN 0 AND 60000000").await, "1");
+}
+
+async fn an_exact_source_deletes_no_row_of_another_case(engine: Engine) {
+    let shop = Shop::open(engine).await;
+    commit(&shop, "postgres", "UPDATE orders SET status = CASE id WHEN 1 THEN 'Paid' ELSE 'paid ' END WHERE id < 3")
+        .await;
+    commit(&shop, "postgres", "DELETE FROM orders WHERE status = 'paid'").await;
+    assert_eq!(shop.rows("SELECT id FROM orders ORDER BY id").await, "1; 2");
+}
+
+async fn a_case_blind_write_is_refused_on_an_exact_column(engine: Engine) {
+    let shop = Shop::open(engine).await;
+    let conditions = [
+        "status <> 'NEW'",
+        "status NOT IN ('NEW')",
+        "status NOT LIKE 'N%'",
+        "id IN (SELECT min(id) FROM orders GROUP BY status)",
+    ];
+    for dialect in ["mysql", "sqlserver"] {
+        for sql in conditions.map(|condition| format!("DELETE FROM orders WHERE {condition}")) {
+            let answer = shop.call("agent", &[("sql", &sql), ("dialect", dialect)], Elicitation::Unavailable).await;
+            let error = answer.unwrap_err();
+            assert!(error.code == "capability.translation" && error.message.contains("collation"), "{sql}: {error}");
+        }
+    }
+    commit(&shop, "mysql", "UPDATE orders SET status = 'Sent' WHERE id = 1 AND status <> ''").await;
 }

@@ -3,6 +3,7 @@
 use crate::dialect::behaviour::*;
 use crate::dialect::construct::*;
 use crate::dialect::meaning::Meaning;
+use crate::schema::Collation;
 
 pub static BEHAVIOUR: Behaviour = Behaviour {
     nulls_low: true,
@@ -33,6 +34,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     cuts_numbers: false,
     sorts_unbounded_text: false,
     matching: Matching::Exact,
+    collation: Collation::Exact,
     collations_conflict: false,
     like_escape: None,
     like_sets: false,

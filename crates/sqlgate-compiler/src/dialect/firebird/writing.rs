@@ -49,6 +49,8 @@ pub fn template(meaning: Meaning, _: &Server) -> Option<&'static str> {
         Varying => "($1 || '')",
         LongText => "CAST($1 AS VARCHAR(2000))",
         Exact => "$1",
+        // Each collation belongs to one character set, and a cast to another set needs a length.
+        Uncollated => return None,
         NullIfEmpty => "IIF(CHAR_LENGTH($1) > 0, $1, NULL)",
         IntegerText => "CAST($1 AS VARCHAR(20))",
         DecimalText => "CAST(CAST($1 AS NUMERIC(18, $2)) AS VARCHAR(22))",

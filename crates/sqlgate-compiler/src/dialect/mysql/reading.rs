@@ -4,6 +4,7 @@ use crate::dialect::behaviour::*;
 use crate::dialect::construct::*;
 use crate::dialect::meaning::Meaning;
 use crate::dialect::{Profile, Since};
+use crate::schema::Collation;
 
 pub static BEHAVIOUR: Behaviour = Behaviour {
     nulls_low: true,
@@ -34,6 +35,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     cuts_numbers: true,
     sorts_unbounded_text: true,
     matching: Matching::Collation,
+    collation: Collation::IgnoresCaseAndAccents,
     collations_conflict: false,
     like_escape: Some('\\'),
     like_sets: false,

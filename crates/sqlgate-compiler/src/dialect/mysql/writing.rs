@@ -50,8 +50,10 @@ pub fn template(meaning: Meaning, server: &Server) -> Option<&'static str> {
         Varying => "$1",
         // A recursive CTE's column is as wide as its first row's type.
         LongText => "IF(TRUE, $1, SPACE(4000))",
-        Exact if server.profile == Profile::MariaDb => "(CONVERT($1 USING utf8mb4) COLLATE utf8mb4_nopad_bin)",
-        Exact => "(CONVERT($1 USING utf8mb4) COLLATE utf8mb4_0900_bin)",
+        Exact | Uncollated if server.profile == Profile::MariaDb => {
+            "(CONVERT($1 USING utf8mb4) COLLATE utf8mb4_nopad_bin)"
+        }
+        Exact | Uncollated => "(CONVERT($1 USING utf8mb4) COLLATE utf8mb4_0900_bin)",
         NullIfEmpty => "IF(LENGTH($1) > 0, $1, NULL)",
         IntegerText => "CONCAT($1)",
         DecimalText => "CONCAT(CAST($1 AS DECIMAL(65, $2)))",

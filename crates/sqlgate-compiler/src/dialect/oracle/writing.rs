@@ -47,6 +47,7 @@ pub fn template(meaning: Meaning, _: &Server) -> Option<&'static str> {
         Varying => "SUBSTR($1, 1)",
         LongText => "CAST($1 AS VARCHAR2(4000))",
         Exact | NullIfEmpty => "$1",
+        Uncollated => "($1 COLLATE BINARY)",
         IntegerText => "TO_CHAR($1)",
         DecimalText => "TO_CHAR($1, RPAD('FM999999999999999999999999990.', 30 + $2, '0'))",
         Length => "LENGTH($1)",

@@ -4,6 +4,7 @@ use crate::dialect::behaviour::*;
 use crate::dialect::construct::*;
 use crate::dialect::meaning::Meaning;
 use crate::dialect::standard::PICTURE;
+use crate::schema::Collation;
 
 pub static BEHAVIOUR: Behaviour = Behaviour {
     nulls_low: false,
@@ -34,6 +35,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     cuts_numbers: true,
     sorts_unbounded_text: true,
     matching: Matching::Exact,
+    collation: Collation::Exact,
     collations_conflict: false,
     like_escape: Some('\\'),
     like_sets: false,

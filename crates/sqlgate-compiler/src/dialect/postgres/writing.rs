@@ -47,6 +47,8 @@ pub fn template(meaning: Meaning, _: &Server) -> Option<&'static str> {
         Concat => "($[ || ])",
         Varying | LongText | IntegerText => "CAST($1 AS TEXT)",
         Exact => "$1",
+        // The default collation is always deterministic, and unlike "C" it knows the case of every letter.
+        Uncollated => r#"(CAST($1 AS TEXT) COLLATE pg_catalog."default")"#,
         NullIfEmpty => "NULLIF($1, '')",
         DecimalText => "CAST(pg_catalog.round($1, $2) AS TEXT)",
         Length => "pg_catalog.length($1)",

@@ -51,6 +51,7 @@ pub fn template(meaning: Meaning, server: &Server) -> Option<&'static str> {
 
         Concat => "($[ || ])",
         Varying | LongText | Exact => "$1",
+        Uncollated => "($1 COLLATE BINARY)",
         NullIfEmpty => "nullif($1, '')",
         IntegerText => "CAST($1 AS TEXT)",
         DecimalText => "CASE WHEN $1 IS NOT NULL THEN printf('%.*f', $2, $1) END",

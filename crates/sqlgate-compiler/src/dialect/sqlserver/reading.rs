@@ -2,6 +2,7 @@
 
 use crate::dialect::behaviour::*;
 use crate::dialect::construct::*;
+use crate::schema::Collation;
 
 pub static BEHAVIOUR: Behaviour = Behaviour {
     nulls_low: true,
@@ -32,6 +33,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     cuts_numbers: false,
     sorts_unbounded_text: true,
     matching: Matching::Collation,
+    collation: Collation::IgnoresCase,
     collations_conflict: true,
     like_escape: None,
     like_sets: true,

@@ -52,7 +52,7 @@ pub fn template(meaning: Meaning, server: &Server) -> Option<&'static str> {
         Concat => "($[ + ])",
         Varying => "CAST($1 AS NVARCHAR(4000))",
         LongText => "CAST($1 AS NVARCHAR(MAX))",
-        Exact => "($1 COLLATE Latin1_General_100_BIN2)",
+        Exact | Uncollated => "($1 COLLATE Latin1_General_100_BIN2)",
         NullIfEmpty => "CASE WHEN DATALENGTH($1) > 0 THEN $1 END",
         IntegerText => "CAST($1 AS VARCHAR(20))",
         DecimalText => "CAST(CAST($1 AS DECIMAL(38, $2)) AS VARCHAR(41))",

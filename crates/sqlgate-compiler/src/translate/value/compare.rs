@@ -1,6 +1,6 @@
-//! Comparisons. Letter case and order are the business of a column's collation; trailing spaces are the source's.
+//! Comparisons. Order is the business of a column's collation. What is equal is the source's: see `collation`.
 
-use super::{Alphabet, BOOLEAN, TEXT, Term, Writer};
+use super::{Alphabet, BOOLEAN, Flaw, TEXT, Term, Writer};
 use crate::diagnostic::Result;
 use crate::dialect::behaviour::{Booleans, Chars, Matching, Moments, Padding};
 use crate::dialect::meaning::{Meaning, Topic};
@@ -8,14 +8,6 @@ use crate::dialect::{MixedText, Op};
 use crate::tree::bound::Bound;
 use crate::tree::expr::Kind;
 use crate::types::Family;
-
-/// What the target's own comparison still gets wrong.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::translate) enum Flaw {
-    None,
-    /// It ignores trailing spaces, and the source does not.
-    IgnoresPadding,
-}
 
 impl<'a> Writer<'a> {
     pub fn compare(self, op: Op, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
@@ -26,19 +18,17 @@ impl<'a> Writer<'a> {
         self.check_order(op, &pair)?;
         let flaw = self.comparable(&mut pair)?;
         let ([left, right], native) = (pair, self.test(op, pair[0], pair[1])?);
-        if flaw == Flaw::None {
+        if flaw == Flaw::NONE {
             return Ok(native);
         }
-        let marked = || self.test(op, self.marked(left)?, self.marked(right)?);
+        let strict = || self.test(op, self.strict(flaw, left)?, self.strict(flaw, right)?);
         match op {
             // The plain comparison stays, so that an index can serve it.
-            Op::Eq => self.and(native, marked()?),
-            Op::NotEq => marked(),
-            _ => {
-                let by_text = self.and(native, self.test(Op::NotEq, left, right)?)?;
-                let by_length = self.test(op, self.length(left)?, self.length(right)?)?;
-                self.or(by_text, self.and(self.test(Op::Eq, left, right)?, by_length)?)
+            Op::Eq if (left.is_column() || right.is_column()) && left.volatile | right.volatile == 0 => {
+                self.and(native, strict()?)
             }
+            Op::Eq | Op::NotEq => strict(),
+            _ => self.ordered(flaw, op, left, right),
         }
     }
 
@@ -52,18 +42,13 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Text with a mark at its end, so that its trailing spaces count.
-    pub fn marked(self, term: Term<'a>) -> Result<Term<'a>> {
-        self.join(&[term, self.string("!")])
-    }
-
     fn not_distinct(self, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
         let both_null = self.and(self.null_test(Op::IsNull, left)?, self.null_test(Op::IsNull, right)?)?;
         if left.is_null() || right.is_null() {
             return Ok(both_null);
         }
         let mut pair = [left, right];
-        if self.comparable(&mut pair)? == Flaw::None && self.target.booleans != Booleans::Conditions {
+        if self.comparable(&mut pair)? == Flaw::NONE && self.target.booleans != Booleans::Conditions {
             return Ok(Term { nullable: false, ..self.binary(Op::NotDistinct, BOOLEAN, pair[0], pair[1])? });
         }
         self.is_true(self.or(self.compare(Op::Eq, left, right)?, both_null)?)
@@ -72,7 +57,7 @@ impl<'a> Writer<'a> {
     pub fn between(self, subject: Term<'a>, low: Term<'a>, high: Term<'a>) -> Result<Term<'a>> {
         let mut terms = [subject, low, high];
         self.check_order(Op::Between, &terms)?;
-        if by_pairs(&terms) || self.comparable(&mut terms)? != Flaw::None || terms.iter().any(|term| term.is_null()) {
+        if by_pairs(&terms) || self.comparable(&mut terms)? != Flaw::NONE || terms.iter().any(|term| term.is_null()) {
             let test = self.and(self.compare(Op::GtEq, subject, low)?, self.compare(Op::LtEq, subject, high)?)?;
             return Ok(Term { rough: low.nullable || high.nullable, ..test });
         }
@@ -92,11 +77,16 @@ impl<'a> Writer<'a> {
                 .try_fold(self.truth(false), |any, item| self.or(any, self.compare(Op::Eq, *subject, *item)?));
         }
         let flaw = self.comparable(&mut terms)?;
-        let native = self.listed(&terms)?;
-        if flaw == Flaw::None {
-            return Ok(native);
+        self.listed_without(flaw, &terms)
+    }
+
+    /// The target's `IN` without `flaw`. On a column the plain one stays too, so that an index can serve it.
+    pub fn listed_without(self, flaw: Flaw, terms: &[Term<'a>]) -> Result<Term<'a>> {
+        if flaw == Flaw::NONE {
+            return self.listed(terms);
         }
-        self.and(native, self.listed(&terms.iter().map(|term| self.marked(*term)).collect::<Result<Vec<_>>>()?)?)
+        let strict = self.listed(&terms.iter().map(|term| self.strict(flaw, *term)).collect::<Result<Vec<_>>>()?)?;
+        if terms[0].is_column() { self.and(self.listed(terms)?, strict) } else { Ok(strict) }
     }
 
     /// The target's own `IN`, in lists that are short enough for any engine.
@@ -117,6 +107,7 @@ impl<'a> Writer<'a> {
 
     /// Converts `terms` so that the target's operators compare them as the source's do.
     pub fn comparable(self, terms: &mut [Term<'a>]) -> Result<Flaw> {
+        self.check_comparison(terms)?;
         let values: Vec<_> = terms.iter().copied().filter(|term| term.family() != Family::Null).collect();
         let untyped = |term: &Term<'a>| {
             term.string().is_some() || term.family().is_text() && matches!(term.expr.kind, Kind::Parameter(_))
@@ -128,7 +119,7 @@ impl<'a> Writer<'a> {
             for term in terms.iter_mut() {
                 *term = if term.family() == Family::Null { self.null(term.ty) } else { convert(*term)? };
             }
-            Ok(Flaw::None)
+            Ok(Flaw::NONE)
         };
         let Some(anchor) = anchor.filter(|_| !all(Family::is_text)) else {
             let (flaw, convert) = self.comparable_text(&values);
@@ -164,7 +155,8 @@ impl<'a> Writer<'a> {
             Family::Text
                 if by_affinity && values[0].affinity && values[1..].iter().all(|term| term.known.is_some()) =>
             {
-                each(&|term| self.text(term))
+                each(&|term| self.text(term))?;
+                Ok(Flaw { collation: self.is_too_loose(values[0]), ..Flaw::NONE })
             }
             family @ (Family::Time | Family::Uuid | Family::Binary | Family::Other | Family::Interval)
                 if values.iter().all(|term| untyped(term) || term.family() == family) =>
@@ -172,7 +164,9 @@ impl<'a> Writer<'a> {
                 each(&|term| match term.string() {
                     Some(_) => self.read_literal(term, family),
                     None => Ok(term),
-                })
+                })?;
+                // An enum has a collation on one engine, and an extension's type may stand for one.
+                Ok(Flaw { collation: values.iter().any(|term| self.is_too_loose(*term)), ..Flaw::NONE })
             }
             _ => Err(self.mismatch(Topic::Casts, "A comparison", &values)),
         }
@@ -248,7 +242,8 @@ impl<'a> Writer<'a> {
                 _ => Ok(term),
             }
         };
-        (if target_ignores && !ignore { Flaw::IgnoresPadding } else { Flaw::None }, convert)
+        let collation = values.iter().any(|term| self.is_too_loose(*term));
+        (Flaw { padding: target_ignores && !ignore, collation }, convert)
     }
 }
 

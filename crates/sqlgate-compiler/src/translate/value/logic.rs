@@ -275,6 +275,8 @@ pub(in crate::translate) fn one_of<'a>(term: Term<'a>, candidates: &[Term<'a>]) 
         nullable: any(|term| term.nullable),
         raw: any(|term| term.raw),
         collated: any(|term| term.collated),
+        loose: any(|term| term.loose),
+        foreign_collation: any(|term| term.foreign_collation),
         unsigned: any(|term| term.unsigned),
         float: any(|term| term.float),
         ragged: any(|term| term.ragged),

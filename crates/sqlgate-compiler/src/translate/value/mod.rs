@@ -3,6 +3,7 @@
 mod arithmetic;
 mod calendar;
 mod cast;
+mod collation;
 mod compare;
 mod convert;
 mod date;
@@ -18,7 +19,7 @@ mod text;
 
 use std::fmt::Display;
 
-pub(super) use compare::Flaw;
+pub(super) use collation::Flaw;
 pub(super) use literal::period;
 pub(crate) use literal::{iso_date, iso_time};
 pub(super) use logic::one_of;
@@ -72,6 +73,10 @@ pub(super) struct Term<'a> {
     pub affinity: bool,
     /// It takes a column's collation.
     pub collated: bool,
+    /// That collation takes some different texts for equal.
+    pub loose: bool,
+    /// That collation takes other texts for equal than the source's default one does.
+    pub foreign_collation: bool,
     /// An integer that the target holds unsigned.
     pub unsigned: bool,
     /// A decimal that the target holds as a float.
@@ -147,6 +152,8 @@ impl<'a> Term<'a> {
             raw: false,
             affinity: false,
             collated: false,
+            loose: false,
+            foreign_collation: false,
             unsigned: false,
             float: false,
             excess: Excess::None,
@@ -218,6 +225,8 @@ pub(super) struct Writer<'a> {
     pub source: &'static Behaviour,
     pub target: &'static Behaviour,
     pub server: &'a Server,
+    /// The statement is a write.
+    pub in_write: bool,
 }
 
 impl<'a> Writer<'a> {
@@ -277,6 +286,8 @@ impl<'a> Writer<'a> {
             if operand.family().is_text() && ty.family.is_text() {
                 term.alphabet = term.alphabet.max(operand.alphabet);
                 term.unbounded |= operand.unbounded;
+                term.loose |= operand.loose;
+                term.foreign_collation |= operand.foreign_collation;
             }
             term.rough |= operand.rough && operand.predicate;
             term.float |= operand.float && ty.family == Family::Decimal;

@@ -44,6 +44,7 @@ impl<'a> Writer<'a> {
         if subject.is_null() || pattern.is_null() {
             return Ok(self.null(BOOLEAN));
         }
+        self.check_comparison(&[subject, pattern])?;
         let case = match self.source.matching {
             _ if any_case => Case::Ignored,
             // Such a comparison also ignores accents.
@@ -168,7 +169,17 @@ impl<'a> Writer<'a> {
                 true => (self.join(&[subject, self.string(".")])?, self.join(&[pattern, self.string(".")])?),
                 false => (subject, pattern),
             };
-        let (op, pattern) = (self.operator(Op::Like)?, self.exact(pattern)?);
+        let exact = self.like_operator(self.exact_column(subject)?, self.exact(pattern)?, escape)?;
+        // An index serves only a match under the column's own collation, which finds these rows and perhaps more.
+        let has_prefix = pattern.string().is_none_or(|text| text.is_ascii() && !text.starts_with(['%', '_']));
+        if self.adds_collation() && subject.is_column() && pattern.constant && has_prefix {
+            return self.and(self.like_operator(subject, pattern, escape)?, exact);
+        }
+        Ok(exact)
+    }
+
+    fn like_operator(self, subject: Term<'a>, pattern: Term<'a>, escape: Option<char>) -> Result<Term<'a>> {
+        let op = self.operator(Op::Like)?;
         let kind = match escape.map(|escape| self.string(self.keep(escape)).expr) {
             Some(escape) => Kind::Escaped { op, subject: subject.expr, pattern: pattern.expr, escape },
             None => Kind::Binary(op, subject.expr, pattern.expr),

@@ -155,7 +155,7 @@ impl<'a> Writer<'a> {
                 text.to_ascii_lowercase()
             })));
         }
-        ('a'..='z').try_fold(text, |text, small| {
+        ('a'..='z').try_fold(self.exact_column(text)?, |text, small| {
             let [small, large] = [small, small.to_ascii_uppercase()].map(|letter| self.string(self.keep(letter)));
             self.say(Meaning::Replace, TEXT, &if upper { [text, small, large] } else { [text, large, small] })
         })
@@ -163,7 +163,13 @@ impl<'a> Writer<'a> {
 
     /// A needle or a pattern that matches by code point, unless the source leaves that to the collation.
     pub fn exact(self, term: Term<'a>) -> Result<Term<'a>> {
-        if self.adds_collation() { self.say(Meaning::Exact, TEXT, &[term]) } else { Ok(term) }
+        if self.adds_collation() { self.say(Meaning::Exact, TEXT, &[term]) } else { self.exact_column(term) }
+    }
+
+    /// The same on a target where only a column's own collation can be in the way.
+    pub fn exact_column(self, term: Term<'a>) -> Result<Term<'a>> {
+        let applies = self.target.matching == Matching::Exact && self.is_too_loose(term);
+        if applies { self.uncollated(term) } else { Ok(term) }
     }
 
     /// Whether the target applies a collation where the source has none.
@@ -173,11 +179,16 @@ impl<'a> Writer<'a> {
 
     fn find(self, text: Term<'a>, needle: Term<'a>, empty_at: i64) -> Result<Term<'a>> {
         let (text, needle) = (self.text(text)?, self.text(needle)?);
+        self.check_comparison(&[text, needle])?;
         // The collation of the text decides, not that of the needle.
         let folds = self.source.matching == Matching::Collation
             && self.target.matching != Matching::Collation
             && !text.collated;
-        let operands = if folds { [self.caseless(text)?, self.caseless(needle)?] } else { [self.exact(text)?, needle] };
+        let operands = if folds {
+            [self.caseless(text)?, self.caseless(needle)?]
+        } else {
+            [self.exact(text)?, self.exact_column(needle)?]
+        };
         let found = self.say(Meaning::Find, INTEGER, &operands)?;
         if empty_at == 1 {
             return Ok(found);
@@ -209,6 +220,7 @@ impl<'a> Writer<'a> {
         let or_empty =
             |term| if self.source.empty_is_null { self.coalesce(&[term, self.string("")]) } else { Ok(term) };
         let (old, new) = (or_empty(old)?, or_empty(new)?);
+        let (text, old) = (self.exact_column(text)?, self.exact_column(old)?);
         // One engine sizes the result as if the needle had its type's full length.
         let text = if old.string().is_some() { text } else { self.say(Meaning::LongText, TEXT, &[text])? };
         // Some pass over a NULL replacement.

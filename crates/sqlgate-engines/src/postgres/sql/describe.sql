@@ -129,6 +129,12 @@ SELECT json_build_object(
           SELECT f.attname FROM pg_attribute f
           WHERE y.typrelid <> 0 AND f.attrelid = y.typrelid AND f.attnum > 0 AND NOT f.attisdropped ORDER BY f.attnum
         ),
+        'collation', CASE
+          WHEN e.typname = 'citext' AND y.typcategory <> 'A' THEN 'ignores_case'
+          WHEN a.attcollation NOT IN (0, 100) THEN (
+            SELECT 'other' FROM pg_collation WHERE oid = a.attcollation AND NOT collisdeterministic
+          )
+        END,
         'nullable', NOT a.attnotnull,
         'default', CASE WHEN a.attgenerated = '' THEN coalesce(d.expression, y.typdefault) END,
         'generated', a.attgenerated <> '',

@@ -1,6 +1,7 @@
 //! SQL of one dialect, run on another engine: the answer is that of the dialect's own engine, or a refusal.
 //! `SQLGATE_TEST_SEEDS` runs more than the usual seeds.
 
+mod collation;
 mod edge;
 mod stored;
 
