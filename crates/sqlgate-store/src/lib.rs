@@ -13,6 +13,7 @@ mod keyring;
 mod master_key;
 mod migrate;
 mod outbox;
+mod purge;
 mod records;
 mod rekey;
 mod reserve;

@@ -5,17 +5,18 @@ use std::sync::Arc;
 use crate::approvals::{intent_place, receipt_place, state_place};
 use crate::keyring::Keyring;
 use crate::sql::{Tx, params};
-use crate::{Result, random_hex, records};
+use crate::{Result, purge, random_hex, records};
 
 /// Names a value's seal from its row's id and one more of its columns.
 type Place = fn(&str, &str) -> String;
 
 /// Each column that may be sealed: its table, its name, that further column, and its place.
-const SEALED: [(&str, &str, &str, Place); 5] = [
+const SEALED: [(&str, &str, &str, Place); 6] = [
     ("records", "body", "kind", |id, kind| records::place(kind, id)),
     ("approvals", "state", "status", state_place),
     ("intents", "intent", "id", |id, _| intent_place(id)),
     ("receipts", "receipt", "id", |id, _| receipt_place(id)),
+    ("purges", "proof", "id", |id, _| purge::place(id)),
     ("outbox", "body", "endpoint", |id, _| id.into()),
 ];
 
@@ -27,6 +28,7 @@ impl Tx {
         for column in SEALED {
             self.seal_anew(column, &new).await?;
         }
+        self.seal_texts_anew(&new).await?;
         self.sign_audit_anew(new).await?;
         self.query("UPDATE sqlgate_store SET identity = $1", params![&random_hex(16)]).await.map(drop)
     }

@@ -93,6 +93,7 @@ impl Store {
             [only] => drop(tx.brief(sql, only.to_row()).await?),
             blocks => drop(tx.query_each(sql, blocks.iter().map(|block| block.to_row()).collect()).await?),
         }
+        tx.store_texts(&batch.blocks).await?;
         for segment in segment_of(before.next_id)..segment_of(head.next_id) {
             tx.index_segment(segment).await?;
         }

@@ -6,6 +6,7 @@ use hmac::Mac;
 
 use super::event::{Entry, Event, MAX_SQL_BYTES};
 use super::index;
+use super::text::{self, PendingText};
 use crate::keyring::{Keyring, Signer};
 use crate::sql::{Conn, Row, Value, params};
 use crate::{Error, Result};
@@ -30,21 +31,26 @@ impl Batch {
             return self.push(&event.clone().with_sql(sql));
         }
         let time = event.at.as_microsecond();
-        if self.blocks.last().is_none_or(|block| block.events == BLOCK_EVENTS || block.body.len() >= BLOCK_BYTES) {
+        if self.blocks.last().is_none_or(|block| block.events == BLOCK_EVENTS || block.bytes() >= BLOCK_BYTES) {
             // After a full block another is likely.
             let body =
                 Vec::with_capacity(self.blocks.last().map_or(512, |block| block.body.len().min(BLOCK_BYTES) + 1024));
             self.blocks.push(Block { earliest: time, latest: time, body, ..Block::default() });
         }
         let Some(block) = self.blocks.last_mut() else { return };
-        let start = block.body.len();
+        let start = block.bytes();
+        let lasting = text::split(event).map(|(lasting, json)| {
+            let request_id = event.request_id.clone().unwrap_or_default();
+            block.texts.push(PendingText { offset: block.events, request_id, json });
+            lasting
+        });
         // Every part of an event is plain data, and a vector takes any write.
-        let _ = serde_json::to_writer(&mut block.body, event);
+        let _ = serde_json::to_writer(&mut block.body, lasting.as_ref().unwrap_or(event));
         block.body.push(b'\n');
         index::write_terms(event, &mut block.terms);
         (block.earliest, block.latest) = (block.earliest.min(time), block.latest.max(time));
         block.events += 1;
-        self.bytes += block.body.len() - start;
+        self.bytes += block.bytes() - start;
     }
 
     /// The size of its events.
@@ -72,9 +78,16 @@ pub(super) struct Block {
     pub mac: Vec<u8>,
     pub terms: Vec<u8>,
     pub body: Vec<u8>,
+    /// Only until it is stored. They are no part of the row.
+    pub texts: Vec<PendingText>,
 }
 
 impl Block {
+    /// The size of its events with their texts.
+    fn bytes(&self) -> usize {
+        self.body.len() + self.texts.iter().map(|text| text.json.len()).sum::<usize>()
+    }
+
     pub fn sign(&self, keyring: &Keyring) -> Vec<u8> {
         let numbers = [self.id, self.events, self.earliest, self.latest, self.chain, self.previous_id];
         sign(keyring.audit_signer(), &numbers, &[b"block", &self.previous, &self.terms, &self.body])
@@ -94,6 +107,7 @@ impl Block {
             mac,
             terms: row.blob()?,
             body: row.blob()?,
+            texts: Vec::new(),
         })
     }
 

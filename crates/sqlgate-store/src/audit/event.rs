@@ -45,6 +45,9 @@ pub struct Event {
     /// The SHA-256 of the whole statement, if `sql` was cut.
     #[serde(default, rename = "sqlSha256", skip_serializing_if = "Option::is_none")]
     pub sql_sha256: Option<String>,
+    /// A salted hash that stands for the SQL and the values, if they are gone because the request was purged.
+    #[serde(default, rename = "textHash", skip_serializing_if = "Option::is_none")]
+    pub text_hash: Option<String>,
     /// The tables that it read or wrote, as `schema.table`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tables: Vec<String>,

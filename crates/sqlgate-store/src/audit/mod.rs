@@ -7,6 +7,7 @@
 //!   *head* holds the first and next ids, so a missing block shows wherever it was.
 //! - Each run of 4,096 ids is a *segment*. When one fills, it gets one index row for each distinct *term*, such as
 //!   "key is analyst", that lists the events with that term. Nothing but the head is ever updated.
+//! - The SQL and values of a write request's events are kept beside the blocks, as *texts*, so that they can be erased.
 
 mod append;
 mod block;
@@ -15,9 +16,11 @@ mod index;
 mod rekey;
 mod retention;
 mod search;
+mod text;
 mod verify;
 
 pub use block::Batch;
 pub use event::{Entry, Event, Kind, MAX_SQL_BYTES, Verdict};
 pub use search::{Filter, Order, Page};
+pub use text::erase_text;
 pub use verify::Verification;

@@ -58,6 +58,7 @@ impl Store {
             }
             self.make_room_to_prune();
             tx.query("DELETE FROM audit_blocks WHERE id < $1", params![first_id]).await?;
+            tx.query("DELETE FROM audit_texts WHERE event < $1", params![first_id]).await?;
             tx.query("DELETE FROM audit_segments WHERE segment < $1", params![segment_of(first_id)]).await?;
             tx.query("DELETE FROM audit_postings WHERE segment < $1", params![segment_of(first_id)]).await?;
             let broken_at = if head.broken_at < first_id { 0 } else { head.broken_at };

@@ -11,6 +11,7 @@ use utoipa::IntoParams;
 use super::block::{BLOCK_EVENTS, entry};
 use super::event::{Entry, Event, Kind, Verdict};
 use super::index::{self, Bitmap, Field, ids_of, segment_of};
+use super::text::{Texts, may_have_text};
 use crate::sql::{Conn, params};
 use crate::{Result, Store};
 
@@ -165,9 +166,15 @@ impl Search<'_> {
                 let ends = memchr::memchr_iter(b'\n', &body);
                 let lines = ends.scan(0, |start, end| Some(&body[std::mem::replace(start, end + 1)..end]));
                 let mut lines: Vec<_> = (first..).zip(lines).filter(|(id, _)| wanted(*id)).collect();
+                let texts = match (lines.first(), lines.last()) {
+                    (Some((first, _)), Some((last, _))) if may_have_text(&body) => {
+                        self.conn.texts(*first..last + 1).await?
+                    }
+                    _ => Texts::default(),
+                };
                 self.arrange(&mut lines);
                 for (id, line) in lines {
-                    if self.take(id, line)? {
+                    if self.take(id, line, &texts)? {
                         self.page.next = Some(id).filter(|&id| id != self.last_id());
                         return Ok(());
                     }
@@ -197,13 +204,15 @@ impl Search<'_> {
     }
 
     /// Keeps the event if it matches, and says whether the page is complete.
-    fn take(&mut self, id: i64, line: &[u8]) -> Result<bool> {
+    fn take(&mut self, id: i64, line: &[u8], texts: &Texts) -> Result<bool> {
         self.scanned += line.len();
-        if self.needle.as_mut().is_none_or(|needle| needle.may_be_in(line)) {
-            let entry = entry(id, line)?;
+        if self.needle.as_mut().is_none_or(|needle| needle.may_be_in(line) || may_have_text(line)) {
+            let mut entry = entry(id, line)?;
+            let text_bytes = texts.restore(&mut entry)?;
+            self.scanned += text_bytes;
             if self.filter.matches(&entry.event) && self.needle.as_ref().is_none_or(|needle| needle.is_in(&entry.event))
             {
-                self.kept += line.len();
+                self.kept += line.len() + text_bytes;
                 self.page.entries.push(entry);
             }
         }

@@ -75,7 +75,13 @@ impl Verification {
                 if id > expected {
                     self.problem(format!("{} missing", events(expected, id)));
                 }
-                if block.mac != block.sign(&conn.keyring) {
+                let is_signed = block.mac == block.sign(&conn.keyring);
+                if is_signed {
+                    for lost in conn.lost_texts(&block).await? {
+                        self.problem(format!("the SQL and values of event {lost} were altered or removed"));
+                    }
+                }
+                if !is_signed {
                     self.problem(format!("{} altered", events(id, end)));
                 } else if id < expected || end > head.next_id {
                     self.problem(format!("{} out of place", events(id, end)));

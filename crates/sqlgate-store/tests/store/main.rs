@@ -14,5 +14,6 @@ macro_rules! on_backends {
 mod audit;
 mod opening;
 mod place;
+mod purge;
 mod queues;
 mod records;
