@@ -125,6 +125,10 @@ pub struct Table {
     /// Why `referenced_by` may lack keys, completing "It cannot have rows deleted or keys changed because ...".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub referrers_unknown: Option<String>,
+    /// With `referrers_unknown`, the columns besides those of unique keys that an unseen key may point to. Changing
+    /// one counts as changing a key.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub referable_columns: Vec<String>,
     /// The CHECK constraints that are enforced. Only the catalog that a write reads has them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<Check>,
@@ -265,6 +269,9 @@ pub struct ForeignKey {
     /// The columns of `ON DELETE SET NULL (a, b)`. Empty means all of `columns`.
     pub set_on_delete: Vec<String>,
     /// It is disabled or `NOT ENFORCED`, so it refuses no write and its actions never happen.
+    ///
+    /// PostgreSQL can disable each end by itself. So this speaks of writes to the table that lists the key: the
+    /// referring one in `foreign_keys`, and the referenced one in `referenced_by`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unenforced: bool,
 }

@@ -29,6 +29,8 @@ pub(crate) trait BlockingConnection: 'static {
     fn tables(&mut self) -> Result<Vec<Table>>;
     fn column_names(&mut self) -> Result<Vec<TableColumns>>;
     fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>>;
+    fn describe_for_queries(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>>;
+    fn may_write(&mut self, table: &TableName) -> Result<bool>;
     fn routines(&mut self, wanted: &[String]) -> Result<Vec<TableName>>;
     fn findings(&mut self) -> Result<Vec<Finding>>;
     fn read(&mut self, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()>;
@@ -151,6 +153,16 @@ impl<C: BlockingConnection> Connection for Handle<C> {
     async fn routines(&mut self, wanted: &[String]) -> Result<Vec<TableName>> {
         let wanted = wanted.to_vec();
         self.call(move |c| c.routines(&wanted)).await
+    }
+
+    async fn describe_for_queries(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+        let lookups = lookups.to_vec();
+        self.call(move |c| c.describe_for_queries(&lookups)).await
+    }
+
+    async fn may_write(&mut self, table: &TableName) -> Result<bool> {
+        let table = table.clone();
+        self.call(move |c| c.may_write(&table)).await
     }
 
     async fn findings(&mut self) -> Result<Vec<Finding>> {

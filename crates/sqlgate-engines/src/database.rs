@@ -99,7 +99,8 @@ impl Database {
         catalog(&self.reads, lookups, |c, lookups| c.describe(lookups)).await
     }
 
-    /// The same, sooner, but `referenced_by` may lack keys. No write may be compiled against these.
+    /// The same, sooner, but `referenced_by` may lack keys, and checks and the other facts that only a write needs may
+    /// be missing. No write may be compiled against these.
     pub async fn describe_for_queries(&self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
         catalog(&self.reads, lookups, |c, lookups| c.describe_for_queries(lookups)).await
     }
@@ -108,6 +109,11 @@ impl Database {
     /// `wanted` that are built in are added, with no schema.
     pub async fn routines(&self, wanted: &[String]) -> Result<Vec<TableName>> {
         catalog(&self.reads, wanted, |c, wanted| c.routines(wanted)).await
+    }
+
+    /// Whether the login for writes may insert, update or delete in `table`, if only in some columns.
+    pub async fn may_write(&self, table: &TableName) -> Result<bool> {
+        catalog(&self.writes, table, |c, table| c.may_write(table)).await
     }
 
     /// What is unwise about the logins. It connects to `write_url` too, if there is one.

@@ -95,14 +95,15 @@ pub(crate) trait Connection: Send {
     /// Every table that matches a lookup, once and in full. It is also called inside a transaction.
     async fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>>;
 
-    /// The same, but `referenced_by` may lack keys, on an engine where those are slow to find.
-    async fn describe_for_queries(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
-        self.describe(lookups).await
-    }
+    /// The same, without what only a write needs and is slow to find.
+    async fn describe_for_queries(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>>;
 
     /// The functions, procedures and types in the catalog. Where that leaves out the built-in functions, those of
     /// `wanted` that are built in are added.
     async fn routines(&mut self, wanted: &[String]) -> Result<Vec<TableName>>;
+
+    /// Whether the login may insert, update or delete in `table`, if only in some columns.
+    async fn may_write(&mut self, table: &TableName) -> Result<bool>;
 
     /// What is unwise about the login or the connection.
     async fn findings(&mut self) -> Result<Vec<Finding>>;

@@ -5,6 +5,7 @@
 
 mod blocking;
 mod database;
+mod definitions;
 mod der;
 mod dictionary;
 mod driver;

@@ -80,7 +80,8 @@ pub(super) fn triggers(tables: &mut Tables, records: &[Record]) {
             on_update: record.flag(4),
             on_delete: record.flag(5),
             definition: record.text(6),
-            ..Trigger::default()
+            per_statement: record.flag(7),
+            irreversible: record.flag(8),
         });
     }
 }
@@ -89,13 +90,16 @@ pub(super) fn foreign_keys(records: &[Record]) -> ForeignKeys {
     let mut keys = ForeignKeys::new();
     for record in records {
         let (key, _) = keys.entry((record.table(0), record.text(2))).or_insert_with(|| {
-            let key = ForeignKey {
+            let mut key = ForeignKey {
                 table: record.table(0),
                 referenced_table: record.table(4),
                 on_delete: action(&record.text(7)),
                 on_update: action(&record.text(8)),
                 ..ForeignKey::default()
             };
+            if record.flag(9) {
+                super::disable(&mut key);
+            }
             (key, record.optional(7).is_some())
         });
         key.columns.push(record.text(3));

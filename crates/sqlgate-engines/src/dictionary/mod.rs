@@ -4,6 +4,7 @@ mod assemble;
 mod filter;
 mod record;
 mod routines;
+mod write_facts;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,6 +16,7 @@ use sqlgate_compiler::types::Type;
 pub(crate) use self::filter::expand;
 pub(crate) use self::record::Record;
 pub(crate) use self::routines::Routines;
+pub(crate) use self::write_facts::{add_checks, disable, lists, records_by_table, records_named};
 use crate::driver::TableColumns;
 use crate::error::Result;
 
@@ -39,10 +41,11 @@ pub(crate) enum Part {
     /// A unique key's name, whether it is primary, and one column, or NULL for anything else. In order.
     Keys,
     /// A foreign key's name, one column, the referenced schema, table and column, and the rules for delete and
-    /// update, which are NULL if the login may not see them. In order. Those that point to the tables are listed too,
-    /// unless [`Dictionary::referrers`] names where they start.
+    /// update, which are NULL if the login may not see them, and whether it is disabled. In order. Those that point to
+    /// the tables are listed too, unless [`Dictionary::referrers`] names where they start.
     ForeignKeys,
-    /// A trigger's name, whether it fires on insert, update and delete, and its definition.
+    /// A trigger's name, whether it fires on insert, update and delete, its definition, whether it fires once for a
+    /// statement, and whether it is irreversible.
     Triggers,
     /// The schema and name of something that the object reads, and whether that is a table and not a routine.
     /// The name is NULL if the login may not know.

@@ -45,9 +45,12 @@ const KEYS: &str = "SELECT '', TRIM(TRAILING FROM i.rdb$relation_name), i.rdb$in
 const NOT_PARTIAL: &str = " AND i.rdb$condition_blr IS NULL";
 const IN_KEY_ORDER: &str = " ORDER BY s.rdb$field_position";
 
+/// A restore can leave a key's index inactive. The key is then not checked, but triggers still carry out its actions.
 const FOREIGN_KEYS: &str = "SELECT '', TRIM(TRAILING FROM c.rdb$relation_name), c.rdb$constraint_name,
        TRIM(TRAILING FROM cs.rdb$field_name), '', TRIM(TRAILING FROM p.rdb$relation_name),
-       TRIM(TRAILING FROM ps.rdb$field_name), COALESCE(r.rdb$delete_rule, ''), r.rdb$update_rule
+       TRIM(TRAILING FROM ps.rdb$field_name), COALESCE(r.rdb$delete_rule, ''), r.rdb$update_rule,
+       r.rdb$delete_rule IN ('RESTRICT', 'NO ACTION') AND r.rdb$update_rule IN ('RESTRICT', 'NO ACTION')
+         AND EXISTS (SELECT 1 FROM rdb$indices i WHERE i.rdb$index_name = c.rdb$index_name AND i.rdb$index_inactive > 0)
      FROM rdb$ref_constraints r
        JOIN rdb$relation_constraints c ON c.rdb$constraint_name = r.rdb$constraint_name
        JOIN rdb$relation_constraints p ON p.rdb$constraint_name = r.rdb$const_name_uq

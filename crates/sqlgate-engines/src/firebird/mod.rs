@@ -4,12 +4,14 @@ mod blr;
 mod catalog;
 mod charset;
 mod connect;
+mod definitions;
 mod parameters;
 mod read;
 mod unlabelled;
 mod values;
 mod wire;
 mod write;
+mod write_facts;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -60,7 +62,15 @@ impl Connection for Session {
     }
 
     async fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+        write_facts::describe(self, lookups).await
+    }
+
+    async fn describe_for_queries(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
         dictionary::describe(self, lookups).await
+    }
+
+    async fn may_write(&mut self, table: &TableName) -> Result<bool> {
+        write_facts::may_write(self, table).await
     }
 
     async fn routines(&mut self, wanted: &[String]) -> Result<Vec<TableName>> {

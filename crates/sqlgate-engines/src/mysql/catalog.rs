@@ -90,8 +90,6 @@ const VIEWS: &str = concat!(
     "}"
 );
 
-const REMEDY: &str = "(GRANT REFERENCES ON *.* shows every foreign key, and no rows)";
-
 /// Stands for the triggers of a table on which the login lacks the TRIGGER privilege.
 const UNLISTED_TRIGGERS: &str = "any that exist (the login may not list them)";
 
@@ -191,23 +189,21 @@ impl Dictionary for Session {
     }
 }
 
+/// The tables, and the privileges with which they were seen.
 pub(super) async fn describe(
     session: &mut Session,
     lookups: &[TableLookup],
     referrers: Referrers,
-) -> Result<Vec<Table>> {
+) -> Result<(Vec<Table>, Grants)> {
     let mut tables = dictionary::describe_with(session, lookups, referrers).await?;
     let grants = Grants::load(session).await?;
     for table in tables.iter_mut().filter(|table| table.kind != TableKind::View) {
         mark_row_id(table);
         // The catalog silently leaves out what the login has no privilege on.
         if !grants.sees_all_of(&table.id.schema) {
-            table.unwritable.get_or_insert_with(|| {
-                format!("the login cannot see every table of its database, so cascades cannot be previewed {REMEDY}")
-            });
+            let reason = "the login cannot see every table of its database, so cascades cannot be previewed";
+            table.unwritable.get_or_insert_with(|| format!("{reason}. {}", grants.remedy()));
         }
-        table.referrers_unknown = (!grants.sees_every_table() && !session.stands_alone(&table.id.schema))
-            .then(|| format!("the login cannot see whether foreign keys cascade into other databases {REMEDY}"));
         if table.triggers.is_empty() && !grants.allows("TRIGGER", &table.id) {
             let name = UNLISTED_TRIGGERS.into();
             table.triggers.push(Trigger {
@@ -215,11 +211,12 @@ pub(super) async fn describe(
                 on_insert: true,
                 on_update: true,
                 on_delete: true,
+                irreversible: true,
                 ..Trigger::default()
             });
         }
     }
-    Ok(tables)
+    Ok((tables, grants))
 }
 
 /// `_rowid` names a primary key of one integer column.

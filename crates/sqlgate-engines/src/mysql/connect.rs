@@ -92,6 +92,7 @@ impl Connector for MySql {
             instance: instance(&facts),
             timeout: None,
             transaction: Default::default(),
+            outdated: false,
         }))
     }
 }

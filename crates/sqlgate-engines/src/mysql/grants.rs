@@ -2,7 +2,8 @@
 
 use sqlgate_compiler::schema::TableName;
 
-use super::Session;
+use super::{Session, referrers};
+use crate::definitions::{Syntax, tokens};
 use crate::dictionary;
 use crate::driver::Finding;
 use crate::error::Result;
@@ -13,7 +14,11 @@ const POWERS: [&str; 7] = [ALL, "SUPER", "FILE", "CREATE USER", "SHUTDOWN", "DRO
 /// Any of these on a whole database puts all of its tables in the catalog.
 const REVEALING: [&str; 5] = ["SELECT", "INSERT", "UPDATE", "DELETE", "REFERENCES"];
 
-pub(super) struct Grants(Vec<Grant>);
+pub(super) struct Grants {
+    grants: Vec<Grant>,
+    /// The login's account as a `GRANT` names it.
+    account: String,
+}
 
 struct Grant {
     /// A partial revoke, which takes one database out of a global grant.
@@ -32,7 +37,14 @@ impl Grant {
 
 impl Grants {
     pub async fn load(session: &mut Session) -> Result<Self> {
-        Ok(Self(dictionary::strings(session, "SHOW GRANTS").await?.iter().filter_map(|line| parse(line)).collect()))
+        let lines = dictionary::strings(session, "SHOW GRANTS").await?;
+        let account = lines.iter().find_map(|line| account(line)).unwrap_or("CURRENT_USER").to_owned();
+        Ok(Self { grants: lines.iter().filter_map(|line| parse(line)).collect(), account })
+    }
+
+    /// How to let the login see every cascade.
+    pub fn remedy(&self) -> String {
+        format!("This shows it every foreign key, and no rows: GRANT REFERENCES ON *.* TO {}", self.account)
     }
 
     pub fn allows(&self, privilege: &str, table: &TableName) -> bool {
@@ -45,7 +57,7 @@ impl Grants {
 
     pub fn sees_every_table(&self) -> bool {
         let everywhere = |privilege: &&str| {
-            let mut naming = self.0.iter().filter(|grant| grant.names(privilege));
+            let mut naming = self.grants.iter().filter(|grant| grant.names(privilege));
             naming.clone().any(|grant| grant.schema.is_none()) && naming.all(|grant| !grant.revoked)
         };
         REVEALING.iter().any(everywhere)
@@ -60,17 +72,17 @@ impl Grants {
             };
             in_scope && grant.names(privilege)
         };
-        let revoked = self.0.iter().filter(covers).any(|grant| grant.revoked);
-        self.0.iter().filter(covers).any(|grant| !grant.revoked && (!revoked || grant.schema.is_some()))
+        let revoked = self.grants.iter().filter(covers).any(|grant| grant.revoked);
+        self.grants.iter().filter(covers).any(|grant| !grant.revoked && (!revoked || grant.schema.is_some()))
     }
 }
 
 pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
     let grants = Grants::load(session).await?;
-    let database = &session.server.default_schema;
+    let database = &session.server.default_schema.clone();
     let mut findings = Vec::new();
     let is_global = |power: &str| {
-        grants.0.iter().any(|grant| grant.schema.is_none() && grant.privileges.iter().any(|held| held == power))
+        grants.grants.iter().any(|grant| grant.schema.is_none() && grant.privileges.iter().any(|held| held == power))
     };
     let narrow = format!("Use a login with SELECT and SHOW VIEW on `{database}`.*, and another as write_url.");
     if POWERS.iter().any(|power| is_global(power)) {
@@ -84,12 +96,18 @@ pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
             format!("GRANT SHOW VIEW ON `{database}`.* to it."),
         ));
     }
-    let writes = grants.0.iter().any(|grant| grant.names("DELETE") || grant.names("UPDATE"));
-    if writes && !grants.sees_every_table() && !session.stands_alone(database) {
+    let writes = grants.grants.iter().any(|grant| grant.names("DELETE") || grant.names("UPDATE"));
+    if writes
+        && !grants.sees_every_table()
+        && !session.stands_alone(database)
+        && !referrers::are_listed(session).await?
+    {
         findings.push(Finding::note(
             "The login cannot see foreign keys from other databases, so deletes and changes of keys are refused",
-            "GRANT REFERENCES ON *.* to it, which shows no rows. If you know that there are none, add \
-             outside_foreign_keys=none to the URL instead.",
+            format!(
+                "{}. If you know that there are none, add outside_foreign_keys=none to the URL instead.",
+                grants.remedy()
+            ),
         ));
     }
     findings.extend(session.endpoint.transport_finding(session.wire.is_encrypted()));
@@ -104,6 +122,15 @@ fn parse(line: &str) -> Option<Grant> {
     let (table, _) = name(rest.strip_prefix('.')?)?;
     let privileges = privileges.split(", ").map(str::to_owned).collect();
     Some(Grant { revoked: verb == "REVOKE", privileges, schema, table })
+}
+
+/// The `user@host` of a global grant, without what MariaDB puts after it, such as the hash of the password.
+fn account(line: &str) -> Option<&str> {
+    let (_, grantee) = line.split_once(" ON *.* TO ")?;
+    match tokens(grantee, Syntax::MySql { ansi_quotes: false, backslash_escapes: false }).as_slice() {
+        [_, at, host, ..] if at.is_any(&["@"]) => Some(&grantee[..host.span.end]),
+        _ => None,
+    }
 }
 
 /// A quoted name, or `None` for `*`, and the text after it.
@@ -144,7 +171,7 @@ mod tests {
             "GRANT UPDATE, TRIGGER ON `hr`.`a``b` TO `a`@`%`",
             "GRANT `role`@`%` TO `a`@`%`",
         ];
-        let grants = Grants(lines.into_iter().filter_map(parse).collect());
+        let grants = Grants { grants: lines.into_iter().filter_map(parse).collect(), account: String::new() };
         assert!(grants.sees_all_of("shop") && !grants.sees_all_of("hr") && !grants.sees_every_table());
         assert!(grants.allows("TRIGGER", &TableName::new("app_1", "t")));
         assert!(!grants.allows("TRIGGER", &TableName::new("apps", "t")));

@@ -2,13 +2,16 @@
 
 mod catalog;
 mod connect;
+mod definitions;
 mod grants;
 mod limits;
 mod read;
+mod referrers;
 mod values;
 mod views;
 mod wire;
 mod write;
+mod write_facts;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -38,6 +41,8 @@ struct Session {
     /// The limit on statements that the session has now.
     timeout: Option<Duration>,
     transaction: write::TransactionState,
+    /// The login has been given a global privilege, which only a new session gets.
+    outdated: bool,
 }
 
 impl Session {
@@ -71,11 +76,15 @@ impl Connection for Session {
     }
 
     async fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
-        catalog::describe(self, lookups, Referrers::Wanted).await
+        write_facts::describe(self, lookups).await
     }
 
     async fn describe_for_queries(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
-        catalog::describe(self, lookups, Referrers::Unwanted).await
+        Ok(catalog::describe(self, lookups, Referrers::Unwanted).await?.0)
+    }
+
+    async fn may_write(&mut self, table: &TableName) -> Result<bool> {
+        write_facts::may_write(self, table).await
     }
 
     async fn routines(&mut self, wanted: &[String]) -> Result<Vec<TableName>> {
@@ -123,7 +132,7 @@ impl Connection for Session {
     }
 
     fn is_reusable(&self) -> bool {
-        self.wire.is_idle()
+        self.wire.is_idle() && !self.outdated
     }
 
     async fn abort(self: Box<Self>) {

@@ -131,6 +131,6 @@ pub(super) async fn commit(session: &mut Session) -> Result<()> {
     })
 }
 
-fn quoted(name: &str) -> String {
+pub(super) fn quoted(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }

@@ -83,17 +83,19 @@ const KEYS: &str = "SELECT k.owner, k.table_name, k.constraint_name, DECODE(k.co
 
 /// Oracle has no actions on update.
 const FOREIGN_KEYS: &str = "SELECT c.owner, c.table_name, c.constraint_name, cc.column_name,
-       p.owner, p.table_name, pc.column_name, c.delete_rule, 'NO ACTION'
+       p.owner, p.table_name, pc.column_name, c.delete_rule, 'NO ACTION', DECODE(c.status, 'DISABLED', 1)
      FROM sys.all_constraints c
        JOIN sys.all_constraints p ON p.owner = c.r_owner AND p.constraint_name = c.r_constraint_name
        JOIN sys.all_cons_columns cc ON cc.owner = c.owner AND cc.constraint_name = c.constraint_name
        JOIN sys.all_cons_columns pc
          ON pc.owner = p.owner AND pc.constraint_name = p.constraint_name AND pc.position = cc.position
-     WHERE c.constraint_type = 'R' AND c.status = 'ENABLED' AND ({c.table_name} OR {p.table_name})
+     WHERE c.constraint_type = 'R' AND ({c.table_name} OR {p.table_name})
      ORDER BY cc.position";
 
+/// A compound trigger may have a section for the statement. What a body does is not read, so it counts as irreversible.
 const TRIGGERS: &str = "SELECT table_owner, table_name, trigger_name, INSTR(triggering_event, 'INSERT'),
-       INSTR(triggering_event, 'UPDATE'), INSTR(triggering_event, 'DELETE'), trigger_body
+       INSTR(triggering_event, 'UPDATE'), INSTR(triggering_event, 'DELETE'), trigger_body,
+       CASE WHEN trigger_type NOT LIKE '%EACH ROW' THEN 1 END, 1
      FROM sys.all_triggers WHERE status = 'ENABLED' AND {table_name} ORDER BY owner, trigger_name";
 
 /// A reference through a database link has no local table to name.
@@ -256,6 +258,7 @@ mod tests {
     use sqlgate_compiler::dialect::ORACLE;
 
     use super::*;
+    use crate::oracle::write_facts;
 
     /// Each part as it is sent for one table, and as it is sent for all.
     fn statements(sees_everything: bool) -> Vec<String> {
@@ -272,8 +275,10 @@ mod tests {
     fn statements_parse_and_match_their_snapshot() {
         let all = [statements(false), statements(true), [SERVER, SCHEMAS, LOGIN, REFERABLE].map(str::to_owned).into()]
             .concat();
+        let of_writes = [write_facts::CHECKS, write_facts::WRITABLE]
+            .map(|statement| dictionary::expand(statement, Some(&["T"]), Session::placeholder).0);
         let mut lines = Vec::new();
-        for sql in all {
+        for sql in all.into_iter().chain(of_writes) {
             let inline = (1..=3).fold(sql.clone(), |sql, number| sql.replace(&format!("(:{number})"), "('T')"));
             let read = sqlgate_compiler::referenced_tables(&inline, &ORACLE).unwrap_or_else(|e| panic!("{sql}: {e:?}"));
             assert!(

@@ -7,6 +7,7 @@ mod parameters;
 mod read;
 mod values;
 mod write;
+mod write_facts;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -65,7 +66,15 @@ impl BlockingConnection for Session {
     }
 
     fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+        at_once(write_facts::describe(self, lookups))
+    }
+
+    fn describe_for_queries(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
         at_once(catalog::describe(self, lookups))
+    }
+
+    fn may_write(&mut self, table: &TableName) -> Result<bool> {
+        at_once(dictionary::lists(self, write_facts::WRITABLE, table))
     }
 
     fn routines(&mut self, wanted: &[String]) -> Result<Vec<TableName>> {

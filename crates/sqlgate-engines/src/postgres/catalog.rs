@@ -48,21 +48,32 @@ pub(super) async fn column_names(session: &mut Session) -> Result<Vec<TableColum
     Ok(tables.into_iter().map(of).collect())
 }
 
+/// The object ids of a table, and of its keys in the order in which it lists them.
+#[derive(Deserialize)]
+pub(super) struct Oids {
+    pub table: u32,
+    pub foreign_keys: Vec<u32>,
+    pub referenced_by: Vec<u32>,
+}
+
 #[derive(Deserialize)]
 struct Described {
     table: Table,
+    oids: Oids,
     /// Each column with its base type, that type's modifier, and whether it is an array.
     columns: Vec<(Column, u32, i32, bool)>,
 }
 
-pub(super) async fn describe(session: &mut Session, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+pub(super) async fn describe(session: &mut Session, lookups: &[TableLookup]) -> Result<Vec<(Table, Oids)>> {
     let wanted =
         lookups.iter().map(|l| json!({ "schemas": l.schema.as_deref().map(spellings), "names": spellings(&l.name) }));
     let wanted: Vec<_> = wanted.collect();
     let found = session.catalog(over_relations!("sql/describe.sql"), Some(json!(wanted).to_string())).await?;
     let column = |(column, oid, modifier, is_array)| Column { ty: type_of(oid, modifier, is_array), ..column };
-    let table = |Described { table, columns }| Table { columns: columns.into_iter().map(column).collect(), ..table };
-    Ok(found.into_iter().map(table).map(flag_unknown_sources).collect())
+    let table = |Described { table, oids, columns }| {
+        (flag_unknown_sources(Table { columns: columns.into_iter().map(column).collect(), ..table }), oids)
+    };
+    Ok(found.into_iter().map(table).collect())
 }
 
 /// A name as it is, in lower case and in upper case, letter for letter. The server would fold by its locale.

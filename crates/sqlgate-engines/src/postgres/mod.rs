@@ -3,6 +3,7 @@
 
 mod catalog;
 mod connect;
+mod definitions;
 mod errors;
 mod exchange;
 mod limits;
@@ -12,6 +13,7 @@ mod transport;
 mod values;
 mod wire;
 mod write;
+mod write_facts;
 
 use std::time::Duration;
 
@@ -49,7 +51,15 @@ impl Connection for Session {
     }
 
     async fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
-        catalog::describe(self, lookups).await
+        write_facts::describe(self, lookups).await
+    }
+
+    async fn describe_for_queries(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+        Ok(catalog::describe(self, lookups).await?.into_iter().map(|(table, _)| table).collect())
+    }
+
+    async fn may_write(&mut self, table: &TableName) -> Result<bool> {
+        write_facts::may_write(self, table).await
     }
 
     async fn routines(&mut self, _wanted: &[String]) -> Result<Vec<TableName>> {

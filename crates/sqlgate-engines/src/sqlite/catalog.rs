@@ -13,6 +13,7 @@ use sqlgate_compiler::schema::{
 use super::connect::Session;
 use super::values::Lossy;
 use super::{definitions, errors, values};
+use crate::definitions::{Syntax, checks, resolves_conflicts};
 use crate::driver::{Finding, TableColumns};
 use crate::error::{Error, Result};
 
@@ -29,6 +30,8 @@ pub(super) struct Index {
 struct Indexed {
     table: Table,
     has_row_id: bool,
+    /// The `CREATE TABLE` statement of an ordinary table.
+    definition: String,
 }
 
 pub(super) fn server(session: &mut Session) -> Result<Server> {
@@ -78,6 +81,18 @@ pub(super) fn describe(session: &mut Session, lookups: &[TableLookup]) -> Result
             |key: &String| if key.is_ascii() { names.contains(key) } else { names.contains(&key.to_lowercase()) };
         index.tables.iter().filter(|(key, _)| wanted(key)).map(|(_, indexed)| complete(db, indexed)).collect()
     })
+}
+
+/// The same with each table's checks and conflict clauses. No trigger is irreversible: it can only write this file.
+pub(super) fn describe_for_writes(session: &mut Session, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+    let mut tables = describe(session, lookups)?;
+    for table in tables.iter_mut().filter(|table| table.unwritable.is_none()) {
+        let indexed = session.index.as_ref().and_then(|index| index.tables.get(&table.id.name.to_ascii_lowercase()));
+        let definition = indexed.map_or("", |indexed| &indexed.definition);
+        table.checks = checks(definition, Syntax::Sqlite);
+        table.resolves_conflicts = resolves_conflicts(definition);
+    }
+    Ok(tables)
 }
 
 pub(super) fn findings(session: &mut Session) -> Result<Vec<Finding>> {
@@ -134,20 +149,25 @@ fn read_index(db: &Connection, version: i64) -> Result<Index> {
             unwritable: unwritable.map(str::to_owned),
             ..Table::default()
         };
-        tables.insert(key, Indexed { table, has_row_id: kind != "view" && !without_row_id });
+        tables.insert(key, Indexed { table, has_row_id: kind != "view" && !without_row_id, definition: String::new() });
     }
     if let Some(Indexed { table, .. }) = tables.get("sqlite_schema") {
         let table = Table { id: TableName::new(SCHEMA, "sqlite_master"), ..table.clone() };
-        tables.insert(table.id.name.clone(), Indexed { table, has_row_id: true });
+        tables.insert(table.id.name.clone(), Indexed { table, has_row_id: true, definition: String::new() });
     }
     let (mut sources, mut keys) = (BTreeMap::new(), Vec::new());
     let sql = "SELECT type, name, lower(tbl_name), sql FROM sqlite_schema WHERE type <> 'index' AND sql NOT NULL ORDER BY name";
     for (kind, Lossy(name), Lossy(key), Lossy(sql)) in all::<(String, _, _, _)>(db, sql, [])? {
-        let Some(Indexed { table, .. }) = tables.get_mut(&key) else { continue };
+        let Some(Indexed { table, definition, .. }) = tables.get_mut(&key) else { continue };
         match kind.as_str() {
             "view" => drop(sources.insert(key, definitions::view_sources(&sql))),
             "table" if table.unwritable.is_some() => drop(sources.insert(key, definitions::module_sources(&sql))),
-            "table" if sql.to_ascii_lowercase().contains("references") => keys.extend(foreign_keys(db, &table.id)?),
+            "table" => {
+                if sql.to_ascii_lowercase().contains("references") {
+                    keys.extend(foreign_keys(db, &table.id)?);
+                }
+                *definition = sql;
+            }
             "trigger" => {
                 let event = definitions::trigger_event(&sql);
                 let [on_insert, on_update, on_delete] = ["insert", "update", "delete"].map(|name| event == name);

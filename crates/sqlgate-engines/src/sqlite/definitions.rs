@@ -1,52 +1,10 @@
 //! What SQLite keeps only as the text of a CREATE statement: a view's sources and a trigger's event.
 
-/// A word, a quoted name or string without its quotes, or one other character. In lower case.
-struct Token {
-    text: String,
-    quoted: bool,
-}
+use crate::definitions::{self, Syntax, Token};
 
-impl Token {
-    fn is_any(&self, words: &[&str]) -> bool {
-        !self.quoted && words.contains(&self.text.as_str())
-    }
-}
-
-fn tokens(mut sql: &str) -> Vec<Token> {
-    let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '$' || !c.is_ascii();
-    let mut tokens = Vec::new();
-    while let Some(first) = sql.chars().next() {
-        let (text, quoted, rest) = match first {
-            '-' if sql.starts_with("--") => (None, false, until(sql, "\n").1),
-            '/' if sql.starts_with("/*") => (None, false, until(&sql[2..], "*/").1),
-            _ if first.is_ascii_whitespace() || first == '\u{feff}' => (None, false, &sql[first.len_utf8()..]),
-            '[' => {
-                let (name, rest) = until(&sql[1..], "]");
-                (Some(name.to_owned()), true, rest)
-            }
-            '\'' | '"' | '`' => {
-                let quote = &sql[..1];
-                let (start, mut rest) = until(&sql[1..], quote);
-                let mut name = start.to_owned();
-                while let Some((more, after)) = rest.strip_prefix(quote).map(|doubled| until(doubled, quote)) {
-                    name.extend([quote, more]);
-                    rest = after;
-                }
-                (Some(name), true, rest)
-            }
-            _ => {
-                let (word, rest) = sql.split_at(sql.find(|c| !in_word(c)).unwrap_or(sql.len()).max(1));
-                (Some(word.to_owned()), false, rest)
-            }
-        };
-        tokens.extend(text.map(|text| Token { text: text.to_ascii_lowercase(), quoted }));
-        sql = rest;
-    }
-    tokens
-}
-
-fn until<'a>(text: &'a str, end: &str) -> (&'a str, &'a str) {
-    text.split_once(end).unwrap_or((text, ""))
+/// In lower case. A string can stand for a name.
+fn tokens(sql: &str) -> Vec<Token> {
+    definitions::tokens(&sql.to_ascii_lowercase(), Syntax::Sqlite)
 }
 
 /// Every name that stands where a view's text can name a table, in lower case. Some may be no table's.

@@ -48,7 +48,16 @@ impl BlockingConnection for Session {
     }
 
     fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
+        catalog::describe_for_writes(self, lookups)
+    }
+
+    fn describe_for_queries(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
         catalog::describe(self, lookups)
+    }
+
+    /// A file that this process may not write is opened for reading, with no error.
+    fn may_write(&mut self, _: &TableName) -> Result<bool> {
+        Ok(!self.db.is_readonly(catalog::SCHEMA)?)
     }
 
     fn routines(&mut self, _wanted: &[String]) -> Result<Vec<TableName>> {

@@ -91,14 +91,15 @@ const KEYS: &str =
 const FOREIGN_KEYS: &str = "SELECT SCHEMA_NAME(c.schema_id), c.name, f.name,
        COL_NAME(k.parent_object_id, k.parent_column_id), SCHEMA_NAME(p.schema_id), p.name,
        COL_NAME(k.referenced_object_id, k.referenced_column_id),
-       f.delete_referential_action_desc, f.update_referential_action_desc
+       f.delete_referential_action_desc, f.update_referential_action_desc, f.is_disabled
      FROM sys.foreign_keys f JOIN sys.foreign_key_columns k ON k.constraint_object_id = f.object_id
        JOIN sys.objects c ON c.object_id = f.parent_object_id JOIN sys.objects p ON p.object_id = f.referenced_object_id
-     WHERE f.is_disabled = 0 AND ({c.name} OR {p.name}) ORDER BY k.constraint_column_id";
+     WHERE {c.name} OR {p.name} ORDER BY k.constraint_column_id";
 
+/// Every trigger fires once for a statement. Its body is not read, so it counts as irreversible.
 const TRIGGERS: &str = "SELECT SCHEMA_NAME(o.schema_id), o.name, g.name,
        OBJECTPROPERTY(g.object_id, 'ExecIsInsertTrigger'), OBJECTPROPERTY(g.object_id, 'ExecIsUpdateTrigger'),
-       OBJECTPROPERTY(g.object_id, 'ExecIsDeleteTrigger'), CONVERT(nvarchar(30), g.modify_date, 126)
+       OBJECTPROPERTY(g.object_id, 'ExecIsDeleteTrigger'), CONVERT(nvarchar(30), g.modify_date, 126), 1, 1
      FROM sys.objects o JOIN sys.triggers g ON g.parent_id = o.object_id AND g.parent_class = 1
      WHERE g.is_disabled = 0 AND {o.name} ORDER BY g.name";
 

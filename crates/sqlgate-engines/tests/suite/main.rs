@@ -17,3 +17,4 @@ mod support;
 mod tls;
 mod transactions;
 mod values;
+mod write_facts;

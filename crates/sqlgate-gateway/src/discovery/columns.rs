@@ -1,11 +1,12 @@
 //! `get_columns`.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use sqlgate_compiler::Visibility;
 use sqlgate_compiler::schema::{Column, ForeignKey, Table, TableLookup};
 use sqlgate_compiler::write::shown_default;
+use sqlgate_engines::Database;
 
 use super::page::{self, excerpt};
 use super::suggest::with_suggestion;
@@ -17,6 +18,7 @@ use crate::{Caller, ToolError};
 
 const COMMENT_CHARS: usize = 500;
 const DEFAULT_CHARS: usize = 100;
+const WRITE_LOGIN_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) async fn columns(caller: &Caller, arguments: Arguments<'_>, facts: &mut Facts) -> Result<String, ToolError> {
     let key = &*caller.key;
@@ -47,7 +49,8 @@ pub(crate) async fn columns(caller: &Caller, arguments: Arguments<'_>, facts: &m
         result["primaryKey"] = json!(Some(&holder.primary_key).filter(sees_all));
         result["uniqueKeys"] = json!(holder.unique_keys.iter().filter(sees_all).collect::<Vec<_>>());
         result["foreignKeys"] = foreign_keys.filter_map(|key| foreign_key(targets, key, table)).collect();
-        result["writable"] = (key.grant.may_write(holder, view.snapshot) && holder.unwritable.is_none()).into();
+        let allowed = key.grant.may_write(holder, view.snapshot) && holder.unwritable.is_none();
+        result["writable"] = (allowed && login_may_write(key.source.database(), holder).await).into();
         result = meaning::describe(result, meaning::of_table(&notes));
         let room = key.policy.max_result_bytes.saturating_sub(result.to_string().len()) / 2;
         meaning::add_links(&mut result, caller, (table, &notes), &related, room).await;
@@ -59,6 +62,11 @@ pub(crate) async fn columns(caller: &Caller, arguments: Arguments<'_>, facts: &m
         meaning::describe(shown, meanings.get(seen.name.as_str()).copied())
     });
     page::fill(result, "columns", shown, offset, key.policy.max_result_bytes)
+}
+
+/// A login for writes that does not answer cannot write now, and must not keep the columns from being listed.
+async fn login_may_write(database: &Database, table: &Table) -> bool {
+    matches!(tokio::time::timeout(WRITE_LOGIN_TIMEOUT, database.may_write(&table.id)).await, Ok(Ok(true)))
 }
 
 /// What the arguments may mean: the name as it stands, or else as it would be written in SQL.

@@ -118,7 +118,13 @@ async fn a_child_in_another_database_is_never_missed(engine: Engine) {
     shop.commit("UPDATE rate SET factor = 3 WHERE name = 'vat'; INSERT INTO rate VALUES ('fee', 0), ('toll', 0)").await;
 
     shop.restart(settings(&format!("{url}&outside_foreign_keys=none"), writer())).await;
-    shop.commit("DELETE FROM rate WHERE name = 'toll'").await;
+    let toll = "DELETE FROM rate WHERE name = 'toll'";
+    // MySQL lists its keys to any login, and the URL's word does not count against that list.
+    if engine == Engine::MySql {
+        assert_eq!(shop.refusal(toll).await, "capability.unwritable");
+    } else {
+        shop.commit(toll).await;
+    }
 
     let grants = format!("GRANT REFERENCES ON *.* TO {name}; GRANT SELECT, DELETE ON {}.far TO {name}", other.name());
     shop.db.execute(&grants).await;

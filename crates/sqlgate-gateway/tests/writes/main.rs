@@ -8,6 +8,7 @@ mod decisions;
 mod failures;
 mod forms;
 mod people;
+mod privileges;
 mod questions;
 mod races;
 mod random;

@@ -68,12 +68,13 @@ SELECT json_build_object(
     'triggers', ARRAY(
       SELECT json_build_object(
         'name', g.tgname, 'onInsert', bool_or(g.tgtype & 4 > 0), 'onDelete', bool_or(g.tgtype & 8 > 0),
-        'onUpdate', bool_or(g.tgtype & 16 > 0),
+        'onUpdate', bool_or(g.tgtype & 16 > 0), 'perStatement', bool_or(g.tgtype & 1 = 0),
         'definition', encode(sha256(textsend(string_agg(DISTINCT
           concat_ws(' ', g.tgtype, g.tgattr, encode(g.tgargs, 'hex'), g.tgqual, p.proname, p.prosrc), ' '))), 'hex')
       )
       FROM pg_trigger g JOIN pg_proc p ON p.oid = g.tgfoid
-      WHERE g.tgrelid = ANY (parts.oids || t.oid) AND g.tgenabled <> 'D'
+      WHERE g.tgrelid = ANY (parts.oids || t.oid)
+        AND g.tgenabled::text IN ('A', CASE current_setting('session_replication_role') WHEN 'replica' THEN 'R' ELSE 'O' END)
         AND NOT EXISTS (SELECT FROM pg_constraint k WHERE k.oid = g.tgconstraint AND k.contype <> 't')
       GROUP BY g.tgname
       ORDER BY g.tgname
@@ -95,6 +96,17 @@ SELECT json_build_object(
         OFFSET 0
       ) THEN 'a foreign key''s action can reach rows that row-level security hides from the preview'
     END
+  ),
+  'oids', json_build_object(
+    'table', t.oid::bigint,
+    'foreign_keys', ARRAY(
+      SELECT k.oid::bigint FROM foreign_key k WHERE k.conrelid = t.oid AND k.copy_of IS DISTINCT FROM 'target' ORDER BY k.conname
+    ),
+    'referenced_by', ARRAY(
+      SELECT k.oid::bigint FROM foreign_key k
+      WHERE k.oid = ANY (links.oids) AND k.confrelid = t.oid AND k.copy_of IS DISTINCT FROM 'source'
+      ORDER BY k.conname, k.conrelid
+    )
   ),
   'columns', ARRAY(
     SELECT json_build_array(

@@ -26,16 +26,23 @@ const COLUMNS: &[&str] = &[
     "dbo|Orders|total|1|-|0|0|0|0|-|money|8|19|4",
 ];
 
+const FOREIGN_KEYS: &[&str] = &[
+    "dbo|Line|fk|order_id|dbo|Orders|id|SET_NULL|NO_ACTION|0",
+    "dbo|Line|off|order_id|dbo|Orders|id|CASCADE|NO_ACTION|1",
+];
+
 /// A server whose login may or may not see what views depend on.
 fn shop(sees_dependencies: bool) -> Mock {
     Mock::start(move |sql| {
         let server = format!("12.0.2000.8|5|shop|sales|0|{}", u8::from(sees_dependencies));
-        let answers: [(&str, &[&str]); 8] = [
+        let answers: [(&str, &[&str]); 10] = [
+            ("sys.check_constraints", &["dbo|Orders|positive|([total]>(0))"]),
+            ("N'SELECT', QUOTENAME(c.name)", &["dbo|Orders|note"]),
             ("ProductVersion", &[&server]),
             ("sys.all_objects", TABLES),
             ("c.is_nullable", COLUMNS),
             ("sys.indexes", &["dbo|Orders|pk|1|id"]),
-            ("sys.foreign_key_columns", &["dbo|Line|fk|order_id|dbo|Orders|id|SET_NULL|NO_ACTION"]),
+            ("sys.foreign_key_columns", FOREIGN_KEYS),
             ("d.referenced_id", &["sales|Totals|dbo|sums|0", "dbo|sums|dbo|Orders|1"]),
             ("sys.views", &["sales|Totals|-|-|0"]),
             ("SUSER_SNAME", &["app|0|0|3"]),
@@ -58,6 +65,9 @@ async fn a_synonym_brings_its_local_table_and_a_remote_one_is_missing() {
     assert_eq!(types, ["int", "nvarchar(max)", "nchar(4)", "money"]);
     assert!(orders.columns[0].identity && orders.primary_key == ["id"]);
     assert_eq!(orders.referenced_by[0].on_delete, ReferentialAction::SetNull);
+    assert!(orders.referenced_by[1].unenforced && orders.referenced_by[1].on_delete == ReferentialAction::None);
+    assert_eq!(orders.checks[0].condition, "([total]>(0))");
+    assert_eq!(orders.columns.iter().map(|it| it.unreadable).collect::<Vec<_>>(), [false, true, false, false]);
     assert!(mock.statements().iter().all(|sql| !sql.contains("LATEST")), "names travel as parameters");
 }
 
@@ -89,6 +99,7 @@ async fn every_statement_is_what_it_was_meant_to_be() {
         database.tables().await.unwrap();
         database.column_names().await.unwrap();
         database.describe(&["latest", "totals"].map(lookup)).await.unwrap();
+        database.may_write(&TableName::new("dbo", "Orders")).await.unwrap();
         database.findings().await.unwrap();
         database.query(&command, Caps::NONE, PATIENCE).await.unwrap();
         database.preview(PATIENCE).await.unwrap().finish().await;
