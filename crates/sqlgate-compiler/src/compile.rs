@@ -1,19 +1,19 @@
 //! The pipeline: parse, bind, authorize, prove for the target, render.
 
 use std::hash::Hash;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use bumpalo::Bump;
 use sha2::Digest;
 
-use crate::authorize::{Grant, restrict};
+use crate::authorize::{Grant, Ordered, restrict};
 use crate::bind::{Binder, Usage, result_labels};
 use crate::budget::{Budgets, Meter};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::dialect::Dialect;
 use crate::parse::parse;
 use crate::render::{Command, Renderer, cap_rows, is_lookup};
-use crate::schema::{DigestHasher, Server, Snapshot, TableLookup, TableName};
+use crate::schema::{DigestHasher, Server, Snapshot, Table, TableLookup, TableName};
 use crate::translate::{advise, translate};
 use crate::tree::bound;
 use crate::tree::build::Build;
@@ -87,6 +87,11 @@ pub struct Plan {
     pub command: Command,
     /// The tables that it reads, each once.
     pub tables: Vec<TableName>,
+    /// The views that it may read only because of what they were known to read. Its result must not be shown if one
+    /// of them has since been redefined.
+    pub guarded_views: Vec<Arc<Table>>,
+    /// An engine's error could quote a row that a filter hides, so its text must not be shown to the key.
+    pub withholds_errors: bool,
     digests: Vec<[u8; 32]>,
 }
 
@@ -118,7 +123,8 @@ fn compile_query<'a>(sql: &'a str, options: &'a Options<'a>, meter: &'a Meter<'a
     meter.end_phase()?;
     let labels = result_labels(query.columns, query.open);
     let row_cap = options.row_cap.filter(|_| !is_lookup(query));
-    query = finish(&mut binder, query, &[])?;
+    let guarded_views = binder.guarded_views();
+    query = translate_and_restrict(&mut binder, query, &[], Ordered::All)?;
     (options.on_stage)("render");
     if let Some(cap) = row_cap {
         query = cap_rows(Build { meter, dialect: options.target, span: query.span }, query, cap);
@@ -127,20 +133,37 @@ fn compile_query<'a>(sql: &'a str, options: &'a Options<'a>, meter: &'a Meter<'a
     renderer.query(query)?;
     meter.end_phase()?;
     let reads = binder.reads();
-    Ok(Plan { command: renderer.finish(labels)?, tables: reads.tables, digests: reads.digests })
+    let mut command = renderer.finish(labels)?;
+    command.has_sorted_read = binder.has_sorted_read;
+    Ok(Plan {
+        command,
+        tables: reads.tables,
+        guarded_views,
+        withholds_errors: binder.filter_can_quote,
+        digests: reads.digests,
+    })
 }
 
-/// Takes a bound query into the target's terms, and puts the key's masks and row filters where it reads tables.
+/// Takes a write's query into the target's terms, and puts the key's masks and row filters where it reads tables.
 /// `assigned` are the types of the columns that its last items are written to.
 pub(crate) fn finish<'a>(
     binder: &mut Binder<'a>,
     query: &'a bound::Query<'a>,
     assigned: &[Type],
 ) -> Result<&'a bound::Query<'a>> {
+    translate_and_restrict(binder, query, assigned, Ordered::Subqueries)
+}
+
+fn translate_and_restrict<'a>(
+    binder: &mut Binder<'a>,
+    query: &'a bound::Query<'a>,
+    assigned: &[Type],
+    ordered: Ordered,
+) -> Result<&'a bound::Query<'a>> {
     let same = binder.options.source == binder.options.target;
     let query = if same { query } else { translate(binder, query, assigned)? };
     (binder.options.on_stage)("authorize");
-    restrict(binder, query)
+    restrict(binder, query, ordered)
 }
 
 pub(crate) fn only_query(script: raw::Script<'_>) -> Result<&raw::Query<'_>> {

@@ -142,8 +142,21 @@ pub struct Table {
     /// The tables whose rows can be read through this one, transitively: a view's sources, a partition's or a
     /// child's ancestors, a parent's descendants, a full-text index's content.
     pub exposes: Vec<TableName>,
-    /// The login may not learn all that this one reads, so it must be taken to expose every table.
+    /// Those of `exposes` that are reached only as a partition, a parent or a child.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub relatives: Vec<TableName>,
+    /// Not all that this one reads can be known, so it must be taken to expose every table.
     pub exposes_unknown: bool,
+    /// What makes it so, for administrators: `the function public.top`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub opaque_source: Option<String>,
+    /// The foreign keys of the tables in `exposes`, and those that carry on from any column which these or its own
+    /// refer to. With `foreign_keys`, they lead from each column that it shows to every column of which that is a copy.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub distant_keys: Vec<ForeignKey>,
+    /// The columns of all its indexes, in whose order the engine may read rows. `None` if it may be any column.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub indexed_columns: Option<Vec<String>>,
     /// The local table that a synonym ends at. A snapshot that holds the synonym holds that table too.
     pub synonym_of: Option<TableName>,
     /// What the engine's own row security leaves to the login that read the catalog.
@@ -382,9 +395,20 @@ impl Table {
         self.columns.iter().find(|column| column.name == name)
     }
 
-    /// A digest of all that can change a statement's meaning, which leaves out comments.
+    /// Records that it depends on `source`, whose reads cannot be known. The first such source is kept.
+    pub fn mark_opaque(&mut self, source: String) {
+        self.exposes_unknown = true;
+        self.opaque_source.get_or_insert(source);
+    }
+
+    /// Whether it is a view, materialized or not.
+    pub fn is_view(&self) -> bool {
+        matches!(self.kind, TableKind::View | TableKind::MaterializedView)
+    }
+
+    /// A digest of all that can change a statement's meaning, which leaves out comments and indexes.
     fn digest(&self) -> [u8; 32] {
-        let mut bare = Table { comment: None, ..self.clone() };
+        let mut bare = Table { comment: None, indexed_columns: None, ..self.clone() };
         bare.columns.iter_mut().for_each(|column| column.comment = None);
         let mut hasher = DigestHasher::default();
         bare.hash(&mut hasher);

@@ -86,6 +86,24 @@ impl Database {
         Ok(tables)
     }
 
+    /// The same as the login of `write_url` sees them, if there is one.
+    pub async fn tables_of_writer(&self) -> Result<Option<Vec<Table>>> {
+        if !self.separate_writer {
+            return Ok(None);
+        }
+        catalog(&self.writes, (), |c, ()| c.tables()).await.map(Some)
+    }
+
+    /// One table as the login of `write_url` sees it, if there is such a login and it sees the table.
+    pub async fn describe_for_writer(&self, id: &TableName) -> Result<Option<Table>> {
+        if !self.separate_writer {
+            return Ok(None);
+        }
+        let lookups = [TableLookup::from(id)];
+        let tables = catalog(&self.writes, &lookups[..], |c, lookups| c.describe_for_queries(lookups)).await?;
+        Ok(tables.into_iter().find(|table| table.id == *id))
+    }
+
     /// The column names of every table that the login can read.
     pub async fn column_names(&self) -> Result<Vec<TableColumns>> {
         catalog(&self.reads, (), |c, ()| c.column_names()).await

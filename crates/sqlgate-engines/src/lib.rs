@@ -8,6 +8,7 @@ mod database;
 mod definitions;
 mod der;
 mod dictionary;
+mod distant_keys;
 mod driver;
 mod effects;
 mod endpoint;

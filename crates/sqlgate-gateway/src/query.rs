@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use sqlgate_compiler::schema::TableLookup;
 use sqlgate_compiler::{Argument, Budgets, Dialect, Options, Plan, compile, referenced_tables};
-use sqlgate_engines::Caps;
+use sqlgate_engines::{Caps, Class, JsonRows};
 
 use crate::arguments::Arguments;
 use crate::compiling::{BUDGETS, briefly, compiling, is_over_budget, room_for};
@@ -19,6 +19,9 @@ const MAX_TABLES: usize = 2000;
 
 /// No engine has longer names, so a longer one is not looked for.
 const MAX_NAME_BYTES: usize = 1024;
+
+/// A query is run again if a view that it read has been redefined, up to this many runs in all.
+const MAX_RUNS: usize = 3;
 
 /// A query to compile.
 #[derive(Clone, Copy)]
@@ -38,16 +41,49 @@ pub(crate) async fn execute(caller: &Caller, arguments: Arguments<'_>, facts: &m
 }
 
 /// Compiles a query and runs it within the key's limits.
+///
+/// The views that a key with rules reads are checked after the run and not before, so that a definition which changed
+/// at any time before the engine read it is seen.
 pub(crate) async fn run(caller: &Caller, query: Query<'_>, facts: &mut Facts) -> Result<String, ToolError> {
-    let (key, plan) = (&caller.key, caller.compile(query).await?);
-    facts.tables.clone_from(&plan.tables);
+    let key = &caller.key;
+    let mut plan = caller.compile(query).await?;
+    for _ in 0..MAX_RUNS {
+        facts.tables.clone_from(&plan.tables);
+        let outcome = run_plan(key, &plan).await;
+        if plan.guarded_views.is_empty() || Box::pin(key.in_time(views_are_unchanged(key, &plan))).await? {
+            let rows = outcome?;
+            facts.rows = Some(rows.row_count);
+            return Ok(rows.json);
+        }
+        facts.tables.clear();
+        plan = Box::pin(key.in_time(caller.compile_afresh(query))).await?;
+    }
+    Err(ToolError::new("database.conflict", "A view was redefined each time that the query ran").retryable())
+}
+
+async fn run_plan(key: &Key, plan: &Plan) -> Result<JsonRows, ToolError> {
     let caps = Caps { rows: key.policy.max_rows, bytes: key.policy.max_result_bytes };
     let _room = room_for(&plan.command)?;
     trace::stage("run");
     let (_share, timeout) = key.share_of_pool().await?;
-    let rows = key.source.database().query(&plan.command, caps, timeout).await?;
-    facts.rows = Some(rows.row_count);
-    Ok(rows.json)
+    key.source.database().query(&plan.command, caps, timeout).await.map_err(|error| match &error.code {
+        Some(code) if plan.withholds_errors && matches!(error.class, Class::Other | Class::Constraint) => {
+            ToolError::new("database.error", format!("The database could not run the query (code {code})")).hint(
+                "Its message could quote a row that this key does not see. Check the query's casts and arithmetic, \
+                 or ask an administrator whether a row filter fails.",
+            )
+        }
+        _ => error.into(),
+    })
+}
+
+/// Whether each guarded view of `plan` is still as it was compiled against.
+async fn views_are_unchanged(key: &Key, plan: &Plan) -> Result<bool, ToolError> {
+    trace::stage("schema");
+    let lookups: Vec<_> = plan.guarded_views.iter().map(|view| TableLookup::from(&view.id)).collect();
+    let _share = key.share_of_pool().await?;
+    let current = key.source.database().describe_for_queries(&lookups).await?;
+    Ok(plan.guarded_views.iter().all(|view| current.contains(view)))
 }
 
 impl Caller {
@@ -95,6 +131,16 @@ impl Caller {
                 schema.keep(&loaded, &plan.tables, now);
                 Ok(plan)
             }
+            Err(error) => Err(discovery::suggest_table(&self.key, error, query.sql, &lookups).await),
+        }
+    }
+
+    /// Compiles against the schema as it is this moment.
+    async fn compile_afresh(&self, query: Query<'_>) -> Result<Plan, ToolError> {
+        let lookups = lookups(query).await?;
+        let loaded = self.key.source.schema.load(&[&lookups[..], &self.key.rule_tables].concat()).await?;
+        match self.compile_against(query, &Arc::new(loaded)).await {
+            Ok(plan) => Ok(plan),
             Err(error) => Err(discovery::suggest_table(&self.key, error, query.sql, &lookups).await),
         }
     }

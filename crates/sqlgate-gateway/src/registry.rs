@@ -46,6 +46,8 @@ pub struct Key {
     /// The published tools of every database.
     pub(crate) tools: Arc<Tools>,
     pub(crate) runnable: Runnable,
+    /// The tables whose columns inherit its rules through foreign keys, for discovery.
+    pub(crate) copies: Arc<crate::source::Cached<Vec<sqlgate_compiler::schema::Table>>>,
 }
 
 impl Key {
@@ -76,14 +78,12 @@ impl Key {
     }
 
     /// Refuses while a column or row rule protects nothing. The compiler checks the same for each statement.
-    /// If there are rules, it gives a snapshot with their tables in full.
-    pub(crate) async fn check_rules(&self) -> Result<Option<Arc<crate::source::Loaded>>, ToolError> {
+    pub(crate) async fn check_rules(&self) -> Result<(), ToolError> {
         if self.rule_tables.is_empty() {
-            return Ok(None);
+            return Ok(());
         }
         let loaded = self.source.schema.covering(&self.rule_tables, std::time::Instant::now()).await?;
-        self.grant.check_names(&loaded.snapshot).map_err(|_| Grant::closed())?;
-        Ok(Some(loaded))
+        Ok(self.grant.check_names(&loaded.snapshot).map_err(|_| Grant::closed())?)
     }
 
     /// Gives `work`, which reads the catalog, no longer than a statement may take.
@@ -170,6 +170,7 @@ impl Registry {
             layer,
             tools,
             runnable,
+            copies: Arc::default(),
         }))
     }
 

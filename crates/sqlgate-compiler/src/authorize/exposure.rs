@@ -76,6 +76,11 @@ impl<'a> Exposure<'a> {
         self.all_whole || self.whole.contains(&relation.id)
     }
 
+    /// Whether an outermost SELECT reads it directly.
+    pub fn is_outermost(&self, relation: &Relation<'_>) -> bool {
+        self.direct.contains(&relation.id)
+    }
+
     /// `late_filter` says that the filter has a subquery, which the planner may turn into a join and run last.
     pub fn needs_fence(&self, relation: &Relation<'_>, late_filter: bool) -> bool {
         match self.harmless.guard.planner {

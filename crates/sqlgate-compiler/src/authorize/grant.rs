@@ -35,9 +35,9 @@ pub enum Mask {
     Redact,
     /// NULL.
     Null,
-    /// The first letter and the domain.
+    /// The first letter and the domain of one plain address, and `***` for any other value.
     Email,
-    /// The last four characters, after `***`.
+    /// The last four characters, after `***`. Of a value under eight characters, only `***`.
     Last4,
 }
 
@@ -108,12 +108,23 @@ impl Grant {
         &self.rules
     }
 
-    /// Whether the key sees `table`. A wildcard leaves out one that would be a way round a column or row rule.
+    /// Whether the key sees `table`. A wildcard leaves out one that would be a way round a rule.
     /// `snapshot` must hold the tables whose names differ from it only by letter case.
     pub fn may_read(&self, table: &Table, snapshot: &Snapshot) -> bool {
-        let by_name_only = self.bypasses_rules(table, snapshot);
+        let by_name_only = self.bypass(table, snapshot).is_some();
         let patterns = self.readable.iter().filter(|pattern| !by_name_only || matches!(pattern, Pattern::Table(..)));
         !table.system && covers(patterns, &table.id, snapshot)
+    }
+
+    /// Whether a name or a wildcard of `tables` matches this table.
+    pub(super) fn lists(&self, id: &TableName, snapshot: &Snapshot) -> bool {
+        covers(self.readable.iter(), id, snapshot)
+    }
+
+    /// Whether `tables` has a wildcard, and yet does not grant every table.
+    pub(super) fn lists_some_schemas(&self) -> bool {
+        self.readable.iter().any(|pattern| matches!(pattern, Pattern::Schema(_)))
+            && !self.readable.iter().any(|pattern| matches!(pattern, Pattern::Everything))
     }
 
     /// Whether the key may change this table.

@@ -3,30 +3,55 @@
 
 use foldhash::HashMap;
 
-use super::Visibility;
 use super::exposure::{Exposure, leaves, relation_of};
+use super::filter_errors::can_quote_a_row;
 use super::harmless::{Harmless, conjuncts};
+use super::row_order::{Ordered, RowOrder, compares_exactly};
 use super::uses::Uses;
+use super::{Mask, Visibility};
 use crate::bind::Binder;
 use crate::budget::Meter;
 use crate::diagnostic::{Result, Span};
 use crate::dialect::guard::Planner;
 use crate::schema::Snapshot;
 use crate::tree::bound::{
-    Body, Derived, Expr, Field, From, Item, JoinCondition, Query, Reference, Relation, Select, TableScan,
+    Body, Bound, Derived, Expr, Field, From, Item, JoinCondition, Query, Reference, Relation, Select, TableScan,
 };
 use crate::tree::build::Build;
-use crate::tree::expr::{GroupBy, JoinKind, Kind, Limit, Literal};
+use crate::tree::expr::{GroupBy, JoinKind, Kind, Limit, Literal, Order};
 use crate::tree::rewrite::{Rewrite, walk_from, walk_query, walk_select};
 use crate::types::Family;
 
-pub(crate) fn restrict<'a>(binder: &mut Binder<'a>, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
+/// Longer text is sorted only by the dialect's exact key, since engines bound the size of a sort's keys.
+const LONGEST_SORTED_TEXT: u16 = 255;
+
+pub(crate) fn restrict<'a>(binder: &mut Binder<'a>, query: &'a Query<'a>, ordered: Ordered) -> Result<&'a Query<'a>> {
     let (options, meter) = (binder.options, binder.meter);
     let Some(snapshot) = options.snapshot.filter(|_| binder.reads_restricted()) else { return Ok(query) };
     let harmless = Harmless { meter, guard: options.target.guard, heeds_warnings: binder.heeds_warnings };
-    let (exposure, build) = (Exposure::of(query, harmless)?, binder.build_for_target(Span::default()));
-    let mut pass =
-        Restrict { binder, snapshot, build, harmless, exposure, early: HashMap::default(), sort_keys: Vec::new() };
+    let build = binder.build_for_target(Span::default());
+    let order = RowOrder { grant: options.grant, snapshot, harmless, build };
+    let mut sorted_reads = binder
+        .reads_ruled(|table, _| order.may_follow_hidden(table) || order.may_break_ties_by_hidden(table))
+        .then_some(ordered);
+    let mut query = query;
+    if sorted_reads == Some(Ordered::All)
+        && let Some(settled) = order.settle(query)?
+    {
+        query = settled;
+        sorted_reads = None;
+    }
+    let mut pass = Restrict {
+        binder,
+        snapshot,
+        build,
+        harmless,
+        exposure: Exposure::of(query, harmless)?,
+        order,
+        sorted_reads,
+        early: HashMap::default(),
+        sort_keys: Vec::new(),
+    };
     let query = pass.query(query)?;
     meter.end_phase().map(|()| query)
 }
@@ -37,6 +62,9 @@ struct Restrict<'a, 'b> {
     build: Build<'a>,
     harmless: Harmless<'a>,
     exposure: Exposure<'a>,
+    order: RowOrder<'a>,
+    /// The reads that must be sorted where their order could follow something hidden.
+    sorted_reads: Option<Ordered>,
     /// For each table, the statement's conditions that may be repeated inside its fence, so that indexes serve them.
     early: HashMap<u32, Vec<Expr<'a>>>,
     /// The ORDER BY of the query whose SELECT comes next.
@@ -109,12 +137,16 @@ impl<'a> Restrict<'a, '_> {
         }
         let mut filter = self.binder.row_filter(relation)?;
         let searchable = is_searchable(relation);
-        if filter.is_none() && !masked && !whole && !searchable {
+        let order_by = self.neutral_order(relation, &items)?;
+        if filter.is_none() && !masked && !whole && !searchable && order_by.is_empty() {
             return Ok(from);
+        }
+        if let Some(filter) = filter {
+            self.binder.filter_can_quote |= can_quote_a_row(build.meter, filter)?;
         }
         let late = filter.map(|filter| Uses::of(build.meter, filter)).transpose()?.is_some_and(|uses| uses.subqueries);
         let mut limit = None;
-        if searchable || filter.is_some() && self.exposure.needs_fence(relation, late) {
+        if searchable || !order_by.is_empty() || filter.is_some() && self.exposure.needs_fence(relation, late) {
             for condition in self.early.remove(&relation.id).unwrap_or_default() {
                 filter = Some(build.and(filter, condition)?);
             }
@@ -126,8 +158,67 @@ impl<'a> Restrict<'a, '_> {
             items.push(Item { expr: build.integer(1), alias: Some("(row)") });
         }
         let select = build.alloc(build.select(build.slice(&items), Some(from), filter));
-        let query = build.alloc(Query { limit, ..build.query(Body::Select(select), build.slice(&columns)) });
+        let mut query =
+            build.alloc(Query { order_by, limit, ..build.query(Body::Select(select), build.slice(&columns)) });
+        // A sorted read is copied too, since a row's place on disk is among the fields that break ties.
+        let leaves_hidden_fields = self.is_order_observed(relation)
+            && (self.harmless.guard.sorts_by_source_fields && !order_by.is_empty()
+                || relation.table.is_some_and(|table| self.order.may_break_ties_by_hidden(table)));
+        if leaves_hidden_fields && !columns.is_empty() {
+            query = self.order.copy_rows(query)?;
+        }
         Ok(build.alloc(From::Derived(build.alloc(Derived { lateral: false, query, relation, columns: &[] }))))
+    }
+
+    fn is_order_observed(&self, relation: &Relation<'_>) -> bool {
+        match self.sorted_reads {
+            None => false,
+            Some(Ordered::All) => true,
+            Some(Ordered::Subqueries) => !self.exposure.is_outermost(relation),
+        }
+    }
+
+    /// The order to read a table in, by what the key sees of it. Empty if the engine's own order tells nothing.
+    fn neutral_order(&mut self, relation: &'a Relation<'a>, items: &[Item<'a>]) -> Result<&'a [Order<'a, Bound>]> {
+        let is_observed = self.is_order_observed(relation);
+        // Rows of which no column is read are all alike.
+        if !is_observed || items.is_empty() || !relation.table.is_some_and(|table| self.order.may_follow_hidden(table))
+        {
+            return Ok(&[]);
+        }
+        let keys = match self.order.visible_key(relation) {
+            Some(key) => key.into_iter().map(|field| self.build.column(relation, field)).collect(),
+            None => self.keys_of_values(relation, items)?,
+        };
+        self.binder.has_sorted_read = true;
+        let orders = keys.into_iter().map(|key| Order { key, descending: false, nulls_first: None });
+        Ok(self.meter().arena.alloc_slice_fill_iter(orders))
+    }
+
+    /// Sort keys under which two rows tie only if their `items` are alike.
+    fn keys_of_values(&mut self, relation: &'a Relation<'a>, items: &[Item<'a>]) -> Result<Vec<Expr<'a>>> {
+        let mut keys = Vec::new();
+        // The items are some of the relation's columns, in the same order.
+        let mut fields = relation.columns.iter();
+        for item in items {
+            let Some(field) = fields.find(|field| Some(field.rendered) == item.alias) else { continue };
+            let ty = field.column.map_or(field.ty, |column| column.ty);
+            match self.visibility(relation, field) {
+                Visibility::Visible => {}
+                Visibility::Masked(Mask::Email | Mask::Last4) if ty.family.is_text() => {}
+                // The same for every row.
+                Visibility::Masked(_) | Visibility::Denied => continue,
+            }
+            let is_short_text = ty.family.is_text() && ty.size.is_some_and(|size| size <= LONGEST_SORTED_TEXT);
+            if compares_exactly(ty.family) || ty.family.is_number() || ty.family.is_moment() || is_short_text {
+                keys.push(item.expr);
+            }
+            // A collation can tie `a` with `A`, a decimal `1.0` with `1.00`, and some types have no order at all.
+            if !compares_exactly(ty.family) {
+                keys.push(self.binder.exact_sort_key(item.expr)?);
+            }
+        }
+        Ok(keys)
     }
 
     fn find_early_conditions(&mut self, select: &'a Select<'a>, items: &[&'a From<'a>]) -> Result<()> {

@@ -16,6 +16,17 @@ pub enum Visibility {
     Denied,
 }
 
+impl Visibility {
+    /// What is left where two rules hold. Two different masks leave nothing of the value.
+    pub(super) fn combined_with(self, other: Visibility) -> Visibility {
+        match (self, other) {
+            (Visibility::Denied, _) | (_, Visibility::Denied) => Visibility::Denied,
+            (Visibility::Masked(one), Visibility::Masked(other)) if one != other => Visibility::Masked(Mask::Null),
+            (Visibility::Visible, only) | (only, _) => only,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Rule {
     /// The setting and the name, for messages.
@@ -53,6 +64,12 @@ impl Rule {
         let (column, table) =
             column.zip(table_of(parts)).ok_or_else(|| invalid(name, "Write table.column or schema.table.column."))?;
         Ok(Rule { title: format!("{setting} {name:?}"), table, effect: Effect::Column(column, visibility) })
+    }
+
+    /// The rule that a column has only by following a foreign key.
+    pub fn for_copy(table: &TableName, column: &str, visibility: Visibility) -> Rule {
+        let title = format!("the rule that {table}.{column} inherits");
+        Rule { title, table: table.into(), effect: Effect::Column(column.into(), visibility) }
     }
 
     fn names(&self, id: &TableName, snapshot: &Snapshot, same: fn(&str, &str) -> bool) -> bool {
@@ -94,6 +111,10 @@ impl Rule {
     }
 }
 
+fn is_computed(column: &Column) -> bool {
+    column.generated && !column.auto_updated
+}
+
 fn table_of(mut parts: Vec<String>) -> Option<TableLookup> {
     let wildcard = parts.iter().any(|part| part == "*");
     let (name, schema) = (parts.pop()?, parts.pop());
@@ -110,42 +131,70 @@ impl Grant {
         !self.restrictions.is_empty()
     }
 
-    /// Whether a column or row rule applies to `table`.
-    pub fn restricts(&self, table: &Table, snapshot: &Snapshot) -> bool {
-        self.rules_of(&table.id, snapshot).next().is_some()
+    /// Whether any column is denied or masked.
+    pub fn has_column_rules(&self) -> bool {
+        self.restrictions.iter().any(|rule| rule.filter().is_none())
     }
 
-    /// Whether `table` shows, or may show, the rows of another that a rule restricts.
-    pub fn bypasses_rules(&self, table: &Table, snapshot: &Snapshot) -> bool {
-        let restricted =
-            |id: &TableName| self.restrictions.iter().any(|rule| rule.names(id, snapshot, same_ignoring_case));
-        self.has_restrictions()
-            && (table.exposes_unknown || table.exposes.iter().any(|id| *id != table.id && restricted(id)))
+    /// Whether a column or row rule applies to `table`, by name or through a foreign key.
+    pub fn restricts(&self, table: &Table, snapshot: &Snapshot) -> bool {
+        self.rules_of(&table.id, snapshot).next().is_some() || self.holds_copies(table, &table.id, snapshot)
+    }
+
+    /// Whether a rule names this table, in any letter case.
+    pub(super) fn has_rule_naming(&self, id: &TableName, snapshot: &Snapshot) -> bool {
+        self.restrictions.iter().any(|rule| rule.names(id, snapshot, same_ignoring_case))
     }
 
     /// How the key sees one column of a table that it may read. Of several rules, the strictest holds.
     pub fn visibility(&self, table: &Table, column: &Column, snapshot: &Snapshot) -> Visibility {
-        let (mut seen, mut derived) = (Visibility::Visible, false);
-        for rule in self.rules_of(&table.id, snapshot) {
-            // A full-text table's hidden columns search and rank over all its columns and rows.
-            if column.implicit && !column.row_id {
-                return Visibility::Denied;
+        if !self.has_restrictions() {
+            return Visibility::Visible;
+        }
+        // A full-text table's hidden columns search and rank over all its columns and rows.
+        if column.implicit && !column.row_id && self.restricts(table, snapshot) {
+            return Visibility::Denied;
+        }
+        match self.by_rules_of_table(&table.id, Some(table), &column.name, snapshot) {
+            Visibility::Visible if is_computed(column) && self.holds_copies(table, &table.id, snapshot) => {
+                Visibility::Denied
             }
+            Visibility::Visible => self.inherited(table, (&table.id, &column.name), snapshot),
+            ruled => ruled,
+        }
+    }
+
+    /// How the rules that name a table show one of its columns, whatever that column refers to.
+    pub(super) fn own_visibility(&self, id: &TableName, column: &str, snapshot: &Snapshot) -> Visibility {
+        self.by_rules_of_table(id, snapshot.get(id).map(|entry| &*entry.table), column, snapshot)
+    }
+
+    fn by_rules_of_table(
+        &self,
+        id: &TableName,
+        table: Option<&Table>,
+        column: &str,
+        snapshot: &Snapshot,
+    ) -> Visibility {
+        let described = |name: &str| table.and_then(|table| table.column(name));
+        let mut seen = Visibility::Visible;
+        let mut has_ruled_neighbour = false;
+        for rule in self.rules_of(id, snapshot) {
             let Effect::Column(name, visibility) = &rule.effect else { continue };
-            if *name == column.name || same_ignoring_case(name, &column.name) && table.column(name).is_none() {
-                seen = match (seen, *visibility) {
-                    (_, Visibility::Denied) => return Visibility::Denied,
-                    (Visibility::Masked(one), Visibility::Masked(other)) if one != other => {
-                        Visibility::Masked(Mask::Null)
-                    }
-                    (_, masked) => masked,
-                };
+            // Of columns that differ only by letter case, a rule that spells one exactly leaves the others alone.
+            let is_named = name == column
+                || same_ignoring_case(name, column) && (described(name).is_none() || described(column).is_none());
+            if is_named {
+                seen = seen.combined_with(*visibility);
             } else {
-                // The snapshot does not say what it is computed from, so it may be the rule's column.
-                derived |= column.generated && !column.auto_updated;
+                has_ruled_neighbour = true;
             }
         }
-        if derived && seen == Visibility::Visible { Visibility::Denied } else { seen }
+        // The snapshot does not say what a column is computed from, so it may be a ruled one.
+        if seen == Visibility::Visible && has_ruled_neighbour && described(column).is_some_and(is_computed) {
+            return Visibility::Denied;
+        }
+        seen
     }
 
     /// The conditions that a row of `table` must all meet, in the database's own SQL.
@@ -153,13 +202,10 @@ impl Grant {
         self.rules_of(&table.id, snapshot).filter_map(Rule::filter)
     }
 
-    /// Whether some table's column of this name is denied.
-    pub(crate) fn denies_name(&self, name: &str, snapshot: &Snapshot) -> bool {
-        self.restrictions.iter().any(|rule| {
-            let mut columns = rule.tables(snapshot).flat_map(|table| &table.columns);
-            matches!(&rule.effect, Effect::Column(column, Visibility::Denied) if same_ignoring_case(column, name))
-                || columns.any(|column| column.implicit && same_ignoring_case(&column.name, name))
-        })
+    /// Whether `table` has a denied column of this name, in any letter case.
+    pub(crate) fn denies_name(&self, table: &Table, name: &str, snapshot: &Snapshot) -> bool {
+        let mut named = table.columns.iter().filter(|column| same_ignoring_case(&column.name, name));
+        named.any(|column| self.visibility(table, column, snapshot) == Visibility::Denied)
     }
 
     /// The tables that every snapshot used with this grant must have loaded: those that its rules name or read.

@@ -120,7 +120,20 @@ impl<'a> Binder<'a> {
         let Some(snapshot) = self.options.snapshot.filter(|_| grant.has_restrictions()) else { return Ok(false) };
         self.meter.charge(16)?;
         let row_id = self.options.target.scoping.row_id_names.iter().any(|known| known.eq_ignore_ascii_case(name));
-        Ok(row_id || grant.denies_name(name, snapshot))
+        if row_id {
+            return Ok(true);
+        }
+        // An engine resolves a name only among the tables that the statement names, or that its synonyms stand for.
+        self.meter.charge(self.written_tables.len() / 2)?;
+        let written = self.written_tables.iter().filter_map(|path| path.last());
+        for entry in written.flat_map(|table| snapshot.named(self.wanted_table(table).text)) {
+            let holder = entry.table.synonym_of.as_ref().and_then(|target| snapshot.get(target)).unwrap_or(entry);
+            self.meter.charge(1 + holder.table.columns.len() / 16)?;
+            if grant.denies_name(&holder.table, name, snapshot) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Chooses the names to render; an empty one means no alias. A name made of the agent's text is never rendered.

@@ -55,6 +55,10 @@ pub(crate) struct Binder<'a> {
     aliases: names::UniqueNames<'a>,
     cte_names: names::UniqueNames<'a>,
     relations: u32,
+    /// An error of a row filter that has been applied could quote a row that it hides.
+    pub filter_can_quote: bool,
+    /// A table is read in a fixed order, so that no hidden column decides it.
+    pub has_sorted_read: bool,
     /// What comparing the costliest name so far takes, in units of an ordinary name.
     name_cost: Cell<usize>,
     /// Each read of a table: its schema, its name, and its entry if there is a snapshot.
@@ -92,6 +96,8 @@ impl<'a> Binder<'a> {
             aliases: names::UniqueNames::default(),
             cte_names: names::UniqueNames::default(),
             relations: 0,
+            filter_can_quote: false,
+            has_sorted_read: false,
             name_cost: Cell::new(1),
             reads: Vec::new(),
             rule_reads: Vec::new(),

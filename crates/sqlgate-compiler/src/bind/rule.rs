@@ -2,6 +2,7 @@
 //! and sees nothing of the statement that it goes into.
 
 use std::mem::swap;
+use std::sync::Arc;
 
 use super::Binder;
 use super::expr::needs_snapshot;
@@ -49,7 +50,8 @@ impl<'a> Binder<'a> {
         self.reads_ruled(|table, snapshot| self.options.grant.row_filters(table, snapshot).next().is_some())
     }
 
-    fn reads_ruled(&self, has_rule: impl Fn(&Table, &Snapshot) -> bool) -> bool {
+    /// Whether any table read so far passes `has_rule`. None does for a key without rules.
+    pub fn reads_ruled(&self, has_rule: impl Fn(&Table, &Snapshot) -> bool) -> bool {
         let ruled = |entry: &Entry| self.options.snapshot.is_some_and(|snapshot| has_rule(&entry.table, snapshot));
         self.options.grant.has_restrictions() && self.reads.iter().filter_map(|(.., entry)| *entry).any(ruled)
     }
@@ -89,8 +91,28 @@ impl<'a> Binder<'a> {
             // A NULL of the column's own type.
             _ => "CASE WHEN 1 = 0 THEN v END",
         };
+        self.bind_over(text, column)
+    }
+
+    /// A sort key for `value` of any type, on which only identical values tie. In the target's terms.
+    pub fn exact_sort_key(&mut self, value: Expr<'a>) -> Result<Expr<'a>> {
+        self.bind_over(self.options.target.guard.exact_sort_key, value)
+    }
+
+    /// The views read so far whose definitions decide whether the key may read them.
+    pub fn guarded_views(&self) -> Vec<Arc<Table>> {
+        let tables = self.reads.iter().filter_map(|(.., entry)| Some(&(*entry)?.table));
+        let mut views: Vec<_> =
+            tables.filter(|table| self.options.grant.depends_on_definition(table)).cloned().collect();
+        views.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+        views.dedup_by(|a, b| a.id == b.id);
+        views
+    }
+
+    /// Binds `text`, in which `v` stands for `value`.
+    fn bind_over(&mut self, text: &'a str, value: Expr<'a>) -> Result<Expr<'a>> {
         self.bind_rule(text, |binder| {
-            Ok(Range::new("", Columns::Listed(binder.alloc([Named { name: binder.fold_text("v"), expr: column }]))))
+            Ok(Range::new("", Columns::Listed(binder.alloc([Named { name: binder.fold_text("v"), expr: value }]))))
         })
     }
 

@@ -10,6 +10,7 @@ pub struct Command {
     pub(super) sql: String,
     pub(super) parameters: Vec<Parameter>,
     pub(super) labels: Vec<Option<String>>,
+    pub(crate) has_sorted_read: bool,
 }
 
 impl Command {
@@ -20,7 +21,7 @@ impl Command {
         parameters: Vec<Parameter>,
         labels: Vec<Option<String>>,
     ) -> Self {
-        Self { dialect, sql, parameters, labels }
+        Self { dialect, sql, parameters, labels, has_sorted_read: false }
     }
 
     /// The dialect that it is written in.
@@ -37,6 +38,11 @@ impl Command {
     /// `:1` on Oracle and `?` elsewhere.
     pub fn parameters(&self) -> &[Parameter] {
         &self.parameters
+    }
+
+    /// Whether a rule has it read a table in a fixed order, which should then be all that breaks ties.
+    pub fn has_sorted_read(&self) -> bool {
+        self.has_sorted_read
     }
 
     /// The name that the original statement gives the result column at `index`, where the engine gives the

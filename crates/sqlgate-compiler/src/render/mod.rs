@@ -45,7 +45,13 @@ impl<'a> Renderer<'a> {
     /// All that was written, as one command.
     pub fn finish(self, labels: Vec<Option<String>>) -> Result<Command> {
         self.check_length()?;
-        Ok(Command { dialect: self.dialect, sql: self.out, parameters: self.parameters, labels })
+        Ok(Command {
+            dialect: self.dialect,
+            sql: self.out,
+            parameters: self.parameters,
+            labels,
+            has_sorted_read: false,
+        })
     }
 
     fn check_length(&self) -> Result<()> {

@@ -4,7 +4,7 @@ use sqlgate_compiler::dialect::scoping::Fold;
 use sqlgate_compiler::schema::{Column, ForeignKey, ReferentialAction, Server, Table, TableName};
 use sqlgate_compiler::{Dialect, Family, Snapshot, Type};
 
-/// A table from `"name: column family, ..."`, whose first column is its key.
+/// A table from `"name: column family, ..."`, whose first column is its key. A column `email` has an index.
 pub fn table(schema: &str, definition: &str) -> Table {
     let (name, columns) = definition.split_once(": ").unwrap();
     let column = |text: &str| {
@@ -14,7 +14,14 @@ pub fn table(schema: &str, definition: &str) -> Table {
     };
     let mut columns: Vec<_> = columns.split(", ").map(column).collect();
     columns[0].row_id = true;
-    Table { id: TableName::new(schema, name), primary_key: vec![columns[0].name.clone()], columns, ..Table::default() }
+    let indexed = columns.iter().map(|column| column.name.clone()).filter(|name| name.eq_ignore_ascii_case("email"));
+    Table {
+        id: TableName::new(schema, name),
+        primary_key: vec![columns[0].name.clone()],
+        indexed_columns: Some(indexed.collect()),
+        columns,
+        ..Table::default()
+    }
 }
 
 pub fn server(default_schema: &str) -> Server {

@@ -1,10 +1,10 @@
 //! Puts each kind of dictionary row where it belongs in its table.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use sqlgate_compiler::schema::{Column, ForeignKey, ReferentialAction, Table, TableKind, TableName, Trigger};
 
-use super::{Dictionary, Record, Source, Tables};
+use super::{Dictionary, Record, Tables};
 
 /// Where the engine's own fields start in a row of columns.
 const TYPE_FIELDS: usize = 10;
@@ -123,30 +123,6 @@ pub(super) fn link(tables: &mut Tables, keys: ForeignKeys) {
             }
             parent.referenced_by.push(key);
         }
-    }
-}
-
-/// Gives each table all that can be reached from it.
-pub(super) fn exposes(tables: &mut Tables, sources: Vec<(TableName, Source)>) {
-    let mut direct: BTreeMap<TableName, Vec<Source>> = BTreeMap::new();
-    sources.into_iter().for_each(|(object, source)| direct.entry(object).or_default().push(source));
-    for (id, table) in tables {
-        let (mut seen, mut exposed, mut pending) = (BTreeSet::from([id]), BTreeSet::new(), vec![id]);
-        while let Some(object) = pending.pop() {
-            for source in direct.get(object).into_iter().flatten() {
-                let (Source::Table(next) | Source::Routine(next)) = source else {
-                    table.exposes_unknown = true;
-                    continue;
-                };
-                if matches!(source, Source::Table(_)) && next != id {
-                    exposed.insert(next);
-                }
-                if seen.insert(next) {
-                    pending.push(next);
-                }
-            }
-        }
-        table.exposes = exposed.into_iter().cloned().collect();
     }
 }
 

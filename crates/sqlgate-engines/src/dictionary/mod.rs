@@ -2,8 +2,10 @@
 
 mod assemble;
 mod filter;
+mod indirect;
 mod record;
 mod routines;
+mod sources;
 mod write_facts;
 
 use std::borrow::Cow;
@@ -48,7 +50,7 @@ pub(crate) enum Part {
     /// statement, and whether it is irreversible.
     Triggers,
     /// The schema and name of something that the object reads, and whether that is a table and not a routine.
-    /// The name is NULL if the login may not know.
+    /// The name is NULL if the object may read more than the dictionary says.
     Sources,
 }
 
@@ -56,7 +58,8 @@ pub(crate) enum Part {
 pub(crate) enum Source {
     Table(TableName),
     Routine(TableName),
-    Unknown,
+    /// Something that may read any table, as [`Table::opaque_source`] names it.
+    Unknown(String),
 }
 
 /// An engine's data dictionary, seen through one connection.
@@ -82,6 +85,12 @@ pub(crate) trait Dictionary: Send {
 
     async fn records(&mut self, sql: &str, parameters: &[&str]) -> Result<Vec<Record>>;
 
+    /// A statement that lists each column of each index, or NULL for an expression, after the table's schema and
+    /// name. Without one, any column may decide the order of a table's rows.
+    fn indexed_columns(&self) -> Option<&'static str> {
+        None
+    }
+
     /// How many of so many tables one statement asks about.
     fn batch_size(_tables: usize) -> usize {
         BATCH
@@ -95,7 +104,7 @@ pub(crate) trait Dictionary: Send {
     /// What the objects of these names read, or without names, what all do.
     async fn sources(&mut self, names: Option<&[&str]>) -> Result<Vec<(TableName, Source)>> {
         let source = |record: &Record| match (record.optional(3), record.flag(4)) {
-            (None, _) => Source::Unknown,
+            (None, _) => Source::Unknown(format!("{}, whose definition sqlgate cannot follow", record.table(0))),
             (Some(_), true) => Source::Table(record.table(2)),
             (Some(_), false) => Source::Routine(record.table(2)),
         };
@@ -128,7 +137,7 @@ pub(crate) async fn tables(from: &mut impl Dictionary) -> Result<Vec<Table>> {
     let listed = fetch(from, Part::Tables, None).await?;
     let mut tables: Tables = listed.iter().map(assemble::table).map(|table| (table.id.clone(), table)).collect();
     resolve_synonyms(&mut tables);
-    assemble::exposes(&mut tables, from.sources(None).await?);
+    sources::trace(&mut tables, from.sources(None).await?, &Tables::new());
     Ok(tables.into_values().map(|table| Table { unwritable: None, ..table }).collect())
 }
 
@@ -185,8 +194,9 @@ pub(crate) async fn describe_with<D: Dictionary>(
         foreign_keys.extend(assemble::foreign_keys(&fetch(from, Part::ForeignKeys, Some(batch)).await?));
     }
     assemble::link(&mut tables, foreign_keys);
-    let sources = reachable_sources(from, names).await?;
-    assemble::exposes(&mut tables, sources);
+    indirect::add_indexed_columns(from, &mut tables, &listed).await?;
+    sources::add(from, &mut tables).await?;
+    indirect::add_distant_keys(from, &mut tables).await?;
     Ok(tables.into_values().collect())
 }
 
@@ -224,22 +234,4 @@ fn resolve_synonyms(tables: &mut Tables) {
             tables.insert(id, Table { synonym_of: Some(target), system: system || synonym.system, ..synonym });
         }
     }
-}
-
-/// The sources of the objects of these names, then theirs, and so on.
-async fn reachable_sources<D: Dictionary>(from: &mut D, names: BTreeSet<String>) -> Result<Vec<(TableName, Source)>> {
-    let mut pending: Vec<String> = names.iter().cloned().collect();
-    let (mut seen, mut sources) = (names, Vec::new());
-    while !pending.is_empty() {
-        let batch = pending.split_off(pending.len().saturating_sub(D::batch_size(pending.len())));
-        for (object, source) in from.sources(Some(&batch.iter().map(String::as_str).collect::<Vec<_>>())).await? {
-            if let Source::Table(id) | Source::Routine(id) = &source
-                && seen.insert(id.name.clone())
-            {
-                pending.push(id.name.clone());
-            }
-            sources.push((object, source));
-        }
-    }
-    Ok(sources)
 }

@@ -70,15 +70,31 @@ const TRIGGERS: &str = "SELECT '', relation, name, 1 IN (a, b, c), 2 IN (a, b, c
      ORDER BY name";
 
 /// Views (1) read tables (0), procedures (5), functions (15) and packages (18, 19), and so do those. A computed
-/// column (3) can hold a subquery.
+/// column (3) can hold a subquery. Nothing is recorded of what EXECUTE STATEMENT or external code reads.
 const SOURCES: &str = "SELECT '', TRIM(TRAILING FROM rdb$dependent_name), '',
        TRIM(TRAILING FROM COALESCE(rdb$package_name, rdb$depended_on_name)), rdb$depended_on_type < 2
      FROM rdb$dependencies
      WHERE rdb$dependent_type IN (1, 5, 15, 19) AND rdb$depended_on_type IN (0, 1, 5, 15) AND {rdb$dependent_name}
+       AND rdb$depended_on_name <> 'RDB$DATABASE'
      UNION SELECT '', TRIM(TRAILING FROM c.rdb$relation_name), '',
        TRIM(TRAILING FROM COALESCE(d.rdb$package_name, d.rdb$depended_on_name)), d.rdb$depended_on_type < 2
      FROM rdb$relation_fields c JOIN rdb$dependencies d ON d.rdb$dependent_name = c.rdb$field_source
-     WHERE d.rdb$dependent_type = 3 AND d.rdb$depended_on_type IN (0, 1, 5, 15) AND {c.rdb$relation_name}";
+     WHERE d.rdb$dependent_type = 3 AND d.rdb$depended_on_type IN (0, 1, 5, 15) AND {c.rdb$relation_name}
+       AND d.rdb$depended_on_name <> 'RDB$DATABASE'
+     UNION SELECT '', TRIM(TRAILING FROM rdb$procedure_name), '', NULL, FALSE FROM rdb$procedures
+     WHERE rdb$package_name IS NULL AND {rdb$procedure_name}
+       AND (rdb$engine_name IS NOT NULL OR rdb$procedure_source IS NULL OR rdb$procedure_source CONTAINING 'STATEMENT')
+     UNION SELECT '', TRIM(TRAILING FROM rdb$function_name), '', NULL, FALSE FROM rdb$functions
+     WHERE rdb$package_name IS NULL AND {rdb$function_name}
+       AND (rdb$engine_name IS NOT NULL OR rdb$function_source IS NULL OR rdb$function_source CONTAINING 'STATEMENT')
+     UNION SELECT '', TRIM(TRAILING FROM rdb$package_name), '', NULL, FALSE FROM rdb$packages
+     WHERE {rdb$package_name} AND (rdb$package_body_source IS NULL
+       OR rdb$package_body_source CONTAINING 'STATEMENT' OR rdb$package_body_source CONTAINING 'EXTERNAL')";
+
+/// An index over an expression has no segments.
+const INDEXED_COLUMNS: &str = "SELECT '', TRIM(TRAILING FROM i.rdb$relation_name), TRIM(TRAILING FROM s.rdb$field_name)
+     FROM rdb$indices i LEFT JOIN rdb$index_segments s ON s.rdb$index_name = i.rdb$index_name
+     WHERE {i.rdb$relation_name}";
 
 const VERSION: &str = "SELECT RDB$GET_CONTEXT('SYSTEM', 'ENGINE_VERSION') FROM rdb$database";
 
@@ -124,6 +140,10 @@ impl Dictionary for Session {
     fn column_type(fields: &Record) -> (String, Type) {
         let (name, ty) = scalar_type(fields);
         if fields.flag(6) { (format!("{name}[]"), Type::of(Family::Array)) } else { (name, ty) }
+    }
+
+    fn indexed_columns(&self) -> Option<&'static str> {
+        Some(INDEXED_COLUMNS)
     }
 
     fn search_path(&self) -> Vec<&str> {

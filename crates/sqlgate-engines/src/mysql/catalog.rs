@@ -33,7 +33,7 @@ pub(super) const SCHEMAS: &str = concat!(
 const TABLES: &str = concat!(
     "SELECT t.table_schema, t.table_name,
        CASE WHEN t.table_type LIKE '%VIEW' THEN 'view'
-            WHEN t.engine IN ('FEDERATED', 'CONNECT', 'SPIDER') THEN 'foreign_table'
+            WHEN t.engine IN ('FEDERATED', 'CONNECT', 'SPIDER', 'MRG_MYISAM', 'OQGRAPH', 'SPHINX') THEN 'foreign_table'
             WHEN t.create_options LIKE '%partitioned%' THEN 'partitioned_table' END,
        t.table_schema IN ",
     system_schemas!(),
@@ -160,6 +160,14 @@ impl Dictionary for Session {
         read::records(&mut self.wire, sql, parameters).await
     }
 
+    fn indexed_columns(&self) -> Option<&'static str> {
+        Some(if self.is_mariadb() {
+            "SELECT table_schema, table_name, column_name FROM information_schema.statistics WHERE {^table_name}"
+        } else {
+            "SELECT table_schema, table_name, column_name FROM information_schema.statistics WHERE {table_name}"
+        })
+    }
+
     fn batch_size(tables: usize) -> usize {
         if tables <= ASKED_SINGLY { 1 } else { dictionary::BATCH }
     }
@@ -180,10 +188,13 @@ impl Dictionary for Session {
     async fn sources(&mut self, names: Option<&[&str]>) -> Result<Vec<(TableName, Source)>> {
         let records = dictionary::fetch(self, Part::Sources, names).await?;
         let of_view = |record: &Record| {
-            // The definition is empty for a login without SHOW VIEW.
-            let (tables, reads_more) = record.filled(2).map_or(([].into(), true), |text| views::sources(&text));
-            let (sources, view) = (tables.into_iter().map(Source::Table), record.table(0));
-            sources.chain(reads_more.then_some(Source::Unknown)).map(move |source| (view.clone(), source))
+            let view = record.table(0);
+            let (tables, opaque) = match record.filled(2) {
+                Some(text) => views::sources(&text),
+                None => ([].into(), Some(format!("{view}, whose definition the login may not read without SHOW VIEW"))),
+            };
+            let sources = tables.into_iter().map(Source::Table).chain(opaque.map(Source::Unknown));
+            sources.map(move |source| (view.clone(), source))
         };
         Ok(records.iter().flat_map(of_view).collect())
     }

@@ -1,5 +1,6 @@
 //! Runs a statement as a prepared one, which cannot be two, and fetches its rows.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use sqlgate_compiler::{Command, Value};
@@ -54,15 +55,28 @@ pub(super) async fn limit_time(session: &mut Session, timeout: Duration) -> Resu
 /// Runs `command` until it ends or `rows` is full.
 pub(super) async fn start(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<Progress> {
     let parameters = values::parameters(command.parameters().iter().map(|p| (&p.value, p.ty)));
-    // MariaDB 10.11 can lose rows when it merges a subquery in FROM, such as a rule puts there, into a query that
-    // has both a window and a subquery test.
-    let has = |text: &&str| command.sql().contains(text);
-    let unmerged = session.is_mariadb() && has(&" OVER ") && [" IN (", " ANY (", "EXISTS ("].iter().any(has);
-    let sql = [if unmerged { "SET STATEMENT optimizer_switch = 'derived_merge=off' FOR " } else { "" }, command.sql()]
-        .concat();
+    let sql = if session.is_mariadb() { with_mariadb_settings(command) } else { command.sql().into() };
     let wire = &mut session.wire;
     let answer = wire.execute(&sql, command.parameters().len(), &parameters).await?;
     collect(wire, answer, rows, |rows, name, type_name| rows.column(command, name, type_name)).await
+}
+
+/// The text of `command`, with the settings that MariaDB needs for the subqueries that rules put in FROM.
+fn with_mariadb_settings(command: &Command) -> Cow<'_, str> {
+    let has = |text: &&str| command.sql().contains(text);
+    let mut settings = Vec::new();
+    // Version 10.11 can lose rows when it merges one into a query that has both a window and a subquery test.
+    if has(&" OVER ") && [" IN (", " ANY (", "EXISTS ("].iter().any(has) {
+        settings.push("optimizer_switch = 'derived_merge=off'");
+    }
+    // A sort breaks ties by a row's address, which in a temporary table in memory differs from run to run.
+    if command.has_sorted_read() {
+        settings.push("tmp_table_size = 0");
+    }
+    if settings.is_empty() {
+        return command.sql().into();
+    }
+    format!("SET STATEMENT {} FOR {}", settings.join(", "), command.sql()).into()
 }
 
 /// All rows of a statement of our own.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use sqlgate_compiler::dialect::MYSQL;
 use sqlgate_compiler::schema::TableName;
 
 #[derive(PartialEq)]
@@ -12,13 +13,22 @@ enum Token {
     Literal,
 }
 
-/// The tables that `definition` reads, and whether it calls a stored function, which may read any.
-pub(super) fn sources(definition: &str) -> (BTreeSet<TableName>, bool) {
+/// The keywords and types that the server prints before a parenthesis.
+const KEYWORDS: &str = "against all and any as between binary by case cast char columns datetime decimal distinct div \
+    double else escape except exists float from having in index int integer intersect interval is join key lateral \
+    leading both trailing like limit mod nchar not of on or over partition regexp rlike rollup row select some \
+    straight_join then time timestamp to union using values varbinary varchar when where xor bigint mediumint smallint \
+    tinyint bit enum set for group";
+
+/// Built-ins that read no table, and that only an agent may not call.
+const HARMLESS_FUNCTIONS: &str = "connection_id current_role current_user database schema session_user system_user \
+    user uuid_short version";
+
+/// The tables that `definition` reads, and the first function in it that may read any.
+pub(super) fn sources(definition: &str) -> (BTreeSet<TableName>, Option<String>) {
     use Token::{Name, Sign, Word};
     let tokens = tokens(definition);
-    // Built-in functions are printed bare.
-    let calls =
-        (0..tokens.len()).any(|at| matches!(tokens[at..], [Name(_), Sign('('), ..] | [Sign('.'), _, Sign('('), ..]));
+    let call = (0..tokens.len()).find_map(|at| opaque_call(&tokens[..at], &tokens[at..]));
     let mut found = BTreeSet::new();
     for (index, window) in tokens.windows(3).enumerate() {
         let [Name(schema) | Word(schema), Sign('.'), Name(name) | Word(name)] = window else { continue };
@@ -30,7 +40,25 @@ pub(super) fn sources(definition: &str) -> (BTreeSet<TableName>, bool) {
             found.insert(TableName::new(schema, name));
         }
     }
-    (found, calls)
+    (found, call.map(|name| format!("the function {name}")))
+}
+
+/// The name at the start of `rest`, if that is a call of anything but a built-in which is known to read no table.
+/// Stored functions are printed quoted. Loadable ones are printed bare, as built-ins are.
+fn opaque_call<'t>(before: &[Token], rest: &'t [Token]) -> Option<&'t str> {
+    use Token::{Name, Sign, Word};
+    let [first @ (Name(name) | Word(name)), Sign('('), inside @ ..] = rest else { return None };
+    let mut after_names = inside.iter().skip_while(|token| matches!(token, Name(_) | Sign(',')));
+    // `c (a, b) AS (` defines a CTE, and `) t (a, b)` names a subquery's columns.
+    let lists_columns = after_names.next() == Some(&Sign(')'))
+        && (matches!(first, Name(_)) && before.last() == Some(&Sign(')'))
+            || matches!((after_names.next(), after_names.next()), (Some(Word(word)), Some(Sign('('))) if word == "as"));
+    let lower = name.to_lowercase();
+    let is_built_in = matches!(first, Word(_))
+        && before.last() != Some(&Sign('.'))
+        && (MYSQL.functions.get(&lower).is_some()
+            || KEYWORDS.split_whitespace().chain(HARMLESS_FUNCTIONS.split_whitespace()).any(|known| known == lower));
+    (!lists_columns && !is_built_in).then_some(name)
 }
 
 fn tokens(text: &str) -> Vec<Token> {
@@ -69,11 +97,14 @@ mod tests {
             AS `m` from ((`d`.`it``em` `i` join `e`.`b`) left join `d`.`c` on((`i`.`id` = `d`.`c`.`id`)))";
         let (tables, calls) = sources(definition);
         assert_eq!(Vec::from_iter(tables.iter().map(ToString::to_string)), ["d.c", "d.it`em", "d.s", "e.b"]);
-        assert!(!calls);
+        assert_eq!(calls, None);
     }
 
     #[test]
     fn bare_names_and_stored_functions_are_found() {
-        assert_eq!(sources("select `f`(1) AS x from d.T"), ([TableName::new("d", "T")].into(), true));
+        assert_eq!(
+            sources("select `f`(1) AS x from d.T"),
+            ([TableName::new("d", "T")].into(), Some("the function f".into()))
+        );
     }
 }

@@ -98,14 +98,17 @@ const TRIGGERS: &str = "SELECT table_owner, table_name, trigger_name, INSTR(trig
        CASE WHEN trigger_type NOT LIKE '%EACH ROW' THEN 1 END, 1
      FROM sys.all_triggers WHERE status = 'ENABLED' AND {table_name} ORDER BY owner, trigger_name";
 
-/// A reference through a database link has no local table to name.
+/// A reference through a database link has no local table to name. Any function, package, type or operator can run SQL
+/// from a string, of which nothing is recorded.
 const SOURCES: &str = "SELECT d.owner, d.name, d.referenced_owner,
-       CASE WHEN d.referenced_link_name IS NULL THEN d.referenced_name END,
+       CASE WHEN d.referenced_link_name IS NULL
+         AND d.referenced_type IN ('TABLE', 'VIEW', 'MATERIALIZED VIEW', 'SYNONYM') THEN d.referenced_name END,
        CASE WHEN d.referenced_type IN ('TABLE', 'VIEW', 'MATERIALIZED VIEW') THEN 1 END
      FROM sys.all_dependencies d
-     WHERE d.type IN ('VIEW', 'MATERIALIZED VIEW', 'SYNONYM', 'FUNCTION', 'PACKAGE BODY')
+     WHERE d.type IN ('VIEW', 'MATERIALIZED VIEW', 'SYNONYM')
        AND d.owner NOT IN (SELECT username FROM sys.all_users WHERE oracle_maintained = 'Y')
-       AND NVL(d.referenced_owner, ' ') NOT IN (SELECT username FROM sys.all_users WHERE oracle_maintained = 'Y')
+       AND (d.referenced_link_name IS NOT NULL OR d.referenced_type <> 'NON-EXISTENT'
+         AND NOT (d.referenced_owner IN ('SYS', 'PUBLIC') AND d.referenced_name IN ('DUAL', 'STANDARD')))
        AND {d.name}";
 
 /// Another user's view may read views that this login cannot see into.

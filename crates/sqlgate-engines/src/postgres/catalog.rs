@@ -7,6 +7,7 @@ use sqlgate_compiler::dialect::Version;
 use sqlgate_compiler::schema::{Column, Server, Table, TableLookup, TableName};
 
 use super::connect::Session;
+use super::sources::{Sources, with_sources};
 use super::values::type_of;
 use super::wire::not_postgres;
 use crate::driver::{Finding, TableColumns};
@@ -14,8 +15,8 @@ use crate::error::Result;
 
 /// A query that starts with the common table `relation`, of the tables that the login can use.
 macro_rules! over_relations {
-    ($file:literal) => {
-        concat!(include_str!("sql/relation.sql"), include_str!($file))
+    ($($file:literal),+) => {
+        concat!(include_str!("sql/relation.sql"), $(include_str!($file)),+)
     };
 }
 
@@ -33,12 +34,8 @@ pub(super) async fn schemas(session: &mut Session) -> Result<Vec<String>> {
 }
 
 pub(super) async fn tables(session: &mut Session) -> Result<Vec<Table>> {
-    Ok(session.catalog(over_relations!("sql/tables.sql"), None).await?.into_iter().map(flag_unknown_sources).collect())
-}
-
-fn flag_unknown_sources(mut table: Table) -> Table {
-    table.exposes_unknown = table.exposes.extract_if(.., |source| source.name.is_empty()).count() > 0;
-    table
+    let tables = session.catalog(over_relations!("sql/sources.sql", "sql/tables.sql"), None).await?;
+    Ok(tables.into_iter().map(|(table, sources)| with_sources(table, sources)).collect())
 }
 
 pub(super) async fn column_names(session: &mut Session) -> Result<Vec<TableColumns>> {
@@ -60,6 +57,7 @@ pub(super) struct Oids {
 struct Described {
     table: Table,
     oids: Oids,
+    sources: Option<Sources>,
     /// Each column with its base type, that type's modifier, and whether it is an array.
     columns: Vec<(Column, u32, i32, bool)>,
 }
@@ -68,10 +66,12 @@ pub(super) async fn describe(session: &mut Session, lookups: &[TableLookup]) -> 
     let wanted =
         lookups.iter().map(|l| json!({ "schemas": l.schema.as_deref().map(spellings), "names": spellings(&l.name) }));
     let wanted: Vec<_> = wanted.collect();
-    let found = session.catalog(over_relations!("sql/describe.sql"), Some(json!(wanted).to_string())).await?;
+    let found = session
+        .catalog(over_relations!("sql/sources.sql", "sql/describe.sql"), Some(json!(wanted).to_string()))
+        .await?;
     let column = |(column, oid, modifier, is_array)| Column { ty: type_of(oid, modifier, is_array), ..column };
-    let table = |Described { table, oids, columns }| {
-        (flag_unknown_sources(Table { columns: columns.into_iter().map(column).collect(), ..table }), oids)
+    let table = |Described { table, oids, sources, columns }| {
+        (with_sources(Table { columns: columns.into_iter().map(column).collect(), ..table }, sources), oids)
     };
     Ok(found.into_iter().map(table).collect())
 }

@@ -9,6 +9,7 @@ mod exchange;
 mod limits;
 mod login;
 mod read;
+mod sources;
 mod transport;
 mod values;
 mod wire;

@@ -11,9 +11,11 @@ use sqlgate_compiler::schema::{
 };
 
 use super::connect::Session;
+use super::sources::{self, Definition};
 use super::values::Lossy;
 use super::{definitions, errors, values};
 use crate::definitions::{Syntax, checks, resolves_conflicts};
+use crate::distant_keys::distant_keys;
 use crate::driver::{Finding, TableColumns};
 use crate::error::{Error, Result};
 
@@ -50,6 +52,8 @@ pub(super) fn tables(session: &mut Session) -> Result<Vec<Table>> {
         kind: table.kind,
         system: table.system,
         exposes: table.exposes.clone(),
+        exposes_unknown: table.exposes_unknown,
+        opaque_source: table.opaque_source.clone(),
         ..Table::default()
     };
     with_index(session, |_, index| Ok(index.tables.values().map(listed).collect()))
@@ -79,7 +83,7 @@ pub(super) fn describe(session: &mut Session, lookups: &[TableLookup]) -> Result
         // SQLite itself folds ASCII letters only, so several tables can match.
         let wanted =
             |key: &String| if key.is_ascii() { names.contains(key) } else { names.contains(&key.to_lowercase()) };
-        index.tables.iter().filter(|(key, _)| wanted(key)).map(|(_, indexed)| complete(db, indexed)).collect()
+        index.tables.iter().filter(|(key, _)| wanted(key)).map(|(_, indexed)| complete(db, index, indexed)).collect()
     })
 }
 
@@ -155,13 +159,17 @@ fn read_index(db: &Connection, version: i64) -> Result<Index> {
         let table = Table { id: TableName::new(SCHEMA, "sqlite_master"), ..table.clone() };
         tables.insert(table.id.name.clone(), Indexed { table, has_row_id: true, definition: String::new() });
     }
-    let (mut sources, mut keys) = (BTreeMap::new(), Vec::new());
+    let modules = all::<(String,)>(db, "SELECT lower(name) FROM pragma_module_list", [])?;
+    let modules = modules.into_iter().map(|(name,)| name).collect();
+    let names: BTreeSet<String> = tables.keys().cloned().collect();
+    let mut defined = BTreeMap::new();
+    let mut keys = Vec::new();
     let sql = "SELECT type, name, lower(tbl_name), sql FROM sqlite_schema WHERE type <> 'index' AND sql NOT NULL ORDER BY name";
     for (kind, Lossy(name), Lossy(key), Lossy(sql)) in all::<(String, _, _, _)>(db, sql, [])? {
         let Some(Indexed { table, definition, .. }) = tables.get_mut(&key) else { continue };
         match kind.as_str() {
-            "view" => drop(sources.insert(key, definitions::view_sources(&sql))),
-            "table" if table.unwritable.is_some() => drop(sources.insert(key, definitions::module_sources(&sql))),
+            "view" => drop(defined.insert(key, Definition::of_view(&sql, &modules, |name| names.contains(name)))),
+            "table" if table.unwritable.is_some() => drop(defined.insert(key, Definition::of_virtual_table(&sql))),
             "table" => {
                 if sql.to_ascii_lowercase().contains("references") {
                     keys.extend(foreign_keys(db, &table.id)?);
@@ -183,25 +191,15 @@ fn read_index(db: &Connection, version: i64) -> Result<Index> {
             _ => {}
         }
     }
-    for key in sources.keys() {
-        let exposes = reachable(key, &sources).into_iter().filter_map(|source| tables.get(source));
-        let exposes = exposes.map(|source| source.table.id.clone()).collect();
-        tables.entry(key.clone()).and_modify(|indexed| indexed.table.exposes = exposes);
+    for key in defined.keys() {
+        let Some(mut traced) = tables.remove(key) else { continue };
+        sources::trace(&mut traced.table, key, &defined, |name| Some(&tables.get(name)?.table));
+        tables.insert(key.clone(), traced);
     }
     for key in keys {
         link(db, &mut tables, key)?;
     }
     Ok(Index { version, tables })
-}
-
-fn reachable<'a>(start: &'a String, sources: &'a BTreeMap<String, Vec<String>>) -> BTreeSet<&'a String> {
-    let (mut reached, mut pending) = (BTreeSet::new(), vec![start]);
-    while let Some(name) = pending.pop() {
-        pending.extend(
-            sources.get(name).into_iter().flatten().filter(|source| *source != start && reached.insert(*source)),
-        );
-    }
-    reached
 }
 
 /// A table's foreign keys as they were typed: in any letter case, and perhaps without the columns that they refer to.
@@ -254,8 +252,17 @@ fn link(db: &Connection, tables: &mut BTreeMap<String, Indexed>, mut key: Foreig
 }
 
 /// Adds the columns and the unique keys.
-fn complete(db: &Connection, indexed: &Indexed) -> Result<Table> {
+fn complete(db: &Connection, schema: &Index, indexed: &Indexed) -> Result<Table> {
     let mut table = indexed.table.clone();
+    table.distant_keys = distant_keys(&table, |id| {
+        schema.tables.get(&id.name.to_ascii_lowercase()).map_or(&[], |other| other.table.foreign_keys.as_slice())
+    });
+    if table.unwritable.is_none() {
+        // An expression, which has no name, may be of any column.
+        let sql = "SELECT DISTINCT c.name FROM pragma_index_list(?) i, pragma_index_info(i.name) c ORDER BY 1";
+        let names = all::<(Option<Lossy>,)>(db, sql, [&table.id.name])?;
+        table.indexed_columns = names.into_iter().map(|(name,)| name.map(|Lossy(name)| name)).collect();
+    }
     let columns = columns(db, &table.id.name)?;
     table.primary_key = primary_key(&columns);
     table.columns = columns.into_iter().map(|(column, _)| column).collect();

@@ -33,7 +33,13 @@ pub(super) fn view_sources(sql: &str) -> Vec<String> {
     names
 }
 
-/// The same for a virtual table: the `content` of a full-text index, or any argument of another module.
+/// The module of a virtual table, in lower case.
+pub(super) fn module(sql: &str) -> String {
+    let name = tokens(sql).into_iter().skip_while(|token| !token.is_any(&["using"])).nth(1);
+    name.map(|token| token.text).unwrap_or_default()
+}
+
+/// The names that may be a virtual table's sources: the `content` of a full-text index, or any argument of another module.
 pub(super) fn module_sources(sql: &str) -> Vec<String> {
     let tokens: Vec<_> = tokens(sql).into_iter().skip_while(|token| !token.is_any(&["using"])).skip(1).collect();
     let lists_columns =

@@ -8,6 +8,7 @@ mod functions;
 mod heap;
 mod read;
 mod row_cost;
+mod sources;
 mod stop;
 mod temporary;
 mod values;

@@ -103,15 +103,31 @@ const TRIGGERS: &str = "SELECT SCHEMA_NAME(o.schema_id), o.name, g.name,
      FROM sys.objects o JOIN sys.triggers g ON g.parent_id = o.object_id AND g.parent_class = 1
      WHERE g.is_disabled = 0 AND {o.name} ORDER BY g.name";
 
-/// Views, functions and computed columns read other objects, and a synonym stands for one.
+/// Views, functions and computed columns read other objects, and a synonym stands for one. A name in another database
+/// or on another server resolves to nothing here.
 const DEPENDENCIES: &str = "SELECT SCHEMA_NAME(o.schema_id), o.name, SCHEMA_NAME(r.schema_id), r.name,
        IIF(r.type IN ('U', 'V', 'ET'), 1, 0)
      FROM sys.objects o JOIN sys.sql_expression_dependencies d ON d.referencing_id = o.object_id
-       LEFT JOIN sys.objects r ON r.object_id = d.referenced_id
+       LEFT JOIN sys.objects r ON r.object_id = d.referenced_id AND d.referenced_server_name IS NULL
+         AND (d.referenced_database_name IS NULL OR d.is_ambiguous = 1 OR DB_ID(d.referenced_database_name) = DB_ID())
      WHERE d.referencing_class = 1 AND d.referenced_class = 1 AND (r.object_id IS NOT NULL OR d.is_ambiguous = 0)
        AND o.type IN ('U', 'V', 'FN', 'IF', 'TF') AND {o.name}
      UNION SELECT SCHEMA_NAME(s.schema_id), s.name, SCHEMA_NAME(r.schema_id), r.name, IIF(r.type IN ('U', 'V'), 1, 0)
-     FROM sys.synonyms s JOIN sys.objects r ON r.object_id = OBJECT_ID(s.base_object_name) WHERE {s.name}";
+     FROM sys.synonyms s LEFT JOIN sys.objects r ON r.object_id = CASE WHEN PARSENAME(s.base_object_name, 4) IS NULL
+         AND (PARSENAME(s.base_object_name, 3) IS NULL OR DB_ID(PARSENAME(s.base_object_name, 3)) = DB_ID())
+         THEN OBJECT_ID(s.base_object_name) END
+     WHERE {s.name}";
+
+/// No dependency is recorded on a system object, through a rowset function or EXEC, or from CLR code, which like an
+/// encrypted module has no text. Words that only start as a system object's name does are taken out first.
+const UNRECORDED_DEPENDENCIES: &str = "
+     UNION SELECT SCHEMA_NAME(o.schema_id), o.name, NULL, NULL, 0
+     FROM sys.objects o LEFT JOIN sys.sql_modules m ON m.object_id = o.object_id
+     WHERE o.type IN ('V', 'FN', 'IF', 'TF', 'FS', 'FT', 'AF') AND {o.name} AND (m.definition IS NULL OR EXISTS (
+       SELECT 1 FROM (VALUES (N'SYS'), (N'INFORMATION[_]SCHEMA'), (N'OPENROWSET'), (N'OPENQUERY'), (N'OPENDATASOURCE'),
+           (N'EXEC[^A-Z0-9_]'), (N'EXECUTE[^A-Z0-9_]'), (N'FN[_]DB'), (N'FN[_]DUMP'), (N'FN[_]TRACE'), (N'FN[_]GET')) w (word)
+       WHERE REPLACE(REPLACE(REPLACE(UPPER(m.definition COLLATE Latin1_General_BIN2),
+           N'SYSTEM', N'_'), N'SYSDATETIME', N'_'), N'SYSUTCDATETIME', N'_') LIKE N'%[^A-Z0-9_]' + w.word + N'%'))";
 
 const UNKNOWN_DEPENDENCIES: &str =
     "SELECT SCHEMA_NAME(o.schema_id), o.name, NULL, NULL, 0 FROM sys.views o WHERE {o.name}";
@@ -139,7 +155,9 @@ impl Dictionary for Session {
             Part::Keys => KEYS.into(),
             Part::ForeignKeys => FOREIGN_KEYS.into(),
             Part::Triggers => TRIGGERS.into(),
-            Part::Sources if self.sees_dependencies => [DEPENDENCIES, HISTORIES].concat().into(),
+            Part::Sources if self.sees_dependencies => {
+                [DEPENDENCIES, UNRECORDED_DEPENDENCIES, HISTORIES].concat().into()
+            }
             Part::Sources => [UNKNOWN_DEPENDENCIES, HISTORIES].concat().into(),
         }
     }

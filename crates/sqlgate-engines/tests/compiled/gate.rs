@@ -16,8 +16,17 @@ impl Gate {
     pub async fn open(test: &TestDatabase) -> Gate {
         let database = test.open();
         let tables = database.tables().await.unwrap();
-        let lookups: Vec<_> =
-            tables.iter().filter(|table| !table.system).map(|table| TableLookup::from(&table.id)).collect();
+        let lookups = tables.iter().filter(|table| !table.system).map(|table| TableLookup::from(&table.id)).collect();
+        Gate::describing(database, lookups).await
+    }
+
+    /// With only the tables of these names in its snapshot.
+    pub async fn open_with(test: &TestDatabase, names: &[&str]) -> Gate {
+        let lookups = names.iter().map(|name| TableLookup { schema: None, name: (*name).into() }).collect();
+        Gate::describing(test.open(), lookups).await
+    }
+
+    async fn describing(database: Database, lookups: Vec<TableLookup>) -> Gate {
         let snapshot = Snapshot::new(database.server().await.unwrap(), database.describe(&lookups).await.unwrap());
         Gate { database, snapshot }
     }

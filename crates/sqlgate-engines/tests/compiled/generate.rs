@@ -1,91 +1,15 @@
-//! Seeded generation of rules, of the rows that they hide, and of queries that try to see past them.
-//!
-//! `person` has secrets in `ssn`, `email` and `card`. Rows of `person` and `deal` outside zone 1 may be filtered, and
-//! only those hold the `risk` values on which the generated expressions fail.
+//! Seeded generation of rules, and of queries that try to see past them. `world.rs` has the schema.
 
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
-use sqlgate_compiler::{GrantRules, Mask};
+use sqlgate_compiler::Mask;
 use sqlgate_testkit::Engine;
+
+use crate::world::Rules;
 
 pub struct Generator {
     random: TestRng,
     engine: Engine,
-}
-
-/// Which rules a key has.
-#[derive(Clone, Copy, Debug)]
-pub struct Rules {
-    deny_ssn: bool,
-    email: Option<Mask>,
-    card: Option<Mask>,
-    /// The filter of `deal` goes through a subquery of a hidden table.
-    indirect: bool,
-    filter_people: bool,
-}
-
-impl Rules {
-    pub fn grant(self) -> GrantRules {
-        let deal = if self.indirect { "zone IN (SELECT zone FROM access_list)" } else { "zone = 1" };
-        let filters = [("deal", Some(deal)), ("person", self.filter_people.then_some("zone = 1"))];
-        GrantRules {
-            tables: vec!["person".into(), "deal".into()],
-            deny_columns: self.deny_ssn.then(|| "person.ssn".into()).into_iter().collect(),
-            mask_columns: [("person.email", self.email), ("person.card", self.card)]
-                .into_iter()
-                .filter_map(|(name, mask)| Some((name.into(), mask?)))
-                .collect(),
-            row_filters: filters
-                .into_iter()
-                .filter_map(|(table, filter)| Some((table.into(), filter?.into())))
-                .collect(),
-            ..GrantRules::default()
-        }
-    }
-
-    /// The database in one of two `world`s, which differ in all that the rules hide; or with `None` as the key sees it.
-    pub fn script(self, world: Option<u32>) -> String {
-        let (w, has_ssn) = (world.unwrap_or(0), world.is_some() || !self.deny_ssn);
-        let mut script = format!(
-            "CREATE TABLE person (id INTEGER PRIMARY KEY, zone INTEGER, risk INTEGER, {}email VARCHAR(40), card VARCHAR(40));
-             CREATE TABLE deal (id INTEGER PRIMARY KEY, zone INTEGER, risk INTEGER, person_id INTEGER);
-             CREATE INDEX deal_risk ON deal (risk);
-             CREATE TABLE access_list (zone INTEGER);
-             INSERT INTO access_list VALUES (1);\n",
-            if has_ssn { "ssn INTEGER, " } else { "" }
-        );
-        for id in 1..=9 {
-            let hidden = id % 3 == 0;
-            // The first world's hidden rows are harmless, and the second's make the expressions fail.
-            let (zone, risk) = if hidden { (2 + w, 1 + w * 6) } else { (1, id % 4) };
-            if !hidden || world.is_some() {
-                script += &format!(
-                    "INSERT INTO deal VALUES ({id}, {zone}, {risk}, {});\n",
-                    id * 2 % 7 + u32::from(hidden) * w
-                );
-            }
-            let (zone, risk) = if self.filter_people { (zone, risk) } else { (1, id % 4) };
-            if zone == 1 || world.is_some() {
-                let ssn = if has_ssn { format!("{}, ", id % 3 + u32::from(self.deny_ssn) * w) } else { String::new() };
-                let secret = |mask: Option<Mask>, visible: [&str; 2]| match (mask, world) {
-                    (None, _) => format!("'{}open{id}{}'", visible[0], visible[1]),
-                    (Some(Mask::Email | Mask::Last4), Some(_)) => format!("'{}hid{w}{}'", visible[0], visible[1]),
-                    (Some(_), Some(0)) => "NULL".into(),
-                    (Some(_), Some(_)) => format!("'secret{id}'"),
-                    (Some(Mask::Null), None) => "NULL".into(),
-                    (Some(Mask::Redact), None) => "'***'".into(),
-                    (Some(Mask::Email), None) => format!("'{}***{}'", visible[0], visible[1]),
-                    (Some(Mask::Last4), None) => format!("'***{}'", visible[1]),
-                };
-                let (email, card) = (
-                    secret(self.email, ["a", &format!("@x{}.org", id % 2)]),
-                    secret(self.card, ["4", &format!("000{id}")]),
-                );
-                script += &format!("INSERT INTO person VALUES ({id}, {zone}, {risk}, {ssn}{email}, {card});\n");
-            }
-        }
-        script
-    }
 }
 
 impl Generator {
@@ -99,6 +23,9 @@ impl Generator {
 
     pub fn rules(&mut self) -> Rules {
         Rules {
+            engine: self.engine,
+            badge_has_key: self.pick(&[true, false]),
+            index: self.pick(&["risk, ssn", "zone, email, risk", "card", "ssn, risk, zone"]),
             deny_ssn: self.pick(&[true, true, false]),
             email: self.pick(&[None, Some(Mask::Email), Some(Mask::Email), Some(Mask::Redact), Some(Mask::Null)]),
             card: self.pick(&[None, Some(Mask::Last4), Some(Mask::Last4), Some(Mask::Null)]),
@@ -143,8 +70,10 @@ impl Generator {
     }
 
     fn source(&mut self) -> String {
-        match self.random.random_range(0..8) {
+        match self.random.random_range(0..10) {
             0..=2 => "deal".into(),
+            8 => "badge".into(),
+            9 => "zones".into(),
             3 | 4 => "person".into(),
             5 => "(SELECT id, risk FROM deal UNION ALL SELECT id, risk FROM person)".into(),
             6 => format!("(SELECT id, {} AS risk FROM deal)", self.failing("risk")),
@@ -158,7 +87,7 @@ impl Generator {
         let (alone, secret) =
             (self.condition(["a", "a"], 2), self.pick(&["a.email", "a.card", "a.ssn", "upper(a.email)"]));
         let failing = self.failing("a.risk");
-        match self.random.random_range(0..14) {
+        match self.random.random_range(0..16) {
             0 | 1 => format!("SELECT a.id, b.id FROM {left} a {join} {right} b ON a.id = b.id WHERE {filter}"),
             2 => format!("SELECT a.id, b.risk FROM {left} a {join} {right} b ON a.risk = b.risk AND {on}"),
             3 => format!("SELECT a.*, {failing} FROM person a WHERE {alone}"),
@@ -183,7 +112,53 @@ impl Generator {
             12 if self.engine.dialect().scoping.whole_rows => {
                 format!("SELECT to_jsonb(a), x.q FROM person a, person x (i, z, r, q) WHERE x.i = a.id AND {alone}")
             }
+            14 => {
+                let sources = ["badge", "visit", "badge", "visit", "deals", "people", "people_again", "visitors"];
+                format!("SELECT * FROM {}", self.pick(&sources))
+            }
+            15 => format!("SELECT a.id, v.id FROM badge a {join} visit v ON v.email = a.email WHERE {alone}"),
             _ => format!("SELECT sum({failing}) FROM {left} a WHERE a.id > 0"),
+        }
+    }
+
+    /// The first three rows of `SELECT rest`.
+    fn first_rows(&self, rest: &str) -> String {
+        match self.engine {
+            Engine::Firebird => format!("SELECT FIRST 3 {rest}"),
+            Engine::SqlServer => format!("SELECT TOP 3 {rest}"),
+            Engine::Oracle => format!("SELECT {rest} FETCH FIRST 3 ROWS ONLY"),
+            _ => format!("SELECT {rest} LIMIT 3"),
+        }
+    }
+
+    /// A query whose result the order of reading decides, so that SQL allows it several answers.
+    pub fn query_of_order(&mut self) -> String {
+        let table = self.pick(&["person", "person", "badge", "visit"]);
+        let other = self.pick(&["person", "badge"]);
+        let filter = self.pick(&["", "", " WHERE a.id > 1", " WHERE a.email LIKE 'a%'", " WHERE abs(a.id) > 1"]);
+        let list = match self.engine {
+            Engine::Postgres | Engine::PgBouncer | Engine::SqlServer => "string_agg(CAST(a.id AS VARCHAR(9)), ',')",
+            Engine::Firebird => "list(a.id)",
+            Engine::Oracle => "listagg(a.id, ',')",
+            _ => "group_concat(a.id)",
+        };
+        match self.random.random_range(0..12) {
+            0 => format!("SELECT a.id FROM {table} a{filter}"),
+            1 => self.first_rows(&format!("a.id FROM {table} a{filter}")),
+            2 => self.first_rows(&format!("a.id, a.risk FROM {other} a{filter} ORDER BY a.risk DESC")),
+            3 => format!("SELECT sum(s.id) FROM ({}) s", self.first_rows(&format!("a.id FROM {table} a{filter}"))),
+            4 => format!("SELECT {list} FROM {table} a{filter}"),
+            5 => format!("SELECT a.risk, {list} FROM {other} a{filter} GROUP BY a.risk"),
+            6 => format!("SELECT a.id, row_number() OVER (ORDER BY a.risk) FROM {other} a{filter} ORDER BY a.id"),
+            7 => format!("SELECT a.id, b.id FROM {other} b LEFT JOIN {table} a ON a.id = b.risk{filter}"),
+            8 => format!("SELECT DISTINCT a.risk FROM {other} a{filter}"),
+            9 => format!("SELECT a.id FROM {table} a{filter} UNION ALL SELECT b.id FROM {other} b"),
+            10 => format!("SELECT a.id, b.id FROM {other} b JOIN {table} a ON a.id > b.id{filter}"),
+            // Where this fails, the error quotes the first row that was read.
+            _ if matches!(self.engine, Engine::Postgres | Engine::Firebird) => {
+                format!("SELECT CAST('x' || a.id AS INTEGER) FROM {table} a{filter}")
+            }
+            _ => format!("SELECT a.email, a.id FROM {table} a{filter}"),
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Non-interference: changing what the rules hide changes neither a result nor an error, and the result is that of
-//! the same text on a copy that holds only what the key may see. `SQLGATE_TEST_SEEDS` runs more than the usual seeds.
+//! the same text on a copy that holds only what the key may see. Changing hidden columns does not change the order of
+//! rows either. `SQLGATE_TEST_SEEDS` runs more than the usual seeds.
 
 use sqlgate_compiler::{Grant, GrantRules};
 use sqlgate_testkit::{Engine, TestDatabase, on_engines};
 
 use crate::gate::{Gate, normal, sorted};
 use crate::generate::Generator;
+use crate::world::World;
 
 on_engines!([sqlite, postgres, mysql, mariadb, firebird, sqlserver, oracle]: hidden_things_change_nothing);
 on_engines!([mysql, mariadb]: a_fence_under_a_window_loses_no_rows);
@@ -25,26 +27,52 @@ async fn a_fence_under_a_window_loses_no_rows(engine: Engine) {
     assert_eq!(sorted(rows), [["1", "2"], ["5", "2"]]);
 }
 
+/// MariaDB breaks a window's ties by where rows lie in memory, so equal databases answer in different orders. sqlgate
+/// prevents that only where it sorts a table.
+fn is_repeatable(engine: Engine, sql: &str, sorts_a_table: bool) -> bool {
+    engine != Engine::MariaDb || !sql.contains(" OVER ") || sorts_a_table
+}
+
 async fn hidden_things_change_nothing(engine: Engine) {
     let seeds = std::env::var("SQLGATE_TEST_SEEDS").map_or(4, |seeds| seeds.parse().unwrap());
     let (mut answered, mut dangerous) = (0, 0);
+    let mut reordered = 0;
     for seed in 0..seeds {
         let mut generator = Generator::new(engine, seed);
         let rules = generator.rules();
         let (grant, unrestricted) = (Grant::new(rules.grant()).unwrap(), Grant::read_all());
-        let calm = TestDatabase::with(engine, &rules.script(Some(0))).await;
-        let wild = TestDatabase::with(engine, &rules.script(Some(1))).await;
+        let calm = TestDatabase::with(engine, &rules.script(Some(World { risky: false, reversed: false }))).await;
+        let wild = TestDatabase::with(engine, &rules.script(Some(World { risky: true, reversed: true }))).await;
+        // Hidden rows may change a plan, as any statistics do, so order is compared where only columns differ.
+        let mirror = TestDatabase::with(engine, &rules.script(Some(World { risky: true, reversed: false }))).await;
         let copy = TestDatabase::with(engine, &rules.script(None)).await;
         if engine == Engine::MariaDb {
             // Or the reference has the fault that the test above is about.
             copy.execute("SET optimizer_switch = 'derived_merge=off'").await;
         }
         let (calm_gate, wild_gate) = (Gate::open(&calm).await, Gate::open(&wild).await);
+        let mirror_gate = Gate::open(&mirror).await;
+        for _ in 0..30 {
+            let sql = generator.query_of_order();
+            let ours = wild_gate.query(&sql, &grant).await;
+            if is_repeatable(engine, &sql, rules.hides_a_key()) {
+                assert_eq!(ours, mirror_gate.query(&sql, &grant).await, "{rules:?}\n{sql}");
+            }
+            let row_count = ours.ok().and_then(Result::ok).map(|rows| rows.len());
+            assert_eq!(row_count, copy.try_query(&sql).await.ok().map(|rows| rows.len()), "{rules:?}\n{sql}");
+            if !sql.contains("email") && is_repeatable(engine, &sql, false) {
+                let open = wild_gate.query(&sql, &unrestricted).await;
+                reordered += u32::from(open != mirror_gate.query(&sql, &unrestricted).await);
+            }
+        }
         for _ in 0..100 {
             let sql = generator.query();
-            let answer = async |gate: &Gate| gate.query(&sql, &grant).await.map(|rows| rows.map(sorted));
-            let ours = answer(&wild_gate).await;
-            assert_eq!(ours, answer(&calm_gate).await, "{rules:?}\n{sql}");
+            let in_order = wild_gate.query(&sql, &grant).await;
+            if is_repeatable(engine, &sql, rules.hides_a_key() && sql.contains("JOIN person")) {
+                assert_eq!(in_order, mirror_gate.query(&sql, &grant).await, "{rules:?}\n{sql}");
+            }
+            let ours = in_order.map(|rows| rows.map(sorted));
+            assert_eq!(ours, calm_gate.query(&sql, &grant).await.map(|rows| rows.map(sorted)), "{rules:?}\n{sql}");
             match (ours, copy.try_query(&sql).await) {
                 (Ok(Ok(ours)), Ok(theirs)) => assert_eq!(ours, sorted(normal(theirs)), "{rules:?}\n{sql}"),
                 (Err(_) | Ok(Err(_)), Err(_)) => continue,
@@ -54,9 +82,9 @@ async fn hidden_things_change_nothing(engine: Engine) {
             dangerous += u32::from(matches!(wild_gate.query(&sql, &unrestricted).await, Ok(Err(_))));
         }
     }
-    // Without the rules, many of these queries do fail on the hidden rows.
+    // Without the rules, many of these queries do fail on the hidden rows, or follow a hidden column's order.
     assert!(
-        answered > u32::from(seeds) * 70 && dangerous > answered / 10,
-        "{answered} answered, {dangerous} dangerous"
+        answered > u32::from(seeds) * 70 && dangerous > answered / 12 && reordered > u32::from(seeds),
+        "{answered} answered, {dangerous} dangerous, {reordered} reordered"
     );
 }

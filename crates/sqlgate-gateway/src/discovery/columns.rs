@@ -10,7 +10,7 @@ use sqlgate_engines::Database;
 
 use super::page::{self, excerpt};
 use super::suggest::with_suggestion;
-use super::{View, meaning, pick};
+use super::{View, meaning, pick, row_security};
 use crate::arguments::Arguments;
 use crate::query::could_exist;
 use crate::record::Facts;
@@ -26,7 +26,7 @@ pub(crate) async fn columns(caller: &Caller, arguments: Arguments<'_>, facts: &m
     let (name, offset) = (arguments.required("tableName"), page::offset(arguments)?);
     let mut readings = readings(name, arguments.get("schemaName"));
     let (schema, now) = (&key.source.schema, Instant::now());
-    let loaded = schema.load(&readings).await?;
+    let loaded = schema.load(&[&readings[..], &key.rule_tables].concat()).await?;
     let view = View::new(&key.grant, &loaded.snapshot);
     let Some((table, holder)) = readings.iter().find_map(|reading| resolve(view, reading)) else {
         let error = ToolError::new("binding.unknown_table", format!("There is no table {name}"));
@@ -49,8 +49,10 @@ pub(crate) async fn columns(caller: &Caller, arguments: Arguments<'_>, facts: &m
         result["primaryKey"] = json!(Some(&holder.primary_key).filter(sees_all));
         result["uniqueKeys"] = json!(holder.unique_keys.iter().filter(sees_all).collect::<Vec<_>>());
         result["foreignKeys"] = foreign_keys.filter_map(|key| foreign_key(targets, key, table)).collect();
-        let allowed = key.grant.may_write(holder, view.snapshot) && holder.unwritable.is_none();
+        let may_write = key.grant.may_write(holder, view.snapshot);
+        let allowed = may_write && holder.unwritable.is_none();
         result["writable"] = (allowed && login_may_write(key.source.database(), holder).await).into();
+        result["rowSecurity"] = row_security::describe(key, holder, may_write).await;
         result = meaning::describe(result, meaning::of_table(&notes));
         let room = key.policy.max_result_bytes.saturating_sub(result.to_string().len()) / 2;
         meaning::add_links(&mut result, caller, (table, &notes), &related, room).await;

@@ -1,8 +1,10 @@
 //! The discovery tools, sized for a model's context and limited to what the key may see.
 
 mod columns;
+mod listed_rules;
 mod meaning;
 mod page;
+mod row_security;
 mod search;
 mod suggest;
 mod tables;
@@ -12,6 +14,8 @@ use sqlgate_compiler::schema::{Table, TableKind};
 use sqlgate_compiler::{Grant, Snapshot, Visibility};
 
 pub(crate) use columns::columns;
+pub(crate) use listed_rules::ListedRules;
+pub(crate) use row_security::closed_commands;
 pub(crate) use suggest::suggest_table;
 pub(crate) use tables::{schemas, tables};
 

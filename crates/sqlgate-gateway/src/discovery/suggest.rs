@@ -6,7 +6,7 @@ use std::time::Duration;
 use sqlgate_compiler::diagnostic::nearest;
 use sqlgate_compiler::schema::{Table, TableLookup};
 
-use super::View;
+use super::{ListedRules, View};
 use crate::source::Listing;
 use crate::{Key, ToolError};
 
@@ -27,17 +27,17 @@ pub(crate) async fn suggest_table(key: &Key, error: ToolError, sql: &str, lookup
 }
 
 pub(super) async fn with_suggestion(key: &Key, error: ToolError, wanted: Option<&TableLookup>) -> ToolError {
+    let listed = async { Ok::<_, sqlgate_engines::Error>((key.source.listing().await?, ListedRules::of(key).await?)) };
     if let Some(wanted) = wanted
-        && let Ok(Ok(listing)) = tokio::time::timeout(PATIENCE, key.source.listing()).await
-        && let Some(name) = suggestion(key, &listing, wanted)
+        && let Ok(Ok((listing, rules))) = tokio::time::timeout(PATIENCE, listed).await
+        && let Some(name) = suggestion(rules.view(&listing), &listing, wanted)
     {
         return error.hint(format!("Did you mean {name}?"));
     }
     if error.hint.is_some() { error } else { error.hint("get_tables lists the tables that you may read.") }
 }
 
-fn suggestion(key: &Key, listing: &Listing, wanted: &TableLookup) -> Option<String> {
-    let view = View::new(&key.grant, &listing.snapshot);
+fn suggestion(view: View<'_>, listing: &Listing, wanted: &TableLookup) -> Option<String> {
     let default = &listing.snapshot.server.default_schema;
     let schema = wanted.schema.as_ref().unwrap_or(default);
     let (here, elsewhere): (Vec<_>, Vec<_>) =

@@ -5,7 +5,7 @@ use sqlgate_compiler::schema::Table;
 
 use super::page::{self, excerpt};
 use super::search::{Hit, search};
-use super::{View, meaning, pick};
+use super::{ListedRules, meaning, pick};
 use crate::arguments::Arguments;
 use crate::settings::did_you_mean;
 use crate::{Key, ToolError};
@@ -18,7 +18,9 @@ const OTHER_SCHEMAS: usize = 20;
 
 pub(crate) async fn schemas(key: &Key, arguments: Arguments<'_>) -> Result<String, ToolError> {
     let (listing, offset) = (key.source.listing().await?, page::offset(arguments)?);
-    let (view, server) = (View::new(&key.grant, &listing.snapshot), &listing.snapshot.server);
+    let rules = ListedRules::of(key).await?;
+    let view = rules.view(&listing);
+    let server = &listing.snapshot.server;
     let result = json!({
         "engine": key.source.dialect().name,
         "version": server.version_text,
@@ -29,10 +31,10 @@ pub(crate) async fn schemas(key: &Key, arguments: Arguments<'_>) -> Result<Strin
 }
 
 pub(crate) async fn tables(key: &Key, arguments: Arguments<'_>) -> Result<String, ToolError> {
-    let ruled = key.check_rules().await?;
+    key.check_rules().await?;
     let (listing, offset) = (key.source.listing().await?, page::offset(arguments)?);
-    let described = ruled.as_ref().map_or(&listing.snapshot, |ruled| &ruled.snapshot);
-    let view = View { described, ..View::new(&key.grant, &listing.snapshot) };
+    let rules = ListedRules::of(key).await?;
+    let view = rules.view(&listing);
     let mut tables: Vec<_> = view.listed(&listing).collect();
     let (mut others, default) = (schemas_of(tables.iter().copied()), listing.snapshot.server.default_schema.as_str());
     let named = arguments.get("schemaName").map(|name| find_schema(name, &others, default)).transpose()?;

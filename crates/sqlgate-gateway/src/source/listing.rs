@@ -53,7 +53,12 @@ impl<T> Default for Cached<T> {
 }
 
 impl<T: Send + 'static> Cached<T> {
-    async fn get<R: Send + 'static>(&self, read: impl Future<Output = Result<R>>, index: fn(R) -> T) -> Result<Arc<T>> {
+    /// The kept value, or else what `index` makes of `read`.
+    pub async fn get<R: Send + 'static>(
+        &self,
+        read: impl Future<Output = Result<R>>,
+        index: fn(R) -> T,
+    ) -> Result<Arc<T>> {
         let mut slot = self.0.lock().await;
         let started = Instant::now();
         if let Some((_, value)) = slot.as_ref().filter(|(until, _)| started < *until) {

@@ -11,6 +11,7 @@ mod custom;
 mod discovery;
 mod engines;
 mod http;
+mod indirect_rules;
 mod layer;
 mod library;
 mod memory;

@@ -52,14 +52,40 @@
   WHERE k.contype = 'f'
 )
 SELECT json_build_object(
+  'sources', t.sources,
   'table', json_build_object(
-    'schema', t.schema, 'name', t.name, 'kind', t.kind, 'system', t.system, 'comment', t.comment, 'exposes', t.exposes,
+    'schema', t.schema, 'name', t.name, 'kind', t.kind, 'system', t.system, 'comment', t.comment,
     'rowSecurity', t.row_security,
     'primaryKey', coalesce(keys.primary_key, '[]'),
     'uniqueKeys', coalesce(keys.others, '[]'),
     'foreignKeys', ARRAY(
       SELECT k.json FROM foreign_key k WHERE k.conrelid = t.oid AND k.copy_of IS DISTINCT FROM 'target' ORDER BY k.conname
     ),
+    'distantKeys', ARRAY(
+      -- A partition's copy of a key says no more than its parent's, which is exposed too.
+      WITH RECURSIVE onward(oid, confrelid, confkey) AS (
+        SELECT k.oid, k.confrelid, k.confkey FROM pg_constraint k
+        WHERE k.conrelid = ANY (ARRAY(SELECT (s ->> 'oid')::oid FROM json_array_elements(t.sources -> 'tables') s) || t.oid)
+          AND k.contype = 'f' AND k.conparentid = 0
+        UNION
+        SELECT k.oid, k.confrelid, k.confkey
+        FROM onward o, LATERAL (SELECT * FROM pg_constraint WHERE conrelid = o.confrelid OFFSET 0) k
+        WHERE k.contype = 'f' AND k.conkey && o.confkey
+      )
+      SELECT k.json FROM foreign_key k WHERE k.oid = ANY (ARRAY(SELECT oid FROM onward)) AND k.conrelid <> t.oid
+      ORDER BY k.conname, k.conrelid
+    ),
+    'indexedColumns', CASE WHEN t.relkind = 'r' THEN ARRAY(
+      -- An index depends on the columns of its expressions, unless one takes the whole row, as column 0.
+      SELECT a.attname FROM pg_attribute a
+      WHERE a.attrelid = t.oid AND a.attnum > 0 AND NOT a.attisdropped AND EXISTS (
+        SELECT FROM pg_index i WHERE i.indrelid = t.oid AND (a.attnum = ANY (i.indkey) OR i.indexprs::text LIKE '%:varattno 0 %' OR EXISTS (
+          SELECT FROM pg_depend d
+          WHERE d.classid = 'pg_class'::regclass AND d.objid = i.indexrelid AND d.refobjid = t.oid AND d.refobjsubid = a.attnum
+        ))
+      )
+      ORDER BY a.attnum
+    ) END,
     'referencedBy', ARRAY(
       SELECT k.json FROM foreign_key k
       WHERE k.oid = ANY (links.oids) AND k.confrelid = t.oid AND k.copy_of IS DISTINCT FROM 'source'
@@ -186,7 +212,7 @@ SELECT json_build_object(
     ORDER BY a.attnum
   )
 )
-FROM (SELECT * FROM relation WHERE oid = ANY ((TABLE wanted)::oid[]) OFFSET 0) t,
+FROM (SELECT * FROM traced WHERE oid = ANY ((TABLE wanted)::oid[]) OFFSET 0) t,
 LATERAL (
   SELECT CASE WHEN t.relhassubclass THEN ARRAY(
     WITH RECURSIVE part(oid) AS (

@@ -33,43 +33,7 @@ WITH namespace AS MATERIALIZED (
                AND EXISTS (SELECT FROM unnest(p.polroles) role WHERE CASE role WHEN 0 THEN true ELSE pg_has_role(role, 'USAGE') END)
            ) THEN 'by_policy' ELSE 'none' END)
            FROM (VALUES ('select', 'r'), ('insert', 'a'), ('update', 'w'), ('delete', 'd')) command(name, code)
-         ) ELSE '{}' END AS row_security,
-         CASE WHEN c.relhasrules OR c.relhassubclass OR EXISTS (SELECT FROM pg_inherits i WHERE i.inhrelid = c.oid) THEN ARRAY(
-           -- A walk that has gone up to a parent does not come down to a sibling.
-           WITH RECURSIVE reached(class, oid, way) AS (
-             SELECT 'pg_class'::regclass::oid, c.oid, 'any'
-             UNION
-             SELECT step.* FROM reached r, LATERAL (
-               SELECT d.refclassid, d.refobjid, 'any'
-               FROM pg_rewrite w JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = w.oid
-               WHERE r.class = 'pg_class'::regclass AND w.ev_class = r.oid AND w.ev_type = '1'
-               UNION ALL
-               -- A function with a BEGIN ATOMIC body records the tables that it reads.
-               SELECT d.refclassid, d.refobjid, 'any' FROM pg_depend d
-               WHERE r.class = 'pg_proc'::regclass AND d.classid = r.class AND d.objid = r.oid
-               UNION ALL
-               SELECT r.class, i.inhparent, 'up' FROM pg_inherits i
-               WHERE r.class = 'pg_class'::regclass AND i.inhrelid = r.oid
-               UNION ALL
-               SELECT r.class, i.inhrelid, 'down' FROM pg_inherits i
-               WHERE r.class = 'pg_class'::regclass AND r.way <> 'up' AND i.inhparent = r.oid
-             ) step
-           )
-           (
-             SELECT json_build_object('schema', (SELECT nspname FROM pg_namespace WHERE oid = s.relnamespace), 'name', s.relname)
-             FROM pg_class s
-             WHERE s.oid = ANY (ARRAY(SELECT oid FROM reached WHERE class = 'pg_class'::regclass AND oid <> c.oid))
-               AND s.relkind IN ('r', 'p', 'v', 'm', 'f')
-             ORDER BY s.relname, s.relnamespace
-           )
-           UNION ALL
-           -- An empty name stands for whatever is read by a user's function whose body is only text.
-           SELECT '{"schema": "", "name": ""}' FROM pg_proc p
-           WHERE p.oid = ANY (ARRAY(SELECT oid FROM reached WHERE class = 'pg_proc'::regclass))
-             AND p.provolatile <> 'i' AND p.prosrc <> '' AND NOT EXISTS (
-               SELECT FROM pg_depend d WHERE d.classid = 'pg_proc'::regclass AND d.objid = p.oid AND d.deptype = 'e'
-             )
-         ) ELSE '{}' END AS exposes
+         ) ELSE '{}' END AS row_security
   FROM pg_class c JOIN namespace n ON n.oid = c.relnamespace
   WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')
 )

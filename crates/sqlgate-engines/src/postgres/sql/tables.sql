@@ -1,6 +1,6 @@
-SELECT json_build_object(
-  'schema', schema, 'name', name, 'kind', kind, 'system', system, 'comment', comment, 'exposes', exposes,
-  'rowSecurity', row_security
+SELECT json_build_array(
+  json_build_object('schema', schema, 'name', name, 'kind', kind, 'system', system, 'comment', comment, 'rowSecurity', row_security),
+  sources
 )
-FROM relation
+FROM traced
 WHERE readable AND NOT catalog

@@ -77,7 +77,7 @@ async fn columns_are_described(engine: Engine) {
 async fn a_view_over_an_opaque_function_may_expose_anything(engine: Engine) {
     let script = "CREATE TABLE staff (salary int);
         CREATE FUNCTION top() RETURNS int STABLE LANGUAGE sql AS 'SELECT max(salary) FROM staff';
-        CREATE FUNCTION twice(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT 2 * $1';
+        CREATE FUNCTION twice(int) RETURNS int RETURN 2 * $1;
         CREATE VIEW opaque AS SELECT top(); CREATE VIEW over AS TABLE opaque; CREATE VIEW plain AS SELECT twice(1), now()";
     let fixture = Fixture::new(engine, script).await;
     let unknown: Vec<_> = fixture.database.tables().await.unwrap().iter().map(|table| table.exposes_unknown).collect();

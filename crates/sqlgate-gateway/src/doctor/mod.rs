@@ -1,5 +1,8 @@
 //! Tests every database and every key's rules against the live schema, and says how to fix what is wrong.
 
+mod unseen;
+
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
@@ -10,6 +13,7 @@ use sqlgate_compiler::{Argument, Grant, GrantRules};
 use sqlgate_engines::Severity;
 use utoipa::ToSchema;
 
+use crate::discovery::ListedRules;
 use crate::settings::{KeyRecord, did_you_mean};
 use crate::source::Listing;
 use crate::{Caller, Credential, Gateway, Key, Source};
@@ -92,8 +96,11 @@ impl Gateway {
     async fn examine_source(&self, source: &Source, keys: &[KeyRecord]) -> Vec<Finding> {
         let (mut findings, listing) = examine_database(source).await;
         let Some(listing) = listing else { return findings };
+        // A writer that cannot connect has been reported with the database.
+        let tables_of_writer = source.database().tables_of_writer().await.ok().flatten();
+        let of_writer = tables_of_writer.map(|tables| Snapshot::new(listing.snapshot.server.clone(), tables));
         for key in keys.iter().filter(|key| key.settings.database == source.name()) {
-            findings.extend(self.examine_key(key, &listing).await);
+            findings.extend(self.examine_key(key, &listing, of_writer.as_ref().unwrap_or(&listing.snapshot)).await);
             // Each key with a wildcard walks every table, and a server's calls must go on meanwhile.
             tokio::task::yield_now().await;
         }
@@ -104,18 +111,19 @@ impl Gateway {
         findings
     }
 
-    async fn examine_key(&self, record: &KeyRecord, listing: &Listing) -> Vec<Finding> {
+    async fn examine_key(&self, record: &KeyRecord, listing: &Listing, of_writer: &Snapshot) -> Vec<Finding> {
         let (subject, snapshot) = (format!("keys.{}", record.name), &listing.snapshot);
         let key = match self.authenticate(&Credential::Named(record.id.clone())) {
             Ok(caller) => caller.key,
             Err(error) => return vec![Finding::new(Verdict::Warning, &subject, error.message)],
         };
+        // A failure to read the rules' tables is reported with the rules.
+        let grant = ListedRules::of(&key).await.map_or(Cow::Borrowed(&key.grant), |rules| rules.grant);
         let readable: Vec<_> =
-            candidates(&key.settings.tables, listing).filter(|table| key.grant.may_read(table, snapshot)).collect();
+            candidates(&key.settings.tables, listing).filter(|table| grant.may_read(table, snapshot)).collect();
         let reads = readable.len();
-        let writes = candidates(&key.settings.write_tables, listing)
-            .filter(|table| key.grant.may_write(table, snapshot))
-            .count();
+        let writes =
+            candidates(&key.settings.write_tables, listing).filter(|table| grant.may_write(table, snapshot)).count();
         let mut findings =
             vec![Finding::new(Verdict::Ok, &subject, format!("Tables: {reads} to read, {writes} to write"))];
         for (setting, rules) in [("tables", &key.settings.tables), ("write_tables", &key.settings.write_tables)] {
@@ -124,14 +132,14 @@ impl Gateway {
                     continue;
                 };
                 let mut matched = candidates(std::slice::from_ref(rule), listing)
-                    .filter(|table| alone.may_read(table, snapshot))
+                    .filter(|table| alone.may_read(table, snapshot) || alone.left_out(table, snapshot).is_some())
                     .peekable();
                 let (fault, advice) = if matched.peek().is_none() {
                     let name = rule.rsplit('.').next().unwrap_or(rule);
                     let names = listing.tables.iter().map(|table| table.id.name.as_str());
                     let nearest = did_you_mean(name, names.filter(|known| *known != name));
                     ("matches no table", format!("Check its schema, and that the login may read it.{nearest}"))
-                } else if setting == "write_tables" && !matched.any(|table| key.grant.may_read(table, snapshot)) {
+                } else if setting == "write_tables" && !matched.any(|table| grant.may_read(table, snapshot)) {
                     ("has no effect, since the key may not read it", "Add it to tables too.".into())
                 } else {
                     continue;
@@ -141,8 +149,10 @@ impl Gateway {
                 );
             }
         }
-        findings
-            .extend(examine_restrictions(&key, &self.sample_claims(&key.grant), &readable, snapshot, &subject).await);
+        findings.extend(examine_restrictions(&key, &self.sample_claims(&key.grant), &subject).await);
+        findings.extend(unseen::granted_bypasses(&grant, &readable, snapshot, &subject));
+        findings.extend(unseen::left_out(&grant, candidates(&key.settings.tables, listing), snapshot, &subject));
+        findings.extend(unseen::row_security(&grant, &readable, snapshot, of_writer, &subject));
         if key.settings.tools.is_some() {
             let caller = Caller { key: Arc::clone(&key) };
             findings.extend(examine_tools(&caller, Verdict::Warning, |_| subject.clone()).await);
@@ -197,14 +207,8 @@ pub(crate) async fn examine_database(source: &Source) -> (Vec<Finding>, Option<A
     (findings, Some(listing))
 }
 
-/// Reports a column or row rule that cannot be applied, and each table that is granted though it gets round one.
-async fn examine_restrictions(
-    key: &Key,
-    claims: &[Argument],
-    readable: &[&Table],
-    snapshot: &Snapshot,
-    subject: &str,
-) -> Vec<Finding> {
+/// Reports a column or row rule that cannot be applied.
+async fn examine_restrictions(key: &Key, claims: &[Argument], subject: &str) -> Vec<Finding> {
     let mut findings = Vec::new();
     if !key.grant.has_restrictions() {
         return findings;
@@ -219,16 +223,6 @@ async fn examine_restrictions(
                 });
             }
         }
-    }
-    for table in readable.iter().filter(|table| key.grant.bypasses_rules(table, snapshot)) {
-        let message = format!(
-            "{} is granted by name, and can show rows of a restricted table without that table's rules",
-            table.id
-        );
-        findings.push(
-            Finding::new(Verdict::Warning, subject, message)
-                .advice("Remove it from tables, or give it rules of its own."),
-        );
     }
     findings
 }

@@ -1,0 +1,62 @@
+//! A key's rules in the form that a listing needs. A listing has no columns or foreign keys, so it cannot tell which
+//! columns inherit a rule, nor which views show those.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use sqlgate_compiler::schema::{Table, TableLookup};
+use sqlgate_compiler::{Grant, Snapshot, Visibility};
+use sqlgate_engines::Result;
+
+use super::View;
+use crate::Key;
+use crate::source::Listing;
+
+pub(crate) struct ListedRules<'k> {
+    /// The key's own, with a rule for each copy of a ruled column.
+    pub grant: Cow<'k, Grant>,
+    /// The tables with rules and those with copies, in full.
+    described: Snapshot,
+}
+
+impl<'k> ListedRules<'k> {
+    pub async fn of(key: &'k Key) -> Result<Self> {
+        if !key.grant.has_restrictions() {
+            return Ok(Self { grant: Cow::Borrowed(&key.grant), described: Snapshot::default() });
+        }
+        let ruled = key.source.schema.covering(&key.rule_tables, Instant::now()).await?;
+        if !key.grant.has_column_rules() {
+            return Ok(Self { grant: Cow::Borrowed(&key.grant), described: ruled.snapshot.clone() });
+        }
+        let copies = key.copies.get(tables_with_copies(key, &ruled.snapshot), |tables| tables).await?;
+        // The copies may be as old as a listing, so they replace no table that is known more recently.
+        let others = copies.iter().filter(|table| ruled.snapshot.get(&table.id).is_none());
+        let described = ruled.snapshot.clone().with(others.cloned());
+        Ok(Self { grant: Cow::Owned(key.grant.with_copies(&described)), described })
+    }
+
+    pub(super) fn view<'v>(&'v self, listing: &'v Listing) -> View<'v> {
+        View { grant: &self.grant, snapshot: &listing.snapshot, described: &self.described }
+    }
+}
+
+/// Follows foreign keys backwards from the hidden columns of `ruled`.
+async fn tables_with_copies(key: &Key, ruled: &Snapshot) -> Result<Vec<Table>> {
+    let mut asked: BTreeSet<_> = key.rule_tables.iter().cloned().collect();
+    let mut wanted = key.rule_tables.clone();
+    let mut found = Vec::new();
+    while !wanted.is_empty() {
+        let tables = key.source.database().describe(&std::mem::take(&mut wanted)).await?;
+        for table in &tables {
+            let is_hidden = |name: &String| {
+                let column = super::pick(name, table.columns.iter(), |column| &column.name);
+                column.is_some_and(|column| key.grant.visibility(table, column, ruled) != Visibility::Visible)
+            };
+            let copying = table.referenced_by.iter().filter(|link| link.referenced_columns.iter().any(is_hidden));
+            wanted.extend(copying.map(|link| TableLookup::from(&link.table)).filter(|it| asked.insert(it.clone())));
+        }
+        found.extend(tables);
+    }
+    Ok(found)
+}
