@@ -1,7 +1,7 @@
 //! Writes that await, or have had, a decision. The gateway gives the statuses their meaning.
 //!
 //! A request has two sealed documents: an intent, which is large and written once, and a state, which is small and
-//! changes with the status.
+//! changes with the status. One that has run gets a third, its receipt.
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -67,6 +67,12 @@ impl Conn {
         row.map(|mut row| self.keyring.open_json(&intent_place(id), &row.blob()?)).transpose()
     }
 
+    /// The receipt of the request with this id, if it has one.
+    pub async fn approval_receipt<R: DeserializeOwned>(&mut self, id: &str) -> Result<Option<R>> {
+        let row = self.query_one("SELECT receipt FROM receipts WHERE id = $1", params![id]).await?;
+        row.map(|mut row| self.keyring.open_json(&receipt_place(id), &row.blob()?)).transpose()
+    }
+
     /// Up to `limit` requests, newest first, or by their deadlines if the filter has `due_by`.
     pub async fn approvals<S: DeserializeOwned>(
         &mut self,
@@ -122,6 +128,12 @@ impl Tx {
         self.brief("INSERT INTO intents VALUES ($1, $2)", params![id, intent]).await.map(drop)
     }
 
+    /// Adds the receipt of the request with this id. `receipt` is JSON.
+    pub async fn insert_receipt(&mut self, id: &str, receipt: &str) -> Result<()> {
+        let receipt = self.keyring.seal(&receipt_place(id), receipt.as_bytes())?;
+        self.brief("INSERT INTO receipts VALUES ($1, $2)", params![id, receipt]).await.map(drop)
+    }
+
     /// Stores the status, deadline and state of `row` if the request is still at `row.version`, which then goes up by
     /// one. Says whether it was: of several who read the same version, only one is told yes.
     pub async fn transition_approval<S: Serialize>(&mut self, row: &mut ApprovalRow<S>) -> Result<bool> {
@@ -136,8 +148,10 @@ impl Tx {
     /// Forgets the requests that match, and says how many.
     pub async fn delete_approvals(&mut self, filter: ApprovalFilter<'_>) -> Result<usize> {
         let Conditions { sql, parameters } = filter.conditions();
-        let intents = format!("DELETE FROM intents WHERE id IN (SELECT id FROM approvals WHERE {sql})");
-        self.query(&intents, parameters.clone()).await?;
+        for table in ["intents", "receipts"] {
+            let documents = format!("DELETE FROM {table} WHERE id IN (SELECT id FROM approvals WHERE {sql})");
+            self.query(&documents, parameters.clone()).await?;
+        }
         Ok(self.query(&format!("DELETE FROM approvals WHERE {sql} RETURNING version"), parameters).await?.len())
     }
 }

@@ -49,8 +49,8 @@ permissions! {
     SemanticsWrite = "semantics:write", "Edit and import semantic layers.";
     Simulate = "simulate", "See what a key's statement would compile to.";
     Run = "run", "With simulate: run a statement as any key in the console, and see its rows.";
-    ApprovalsRead = "approvals:read", "See write requests and their evidence, row values included.";
-    ApprovalsDecide = "approvals:decide", "Approve and reject writes.";
+    ApprovalsRead = "approvals:read", "See write requests with their rows, and receipts with hidden columns too.";
+    ApprovalsDecide = "approvals:decide", "Approve, reject and rehearse writes, and preview stale ones again.";
     AuditRead = "audit:read", "Read, export and verify the audit, and see the webhooks' state.";
     MetricsRead = "metrics:read", "Read the Prometheus metrics.";
     TokensRead = "tokens:read", "See management tokens, without their secrets.";

@@ -97,7 +97,11 @@ async fn run(
             test.result = serde_json::from_str(&query::run(caller, query, &mut Facts::default()).await?).ok();
         }
         ToolKind::Dml => {
-            test.evidence = Some(Intent::preview(&caller.key, Write { tool: &tool.name, query }).await?.evidence)
+            let previewed = Intent::preview(&caller.key, Write { tool: &tool.name, query }).await?;
+            test.evidence = Some(previewed.evidence);
+            if let Some(failure) = previewed.failure {
+                return Err(failure);
+            }
         }
     }
     Ok(())

@@ -12,10 +12,10 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Evidence;
 use super::request::{Attempt, Request, Route, State, Status, after, sha256, store_failure};
 use super::settle::until;
 use super::submit::{Step, Submission};
+use super::{Evidence, Review};
 use crate::elicitation::{Answer, Elicitation, Prompter, Question};
 use crate::settings::Approval;
 use crate::write::Intent;
@@ -106,9 +106,10 @@ impl Submission<'_> {
     pub(super) async fn ask(&self, mode: Mode, open: OpenQuestion) -> Result<Step, ToolError> {
         let OpenQuestion { request, secret, evidence, intent } = open;
         let question = match (mode, evidence) {
-            (Mode::Form, Some(evidence)) => Question::Form { message: evidence.prompt() },
+            (Mode::Form, Some(evidence)) => Question::Form { message: Review::of(&request, evidence).prompt() },
             (Mode::Form, None) => {
-                Question::Form { message: self.gateway.evidence(&request.id).await.map_err(store_failure)?.prompt() }
+                let evidence = self.gateway.evidence(&request.id).await.map_err(store_failure)?;
+                Question::Form { message: Review::of(&request, evidence).prompt() }
             }
             (Mode::Url, _) => self.url_question(&request),
         };

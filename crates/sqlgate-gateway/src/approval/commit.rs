@@ -5,18 +5,21 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
-use sqlgate_engines::{Commit, Outcome};
+use sqlgate_engines::{Commit, Outcome, Transaction};
 use sqlgate_store::{Durability, Tx};
 
-use super::request::{Attempt, Request, Status, after, end, store_failure};
-use super::settle::settle;
+use super::draft::Draft;
+use super::reply::GeneratedKeys;
+use super::request::{Alongside, Attempt, Request, Status, after, end, store_failure};
+use super::revise;
+use super::settle::{interrupted, settle};
 use crate::monitor::trace;
-use crate::write::{Intent, Staged, Stop, Turn};
+use crate::write::{ErrorPolicy, Intent, Staged, Turn, Unwritten};
 use crate::{Gateway, Key, ToolError};
 
 /// A process that has not renewed its claim for this long is taken to have died.
-const LEASE: SignedDuration = SignedDuration::from_secs(8);
-const RENEWAL: Duration = Duration::from_secs(2);
+pub(super) const LEASE: SignedDuration = SignedDuration::from_secs(8);
+pub(super) const RENEWAL: Duration = Duration::from_secs(2);
 
 /// The most that an agent is told of a reason.
 const REASON_CHARS: usize = 2000;
@@ -33,6 +36,16 @@ struct Ending {
     status: Status,
     error: Option<ToolError>,
     detail: Option<String>,
+    /// What the attempt saw instead of what was approved.
+    revision: Option<Draft>,
+}
+
+/// A transaction whose COMMIT may be sent.
+struct Prepared {
+    transaction: Transaction,
+    /// By which the engine can be asked what became of it.
+    id: Option<String>,
+    errors: ErrorPolicy,
 }
 
 impl Gateway {
@@ -94,8 +107,10 @@ impl Gateway {
             }
             let _held = gateway.approvals.hold(&id);
             trace::stage("revalidate");
+            // Held until a large batch's revision is stored too.
+            let mut turn = None;
             let ending = tokio::select! {
-                ending = gateway.commit(&claimed.request, intent) => ending,
+                ending = gateway.commit(&claimed.request, intent, &mut turn) => ending,
                 never = gateway.renew(&id) => match never {},
             };
             trace::stage("store");
@@ -121,7 +136,7 @@ impl Gateway {
         approver: &str,
         apply: impl FnOnce(&mut Request),
     ) -> sqlgate_store::Result<Attempt> {
-        let attempt = self.transition_in(tx, id, None, |request| {
+        let attempt = self.transition_with(tx, id, Alongside::default(), |request| {
             let now = Timestamp::now();
             if request.state.status != from || now >= request.state.expires_at {
                 return false;
@@ -152,89 +167,114 @@ impl Gateway {
         }
     }
 
-    async fn commit(&self, request: &Request, intent: Option<Intent>) -> Ending {
-        let _turn = if request.state.large { Some(Turn::take().await) } else { None };
+    async fn commit(&self, request: &Request, intent: Option<Intent>, turn: &mut Option<Turn>) -> Ending {
+        // Before the turn, which the rehearsal may be waiting for.
+        if let Err(error) = self.await_rehearsal(request).await {
+            return Ending::undone(store_failure(error));
+        }
+        if request.state.large {
+            *turn = Some(Turn::take().await);
+        }
         let key = match self.authorize(request).await {
             Ok(key) => key,
             Err(error) => return Ending::undone(error),
         };
         let intent = match intent {
             Some(intent) => intent,
-            None => match self.stored::<Stored>(&request.id).await {
-                Ok(stored) => stored.intent,
+            None => match self.intent(&request.id).await {
+                Ok(intent) => intent,
                 Err(error) => return Ending::undone(store_failure(error)),
             },
         };
-        let (transaction, id) = match self.prepare(request, &key, &intent).await {
+        let Prepared { transaction, id, errors } = match self.prepare(request, &key, &intent, turn).await {
             Ok(prepared) => prepared,
-            Err(Stop::Engine(error)) => return Ending::failed(intent.discreet(&key, error)),
-            Err(stop) => return Ending::undone(stop.into()),
+            Err(unwritten) => return Ending::unwritten(&key, request, *unwritten, turn.is_some()),
         };
         trace::stage("commit");
         let outcome = match transaction.commit().await {
             Commit::Committed => Outcome::Committed,
-            Commit::Failed(error) => return Ending::failed(intent.discreet(&key, error)),
+            Commit::Failed(error) => return Ending::unwritten(&key, request, errors.unwritten(error), turn.is_some()),
             Commit::Unknown(_) => super::settle::ask_engine(key.source.database(), id.as_deref()).await,
         };
-        Ending { outcome, status: Status::Failed, error: None, detail: None }
+        Ending { outcome, status: Status::Failed, error: None, detail: None, revision: None }
     }
 
-    /// Runs the batch, and records durably that its COMMIT is about to be sent.
+    /// Runs the batch, and records durably what it did and that its COMMIT is about to be sent.
     async fn prepare(
         &self,
         request: &Request,
         key: &Arc<Key>,
         intent: &Intent,
-    ) -> Result<(sqlgate_engines::Transaction, Option<String>), Stop> {
-        let Staged { mut transaction, returned } = intent.stage(key).await?;
+        turn: &mut Option<Turn>,
+    ) -> Result<Prepared, Box<Unwritten>> {
+        let Staged { mut transaction, returned, generated_keys, receipt, errors } =
+            intent.stage(key, &request.state.tool, turn).await?;
+        let generated_keys = GeneratedKeys::within(&key.policy, &returned, generated_keys);
+        let id = match transaction.id().await {
+            Ok(id) => id,
+            Err(error) => {
+                transaction.rollback().await;
+                return Err(Box::new(errors.unwritten(error)));
+            }
+        };
         let recorded = async {
-            let id = transaction.id().await?;
+            let receipt = serde_json::to_string(&receipt).map_err(|error| store_failure(error.into()))?;
             self.authorize(request).await?;
-            let step = self.transition(&request.id, Some(intent.sql()), |request| {
+            let tx = self.write_store().await.map_err(store_failure)?;
+            let alongside = Alongside { sql: Some(intent.sql()), receipt: Some(&receipt), ..Alongside::default() };
+            let step = self.transition_with(tx, &request.id, alongside, |request| {
                 if request.state.status != Status::Approved {
                     return false;
                 }
-                (request.state.status, request.deadline) = (Status::Committing, after(LEASE));
-                (request.state.transaction, request.state.returned) = (id.clone(), returned);
+                request.deadline = after(LEASE);
+                request.state.status = Status::Committing;
+                request.state.transaction.clone_from(&id);
+                request.state.returned = returned;
+                request.state.generated_keys = generated_keys;
                 true
             });
-            if step.await.map_err(store_failure)?.changed { Ok(id) } else { Err(super::settle::interrupted().into()) }
+            if step.await.map_err(store_failure)?.changed { Ok(()) } else { Err(interrupted()) }
         };
-        match recorded.await {
-            Ok(id) => Ok((transaction, id)),
-            Err(stop) => {
-                transaction.rollback().await;
-                Err(stop)
-            }
+        if let Err(error) = recorded.await {
+            transaction.rollback().await;
+            return Err(Box::new(error.into()));
         }
+        Ok(Prepared { transaction, id, errors })
     }
 
     /// The key as the store has it this moment, if nothing that the approval depends on has changed.
-    async fn authorize(&self, request: &Request) -> Result<Arc<Key>, ToolError> {
+    pub(super) async fn authorize(&self, request: &Request) -> Result<Arc<Key>, ToolError> {
         self.reload().await.map_err(store_failure)?;
         self.asker(request)
     }
 
-    /// Stores how a commit ended. Its own process knows best, so this overrides what another took it to be.
-    async fn conclude(&self, mut request: Request, ending: Ending) -> Request {
-        let apply = |request: &mut Request| {
-            match &ending.error {
-                Some(error) => end(request, ending.status, Some(error.clone())),
-                None if ending.is_unknown() && !request.state.status.is_running() => return false,
-                None => settle(request, ending.outcome),
-            }
-            request.state.detail.clone_from(&ending.detail);
-            true
-        };
-        match self.transition(&request.id, None, apply).await {
+    /// Stores how a commit ended, and gives the request with that ending even if the store fails.
+    async fn conclude(&self, mut request: Request, mut ending: Ending) -> Request {
+        match self.store_ending(&request, &mut ending).await {
             Ok(attempt) => attempt.request,
             Err(error) => {
                 // The request is settled once the store is back and the claim has run out.
                 tracing::error!(%error, id = request.id, outcome = ?ending.outcome, "a write's outcome was not stored");
-                apply(&mut request);
+                ending.revision = None;
+                ending.apply(&mut request);
                 request
             }
         }
+    }
+
+    async fn store_ending(&self, request: &Request, ending: &mut Ending) -> sqlgate_store::Result<Attempt> {
+        let mut tx = self.write_store().await?;
+        if let Some(revision) = &ending.revision
+            && let Err(refusal) = revision.check_room(&mut tx).await
+        {
+            ending.give_up_revision(&refusal);
+        }
+        let alongside = Alongside { revision: ending.revision.as_ref(), ..Alongside::default() };
+        self.transition_with(tx, &request.id, alongside, |request| ending.apply(request)).await
+    }
+
+    pub(super) async fn intent(&self, id: &str) -> sqlgate_store::Result<Intent> {
+        Ok(self.stored::<Stored>(id).await?.intent)
     }
 
     /// Some of what was sealed with a request.
@@ -247,15 +287,47 @@ impl Gateway {
 impl Ending {
     fn undone(error: ToolError) -> Self {
         let status = if error.code == "approval.stale" { Status::Stale } else { Status::Failed };
-        Self { outcome: Outcome::RolledBack, status, error: Some(error), detail: None }
+        Self { outcome: Outcome::RolledBack, status, error: Some(error), detail: None, revision: None }
     }
 
-    fn failed((error, detail): (sqlgate_engines::Error, Option<String>)) -> Self {
-        let mut error = ToolError::from(error);
-        let advice = error.hint.take().map(|hint| format!(" {hint}")).unwrap_or_default();
-        error.hint =
-            Some(format!("Nothing was written. Another try needs a new approval, so leave requestId out.{advice}"));
-        Self { detail, ..Self::undone(error) }
+    /// `had_turn` says whether the attempt was large, which its revision then is too.
+    fn unwritten(key: &Arc<Key>, request: &Request, unwritten: Unwritten, had_turn: bool) -> Self {
+        let Unwritten { error, detail, revision } = unwritten;
+        let revision = revision.map(|seen| revise::from_attempt(key, request, seen, &error));
+        let mut ending = Self { detail, ..Self::undone(error) };
+        match revision.filter(|_| ending.status == Status::Stale) {
+            Some(Ok(mut revision)) => {
+                revision.request.state.large |= had_turn;
+                ending.revision = Some(revision);
+            }
+            Some(Err(refusal)) => ending.give_up_revision(&refusal),
+            None => {}
+        }
+        ending
+    }
+
+    fn give_up_revision(&mut self, refusal: &ToolError) {
+        self.revision = None;
+        if let Some(error) = &mut self.error {
+            error.hint = Some(format!(
+                "No revised request could be made. {}. When that has passed, send the SQL again without requestId.",
+                refusal.message
+            ));
+        }
+    }
+
+    /// Gives `request` this ending. The committing process knows best, so it overrides what another took it to be.
+    fn apply(&self, request: &mut Request) -> bool {
+        match &self.error {
+            Some(error) => end(request, self.status, Some(error.clone())),
+            None if self.is_unknown() && !request.state.status.is_running() => return false,
+            None => settle(request, self.outcome),
+        }
+        request.state.detail.clone_from(&self.detail);
+        if let Some(revision) = &self.revision {
+            revise::link(request, &revision.request.id);
+        }
+        true
     }
 
     fn is_unknown(&self) -> bool {

@@ -54,12 +54,12 @@ impl Gateway {
         self.approvals.base_url.get().map(String::as_str)
     }
 
-    pub(super) fn link(&self, path: &str) -> Option<String> {
-        self.base_url().map(|base| format!("{base}/{path}"))
-    }
-
     /// Where a person decides a request.
     pub(super) fn approval_url(&self, id: &str) -> Option<String> {
-        self.link(&format!("approvals/{id}"))
+        self.base_url().map(|base| approval_url(base, id))
     }
+}
+
+pub(super) fn approval_url(base_url: &str, id: &str) -> String {
+    format!("{base_url}/approvals/{id}")
 }

@@ -33,7 +33,7 @@ pub struct Evidence {
 pub struct StatementEvidence {
     /// The statement as the agent wrote it, on one line and without comments. This text is never run.
     pub sql: String,
-    /// The compiled command for the first row. The others differ only in their parameters.
+    /// The compiled command that runs it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
     /// The rows of its own table.
@@ -59,6 +59,9 @@ pub struct TableChange {
     pub columns: Vec<String>,
     /// Every row.
     pub rows: Vec<RowChange>,
+    /// The keys of the rows that the statement matches and that a trigger leaves alone. Only a revision has any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<Vec<Value>>,
     /// The other columns that the database will set, each with its expression.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub automatic: BTreeMap<String, String>,

@@ -7,6 +7,7 @@ use serde_json::Value;
 use sqlgate_compiler::write::WriteKind;
 
 use super::evidence::{Evidence, RowChange, Shown, TableChange};
+use super::provider::Review;
 
 /// How much is shown before the rest is counted.
 #[derive(Clone, Copy)]
@@ -16,6 +17,18 @@ struct Room {
     columns: usize,
     value: usize,
     sql: usize,
+}
+
+const UNLIMITED: Room = Room { rows: usize::MAX, columns: usize::MAX, value: usize::MAX, sql: usize::MAX };
+
+impl Review {
+    /// The [`Evidence::prompt`], after the reason why a revision is asked about.
+    pub fn prompt(&self) -> String {
+        let prompt = self.evidence.prompt();
+        let Some(revises) = &self.revises else { return prompt };
+        let reason = quoted(&revises.reason, 0, 400, ['«', '»']);
+        format!("This revises request {}, which was not committed: {reason}\n\n{prompt}", name(&revises.request_id))
+    }
 }
 
 impl Evidence {
@@ -31,7 +44,7 @@ impl Evidence {
 
     /// The same with nothing left out.
     pub fn full_text(&self) -> String {
-        self.text(Room { rows: usize::MAX, columns: usize::MAX, value: usize::MAX, sql: usize::MAX })
+        self.text(UNLIMITED)
     }
 
     fn text(&self, room: Room) -> String {
@@ -47,11 +60,13 @@ impl Evidence {
             _ = writeln!(out, "Tool {} with {}", name(&self.tool), joined(arguments));
         }
         for (number, statement) in (1..).zip(&self.statements) {
-            _ = writeln!(out, "\n{number}. {}", heading(&statement.change));
+            let change = &statement.change;
+            _ = writeln!(out, "\n{number}. {}", heading(change.kind, change.rows.len(), &change.table));
             _ = writeln!(out, "   SQL: {}", quoted(&statement.sql, 0, room.sql, ['«', '»']));
-            details(&mut out, &statement.change, room);
+            details(&mut out, change, room);
             for cascade in &statement.cascades {
-                _ = writeln!(out, "   Through a foreign key, also {}", heading(cascade));
+                let heading = heading(cascade.kind, cascade.rows.len(), &cascade.table);
+                _ = writeln!(out, "   Through a foreign key, also {heading}");
                 details(&mut out, cascade, Room { rows: room.rows.div_ceil(2), ..room });
             }
         }
@@ -59,13 +74,13 @@ impl Evidence {
     }
 }
 
-fn heading(change: &TableChange) -> String {
-    let place = match change.kind {
+pub(super) fn heading(kind: WriteKind, rows: usize, table: &str) -> String {
+    let place = match kind {
         WriteKind::Insert => "into",
         WriteKind::Update => "in",
         WriteKind::Delete => "from",
     };
-    format!("{} {} {place} {}", change.kind.keyword(), counted(change.rows.len() as u64, "row"), name(&change.table))
+    format!("{} {} {place} {}", kind.keyword(), counted(rows as u64, "row"), name(table))
 }
 
 fn details(out: &mut String, change: &TableChange, room: Room) {
@@ -74,6 +89,12 @@ fn details(out: &mut String, change: &TableChange, room: Room) {
     }
     if change.rows.len() > room.rows {
         _ = writeln!(out, "   - and {}", counted((change.rows.len() - room.rows) as u64, "more row"));
+    }
+    if !change.skipped.is_empty() {
+        let keys: Vec<_> = change.skipped.iter().take(room.rows).map(|key| key_text(change, key, room)).collect();
+        let more = if change.skipped.len() > keys.len() { "; …" } else { "" };
+        let rows = counted(change.skipped.len() as u64, "matching row");
+        _ = writeln!(out, "   A trigger leaves {rows} alone: {}{more}", keys.join("; "));
     }
     if !change.automatic.is_empty() {
         let each = |(column, sql): (&String, &String)| {
@@ -87,9 +108,15 @@ fn details(out: &mut String, change: &TableChange, room: Room) {
     }
 }
 
+fn key_text(change: &TableChange, key: &[Value], room: Room) -> String {
+    joined(key.iter().enumerate().map(|(index, part)| match change.key_columns.get(index) {
+        Some(column) => format!("{} = {}", name(column), value(part, 0, room)),
+        None => value(part, 0, room),
+    }))
+}
+
 fn row_text(change: &TableChange, row: &RowChange, room: Room) -> String {
-    let key = change.key_columns.iter().zip(&row.key);
-    let key = joined(key.map(|(column, part)| format!("{} = {}", name(column), value(part, 0, room))));
+    let key = key_text(change, &row.key, room);
     let columns = change.columns.iter().map(|column| name(column));
     let one = |(column, shown)| format!("{column} = {}", cell(shown, 0, room));
     match change.kind {
@@ -134,7 +161,11 @@ fn value(value: &Value, from: usize, room: Room) -> String {
     }
 }
 
-fn name(name: &str) -> String {
+pub(super) fn whole_value(exact: &Value) -> String {
+    value(exact, 0, UNLIMITED)
+}
+
+pub(super) fn name(name: &str) -> String {
     let plain = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-$".contains(c));
     if plain { name.into() } else { quoted(name, 0, 200, ['"', '"']) }
 }
@@ -174,6 +205,6 @@ fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-fn joined(parts: impl Iterator<Item = String>) -> String {
+pub(super) fn joined(parts: impl Iterator<Item = String>) -> String {
     parts.collect::<Vec<_>>().join(", ")
 }

@@ -5,6 +5,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Evidence;
+use super::ask::cannot_ask;
+use super::request::{Request, Revises, Route};
+use crate::settings::Approval;
+use crate::{Gateway, Key, ToolError};
 
 /// A write that awaits a decision.
 #[derive(Clone, Debug, Serialize)]
@@ -16,8 +20,24 @@ pub struct Review {
     pub fingerprint: String,
     /// No decision counts after this.
     pub expires_at: Timestamp,
-    /// What the write would do. [`Evidence::prompt`] puts it into words.
+    /// The stale request whose place it takes, if it is a revision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revises: Option<Revises>,
+    /// What the write would do. [`Review::prompt`] puts it into words.
     pub evidence: Evidence,
+}
+
+impl Review {
+    pub(super) fn of(request: &Request, evidence: Evidence) -> Self {
+        let state = &request.state;
+        Self {
+            request_id: request.id.clone(),
+            fingerprint: state.fingerprint.clone(),
+            expires_at: state.expires_at,
+            revises: state.revises.clone(),
+            evidence,
+        }
+    }
 }
 
 /// A provider's answer.
@@ -44,4 +64,26 @@ pub enum Decision {
 pub trait ApprovalProvider: Send + Sync {
     /// Decides on one write. The agent's call waits meanwhile, and the future is dropped when the request expires.
     async fn review(&self, review: &Review) -> Decision;
+}
+
+impl Gateway {
+    /// Who is asked about a write of `key`. `shows_form` says whether its client's user can be asked in a form.
+    pub(super) fn route(&self, key: &Key, shows_form: bool) -> Result<Route, ToolError> {
+        if key.policy.separate_approver && key.person.as_ref().is_some_and(|person| person.email.is_none()) {
+            let message = "This write needs a second person, and your token has no e-mail address to tell you apart by";
+            return Err(ToolError::new("approval.unavailable", message)
+                .hint("An administrator must add one to the provider's access tokens, or set oauth.email_claim."));
+        }
+        match key.settings.approval {
+            Approval::Auto if self.approvals.provider.get().is_some() => Ok(Route::Host),
+            Approval::Auto | Approval::Elicitation if shows_form => Ok(Route::Elicitation),
+            Approval::Auto | Approval::Inbox => Ok(Route::Inbox),
+            Approval::Webhook if self.webhooks().approvals.is_some() => Ok(Route::Webhook),
+            Approval::Webhook => {
+                Err(ToolError::new("approval.unavailable", "This key's writes go to a webhook, and none is set")
+                    .hint("An administrator must add [webhooks.approvals] to the configuration."))
+            }
+            Approval::Elicitation => Err(cannot_ask("it did not declare form elicitation")),
+        }
+    }
 }

@@ -10,7 +10,7 @@ use crate::{Key, ToolError};
 const MAX_WAITING: usize = 1000;
 
 /// A smaller request takes about as much room as its audit events can, and the rate limit bounds both.
-const LONG_BYTES: usize = 4 << 10;
+pub(super) const LONG_BYTES: usize = 4 << 10;
 
 const LARGE_BYTES: usize = 256 << 10;
 

@@ -12,7 +12,10 @@ use sqlgate_store::audit::{Event, Kind, Verdict};
 use sqlgate_store::{ApprovalRow, Store, Tx};
 use utoipa::ToSchema;
 
+use super::draft::Draft;
+use super::reply::GeneratedKeys;
 use crate::identity::Person;
+use crate::write::stale;
 use crate::{Credential, Gateway, Key, ToolError};
 
 /// How long a finished request can still be asked about.
@@ -131,6 +134,19 @@ impl StatementSummary {
     }
 }
 
+/// The stale request whose place a revision takes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Revises {
+    /// Names the stale request.
+    pub request_id: String,
+    /// Why that one was not committed, as its agent was told.
+    pub reason: String,
+    /// Who had it previewed again. Absent if the revision is what the attempt to commit it saw.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previewed_again_by: Option<String>,
+}
+
 /// All of a request that is small.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct State {
@@ -141,11 +157,15 @@ pub(super) struct State {
     pub person: Option<Person>,
     pub separate_approver: bool,
     pub tool: String,
+    /// What [`tool_digest`] gave at preview.
+    pub tool_digest: Option<String>,
     pub fingerprint: String,
     /// What [`context`] gave at preview.
     pub context: String,
     /// Where writes went, less the password: a transaction's id means nothing on another server.
     pub address: String,
+    /// Where the console was served, for the links to a revision that a shell makes.
+    pub base_url: Option<String>,
     pub statements: Vec<StatementSummary>,
     /// The tables that it changes, through cascades too.
     pub tables: BTreeSet<String>,
@@ -160,6 +180,14 @@ pub(super) struct State {
     /// The client has given no answer yet, not even that the question was dismissed.
     #[serde(default)]
     pub awaits_client: bool,
+    /// It is a revision that the host's provider has not been asked about yet.
+    #[serde(default)]
+    pub awaits_provider: bool,
+    /// A rehearsal is under way until this time, which its process keeps putting off.
+    pub rehearsal_lease: Option<Timestamp>,
+    pub revises: Option<Revises>,
+    /// The id of the request that took its place when it was stale.
+    pub revised_as: Option<String>,
     pub approver: Option<String>,
     pub decided_at: Option<Timestamp>,
     /// What the approver gave as the reason for a rejection.
@@ -167,11 +195,16 @@ pub(super) struct State {
     /// Who recorded an outcome that was unknown.
     pub recorded_by: Option<String>,
     pub error: Option<ToolError>,
+    /// Advice for the agent of a batch that matched no row.
+    pub hint: Option<String>,
     /// The engine's own words, where the agent may not see them.
     pub detail: Option<String>,
     pub transaction: Option<String>,
     /// Stored before the commit, and shown only after it.
     pub returned: Vec<Option<Box<RawValue>>>,
+    /// Likewise, for each statement.
+    #[serde(default)]
+    pub generated_keys: Vec<GeneratedKeys>,
 }
 
 pub(super) type Request = ApprovalRow<State>;
@@ -180,6 +213,18 @@ pub(super) type Request = ApprovalRow<State>;
 pub(super) struct Attempt {
     pub request: Request,
     pub changed: bool,
+}
+
+/// What is stored in the same transaction as a change to a request, and only if the change is made.
+#[derive(Default)]
+pub(super) struct Alongside<'a> {
+    /// For the audit event of the new status.
+    pub sql: Option<&'a str>,
+    /// As JSON.
+    pub receipt: Option<&'a str>,
+    pub revision: Option<&'a Draft>,
+    /// What an administrator did.
+    pub event: Option<&'a Event>,
 }
 
 /// Gives a request a final status.
@@ -202,12 +247,13 @@ pub(super) fn context(key: &Key, tool: &str) -> String {
     sha256(json!([key.grant.rules(), settings.approval, key.policy, settings.database, database, tool]).to_string())
 }
 
-pub(super) fn address(source: &crate::Source) -> String {
-    source.settings().write_url.as_ref().unwrap_or(&source.settings().url).to_string()
+/// A digest of the custom tool of this name, if the key has one.
+pub(super) fn tool_digest(key: &Key, tool: &str) -> Option<String> {
+    key.custom_tool(tool).map(|tool| sha256(json!(tool.settings).to_string()))
 }
 
-fn stale(message: &str) -> ToolError {
-    crate::write::Stop::Stale(message.into()).into()
+pub(super) fn address(source: &crate::Source) -> String {
+    source.settings().write_url.as_ref().unwrap_or(&source.settings().url).to_string()
 }
 
 pub(super) fn store_failure(error: sqlgate_store::Error) -> ToolError {
@@ -229,6 +275,12 @@ pub(super) async fn audit(
     let mut detail = json!({ "route": state.route, "fingerprint": state.fingerprint });
     if let Some(reason) = &state.reason {
         detail["reason"] = json!(reason);
+    }
+    if let Some(revises) = &state.revises {
+        detail["revises"] = json!(revises.request_id);
+    }
+    if let Some(revision_id) = &state.revised_as {
+        detail["revisedRequestId"] = json!(revision_id);
     }
     let event = Event {
         code: state.error.as_ref().map(|error| error.code.to_string()),
@@ -265,15 +317,15 @@ impl Gateway {
         sql: Option<&str>,
         change: impl FnOnce(&mut Request) -> bool,
     ) -> sqlgate_store::Result<Attempt> {
-        self.transition_in(self.write_store().await?, id, sql, change).await
+        self.transition_with(self.write_store().await?, id, Alongside { sql, ..Alongside::default() }, change).await
     }
 
     /// The same in `tx`, which it commits.
-    pub(super) async fn transition_in(
+    pub(super) async fn transition_with(
         &self,
         mut tx: Tx,
         id: &str,
-        sql: Option<&str>,
+        alongside: Alongside<'_>,
         change: impl FnOnce(&mut Request) -> bool,
     ) -> sqlgate_store::Result<Attempt> {
         let store = self.approval_store()?;
@@ -283,12 +335,23 @@ impl Gateway {
         let mut changed = change(&mut request);
         request.status = request.state.status.name().into();
         changed = changed && tx.transition_approval(&mut request).await?;
-        if changed && request.state.status != before {
-            audit(store, &mut tx, &request, sql).await?;
+        let has_new_status = changed && request.state.status != before;
+        if has_new_status {
+            audit(store, &mut tx, &request, alongside.sql).await?;
+        }
+        let Alongside { receipt, revision, event, .. } = if changed { alongside } else { Alongside::default() };
+        if let Some(event) = event {
+            store.append_event(&mut tx, event).await?;
+        }
+        if let Some(receipt) = receipt {
+            tx.insert_receipt(id, receipt).await?;
+        }
+        if let Some(revision) = revision {
+            self.insert_request(&mut tx, revision).await?;
         }
         tx.commit().await?;
-        if changed && request.state.status != before {
-            self.counts.step(&request.database, request.state.status);
+        for stepped in has_new_status.then_some(&request).into_iter().chain(revision.map(|draft| &draft.request)) {
+            self.counts.step(&stepped.database, stepped.state.status);
         }
         Ok(Attempt { request, changed })
     }
@@ -308,15 +371,21 @@ impl Gateway {
 
     /// The key that asked, if it and its database are still as they were at preview.
     pub(super) fn asker(&self, request: &Request) -> Result<std::sync::Arc<Key>, ToolError> {
+        let key = self.present_key(request)?;
+        if context(&key, &request.state.tool) != request.state.context || !key.may_call(&request.state.tool) {
+            return Err(stale("The settings of the key, the tool or the database have changed since the preview"));
+        }
+        Ok(key)
+    }
+
+    /// The key that asked, with the settings that it has now, if whoever used it still may.
+    pub(super) fn present_key(&self, request: &Request) -> Result<std::sync::Arc<Key>, ToolError> {
         let person = request.state.person.as_ref();
         let id = request.key_id.strip_suffix(&person.map(Person::suffix).unwrap_or_default()).unwrap_or_default();
         let found = self.authenticate(&Credential::Named(id.into())).map(|caller| caller.key);
         let Some(key) = found.ok().filter(|key| key.id == id) else {
             return Err(stale("The key has been revoked or has expired since the preview"));
         };
-        if context(&key, &request.state.tool) != request.state.context || !key.may_call(&request.state.tool) {
-            return Err(stale("The settings of the key, the tool or the database have changed since the preview"));
-        }
         match person {
             None => Ok(key),
             Some(person) if self.still_grants(person) => Ok(self.identity.people.key(&key, person.clone())),

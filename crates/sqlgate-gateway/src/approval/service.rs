@@ -3,12 +3,14 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sqlgate_store::ApprovalFilter;
+use sqlgate_store::audit::Event;
 use utoipa::{IntoParams, ToSchema};
 
-use super::Evidence;
-use super::request::{Request, Route, StatementSummary, Status, end};
+use super::request::{Request, Revises, Route, StatementSummary, Status, end};
+use super::{Evidence, Receipt};
 use crate::ToolError;
 use crate::admin::{Admin, AdminError, Page, Paging, Permission, Result};
+use crate::write::ExactReceipt;
 
 /// Which requests to list. What is left out matches all.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, IntoParams)]
@@ -65,6 +67,12 @@ pub struct ApprovalView {
     /// The engine's own words, where the agent may not see them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// The stale request whose place it takes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revises: Option<Revises>,
+    /// The request that has taken its place, if it is stale.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revised_request_id: Option<String>,
 }
 
 /// A request with all that it would do.
@@ -75,12 +83,20 @@ pub struct ApprovalDetail {
     pub request: ApprovalView,
     /// Every row.
     pub evidence: Evidence,
+    /// Why its commit will probably fail or is unwise. The asking key is not told.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// What it did. If its outcome is unknown, what the database holds if it was committed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<Receipt>,
 }
 
 /// The half of a request's sealed document that an approver needs.
 #[derive(Deserialize)]
 struct Stored {
     evidence: Evidence,
+    #[serde(default)]
+    warnings: Vec<String>,
 }
 
 impl From<Request> for ApprovalView {
@@ -101,6 +117,8 @@ impl From<Request> for ApprovalView {
             recorded_by: state.recorded_by,
             error: state.error,
             detail: state.detail,
+            revises: state.revises,
+            revised_request_id: state.revised_as,
         }
     }
 }
@@ -132,11 +150,13 @@ impl Admin {
         Ok(Page { items: found.into_iter().map(ApprovalView::from).collect(), next_cursor })
     }
 
-    /// One request with its evidence. If it is being committed, this waits for the end of that.
+    /// One request with its evidence and its receipt. If it is being committed, this waits for the end of that.
     pub async fn approval(&self, id: &str) -> Result<ApprovalDetail> {
         let request = self.reachable(id, Permission::ApprovalsRead, "approval.get").await?;
-        let evidence = self.gateway.evidence(id).await?;
-        Ok(ApprovalDetail { request: self.gateway.at_rest(request).await?.into(), evidence })
+        let request = self.gateway.at_rest(request).await?;
+        let Stored { evidence, warnings } = self.gateway.stored(id).await?;
+        let receipt = self.gateway.receipt(&request).await?;
+        Ok(ApprovalDetail { request: request.into(), evidence, warnings, receipt })
     }
 
     /// One request as it stands this moment, without its evidence.
@@ -185,7 +205,18 @@ impl Admin {
         Ok(attempt.request.into())
     }
 
-    async fn decidable(&self, id: &str, action: &str) -> Result<Request> {
+    /// An event that says that the actor did `action` to a request.
+    pub(super) fn request_event(&self, action: &str, request: &Request) -> Event {
+        Event {
+            key: Some(request.state.key.clone()),
+            database: Some(request.database.clone()),
+            tables: request.state.tables.iter().cloned().collect(),
+            request_id: Some(request.id.clone()),
+            ..self.event(action)
+        }
+    }
+
+    pub(super) async fn decidable(&self, id: &str, action: &str) -> Result<Request> {
         let request = self.reachable(id, Permission::ApprovalsDecide, action).await?;
         if request.state.status == Status::Asking {
             return Err(AdminError::Conflict(
@@ -195,7 +226,7 @@ impl Admin {
         Ok(request)
     }
 
-    async fn reachable(&self, id: &str, permission: Permission, action: &str) -> Result<Request> {
+    pub(super) async fn reachable(&self, id: &str, permission: Permission, action: &str) -> Result<Request> {
         self.require(permission, action)?;
         let actor = self.require_still(&mut self.gateway.approval_store()?.read().await?, permission, action).await?;
         let found = self.gateway.request(id).await?.filter(|request| actor.may_reach(&request.database));
@@ -206,6 +237,15 @@ impl Admin {
 impl crate::Gateway {
     pub(super) async fn evidence(&self, id: &str) -> sqlgate_store::Result<Evidence> {
         Ok(self.stored::<Stored>(id).await?.evidence)
+    }
+
+    /// It is stored before COMMIT is sent, so a request that then failed has one too, which is never shown.
+    async fn receipt(&self, request: &Request) -> sqlgate_store::Result<Option<Receipt>> {
+        if !matches!(request.state.status, Status::Committed | Status::OutcomeUnknown) {
+            return Ok(None);
+        }
+        let exact: Option<ExactReceipt> = self.approval_store()?.read().await?.approval_receipt(&request.id).await?;
+        Ok(exact.map(|exact| exact.shown()))
     }
 
     /// A request after a decision, whether it was this one or another's that counted.

@@ -2,31 +2,19 @@
 
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
-use serde::Serialize;
 use serde_json::json;
 use sqlgate_store::{ApprovalFilter, Conn};
 
-use super::ask::{FORM_LIFETIME, Mode, OpenQuestion, cannot_ask};
-use super::quota::check_room;
-use super::request::{
-    Request, Route, State, StatementSummary, Status, address, after, audit, context, sha256, store_failure,
-};
+use super::ask::{Mode, OpenQuestion};
+use super::draft::{Draft, Header};
+use super::request::{Attempt, Request, Route, Status, context, sha256, store_failure};
 use super::settle::until;
-use super::{Decision, Evidence, Review, StatementEvidence};
+use super::{Decision, Evidence, Review};
 use crate::elicitation::{Elicitation, Question};
 use crate::monitor::trace;
 use crate::record::Facts;
-use crate::settings::Approval;
-use crate::write::{Intent, Previewed, Write};
+use crate::write::{Intent, Write};
 use crate::{Call, Caller, Gateway, Key, Place, Reply, ToolError};
-
-/// What is sealed with a request.
-#[derive(Serialize)]
-struct Document<'d> {
-    intent: &'d Intent,
-    evidence: &'d Evidence,
-}
 
 /// One call of a tool that writes.
 pub(crate) struct Submission<'s> {
@@ -41,7 +29,7 @@ pub(crate) struct Submission<'s> {
 /// A request that has just been stored.
 struct Opened {
     request: Request,
-    review: Review,
+    evidence: Evidence,
     /// Unless it is too large to keep while a person decides.
     intent: Option<Intent>,
     /// Proves that an answer comes from the client that was asked.
@@ -68,16 +56,19 @@ pub(crate) async fn execute(of: Submission<'_>, place: Place<'_>, facts: &mut Fa
         drop(place);
         of.earlier(id).await?
     } else {
-        let route = of.route()?;
+        let route = of.gateway.route(of.key(), of.mode() == Some(Mode::Form))?;
         let opened = of.open(route, facts).await?;
         drop(place);
         match (opened, of.mode()) {
             (Err(same), _) => of.repeated(same).await?,
-            (Ok(Opened { request, review, intent, secret }), Some(mode)) => {
+            (Ok(opened), _) if !opened.request.state.status.is_undecided() => Step::Report(opened.request),
+            (Ok(Opened { request, evidence, intent, secret }), Some(mode)) => {
                 note(facts, &request);
-                of.ask(mode, OpenQuestion { request, secret, evidence: Some(review.evidence), intent }).await?
+                of.ask(mode, OpenQuestion { request, secret, evidence: Some(evidence), intent }).await?
             }
-            (Ok(opened), None) if route == Route::Host => Step::Report(of.consult(opened).await?),
+            (Ok(Opened { request, evidence, intent, .. }), None) if route == Route::Host => {
+                Step::Report(of.consult(request, evidence, intent).await?)
+            }
             (Ok(opened), None) => Step::Report(opened.request),
         }
     };
@@ -97,26 +88,6 @@ fn note(facts: &mut Facts, request: &Request) {
 impl Submission<'_> {
     pub(super) fn key(&self) -> &Arc<Key> {
         &self.caller.key
-    }
-
-    fn route(&self) -> Result<Route, ToolError> {
-        let separate = self.key().policy.separate_approver;
-        if separate && self.key().person.as_ref().is_some_and(|person| person.email.is_none()) {
-            let message = "This write needs a second person, and your token has no e-mail address to tell you apart by";
-            return Err(ToolError::new("approval.unavailable", message)
-                .hint("An administrator must add one to the provider's access tokens, or set oauth.email_claim."));
-        }
-        match self.key().settings.approval {
-            Approval::Auto if self.gateway.approvals.provider.get().is_some() => Ok(Route::Host),
-            Approval::Auto | Approval::Elicitation if self.mode() == Some(Mode::Form) => Ok(Route::Elicitation),
-            Approval::Auto | Approval::Inbox => Ok(Route::Inbox),
-            Approval::Webhook if self.gateway.webhooks().approvals.is_some() => Ok(Route::Webhook),
-            Approval::Webhook => {
-                Err(ToolError::new("approval.unavailable", "This key's writes go to a webhook, and none is set")
-                    .hint("An administrator must add [webhooks.approvals] to the configuration."))
-            }
-            Approval::Elicitation => Err(cannot_ask("it did not declare form elicitation")),
-        }
     }
 
     /// Tells this call's statements, and the claims that they run with, from any other's.
@@ -163,6 +134,9 @@ impl Submission<'_> {
                 .hint("Send a requestId from this tool's result, and no other SQL. Leave it out for a new write.")
         })?;
         let request = self.current(request).await?;
+        if request.state.status == Status::Pending && request.state.awaits_provider {
+            return self.consult_about_revision(request).await.map(Step::Report);
+        }
         if request.state.awaits_client && self.has_id_alone() {
             return self.ask_again(request).await;
         }
@@ -171,8 +145,13 @@ impl Submission<'_> {
 
     /// The same statements, sent again while their request is open.
     async fn repeated(&self, request: Request) -> Result<Step, ToolError> {
+        let state = &request.state;
+        if state.awaits_provider {
+            return self.consult_about_revision(request).await.map(Step::Report);
+        }
         // A client that fails on a question in a reply tells us nothing. Asked again, its agent would never get a result.
-        if request.state.awaits_client && matches!(self.call.elicitation, Elicitation::RoundTrip(_)) {
+        let is_unanswered = state.status == Status::Pending && state.awaits_client && state.asked_at.is_some();
+        if is_unanswered && matches!(self.call.elicitation, Elicitation::RoundTrip(_)) {
             return Ok(Step::Report(request));
         }
         self.ask_again(request).await
@@ -206,98 +185,69 @@ impl Submission<'_> {
                 return Ok(Err(same));
             }
         }
-        let Previewed { intent, evidence, tables, turn } = Intent::preview(key, self.write).await?;
-        (facts.tables, facts.rows) = (tables, Some(evidence.affected_rows()));
-        let document = serde_json::to_string(&Document { intent: &intent, evidence: &evidence });
-        let document = document.map_err(|error| store_failure(error.into()))?;
+        let mut previewed = Intent::preview(key, self.write).await?;
+        facts.tables = std::mem::take(&mut previewed.tables);
+        facts.rows = Some(previewed.evidence.affected_rows());
+        let mut draft = Draft::new(Header { key, tool: self.write.tool, route, digest }, previewed)?;
+        draft.request.state.base_url = self.gateway.base_url().map(String::from);
         let secret = sqlgate_store::random_hex(32);
-        let mut request = self.request(route, digest, &document, &evidence);
-        if self.mode().is_some() {
-            request.state.open_question(&secret);
+        if draft.is_undecided() && self.mode().is_some() {
+            draft.request.state.open_question(&secret);
         }
-        request.state.large = turn.is_some();
-        let (fingerprint, expires_at) = (request.state.fingerprint.clone(), request.state.expires_at);
-        let review = Review { request_id: request.id.clone(), fingerprint, expires_at, evidence };
 
         trace::stage("store");
         let mut tx = self.gateway.write_store().await.map_err(store_failure)?;
-        if let Some(same) = self.same(&mut tx, &request.digest, route).await? {
+        if let Some(same) = self.same(&mut tx, &draft.request.digest, route).await? {
             return Ok(Err(same));
         }
-        check_room(&mut tx, key, document.len()).await?;
-        let stored = async {
-            tx.insert_approval(&request, &document).await?;
-            audit(store, &mut tx, &request, Some(intent.sql())).await?;
-            if route == Route::Webhook {
-                self.gateway.enqueue_review(&mut tx, &review).await?;
-            }
-            tx.commit().await
-        };
-        stored.await.map_err(store_failure)?;
+        draft.check_room(&mut tx).await?;
+        self.gateway.insert_request(&mut tx, &draft).await.map_err(store_failure)?;
+        tx.commit().await.map_err(store_failure)?;
+        let Draft { request, evidence, intent, .. } = draft;
         self.gateway.counts.step(&request.database, request.state.status);
-        Ok(Ok(Opened { request, review, intent: turn.is_none().then_some(intent), secret }))
+        let intent = (!request.state.large).then_some(intent);
+        Ok(Ok(Opened { request, evidence, intent, secret }))
     }
 
     /// A request of this key for the same statements that may yet commit, or may have.
     async fn same(&self, conn: &mut Conn, digest: &str, route: Route) -> Result<Option<Request>, ToolError> {
+        let alike = ApprovalFilter { key_id: Some(&self.key().holder), digest: Some(digest), ..Default::default() };
         let all = [Status::OutcomeUnknown, Status::Pending, Status::Approved, Status::Committing].map(Status::name);
         // A client that is asked decides on each of its calls, however alike they are.
         let statuses = if route == Route::Elicitation { &all[..2] } else { &all[..] };
-        let (key_id, digest) = (Some(self.key().holder.as_str()), Some(digest));
-        let filter = ApprovalFilter { statuses: Some(statuses), key_id, digest, ..ApprovalFilter::default() };
-        conn.newest_approval(filter).await.map_err(store_failure)
+        let found = conn.newest_approval(ApprovalFilter { statuses: Some(statuses), ..alike }).await;
+        let found = found.map_err(store_failure)?;
+        if found.is_some() || route != Route::Elicitation {
+            return Ok(found);
+        }
+        // But a new preview would show again what has just proved untrue, so it is asked about the revision.
+        let asking = [Status::Asking.name()];
+        let found = conn.newest_approval(ApprovalFilter { statuses: Some(&asking), ..alike }).await;
+        Ok(found.map_err(store_failure)?.filter(|request: &Request| request.state.revises.is_some()))
     }
 
-    fn request(&self, route: Route, digest: String, document: &str, evidence: &Evidence) -> Request {
-        let key = self.key();
-        let context = context(key, self.write.tool);
-        let asking = key.settings.approval == Approval::Elicitation;
-        let lifetime = SignedDuration::from_secs(key.policy.approval_ttl_seconds.cast_signed());
-        let expires_at = after(if asking { lifetime.min(FORM_LIFETIME) } else { lifetime });
-        let changes = evidence.statements.iter().flat_map(StatementEvidence::changes);
-        let state = State {
-            status: if asking { Status::Asking } else { Status::Pending },
-            route,
-            key: key.name.clone(),
-            person: key.person.clone(),
-            separate_approver: key.policy.separate_approver,
-            tool: self.write.tool.into(),
-            // The digest is keyed, so the fingerprint cannot be used to guess a password that the context covers.
-            fingerprint: sha256([digest.as_str(), &context, &sha256(document)].concat()),
-            context,
-            address: address(&key.source),
-            statements: evidence.statements.iter().map(summary).collect(),
-            tables: changes.map(|change| change.table.clone()).collect(),
-            large: false,
-            expires_at,
-            challenge: None,
-            asked_at: None,
-            awaits_client: false,
-            approver: None,
-            decided_at: None,
-            reason: None,
-            recorded_by: None,
-            error: None,
-            detail: None,
-            transaction: None,
-            returned: Vec::new(),
-        };
-        Request {
-            id: format!("req_{}", sqlgate_store::random_hex(12)),
-            key_id: key.holder.clone(),
-            database: key.source.name().into(),
-            digest,
-            status: state.status.name().into(),
-            version: 0,
-            created_at: Timestamp::now(),
-            deadline: expires_at,
-            state,
+    /// Asks the host's provider about a revision, unless another call does.
+    async fn consult_about_revision(&self, request: Request) -> Result<Request, ToolError> {
+        let claim = self.gateway.transition(&request.id, None, |current| {
+            current.state.status == Status::Pending && std::mem::take(&mut current.state.awaits_provider)
+        });
+        let Attempt { request, changed } = claim.await.map_err(store_failure)?;
+        if !changed {
+            return self.current(request).await;
         }
+        let evidence = self.gateway.evidence(&request.id).await.map_err(store_failure)?;
+        self.consult(request, evidence, None).await
     }
 
     /// Asks the host's provider.
-    async fn consult(&self, Opened { request, review, intent, .. }: Opened) -> Result<Request, ToolError> {
+    async fn consult(
+        &self,
+        request: Request,
+        evidence: Evidence,
+        intent: Option<Intent>,
+    ) -> Result<Request, ToolError> {
         let Some(provider) = self.gateway.approvals.provider.get() else { return Ok(request) };
+        let review = Review::of(&request, evidence);
         let (id, from) = (&request.id, Status::Pending);
         let attempt = match until(review.expires_at, provider.review(&review)).await {
             Some(Decision::Approved { approver }) => match self.gateway.objection(&request, &approver).await {
@@ -311,15 +261,5 @@ impl Submission<'_> {
             Some(Decision::Pending) | None => return self.current(request).await,
         };
         self.current(attempt.map_err(store_failure)?.request).await
-    }
-}
-
-fn summary(statement: &StatementEvidence) -> StatementSummary {
-    let cascaded: usize = statement.cascades.iter().map(|change| change.rows.len()).sum();
-    StatementSummary {
-        kind: statement.change.kind,
-        table: statement.change.table.clone(),
-        affected_rows: statement.change.rows.len() as u64,
-        cascaded_rows: (cascaded > 0).then_some(cascaded as u64),
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use sqlgate_store::Tx;
 use utoipa::ToSchema;
 
+use super::desk::approval_url;
 use super::request::{Route, Status};
 use super::{ApprovalView, Review};
 use crate::Gateway;
@@ -63,12 +64,17 @@ pub enum CallbackDecision {
 }
 
 impl Gateway {
-    pub(super) async fn enqueue_review(&self, tx: &mut Tx, review: &Review) -> sqlgate_store::Result<()> {
+    pub(super) async fn enqueue_review(
+        &self,
+        tx: &mut Tx,
+        review: &Review,
+        base_url: Option<&str>,
+    ) -> sqlgate_store::Result<()> {
         let data = Data {
             review,
-            prompt: review.evidence.prompt(),
-            approval_url: self.approval_url(&review.request_id),
-            callback_url: self.link("api/v1/webhooks/approvals"),
+            prompt: review.prompt(),
+            approval_url: base_url.map(|base| approval_url(base, &review.request_id)),
+            callback_url: base_url.map(|base| format!("{base}/api/v1/webhooks/approvals")),
         };
         let body = serde_json::to_vec(&Message { r#type: "approval.requested", timestamp: Timestamp::now(), data })?;
         tx.enqueue(APPROVALS, &body, Some(review.expires_at)).await.map(drop)

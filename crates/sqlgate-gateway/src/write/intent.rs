@@ -40,7 +40,7 @@ struct Source {
     clock: Vec<Reading>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Intent {
     source: Arc<Source>,
     /// What the snapshot was loaded with.
@@ -57,6 +57,10 @@ pub(crate) struct Previewed {
     pub tables: Vec<TableName>,
     /// Held by a large batch.
     pub turn: Option<Turn>,
+    pub failure: Option<ToolError>,
+    pub warnings: Vec<String>,
+    pub returned: Vec<Option<Box<RawValue>>>,
+    pub hint: Option<String>,
 }
 
 /// A transaction in which the whole batch has run.
@@ -105,7 +109,23 @@ impl Intent {
         preview.finish().await;
         let evidence = super::show::evidence(key, write, &batch, &effects);
         let intent = Intent { source, lookups, effects, names_sequence: batch.names_sequence };
-        Ok(Previewed { intent, evidence, tables: batch.tables, turn })
+        Ok(Previewed {
+            intent,
+            evidence,
+            tables: batch.tables,
+            turn,
+            failure: None,
+            warnings: Vec::new(),
+            returned: Vec::new(),
+            hint: None,
+        })
+    }
+
+    /// The same statements against today's rows and `key`.
+    pub async fn preview_again(&self, key: &Arc<Key>, tool: &str) -> Result<Previewed, ToolError> {
+        let dialect = Dialect::named(&self.source.dialect).unwrap_or(key.source.dialect());
+        let query = Query { sql: &self.source.sql, dialect, arguments: &self.source.arguments };
+        Self::preview(key, Write { tool, query }).await
     }
 
     /// The statements as they were sent.
@@ -140,7 +160,7 @@ impl Intent {
     }
 
     /// Compiles the batch again under `key`, and runs it if all is still as it was previewed.
-    pub async fn stage(&self, key: &Arc<Key>) -> Result<Staged, Stop> {
+    pub(super) async fn apply(&self, key: &Arc<Key>) -> Result<Staged, Stop> {
         let batch = compile(key, &self.source).await?;
         let staged = self.run(key, &batch).await;
         // A statement fails before the schema can be compared if its table or a column of the key is gone.

@@ -4,12 +4,13 @@
 mod apply;
 mod effect;
 mod intent;
+mod interface;
 mod ledger;
 mod observe;
 mod room;
 mod session;
 mod show;
 
-pub(crate) use intent::{Intent, Previewed, Staged, Write, explain};
+pub(crate) use intent::{Intent, Previewed, Write, explain};
+pub(crate) use interface::{ErrorPolicy, ExactReceipt, Staged, Unwritten, stale};
 pub(crate) use room::Turn;
-pub(crate) use session::Stop;

@@ -52,6 +52,7 @@ fn change<'e>(batch: &Batch, change: &Change, expression: impl Fn(usize, usize) 
         key_columns: if target.kind == WriteKind::Insert { Vec::new() } else { target.key.clone() },
         columns: target.columns.clone(),
         rows: change.rows.iter().enumerate().map(row).collect(),
+        skipped: Vec::new(),
         automatic: target.automatic.iter().filter(|_| acts).cloned().collect(),
         triggers: target.triggers.iter().filter(|_| acts).cloned().collect(),
     }

@@ -89,6 +89,7 @@ async fn claims_confine_reads_and_writes(engine: Engine) {
     assert_eq!(call(&shop, &ann, &[("sql", ZERO), ("requestId", &hers)]).await["status"], "committed");
     serve(&mut shop, &issuer, key, "others").await;
     assert_eq!(shop.approve(&his).await.0, Status::Stale);
+    assert!(matches!(shop.admin().preview_again(&his).await, Err(AdminError::Conflict(_))), "he has lost the key");
     assert_eq!(shop.orders().await, "1 new 0; 2 new 0; 3 paid 3");
 }
 
@@ -114,6 +115,7 @@ async fn nobody_approves_their_own_write() {
     let admin = |name| shop.gateway.admin(Actor::unlimited(name));
     for name in ["member:ann@example.com", "ANN@example.com", "token:anns", "shell:bob@example.com"] {
         assert!(matches!(admin(name).approve(&id).await, Err(AdminError::Forbidden(_))), "{name}");
+        assert!(matches!(admin(name).rehearse(&id).await, Err(AdminError::Forbidden(_))), "{name}");
     }
     shop.gateway.set_approval_provider(Arc::new(AlwaysAnn));
     request(&shop, &ann, "DELETE FROM orders WHERE id = 3").await;
@@ -122,4 +124,20 @@ async fn nobody_approves_their_own_write() {
     assert_eq!((view.status, view.person.unwrap().as_str()), (Status::Committed, "ann@example.com"));
     let bob = issuer.token("bob", json!({ "groups": "staff" }));
     assert_eq!(call(&shop, &bob, &[("sql", "DELETE FROM note WHERE id = 1")]).await["status"], "committed");
+}
+
+#[tokio::test]
+async fn a_new_preview_keeps_the_person_and_their_claims() {
+    let (mut shop, issuer) = (Shop::open(Engine::Sqlite).await, TestIssuer::start().await);
+    let row_filters = [("orders".into(), "customer_id = {{claims.customer}}".into())].into();
+    serve(&mut shop, &issuer, KeySettings { row_filters, ..writer() }, "staff").await;
+    let ann = issuer.token("ann", json!({ "groups": "staff", "customer": 1 }));
+    let stale = request(&shop, &ann, ZERO).await;
+    shop.db.execute("UPDATE orders SET qty = 9").await;
+    assert_eq!(shop.approve(&stale).await.0, Status::Stale);
+    let revision = shop.admin().preview_again(&stale).await.unwrap();
+    assert_eq!(revision.person.unwrap(), "ann@example.com");
+    assert_eq!(shop.approve(&revision.request_id).await.0, Status::Committed);
+    assert_eq!(call(&shop, &ann, &[("requestId", &revision.request_id)]).await["status"], "committed");
+    assert_eq!(shop.orders().await, "1 new 0; 2 new 0; 3 paid 9");
 }

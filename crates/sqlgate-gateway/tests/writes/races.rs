@@ -27,7 +27,7 @@ async fn changed_rows_make_it_stale(engine: Engine) {
         (REMOVE, "UPDATE orders SET total = 1 WHERE id = 1"),
         (REMOVE, "INSERT INTO line VALUES (1, 3, 1)"),
         (REMOVE, "UPDATE line SET qty = 0 WHERE pos = 3"),
-        ("DELETE FROM orders WHERE id = 9", "INSERT INTO orders VALUES (9, 1, 'void', 1, 1)"),
+        ("DELETE FROM orders WHERE id IN (3, 9)", "INSERT INTO orders VALUES (9, 1, 'void', 1, 1)"),
     ] {
         let id = shop.request(sql).await;
         shop.db.execute(meanwhile).await;

@@ -137,11 +137,12 @@ impl Shop {
         (view.status, view.error.map(|error| error.code.into()).unwrap_or_default())
     }
 
-    /// Sends a write, approves it, and gives what its agent is then told.
+    /// Sends a write, approves it unless it ended at its preview, and gives what its agent is then told.
     pub async fn attempt(&self, sql: &str) -> Value {
-        let id = self.request(sql).await;
-        self.approve(&id).await;
-        self.ask_about(sql, &id).await
+        let sent = self.send(sql).await;
+        let id = sent["requestId"].as_str().unwrap_or_else(|| panic!("{sql}: {sent}"));
+        self.approve(id).await;
+        self.ask_about(sql, id).await
     }
 
     /// As [`Shop::attempt`], for a write that must commit. Gives its evidence in lower case, less the SQL.

@@ -71,6 +71,7 @@ async fn the_stores_own_key_is_replaced(place: Place) {
     }
     let mut tx = old.write().await.unwrap();
     tx.insert_approval(&crate::queues::request("r1", "shop", 0), r#""intent""#).await.unwrap();
+    tx.insert_receipt("r1", r#""receipt""#).await.unwrap();
     tx.enqueue("siem", b"message", None).await.unwrap();
     old.replace_keys(tx, None).await.unwrap();
 
@@ -85,6 +86,7 @@ async fn the_stores_own_key_is_replaced(place: Place) {
     let mut tx = new.write().await.unwrap();
     assert_eq!(tx.approval("r1").await.unwrap(), Some(crate::queues::request("r1", "shop", 0)));
     assert_eq!(tx.approval_intent::<String>("r1").await.unwrap().unwrap(), "intent");
+    assert_eq!(tx.approval_receipt::<String>("r1").await.unwrap().unwrap(), "receipt");
     assert_eq!(tx.claim_messages("siem", 1, jiff::Timestamp::UNIX_EPOCH).await.unwrap()[0].body, b"message");
 }
 
@@ -158,6 +160,7 @@ async fn a_store_moves_to_postgres_whole() {
     append(&store, numbered(0..30_000)).await;
     let mut tx = store.write().await.unwrap();
     tx.insert_approval(&crate::queues::request("r1", "shop", 0), r#""intent""#).await.unwrap();
+    tx.insert_receipt("r1", r#""receipt""#).await.unwrap();
     tx.enqueue("siem", b"message", None).await.unwrap();
     tx.commit().await.unwrap();
     let filter = Filter { key: Some("key7".into()), ..Filter::default() };
@@ -174,6 +177,7 @@ async fn a_store_moves_to_postgres_whole() {
     assert_eq!((report.intact, report.events), (true, 30_001));
     let mut conn = moved.read().await.unwrap();
     assert_eq!(conn.approval_intent::<String>("r1").await.unwrap().unwrap(), "intent");
+    assert_eq!(conn.approval_receipt::<String>("r1").await.unwrap().unwrap(), "receipt");
     assert_eq!(conn.outbox_state("siem").await.unwrap().waiting, 1);
 
     let other = Place::new(Engine::Sqlite).await;

@@ -50,6 +50,7 @@ async fn requests_are_filtered_and_paged(place: Place) {
     let mut tx = store.write().await.unwrap();
     for (id, database, second) in [("a", "shop", 1), ("b", "shop", 2), ("c", "hr", 2), ("d", "shop", 3)] {
         tx.insert_approval(&request(id, database, second), "null").await.unwrap();
+        tx.insert_receipt(id, "null").await.unwrap();
     }
     let (all, shop, at) = (ApprovalFilter::default(), ["shop".to_owned()], |s| Timestamp::from_second(s).unwrap());
     for (filter, expected) in [
@@ -66,6 +67,7 @@ async fn requests_are_filtered_and_paged(place: Place) {
     assert_eq!(tx.delete_approvals(ApprovalFilter { databases: Some(&shop), ..all }).await, Ok(3));
     assert_eq!(tx.count_approvals(all).await, Ok(1));
     assert_eq!((tx.approval_intent::<()>("a").await, tx.approval_intent("c").await), (Ok(None), Ok(Some(()))));
+    assert_eq!((tx.approval_receipt::<()>("a").await, tx.approval_receipt("c").await), (Ok(None), Ok(Some(()))));
 }
 
 async fn an_edited_status_breaks_the_seal(place: Place) {

@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use sqlgate_gateway::Gateway;
 use sqlgate_gateway::admin::{AdminError, Page, Paging};
-use sqlgate_gateway::approval::{ApprovalDetail, ApprovalQuery, ApprovalView, Callback};
+use sqlgate_gateway::approval::{ApprovalDetail, ApprovalQuery, ApprovalView, Callback, Rehearsal};
 use sqlgate_gateway::outbox::Signature;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -23,7 +23,8 @@ const MAX_CALLBACK_BYTES: usize = 16 << 10;
 
 pub(super) fn routes() -> Routes {
     let decisions = Routes::new().routes(routes!(approve)).routes(routes!(reject)).routes(routes!(record));
-    decisions.routes(routes!(list)).routes(routes!(get)).routes(routes!(callback))
+    let previews = Routes::new().routes(routes!(rehearse)).routes(routes!(preview_again));
+    decisions.merge(previews).routes(routes!(list)).routes(routes!(get)).routes(routes!(callback))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -48,10 +49,10 @@ async fn list(Auth(admin): Auth, Query((query, paging)): Query<(ApprovalQuery, P
     Ok(Json(admin.approvals(&query, &paging).await?))
 }
 
-/// Show a request with every row that it would change
+/// Show a request with every row that it would change, or has changed
 #[utoipa::path(get, path = "/approvals/{requestId}", tag = "approvals", security(("token" = ["approvals:read"])),
     params(("requestId" = String, Path)),
-    responses((status = 200, description = "The request and its evidence.", body = ApprovalDetail)))]
+    responses((status = 200, description = "The request, its evidence and any receipt.", body = ApprovalDetail)))]
 async fn get(Auth(admin): Auth, Path(id): Path<String>) -> Answer<ApprovalDetail> {
     Ok(Json(admin.approval(&id).await?))
 }
@@ -70,6 +71,24 @@ async fn approve(Auth(admin): Auth, Path(id): Path<String>) -> Answer<ApprovalVi
     responses((status = 200, description = "The request with its final status, whoever decided first.", body = ApprovalView)))]
 async fn reject(Auth(admin): Auth, Path(id): Path<String>, Body(body): Body<Rejection>) -> Answer<ApprovalView> {
     Ok(Json(admin.reject(&id, body.reason.as_deref()).await?))
+}
+
+/// Run a pending request and roll it back, to see what its triggers do
+///
+/// A rollback does not give back a sequence's numbers, nor undo what a trigger does outside the transaction.
+#[utoipa::path(post, path = "/approvals/{requestId}/rehearse", tag = "approvals",
+    security(("token" = ["approvals:read", "approvals:decide"])), params(("requestId" = String, Path)),
+    responses((status = 200, description = "What it did, or why it stopped. The request is still pending.", body = Rehearsal)))]
+async fn rehearse(Auth(admin): Auth, Path(id): Path<String>) -> Answer<Rehearsal> {
+    Ok(Json(admin.rehearse(&id).await?))
+}
+
+/// Preview a stale request again, as a new request
+#[utoipa::path(post, path = "/approvals/{requestId}/preview-again", tag = "approvals",
+    security(("token" = ["approvals:decide"])), params(("requestId" = String, Path)),
+    responses((status = 200, description = "The request that has taken its place.", body = ApprovalView)))]
+async fn preview_again(Auth(admin): Auth, Path(id): Path<String>) -> Answer<ApprovalView> {
+    Ok(Json(admin.preview_again(&id).await?))
 }
 
 /// Record the outcome of a request whose commit was not acknowledged

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use sqlgate_gateway::admin::{Admin, Page};
-use sqlgate_gateway::approval::{ApprovalQuery, ApprovalView, Status};
+use sqlgate_gateway::approval::{ApprovalDetail, ApprovalQuery, ApprovalView, Rehearsal, Status};
 
 use super::admin::{Shell, gather, time};
 use super::table::{Table, printable};
@@ -34,7 +34,7 @@ enum Command {
         #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
         limit: u32,
     },
-    /// Show every row that a request would change
+    /// Show every row that a request would change, and its receipt once it is committed
     Show {
         /// The request's id
         id: String,
@@ -54,6 +54,18 @@ enum Command {
         /// What the agent is told
         #[arg(long)]
         reason: Option<String>,
+    },
+    /// Run a pending request and roll it back, to see what its triggers do. Exits 1 unless it goes as previewed
+    ///
+    /// A rollback does not give back a sequence's numbers, nor undo what a trigger does outside the transaction.
+    Rehearse {
+        /// The request's id
+        id: String,
+    },
+    /// Preview a stale request again, as a new request that needs its own approval
+    PreviewAgain {
+        /// The request's id
+        id: String,
     },
     /// Record what became of a request whose outcome is unknown, having looked in the database
     Record {
@@ -91,9 +103,7 @@ impl Command {
                     table,
                 )
             }
-            Self::Show { id } => shell.show(&admin.approval(&id).await?, |found| {
-                format!("{}\n\n{}", found.evidence.full_text(), standing(&found.request))
-            }),
+            Self::Show { id } => shell.show(&admin.approval(&id).await?, full_text),
             Self::Approve { id, yes } => {
                 if !yes && std::io::stdin().is_terminal() && !confirmed(admin, &id).await? {
                     eprintln!("It is left as it was.");
@@ -104,6 +114,12 @@ impl Command {
             Self::Reject { id, reason } => {
                 decided(admin.reject(&id, reason.as_deref()).await?, |status| status == Status::Rejected)
             }
+            Self::Rehearse { id } => {
+                let rehearsal = admin.rehearse(&id).await?;
+                let done = shell.show(&rehearsal, rehearsal_text)?;
+                Ok(if rehearsal.error.is_none() && rehearsal.difference.is_none() { done } else { ExitCode::FAILURE })
+            }
+            Self::PreviewAgain { id } => shell.show(&admin.preview_again(&id).await?, standing),
             Self::Record { id, outcome } => decided(admin.record_outcome(&id, outcome == "committed").await?, |_| true),
         }
     }
@@ -115,7 +131,39 @@ async fn confirmed(admin: &Admin, id: &str) -> anyhow::Result<bool> {
     if found.request.status != Status::Pending {
         return Ok(true);
     }
-    super::admin::ask(&format!("{}\n\nApprove?", found.evidence.prompt())).await
+    let shown = format!("{}{}\n\n{}", found.evidence.prompt(), warnings(&found), standing(&found.request));
+    super::admin::ask(&format!("{shown}\n\nApprove?")).await
+}
+
+fn full_text(found: &ApprovalDetail) -> String {
+    let receipt = found.receipt.iter().map(|receipt| {
+        let condition = if found.request.status == Status::Committed { "" } else { ", if it was committed" };
+        format!("\n\nReceipt of what was written{condition}:\n{}", receipt.full_text())
+    });
+    let receipt: String = receipt.collect();
+    format!("{}{}{receipt}\n\n{}", found.evidence.full_text(), warnings(found), standing(&found.request))
+}
+
+fn warnings(found: &ApprovalDetail) -> String {
+    found.warnings.iter().map(|warning| format!("\n\nWarning: {}", printable(warning))).collect()
+}
+
+fn rehearsal_text(rehearsal: &Rehearsal) -> String {
+    let verdict = match (&rehearsal.error, &rehearsal.difference) {
+        (Some(error), _) => format!("The rehearsal did not reach its end: {}", printable(&error.message)),
+        (None, Some(difference)) => {
+            format!(
+                "The rehearsal differed from the preview, so an approval would end stale: {}",
+                printable(difference)
+            )
+        }
+        (None, None) => "The rehearsal went as previewed.".into(),
+    };
+    let receipt: String = rehearsal.receipt.iter().map(|receipt| receipt.full_text() + "\n\n").collect();
+    format!(
+        "{receipt}{verdict}\nWhat ran was rolled back, except for a sequence's numbers and what a trigger does outside \
+         the transaction."
+    )
 }
 
 fn standing(view: &ApprovalView) -> String {
@@ -123,6 +171,13 @@ fn standing(view: &ApprovalView) -> String {
     lines.extend((view.status == Status::Pending).then(|| format!("It expires at {}.", time(view.expires_at))));
     lines.extend(view.approver.iter().map(|approver| format!("Decided at {}: {approver}.", time(view.decided_at))));
     lines.extend(view.error.iter().map(|error| error.message.clone()).chain(view.detail.clone()));
+    if let Some(revises) = &view.revises {
+        lines.push(format!("It revises {}, which went stale: {}", revises.request_id, revises.reason));
+        lines.extend(revises.previewed_again_by.iter().map(|actor| format!("Previewed again by {actor}.")));
+    }
+    lines.extend(
+        view.revised_request_id.iter().map(|id| format!("It was revised as {id}, which needs its own approval.")),
+    );
     lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
 }
 

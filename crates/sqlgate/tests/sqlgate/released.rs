@@ -192,11 +192,14 @@ async fn a_pending_request_commits_as_approved_or_is_stale(engine: Engine) {
         let id = upgraded.request_id(name);
         upgraded.api.send(&format!("POST /approvals/{id}/approve"), json!({})).await;
         let request = upgraded.api.get(&format!("/approvals/{id}")).await;
-        if request["status"] == "committed" {
-            expected = changes.iter().fold(expected, |rows, (before, after)| rows.replace(before, after));
-        } else {
+        if request["status"] != "committed" {
             assert_eq!(request["status"], "stale", "{request}");
+            assert_eq!(upgraded.shop(), expected, "{name}");
+            let revision = upgraded.api.ok(&format!("POST /approvals/{id}/preview-again"), Value::Null).await;
+            let approve = format!("POST /approvals/{}/approve", revision["requestId"].as_str().unwrap());
+            assert_eq!(upgraded.api.ok(&approve, Value::Null).await["status"], "committed");
         }
+        expected = changes.iter().fold(expected, |rows, (before, after)| rows.replace(before, after));
         assert_eq!(upgraded.shop(), expected, "{name}");
     }
 }

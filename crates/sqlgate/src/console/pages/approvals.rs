@@ -1,10 +1,12 @@
 //! The inbox of writes, and the screen on which one is decided.
 
 use sqlgate_compiler::write::WriteKind;
-use sqlgate_gateway::approval::{ApprovalDetail, ApprovalQuery, ApprovalView, Evidence, Route, Status};
+use sqlgate_gateway::approval::{
+    ApprovalDetail, ApprovalQuery, ApprovalView, Evidence, Receipt, Rehearsal, Route, Status,
+};
 
-use super::changes;
 use super::prelude::*;
+use super::{changes, receipt};
 
 /// More are counted as `99+`.
 const COUNTED: usize = 99;
@@ -27,6 +29,10 @@ struct Review<'a> {
     v: &'a Visit,
     request: &'a ApprovalView,
     evidence: &'a Evidence,
+    warnings: &'a [String],
+    written: Option<&'a Receipt>,
+    /// The one that this visit ran.
+    rehearsal: Option<&'a Rehearsal>,
     /// Another request that waits, once this one does not.
     next: Option<String>,
 }
@@ -69,17 +75,29 @@ pub async fn review(v: &mut Visit) -> Outcome {
         "reject" => Some(v.admin.reject(&id, v.form.given("reason").as_deref()).await),
         "was-committed" => Some(v.admin.record_outcome(&id, true).await),
         "was-not-committed" => Some(v.admin.record_outcome(&id, false).await),
+        "preview-again" => Some(v.admin.preview_again(&id).await),
         _ => None,
     };
     if let Some(request) = decided.and_then(|decided| v.form.attempt(decided)) {
         return redirect(format!("approvals/{}", request.request_id));
     }
-    let ApprovalDetail { request, evidence } = v.admin.approval(&id).await?;
+    let rehearsed = if v.action() == "rehearse" { Some(v.admin.rehearse(&id).await) } else { None };
+    let rehearsal = rehearsed.and_then(|rehearsed| v.form.attempt(rehearsed));
+    let ApprovalDetail { request, evidence, warnings, receipt } = v.admin.approval(&id).await?;
     let next = match request.status {
         Status::Pending => None,
         _ => with_status(v, Status::Pending, 1).await?.items.pop().map(|next| next.request_id),
     };
-    page(&title(&request), &Review { v, request: &request, evidence: &evidence, next })
+    let review = Review {
+        v,
+        request: &request,
+        evidence: &evidence,
+        warnings: &warnings,
+        written: receipt.as_ref(),
+        rehearsal: rehearsal.as_ref(),
+        next,
+    };
+    page(&title(&request), &review)
 }
 
 /// What an open review asks for every few seconds, to learn that someone else has decided.
@@ -120,11 +138,39 @@ fn triggers(evidence: &Evidence) -> usize {
     each.collect::<std::collections::BTreeSet<_>>().len()
 }
 
+/// The links to the stale request that this one revises, and to the one that revises this.
+fn lineage(request: &ApprovalView) -> Html {
+    let notice = |title: &str, text: &str, id: &str, link: &str| {
+        html!(
+            r#"<div class="notice info" role="status">{}<div><strong>{}</strong> {} <a href="approvals/{}">{}</a></div></div>"#,
+            show::icon("info"),
+            title,
+            text,
+            show::encoded(id),
+            link
+        )
+    };
+    let mut html = Html::default();
+    if let Some(revises) = &request.revises {
+        let source = match &revises.previewed_again_by {
+            Some(actor) => format!("It was previewed again by {}.", show::person(actor)),
+            None => "This one shows what the attempt to commit it did, before it was rolled back.".into(),
+        };
+        let text = format!("The earlier one went stale: {} {source}", show::sentence(&revises.reason));
+        html += notice("This revises an earlier request.", &text, &revises.request_id, "See the earlier request");
+    }
+    if let Some(id) = &request.revised_request_id {
+        html += notice("A revised request has taken its place.", "It needs its own approval.", id, "See the revision");
+    }
+    html
+}
+
 /// What became of a request that no longer waits.
 fn outcome(request: &ApprovalView) -> Html {
     let who = request.approver.as_deref().map(show::person);
     let by = |verb: &str| who.map(|who| format!("{verb} by {who}. ")).unwrap_or_default();
     let told = request.error.as_ref().map(|error| show::sentence(&error.message)).unwrap_or_default();
+    let detail = request.detail.as_deref().unwrap_or_default();
     let (title, text) = match request.status {
         Status::Pending if request.route == Route::Webhook => {
             ("Sent to the webhook.", "The first decision counts, from there or from here.".into())
@@ -137,15 +183,15 @@ fn outcome(request: &ApprovalView) -> Html {
             ("Being asked in the client.", "Only the user of the agent's client can decide this one.".into())
         }
         Status::Approved | Status::Committing => ("Being committed.", by("Approved")),
+        Status::Committed if who.is_none() => ("No row matched.", "Nothing was written, and nobody was asked.".into()),
         Status::Committed => {
             ("Committed.", by("Approved") + "The rows were checked again, then written in one transaction.")
         }
         Status::Rejected => ("Rejected.", format!("{}The agent is told: {told}", by("Decided"))),
-        Status::Stale => ("The preview went out of date.", by("Approved") + &told),
+        Status::Stale => ("The preview went out of date.", format!("{}{told} {detail}", by("Approved"))),
         Status::Expired => ("Expired.", "No decision came in time, and nothing was written.".into()),
-        Status::Failed => {
-            ("Not committed.", format!("{}{told} {}", by("Approved"), request.detail.as_deref().unwrap_or_default()))
-        }
+        Status::Failed if who.is_none() => ("It could not succeed, so nobody was asked.", format!("{told} {detail}")),
+        Status::Failed => ("Not committed.", format!("{}{told} {detail}", by("Approved"))),
         Status::OutcomeUnknown => (
             "It is not known whether this was committed.",
             by("Approved") + "The database's answer was lost, and the write will not be tried again.",

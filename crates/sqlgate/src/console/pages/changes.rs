@@ -6,7 +6,7 @@ use sqlgate_gateway::approval::{Evidence, RowChange, Shown, TableChange};
 use super::prelude::*;
 
 /// The rows of one table that are shown at once. It is the default limit for a whole write.
-const ROWS_ON_A_PAGE: usize = 100;
+pub(super) const ROWS_ON_A_PAGE: usize = 100;
 
 /// Below this many rows, the rows are their own summary.
 const SUMMARISED_FROM: usize = 5;
@@ -22,6 +22,7 @@ struct Change<'a> {
     id: &'a str,
     is_cascade: bool,
     pager: Html,
+    skipped: Html,
 }
 
 #[derive(Template)]
@@ -59,10 +60,26 @@ fn table(v: &Visit, change: &TableChange, statement: &usize, cascade: &usize) ->
     let id = anchor(*statement, *cascade);
     let window = Window::new(v.form.get(&id), ROWS_ON_A_PAGE, change.rows.len());
     let pager = window.pager(|number| format!("{}#{id}", v.here(&[(&id, number)])));
-    Html::of(&Change { change, rows: &change.rows[window.range()], id: &id, is_cascade: *cascade > 0, pager })
+    let skipped = skipped(v, change, &format!("{id}-skipped"));
+    Html::of(&Change { change, rows: &change.rows[window.range()], id: &id, is_cascade: *cascade > 0, pager, skipped })
 }
 
-fn words(kind: &WriteKind) -> (&'static str, &'static str) {
+/// The keys of the rows that match and that a trigger leaves alone.
+fn skipped(v: &Visit, change: &TableChange, id: &str) -> Html {
+    let window = Window::new(v.form.get(id), ROWS_ON_A_PAGE, change.skipped.len());
+    let part = |(column, part): (&String, _)| html!("{} = {} ", value::visible(column), value::value(part));
+    let key = |key| html!("<li>{}</li>", plain(std::iter::zip(&change.key_columns, key).map(part).collect()));
+    html!(
+        r#"<div class="body skipped" id="{}"><strong>A trigger leaves {} alone:</strong><ul>{}</ul></div>{}"#,
+        id,
+        show::count(change.skipped.len(), "matching row"),
+        change.skipped[window.range()].iter().map(key).collect::<Html>(),
+        window.pager(|number| format!("{}#{id}", v.here(&[(id, number)])))
+    )
+    .when(!change.skipped.is_empty())
+}
+
+pub(super) fn words(kind: &WriteKind) -> (&'static str, &'static str) {
     match kind {
         WriteKind::Insert => ("+", "inserted"),
         WriteKind::Update => ("~", "updated"),
@@ -91,11 +108,11 @@ fn shown(cell: &Shown) -> Html {
     }
 }
 
-fn plain(content: Html) -> Html {
+pub(super) fn plain(content: Html) -> Html {
     html!(r#"<span class="value">{}</span>"#, content)
 }
 
-fn arrow(old: Option<Html>, new: Html) -> Html {
+pub(super) fn arrow(old: Option<Html>, new: Html) -> Html {
     let old = old.map(|old| html!(r#"<del class="value bad"><span class="unseen">from </span>{}</del>"#, old));
     let new = html!(
         r#"<span class="to">{}<ins class="value good"><span class="unseen">to </span>{}</ins></span>"#,

@@ -16,6 +16,7 @@ mod parameters;
 mod picker;
 pub mod playground;
 pub mod policy;
+mod receipt;
 pub mod roles;
 pub mod schema;
 pub mod semantics;

@@ -54,6 +54,8 @@ fn samples() -> Vec<(&'static str, &'static str, Value, u16)> {
         ("GET /approvals/{requestId}", "req_none", json!(null), 404),
         ("POST /approvals/{requestId}/approve", "req_none", json!(null), 404),
         ("POST /approvals/{requestId}/reject", "req_none", json!(null), 404),
+        ("POST /approvals/{requestId}/rehearse", "req_none", json!(null), 404),
+        ("POST /approvals/{requestId}/preview-again", "req_none", json!(null), 404),
         ("POST /approvals/{requestId}/outcome", "req_none", json!({ "committed": true }), 404),
         ("GET /audit", "", json!(null), 200),
         ("GET /audit/export", "", json!(null), 200),

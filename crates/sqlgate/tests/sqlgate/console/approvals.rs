@@ -64,6 +64,36 @@ async fn a_long_write_lists_its_tables_first_and_every_row_is_on_some_page() {
     assert!(first.html.contains("#rows-2-0\"") && first.html.contains("id=\"rows-2-0\""));
     let second = admin.get(&format!("{address}?rows-1-0=2")).await;
     assert_eq!([&first, &second].map(|page| page.html.matches(">item ").count()), [100, 50]);
+
+    admin.submit(address, &[("do", "rehearse")]).await.says(200, "1–100 of 150. sqlgate approvals rehearse");
+    admin.submit(address, &[("do", "approve")]).await.leads_to("/approvals/");
+    let receipt_rows =
+        |page: &super::tab::Page| page.between("Receipt: ", "What was approved").matches(">item ").count();
+    let first = admin.get(address).await;
+    assert!(first.html.contains("?receipt-1-0=2#receipt-1-0"));
+    let second = admin.get(&format!("{address}?receipt-1-0=2")).await;
+    assert_eq!([&first, &second].map(receipt_rows), [100, 50]);
+}
+
+#[tokio::test]
+async fn a_page_shows_warnings_skipped_rows_and_why_nobody_was_asked() {
+    let site = shop("", "write_tables = ['item']\nrow_filters = { item = 'owner_id = 1' }");
+    let (server, mut admin) = claimed(&site).await;
+    let agent = server.client("agent");
+    let address = async |sql: &str| format!("approvals/{}", agent.write(sql).await["requestId"].as_str().unwrap());
+    admin.get(&address("DELETE FROM item WHERE id = 2").await).await.says(200, "No row matched.");
+    admin.get(&address("INSERT INTO item VALUES (1, 'nib', 1)").await).await.says(200, "so nobody was asked");
+    let doomed = address("INSERT INTO item VALUES (2, 'nib', 1)").await;
+    admin.get(&doomed).await.says(200, "Warning for approvers.");
+    let shown = site.run(&["approvals", "show", doomed.trim_start_matches("approvals/")], "").await;
+    assert!(shown.stdout.contains("\nWarning: "), "{shown:?}");
+
+    let keep = "CREATE TRIGGER keep BEFORE DELETE ON item WHEN old.id = 3 BEGIN SELECT RAISE(IGNORE); END";
+    site.sqlite("shop.db").execute_batch(keep).unwrap();
+    let stale = address("DELETE FROM item WHERE id > 0").await;
+    admin.submit(&stale, &[("do", "approve")]).await.leads_to("/approvals/");
+    let revision = admin.get(&stale).await.between(r#"its own approval. <a href=""#, "\"");
+    admin.get(&revision).await.says(200, "A trigger leaves 1 matching row alone:id = 3");
 }
 
 #[tokio::test]

@@ -90,6 +90,29 @@ async fn from_first_start_to_an_approved_write_in_the_audit() {
     browser.click("//tr[contains(., 'Committed') and contains(., 'admin@example.com')]//a").await;
     browser.see("Approver\nadmin@example.com").await;
 
+    // A trigger stores something else than is shown. A rehearsal finds that, and an approval gives a revision.
+    let shout = "CREATE TRIGGER shout AFTER UPDATE OF note ON orders WHEN new.note <> upper(new.note) BEGIN
+        UPDATE orders SET note = upper(note) WHERE id = new.id; INSERT INTO salaries VALUES (NULL); END";
+    site.sqlite("shop.db").execute_batch(shout).unwrap();
+    let pending = write("UPDATE orders SET note = status || ' today' WHERE id = 1", None).await;
+    browser.open(pending["approvalUrl"].as_str().unwrap()).await;
+    browser.press("Rehearse…").await;
+    browser.see("A rollback does not undo everything").await;
+    browser.press("Run and roll back").await;
+    browser.see("SHIPPED TODAY").await;
+    browser.see("main.salaries").await;
+    browser.press("Approve and commit").await;
+    browser.press("See the revision").await;
+    browser.see("This revises an earlier request").await;
+    // Its row changes in turn, so it is previewed again.
+    site.sqlite("shop.db").execute_batch("UPDATE orders SET status = 'lost' WHERE id = 1; DROP TRIGGER shout").unwrap();
+    browser.press("Approve and commit").await;
+    browser.press("Preview again").await;
+    browser.see("previewed again by admin@example.com").await;
+    browser.press("Approve and commit").await;
+    browser.see("Receipt: what was written").await;
+    assert_eq!(agent.query("SELECT note FROM orders WHERE id = 1").await["rows"], json!([["lost today"]]));
+
     // On a phone, the agent's link opens a request after signing in, and the agent hears why it was rejected.
     let delete = "DELETE FROM orders WHERE id = 3";
     let pending = write(delete, None).await;

@@ -69,6 +69,8 @@ type Fields = &'static [(&'static str, &'static str)];
 
 /// Each change that a page can make, with who besides the administrator may make it.
 const CHANGES: &[(&str, Fields, &str)] = &[
+    ("approvals/{pending}", &[("do", "rehearse")], "p"),
+    ("approvals/{pending}", &[("do", "preview-again")], "p"),
     ("approvals/{pending}", &[("do", "approve")], "p"),
     ("approvals/{pending}", &[("do", "reject")], "p"),
     ("approvals/{pending}", &[("do", "was-committed")], "p"),
@@ -259,6 +261,10 @@ async fn each_page_opens_for_its_roles_alone_and_shows_markup_as_text() {
         assert_confined(address, &page);
         assert!(page.html.matches(ESCAPED).count() > 1, "{address}");
     }
+    let address = scene.address("approvals/{pending}");
+    assert_confined(&address, scene.admin.submit(&address, &[("do", "rehearse")]).await.says(200, "as previewed"));
+    scene.admin.submit(&address, &[("do", "approve")]).await.leads_to("/approvals/");
+    assert_confined(&address, scene.admin.get(&address).await.says(200, "Receipt: what was written"));
     let mut stranger = Tab::new(&scene.admin.base);
     assert_confined("sign-in", stranger.sign_in(MARKUP, MARKUP).await.says(403, "is wrong"));
     assert_confined("missing", scene.admin.get(&scene.address("members/{markup}")).await.says(404, "no member"));

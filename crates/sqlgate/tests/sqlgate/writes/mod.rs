@@ -3,6 +3,7 @@
 mod crash;
 mod elicitation;
 mod inbox;
+mod revision;
 mod webhook;
 
 use serde_json::{Value, json};

@@ -7,7 +7,8 @@ use sqlgate::gateway::outbox::Endpoint;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 
-use super::{RENAME, name, request, writable};
+use super::revision::SHOUT;
+use super::{RENAME, name, request, writable, write};
 use crate::support::{PATIENCE, http};
 
 const SECRET: &str = "whsec_YSBrZXkgZm9yIHRlc3RzLCBub3QgZm9yIHVzZS4uLi4=";
@@ -66,4 +67,14 @@ async fn only_a_signed_and_timely_callback_for_the_same_evidence_counts() {
         assert_eq!(call_back(&second, SECRET, now, changes).await, (200, json!("rejected")));
     }
     assert_eq!(name(&site), "pen!");
+
+    // A revision is posted too, with its links, though the shell that makes it serves nothing.
+    site.sqlite("shop.db").execute_batch(SHOUT).unwrap();
+    assert_eq!(write(&server.client("agent"), "DELETE FROM item WHERE id = 99").await["status"], "committed");
+    let stale = ask().await["data"]["requestId"].take();
+    site.run(&["approvals", "approve", stale.as_str().unwrap()], "").await;
+    let revision = tokio::time::timeout(PATIENCE, messages.recv()).await.unwrap().unwrap();
+    assert_eq!(revision["data"]["revises"]["requestId"], stale);
+    assert_eq!(call_back(&revision, SECRET, Timestamp::now(), json!({})).await, (200, json!("committed")));
+    assert_eq!(name(&site), "PEN!!");
 }

@@ -1,0 +1,151 @@
+//! A stale request may get one revision: a new request for the same statements, which needs its own approval.
+//!
+//! It comes from the attempt to commit, when the batch itself did something other than was shown, or from an approver
+//! who has the batch previewed again. Either way it is stored in the transaction that links the stale request to it.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use sqlgate_store::audit::{Event, Verdict};
+use sqlgate_store::{ApprovalFilter, Conn};
+
+use super::ApprovalView;
+use super::draft::{Draft, Header};
+use super::request::{Alongside, Request, Revises, Route, Status, context, store_failure, tool_digest};
+use crate::admin::{Admin, AdminError, Permission, Result};
+use crate::settings::Approval;
+use crate::write::Previewed;
+use crate::{Gateway, Key, ToolError};
+
+const ACTION: &str = "approval.preview_again";
+
+/// The revision that an attempt to commit `stale` gave, as it failed with `error`.
+pub(super) fn from_attempt(
+    key: &Arc<Key>,
+    stale: &Request,
+    seen: Previewed,
+    error: &ToolError,
+) -> Result<Draft, ToolError> {
+    let header = Header { key, tool: &stale.state.tool, route: stale.state.route, digest: stale.digest.clone() };
+    let revises = Revises { request_id: stale.id.clone(), reason: error.message.clone(), previewed_again_by: None };
+    Ok(Draft::awaiting_decision(header, seen)?.revising(stale, revises))
+}
+
+/// Points a stale request, and so its agent, to its revision.
+pub(super) fn link(stale: &mut Request, revision_id: &str) {
+    stale.state.revised_as = Some(revision_id.into());
+    if let Some(error) = &mut stale.state.error {
+        error.hint = Some(format!(
+            "A revised request has taken its place, and needs its own approval. Do not send the SQL again: call this \
+             tool with only requestId {revision_id}."
+        ));
+    }
+}
+
+impl Admin {
+    /// Previews a stale request's statements again, against today's rows and under its key's present rules, and gives
+    /// the new request. If it already has a revision, that one is given as it stands.
+    pub async fn preview_again(&self, id: &str) -> Result<ApprovalView> {
+        let stale = self.reachable(id, Permission::ApprovalsDecide, ACTION).await?;
+        if stale.state.status != Status::Stale {
+            let message = format!("only a stale request can be previewed again, and this is {}", stale.status);
+            return Err(AdminError::Conflict(message));
+        }
+        let revision_id = match &stale.state.revised_as {
+            Some(revision_id) => revision_id.clone(),
+            None => self.revise(&stale).await.map_err(|error| self.refused(&stale, &error))?,
+        };
+        let revision = self.gateway.request(&revision_id).await?;
+        Ok(revision.ok_or_else(|| AdminError::missing("request", &revision_id))?.into())
+    }
+
+    /// Gives `stale` a revision, unless someone else is quicker, and returns the revision's id.
+    async fn revise(&self, stale: &Request) -> Result<String, ToolError> {
+        let gateway = &self.gateway;
+        let draft = gateway.draft_again(stale, &self.actor.name).await?;
+        let mut tx = gateway.write_store().await.map_err(store_failure)?;
+        // The agent may have sent the statements again by itself. A second request would have them written twice.
+        let open = [Status::Pending, Status::Asking, Status::Approved, Status::Committing, Status::OutcomeUnknown];
+        let resent = newest_alike(&mut tx, stale, &open.map(Status::name)).await?;
+        if resent.is_none() {
+            draft.check_room(&mut tx).await?;
+        }
+        let revision_id = &resent.as_ref().unwrap_or(&draft.request).id;
+        let event =
+            Event { detail: Some(json!({ "revisedRequestId": revision_id })), ..self.request_event(ACTION, stale) };
+        let alongside =
+            Alongside { revision: resent.is_none().then_some(&draft), event: Some(&event), ..Alongside::default() };
+        let step = gateway.transition_with(tx, &stale.id, alongside, |current| {
+            current.state.revised_as.is_none().then(|| link(current, revision_id)).is_some()
+        });
+        Ok(step.await.map_err(store_failure)?.request.state.revised_as.unwrap_or_default())
+    }
+
+    fn refused(&self, stale: &Request, error: &ToolError) -> AdminError {
+        let event = self.request_event(ACTION, stale);
+        self.gateway.record(&Event { verdict: Verdict::Refused, code: Some(error.code.to_string()), ..event });
+        let message = format!("it cannot be previewed again: {}", error.message);
+        if error.retryable { AdminError::Unavailable(message) } else { AdminError::Conflict(message) }
+    }
+}
+
+impl Gateway {
+    /// A new request for the statements of `stale`, as its key would get if it sent them now.
+    async fn draft_again(&self, stale: &Request, actor: &str) -> Result<Draft, ToolError> {
+        self.reload().await.map_err(store_failure)?;
+        let key = self.present_key(stale)?;
+        let tool = &stale.state.tool;
+        require_same_tool(&key, stale)?;
+        let had_form = stale.state.route == Route::Elicitation;
+        let shows_form = !key.policy.separate_approver && (had_form || key.settings.approval == Approval::Elicitation);
+        // A shell does not have the provider of the host that will ask about the revision.
+        let stays_with_host = stale.state.route == Route::Host && key.settings.approval == Approval::Auto;
+        let route = self.route(&key, shows_form).map(|route| if stays_with_host { Route::Host } else { route })?;
+
+        let _place = self.take_place(&key).await?;
+        let intent = self.intent(&stale.id).await.map_err(store_failure)?;
+        let mut previewed = intent.preview_again(&key, tool).await?;
+        let mut conn = self.approval_store().map_err(store_failure)?.read().await.map_err(store_failure)?;
+        let committed = newest_alike(&mut conn, stale, &[Status::Committed.name()]).await?;
+        if let Some(later) = committed.filter(|committed| committed.created_at > stale.created_at) {
+            let warning = format!("The key has since sent the same statements, which were committed as {}", later.id);
+            previewed.warnings.push(warning);
+        }
+        let revises = Revises {
+            request_id: stale.id.clone(),
+            reason: stale.state.error.as_ref().map(|error| error.message.clone()).unwrap_or_default(),
+            previewed_again_by: Some(actor.into()),
+        };
+        let header = Header { key: &key, tool, route, digest: stale.digest.clone() };
+        Ok(Draft::new(header, previewed)?.revising(stale, revises))
+    }
+}
+
+/// Refuses if the key has lost the tool or its database, or if a custom tool no longer stands for the stored SQL.
+fn require_same_tool(key: &Key, stale: &Request) -> Result<(), ToolError> {
+    let state = &stale.state;
+    if key.source.name() != stale.database {
+        return Err(ToolError::new("approval.stale", "The key now belongs to another database"));
+    }
+    key.require_tool(&state.tool)?;
+    let is_builtin = crate::tools::BUILTINS.iter().any(|tool| tool.name == state.tool);
+    let is_unchanged = match &state.tool_digest {
+        Some(digest) => tool_digest(key, &state.tool).as_ref() == Some(digest),
+        None => is_builtin || context(key, &state.tool) == state.context,
+    };
+    if is_unchanged {
+        return Ok(());
+    }
+    Err(ToolError::new("approval.stale", "The tool may have changed since, so the agent must call it again"))
+}
+
+/// The newest request with one of `statuses` that the key of `request` made for the same statements.
+async fn newest_alike(conn: &mut Conn, request: &Request, statuses: &[&str]) -> Result<Option<Request>, ToolError> {
+    let filter = ApprovalFilter {
+        statuses: Some(statuses),
+        key_id: Some(&request.key_id),
+        digest: Some(&request.digest),
+        ..ApprovalFilter::default()
+    };
+    conn.newest_approval(filter).await.map_err(store_failure)
+}
