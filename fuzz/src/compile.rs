@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 use libfuzzer_sys::fuzz_target;
 use serde_json::json;
 use sqlgate_compiler::schema::TableName;
-use sqlgate_compiler::write::{BatchOptions, Reading, Rows, compile_batch};
+use sqlgate_compiler::write::{BatchOptions, Lookups, Reading, Rows, compile_batch};
 use sqlgate_compiler::{Budgets, Command, Grant, Options, Snapshot, Value, compile, dialect, shape};
 
 /// Low enough that a short text can reach them, so that work which is not counted shows as a timeout.
@@ -106,27 +106,34 @@ fn check_query(command: &Command, engine: usize) {
     }
 }
 
-/// The text of a write reaches an engine only in queries. What changes rows is made from a target's names alone.
+/// Every query that previews a write is one that the key could have sent, and no evidence names a denied column.
 fn check_writes(sql: &str, options: &Options<'_>, engine: usize) {
-    let compiled = |clock| compile_batch(sql, options, BatchOptions { allow_full_table: true, clock });
+    let compiled = |readings| {
+        compile_batch(sql, options, BatchOptions { allow_full_table: true, readings, ..BatchOptions::default() })
+    };
     let Ok(mut batch) = compiled(&[]) else { return };
     let readings = vec![Reading { value: Value::Text("2024-07-01 00:30:00".into()), type_name: "date".into() }; 8];
-    if let Some(clock) = &batch.clock {
-        check_query(clock, engine);
+    if !batch.readings.is_empty() {
+        batch.readings.iter().for_each(|query| check_query(query, engine));
         let Ok(again) = compiled(&readings) else { return };
         batch = again;
     }
-    assert_allowed(batch.tables.iter().chain(batch.targets.iter().map(|target| &target.table)));
+    assert_allowed(batch.tables.iter().chain(batch.targets.iter().map(|target| &target.table.id)));
     let mut columns = batch.targets.iter().flat_map(|target| &target.columns);
     assert!(!columns.any(|column| column.eq_ignore_ascii_case("salary")));
     for statement in &batch.statements {
-        let key = vec![Value::Integer(1); batch.targets[statement.target].key.len()];
-        let returning: Vec<_> =
-            statement.returning.iter().flat_map(|query| query.commands(&[&key]).collect::<Vec<_>>()).collect();
+        let target = &batch.targets[statement.target];
+        let key = vec![Value::Integer(1); target.key_width];
+        let returning = match (Lookups { options: *options }).returning(sql, statement, target, &[&key]) {
+            Ok(queries) => queries,
+            Err(refusal) => panic!("RETURNING is refused only after its statement has run: {refusal}"),
+        };
         let queries: Vec<_> = match &statement.rows {
             Rows::Selected(selection) => selection.early_query.iter().chain([&selection.query]).collect(),
-            Rows::Listed(listing) => listing.preview.iter().chain(&listing.commit).collect(),
+            Rows::Listed(listing) => listing.early_queries.iter().flatten().chain(&listing.queries).collect(),
         };
-        queries.into_iter().chain(&returning).for_each(|query| check_query(query, engine));
+        // Firebird's cast to a column's type is for sqlgate's own use.
+        let queries = queries.into_iter().filter(|query| !query.sql().contains("TYPE OF COLUMN"));
+        queries.chain(&returning).for_each(|query| check_query(query, engine));
     }
 }

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use crate::driver::{Begin, Connection, Finding, Outcome, TableColumns};
 use crate::effects::WrittenRows;
 use crate::error::{Class, Error, Result};
-use crate::rows::{Caps, Rows};
+use crate::rows::Rows;
 
 /// Engines recurse over a statement's tree on the caller's stack. Only the pages in use cost memory.
 const STACK_BYTES: usize = 16 << 20;
@@ -184,12 +184,6 @@ impl<C: BlockingConnection> Connection for Handle<C> {
 
     async fn execute(&mut self, command: &Command, rows: &mut Rows) -> Result<u64> {
         self.fill(command, rows, C::execute).await
-    }
-
-    /// Waking the thread for each would take as long as running them.
-    async fn execute_each(&mut self, commands: Vec<Command>) -> Result<Vec<u64>> {
-        self.call(move |c| commands.iter().map(|command| c.execute(command, &mut Rows::values(Caps::NONE))).collect())
-            .await
     }
 
     async fn prepare(&mut self, command: &Command) -> Result<()> {

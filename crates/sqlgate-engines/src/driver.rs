@@ -10,7 +10,7 @@ use sqlgate_compiler::{Command, Dialect};
 use crate::effects::{WriteStatus, WrittenRows};
 use crate::endpoint::Target;
 use crate::error::{Error, Result};
-use crate::rows::{Caps, Rows};
+use crate::rows::Rows;
 
 /// Every engine.
 static DRIVERS: &[&Driver] = &[
@@ -139,15 +139,6 @@ pub(crate) trait Connection: Send {
     /// Checks deferred constraints and runs deferred triggers, where that can be done before the commit.
     async fn check_deferred(&mut self) -> Result<()> {
         Ok(())
-    }
-
-    /// Runs writes that return no rows, in order and until one fails. Returns the rows that each matched.
-    async fn execute_each(&mut self, commands: Vec<Command>) -> Result<Vec<u64>> {
-        let mut matched = Vec::with_capacity(commands.len());
-        for command in commands {
-            matched.push(self.execute(&command, &mut Rows::values(Caps::NONE)).await?);
-        }
-        Ok(matched)
     }
 
     /// An error of class `Unavailable` or `Timeout` means that the outcome is unknown; any other, that nothing was committed.

@@ -126,12 +126,6 @@ impl Transaction {
         self.0.call(&mut (), |c, ()| c.check_deferred()).await
     }
 
-    /// Runs writes that return no rows, in order, and gives each one's [`Executed::matched`].
-    pub async fn execute_each(&mut self, mut commands: Vec<Command>) -> Result<Vec<u64>> {
-        commands.iter().try_for_each(|command| check_dialect(command, self.0.dialect))?;
-        self.0.call(&mut commands, |c, commands| c.execute_each(std::mem::take(commands))).await
-    }
-
     /// A name to record before the commit, by which its outcome can be learnt later. `None` if the engine has none.
     pub async fn id(&mut self) -> Result<Option<String>> {
         self.0.call(&mut (), |c, ()| c.transaction_id()).await

@@ -252,7 +252,7 @@ impl<'a> Rewrite<'a> for Exposure<'a> {
 }
 
 /// The items of a FROM clause, and the joins between them.
-pub(super) fn leaves<'a>(from: Option<&'a From<'a>>, meter: &Meter<'_>) -> Result<Vec<&'a From<'a>>> {
+pub(crate) fn leaves<'a>(from: Option<&'a From<'a>>, meter: &Meter<'_>) -> Result<Vec<&'a From<'a>>> {
     let (mut items, mut next) = (Vec::from_iter(from), 0);
     while let Some(item) = items.get(next) {
         if let From::Join(join) = item {

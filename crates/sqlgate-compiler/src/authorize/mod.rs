@@ -14,7 +14,7 @@ mod uses;
 
 pub use bypass::Bypass;
 pub use claims::CLAIM_PREFIX;
-pub(crate) use exposure::relation_of;
+pub(crate) use exposure::{leaves, relation_of};
 pub(crate) use grant::lower_case;
 pub use grant::{Grant, GrantRules, Mask, same_ignoring_case, split_name};
 pub(crate) use harmless::conjuncts;

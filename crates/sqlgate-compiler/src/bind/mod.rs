@@ -69,6 +69,8 @@ pub(crate) struct Binder<'a> {
     pub has_write: bool,
     /// DEFAULT, a sequence's next value and the last generated id are allowed.
     assigning: bool,
+    /// The one table of a write. It is rendered with no alias, which MariaDB's DELETE and T-SQL do not take.
+    unaliased: Option<&'a crate::tree::raw::From<'a>>,
     /// The engine's warnings will be reported, so they must tell of no filtered row, as errors must not.
     pub heeds_warnings: bool,
 }
@@ -103,6 +105,7 @@ impl<'a> Binder<'a> {
             rule_reads: Vec::new(),
             has_write: false,
             assigning: false,
+            unaliased: None,
             heeds_warnings: false,
         }
     }

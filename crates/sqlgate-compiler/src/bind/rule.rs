@@ -74,7 +74,8 @@ impl<'a> Binder<'a> {
         Ok(all)
     }
 
-    fn bind_filter(&mut self, relation: &'a Relation<'a>, table: &'a Table, filter: &'a str) -> Result<Expr<'a>> {
+    /// Binds a condition on a row of `table`, in the target's own SQL.
+    pub fn bind_filter(&mut self, relation: &'a Relation<'a>, table: &'a Table, filter: &'a str) -> Result<Expr<'a>> {
         self.bind_rule(filter, |binder| {
             let whole = binder.alloc(Relation { columns: binder.fields(table)?, ..*relation });
             Ok(Range { schema: &table.id.schema, ..Range::new(&table.id.name, Columns::Of(whole)) })
@@ -116,7 +117,11 @@ impl<'a> Binder<'a> {
         })
     }
 
-    fn bind_rule(&mut self, text: &'a str, range: impl FnOnce(&Binder<'a>) -> Result<Range<'a>>) -> Result<Expr<'a>> {
+    pub(super) fn bind_rule(
+        &mut self,
+        text: &'a str,
+        range: impl FnOnce(&Binder<'a>) -> Result<Range<'a>>,
+    ) -> Result<Expr<'a>> {
         let target = self.options.target;
         let (grant, arguments) = (self.options.grant.for_rules(), &self.options.grant.claims[..]);
         let options = self.alloc(Options { source: target, grant, arguments, ..*self.options });

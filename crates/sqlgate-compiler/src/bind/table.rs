@@ -86,7 +86,13 @@ impl<'a> Binder<'a> {
         };
         self.refuse_catalog_types(columns, from.span)?;
         self.reads.push((schema, name, found));
-        let relation = self.relation(range_name, columns, found.is_none(), found.map(|entry| &*entry.table));
+        let table = found.map(|entry| &*entry.table);
+        let relation = if self.unaliased.is_some_and(|written| std::ptr::eq(written, from)) {
+            let relation = self.relation(name, columns, found.is_none(), table);
+            self.alloc(Relation { alias: name, ..*relation })
+        } else {
+            self.relation(range_name, columns, found.is_none(), table)
+        };
         let mut scan = TableScan { schema, name, relation, renamed: &[], only, sample: self.map_sample(sample)? };
         let mut range = Range::new(range_name, Columns::Of(relation));
         if from.alias.is_none() {

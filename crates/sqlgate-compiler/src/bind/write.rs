@@ -1,5 +1,7 @@
 //! UPDATE, DELETE and INSERT. Their names are bound as a SELECT over the same tables would bind them.
 
+use super::names::UniqueNames;
+use super::scope::{Columns, Named, Range};
 use super::{Binder, Usage};
 use crate::authorize::same_ignoring_case;
 use crate::diagnostic::{Diagnostic, Result, Span};
@@ -16,12 +18,15 @@ type Target<'a> = (&'a Relation<'a>, Path<'a>);
 impl<'a> Binder<'a> {
     pub fn bind_write(&mut self, write: &'a raw::Write<'a>) -> Result<Write<'a>> {
         let (from, table) = self.write_tables(write)?;
+        self.aliases = UniqueNames::default();
+        self.unaliased = table.filter(|_| write.from.is_none());
         let (with, bound) = self.with_ctes(write.with, |this| {
             let bound = match write.action {
                 Action::Insert { columns, rows } => this.bind_insert(write, columns, rows)?,
                 Action::Update(assignments) => this.bind_selection(write, from, table, assignments)?,
                 Action::Delete => this.bind_selection(write, from, table, &[])?,
             };
+            this.unaliased = None;
             Ok(Write { returning: this.bind_returning(write, table.unwrap_or(from))?, ..bound })
         })?;
         self.has_write = true;
@@ -182,6 +187,12 @@ impl<'a> Binder<'a> {
         let (relation, TableName { schema, name }) =
             (self.relation(&table.id.name, &[], false, Some(table)), &table.id);
         self.alloc(TableScan { schema, name, relation, renamed: &[], only: false, sample: None })
+    }
+
+    /// Binds SQL of the dialect's or the catalog's own, in the target's terms. Each name stands for its expression.
+    pub fn bind_with_names(&mut self, text: &'a str, names: &[(&'a str, Expr<'a>)]) -> Result<Expr<'a>> {
+        let named = self.meter.arena.alloc_slice_fill_iter(names.iter().map(|&(name, expr)| Named { name, expr }));
+        self.bind_rule(text, |_| Ok(Range::new("", Columns::Listed(named))))
     }
 
     fn bind_insert(

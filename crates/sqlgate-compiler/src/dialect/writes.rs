@@ -1,7 +1,8 @@
-//! What a dialect's writes need: how rows are locked, how much one statement holds, and how a value is stored.
+//! What a dialect's writes need: the forms that it takes, how rows are locked and found, and how a value is stored.
 
 use std::borrow::Cow;
 
+use super::Since;
 use crate::schema::Column;
 use crate::tree::expr::Literal;
 use crate::types::{Family, Value};
@@ -16,60 +17,100 @@ pub struct Writes {
     pub parameters: usize,
     /// The most keys in one `IN` list.
     pub listed_keys: usize,
-    /// The most rows in one `INSERT ... VALUES`.
+    /// The most rows in one `INSERT ... VALUES`. A longer list goes in several commands.
     pub insert_rows: usize,
-    /// The most rows that one UPDATE gives different values, through `CASE`.
-    pub case_rows: usize,
-    /// A placeholder in `CASE` gets its type only from a branch that names the column.
-    pub case_names_column: bool,
-    /// `(a, b) IN ((1, 2), (3, 4))` exists and reaches an index.
-    pub tuple_lists: bool,
-    /// What follows `UPDATE` and `INSERT`, so that a table's own conflict clause cannot replace another row.
-    pub on_conflict: &'static str,
+    /// The most bytes in a string literal. A longer inserted value is sent as a parameter.
+    pub longest_literal: usize,
+    /// WITH may stand before an UPDATE or a DELETE.
+    pub leading_with: Since,
+    /// It may stand before an INSERT too.
+    pub with_leads_insert: bool,
+    /// A subquery of an UPDATE or a DELETE may read the written table.
+    pub may_read_target: bool,
     /// An assignment sees those before it, so `SET a = b, b = a` does not swap.
     pub assigns_in_order: bool,
     /// Where a write has a FROM of its own, its target may only name a table of that FROM.
     pub target_in_from: bool,
+    /// A row that a join matches twice is changed twice, or is an error.
+    pub needs_one_match: bool,
     /// Whether an insert that lists no columns gives this one a value.
     pub takes_value: fn(&Column) -> bool,
-    /// Such an insert may have fewer values than columns.
+    /// Whether an insert that leaves this column out gives it a value, though the catalog shows no default.
+    pub implicit_default: fn(&Column) -> bool,
+    /// An insert that lists no columns may have fewer values than columns.
     pub short_rows: bool,
     /// `DEFAULT VALUES` exists. Elsewhere one column is given `DEFAULT`.
     pub default_values: bool,
+    /// `DEFAULT` may stand in VALUES. Elsewhere its column is left out.
+    pub default_in_values: bool,
     /// Values that ask for the next number when inserted into an identity column.
     pub numbered_by: &'static [Literal<'static>],
-    /// How the key that the engine gave an inserted row is learned.
-    pub inserted_key: InsertedKey,
+    /// The answer to an insert tells the numbers that it generated.
+    pub reports_generated_ids: bool,
     /// Functions that give the number which the session's last insert generated, each with its number of arguments.
     pub last_id_functions: &'static [(&'static str, usize)],
     /// A row that a foreign key's action changes fires its table's triggers.
     pub cascades_fire_triggers: bool,
     /// An update moves a row to another partition by a delete and an insert, which fire their triggers.
     pub moves_by_deleting: bool,
+    /// A constraint can be left unchecked until the commit.
+    pub defers_constraints: bool,
+    /// A unique index compares text as its column does, and cannot have a collation of its own.
+    pub indexes_collate_as_columns: bool,
     /// Writes the placeholder with this number, counted from 1, for a value of the column.
     pub placeholder: fn(&mut String, usize, &Column, &Value),
-    /// What an assignment does to a value of this family, where the cast of `stored_as` alone would do otherwise.
-    pub converted_by: fn(&Column, Family) -> Option<Conversion>,
-    /// The type that makes a value of this family what the column would store. A cast that would hide an error of
-    /// the assignment, as by cutting a string short, is never given.
-    pub stored_as: fn(&Column, Family) -> Option<Cow<'_, str>>,
+    /// How to tell this key column's values apart, where `=` or a trip to sqlgate and back could confuse two.
+    pub exact_key: fn(&Column) -> Option<ExactKey>,
+    /// The steps by which a SELECT brings a value of this family as near as it can to what the column would store.
+    pub conversion: fn(&Column, Family) -> Vec<Conversion<'_>>,
+    /// What the column stores, given the result of those steps and the family that went into them.
+    pub stores: fn(&Column, Family, &Value) -> Stored,
     /// A SELECT only warns of a value that a write would refuse.
     pub warns_of_bad_values: bool,
-    /// A JSON column parses its text, and keeps a number that is not a 64-bit integer as a double.
-    pub json_numbers_are_doubles: bool,
-    /// How to write a reading of the clock, given its family and the engine's name for its type.
+    /// Strings that mean the present, or a day near it, when they are read as a date or a time.
+    pub clock_words: &'static [&'static str],
+    /// The function and format that write the present as the text for which `'now'` stands in a date function.
+    pub now_as_text: Option<(&'static str, &'static str)>,
+    /// How to write a value that was read once, given its family and the engine's name for its type.
     pub frozen_as: fn(Family, &str) -> FrozenAs,
+    /// The present date and time in the session's zone, in the dialect's own SQL.
+    pub local_time: &'static str,
 }
 
-/// A first step towards the value that a column would store.
+/// SQL over the key column `v`, in the dialect's own terms.
 #[derive(Clone, Copy)]
-pub enum Conversion {
+pub struct ExactKey {
+    /// An expression that differs for any two values that a unique index tells apart.
+    pub exact: &'static str,
+    /// Set where the column's value does not survive the trip. The value of `exact` then becomes a part of the row's
+    /// key, and this condition finds the row by it, as `x`, and by the column's value as it was shown, as `s`.
+    pub find: Option<&'static str>,
+}
+
+/// One step towards the value that a column would store.
+#[derive(Clone)]
+pub enum Conversion<'c> {
     /// A call of this function.
     Call(&'static str),
     /// A cast to this type.
-    Cast(&'static str),
+    Cast(Cow<'c, str>),
+    /// A cast to `TYPE OF COLUMN`.
+    CastToColumn,
     /// The addition of this number.
     Plus(&'static str),
+}
+
+/// What a column makes of a value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stored {
+    /// It keeps it as it is.
+    Same,
+    /// It keeps this instead.
+    As(Value),
+    /// It converts it in a way that only the engine knows.
+    Unknown,
+    /// It refuses it. The words complete "The value ...".
+    Misfit(&'static str),
 }
 
 /// How rows are locked.
@@ -83,31 +124,7 @@ pub enum Locking {
     Hint(&'static str),
 }
 
-impl Locking {
-    /// What follows the table, and what ends the SELECT.
-    pub fn words(self) -> (&'static str, &'static str) {
-        match self {
-            Locking::Database => ("", ""),
-            Locking::Suffix(suffix) => ("", suffix),
-            Locking::Hint(hint) => (hint, ""),
-        }
-    }
-}
-
-/// How the key of an inserted row is learned.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum InsertedKey {
-    /// `RETURNING` ends the insert.
-    Returning,
-    /// `OUTPUT INSERTED.c` precedes `VALUES`. A table with triggers refuses it.
-    Output,
-    /// This query gives the identity column's value.
-    Query(&'static str),
-    /// It cannot be.
-    Unknown,
-}
-
-/// A string made into a constant of a date or time type: `CAST(typed 'text' AS cast)`, either part being optional.
+/// A constant given a type: `CAST(typed 'text' AS cast)`, either part being optional.
 #[derive(Clone, Copy, Default)]
 pub struct FrozenAs {
     /// The keyword of a typed literal.
@@ -116,11 +133,31 @@ pub struct FrozenAs {
     pub cast: Option<&'static str>,
 }
 
-/// The column's own type if it is a number, a date or a time, whose casts round as an assignment does.
-pub(super) fn own_type_if_rounded(column: &Column, _: Family) -> Option<Cow<'_, str>> {
+/// Whether a cast to the column's own type rounds as an assignment does: it is a number, a date or a time.
+pub(super) fn is_rounded(column: &Column) -> bool {
     use Family::{Date, Decimal, Float, Integer, Time, Timestamp, TimestampTz};
     matches!(column.ty.family, Integer | Decimal | Float | Date | Time | Timestamp | TimestampTz)
-        .then_some(Cow::Borrowed(&column.type_name))
+}
+
+/// A cast to the column's type as the catalog prints it.
+pub(super) fn to_own_type(column: &Column) -> Vec<Conversion<'_>> {
+    vec![Conversion::Cast(Cow::Borrowed(&column.type_name))]
+}
+
+/// The standard's rule for text: spaces past the column's length are dropped, anything else there is an error, and
+/// a CHAR is padded.
+pub(super) fn stores_text(column: &Column, text: &str) -> Stored {
+    let Some(size) = column.ty.size.map(usize::from) else { return Stored::Same };
+    let length = text.chars().count();
+    if text.trim_end_matches(' ').chars().count() > size {
+        Stored::Misfit("is too long")
+    } else if length > size {
+        Stored::As(Value::Text(text.chars().take(size).collect()))
+    } else if length < size && column.ty.family == Family::Char {
+        Stored::As(Value::Text(format!("{text:size$}")))
+    } else {
+        Stored::Same
+    }
 }
 
 /// The standard typed literal of a family.

@@ -1,7 +1,9 @@
 //! The only kind of statement that a driver runs for an agent.
 
+use std::borrow::Cow;
+
 use crate::dialect::Dialect;
-use crate::types::Parameter;
+use crate::types::{Parameter, Value};
 
 /// One rendered statement. Only the renderer can make one, so text that skipped a stage cannot reach an engine.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,16 +16,6 @@ pub struct Command {
 }
 
 impl Command {
-    /// A command that a write's plan put together from rendered parts.
-    pub(crate) fn assembled(
-        dialect: &'static Dialect,
-        sql: String,
-        parameters: Vec<Parameter>,
-        labels: Vec<Option<String>>,
-    ) -> Self {
-        Self { dialect, sql, parameters, labels, has_sorted_read: false }
-    }
-
     /// The dialect that it is written in.
     pub fn dialect(&self) -> &'static Dialect {
         self.dialect
@@ -56,5 +48,34 @@ impl std::hash::Hash for Command {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
         (self.dialect.name, &self.sql, &self.labels).hash(state);
         self.parameters.iter().for_each(|parameter| format!("{parameter:?}").hash(state));
+    }
+}
+
+/// An INSERT, UPDATE or DELETE. Some of its parameters may wait for ids that earlier inserts will generate.
+#[derive(Clone, Debug)]
+pub struct WriteCommand {
+    pub(crate) command: Command,
+    pub(super) last_ids: Vec<LastId>,
+}
+
+/// A parameter that stands for a generated id.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct LastId {
+    /// Its index among the command's parameters.
+    pub parameter: usize,
+    /// The index of the id among the statement's.
+    pub index: usize,
+}
+
+impl WriteCommand {
+    /// The command with these ids. One that is not given is NULL.
+    pub fn with_ids(&self, ids: &[Value]) -> Cow<'_, Command> {
+        let mut command = Cow::Borrowed(&self.command);
+        for wanted in &self.last_ids {
+            if let Some(id) = ids.get(wanted.index) {
+                command.to_mut().parameters[wanted.parameter].value = id.clone();
+            }
+        }
+        command
     }
 }

@@ -44,6 +44,8 @@ impl<'a> Renderer<'a> {
                 self.push(unit);
             }
             Kind::Parameter(name) => self.argument(name, expr.span)?,
+            Kind::Value(column, value) => self.column_value(column, value),
+            Kind::LastId(index) => self.last_id(index),
             Kind::Default => self.push("DEFAULT"),
             Kind::NextValue(sequence) => self.next_value(sequence),
             Kind::Prefix(op, operand) => {
@@ -228,6 +230,12 @@ impl<'a> Renderer<'a> {
             TypeHead::Builtin(head) => self.push(head),
             TypeHead::Named(path) => self.path(path),
             TypeHead::Catalog(name) => self.out.push_str(name),
+            TypeHead::OfColumn(table, column) => {
+                self.push("TYPE OF COLUMN ");
+                self.name(table);
+                self.push(".");
+                self.name(column);
+            }
         }
         self.type_parts(name.parts);
         (0..name.dimensions).for_each(|_| self.push("[]"));

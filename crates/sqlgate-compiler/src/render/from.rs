@@ -53,7 +53,7 @@ impl<'a> Renderer<'a> {
         self.name(scan.name);
     }
 
-    fn table(&mut self, scan: &'a TableScan<'a>) -> Result<()> {
+    pub(super) fn table(&mut self, scan: &'a TableScan<'a>) -> Result<()> {
         self.table_name(scan);
         let sample_first = scan.sample.is_some_and(|sample| sample.method.words.starts_with("SAMPLE"));
         if !sample_first {
@@ -66,11 +66,12 @@ impl<'a> Renderer<'a> {
         if sample_first {
             self.table_alias(scan);
         }
+        self.push(self.table_hint);
         Ok(())
     }
 
     fn table_alias(&mut self, scan: &TableScan<'_>) {
-        if scan.name != scan.relation.alias || !scan.renamed.is_empty() {
+        if scan.name != scan.relation.alias || !scan.renamed.is_empty() || self.written == Some(scan.relation.id) {
             self.alias(scan.relation);
             self.column_list(scan.renamed);
         }

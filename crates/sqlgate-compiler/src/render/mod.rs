@@ -8,8 +8,9 @@ mod paging;
 mod query;
 #[cfg(test)]
 mod tests;
+mod write;
 
-pub use command::Command;
+pub use command::{Command, WriteCommand};
 pub(crate) use paging::{cap_rows, is_lookup};
 
 use crate::budget::{Meter, exceeded};
@@ -32,14 +33,30 @@ pub(crate) struct Renderer<'a> {
     parameters: Vec<Parameter>,
     /// The arguments already written, each with the number of its first placeholder.
     placed: Vec<(&'a str, usize)>,
+    /// The parameters that stand for generated ids.
+    last_ids: Vec<command::LastId>,
+    /// The relation that a write changes, if the write names it by its alias.
+    written: Option<u32>,
+    /// What follows each table of a query that locks its rows.
+    table_hint: &'static str,
 }
 
 impl<'a> Renderer<'a> {
     pub fn new(meter: &'a Meter<'a>, options: &Options<'a>) -> Self {
-        let (dialect, server) = (options.target, options.server());
-        let (arguments, claims) = (options.arguments, &options.grant.claims[..]);
-        let (out, spelling) = (String::with_capacity(512), dialect.spelling);
-        Self { meter, dialect, spelling, server, arguments, claims, out, parameters: Vec::new(), placed: Vec::new() }
+        Self {
+            meter,
+            dialect: options.target,
+            spelling: options.target.spelling,
+            server: options.server(),
+            arguments: options.arguments,
+            claims: &options.grant.claims,
+            out: String::with_capacity(512),
+            parameters: Vec::new(),
+            placed: Vec::new(),
+            last_ids: Vec::new(),
+            written: None,
+            table_hint: "",
+        }
     }
 
     /// All that was written, as one command.

@@ -54,7 +54,9 @@ impl<'a> Translator<'a, '_> {
             {
                 Ok(self.drawn(Term::new(expr, BIGINT)))
             }
-            Kind::NextValue(_) | Kind::Default => Err(w.refuse(Topic::Numbers, "A sequence's next value or DEFAULT")),
+            Kind::NextValue(_) | Kind::Default | Kind::Value(..) | Kind::LastId(_) => {
+                Err(w.refuse(Topic::Numbers, "A sequence's next value or DEFAULT"))
+            }
             _ if let Some(period) = self.period(w, expr)? => w.duration(&period),
             Kind::Typed(name, text) => typed_literal(w, name, text),
             Kind::Cast { operand, to, or_null: false } => w.cast(self.expr(operand)?, to),

@@ -4,7 +4,8 @@ use std::fmt::Debug;
 
 use crate::diagnostic::Span;
 use crate::dialect::Operator;
-use crate::types::Type;
+use crate::schema::Column;
+use crate::types::{Type, Value};
 
 /// What differs between a parsed and a bound expression.
 pub trait Phase: Copy + Debug + 'static {
@@ -70,6 +71,10 @@ pub enum Kind<'a, P: Phase> {
     Name(P::Name<'a>),
     /// `{{name}}` in a custom tool or a row filter.
     Parameter(&'a str),
+    /// A value of this column, sent as a parameter. Only sqlgate's own parts of a write have one.
+    Value(&'a Column, &'a Value),
+    /// The id that an earlier insert generated, by its index among a statement's. It is sent as a parameter.
+    LastId(usize),
     /// `DEFAULT` as an assigned value.
     Default,
     /// A sequence's next value, however the dialect spells it. Only an insert may have one.
@@ -248,6 +253,8 @@ pub enum TypeHead<'a> {
     Named(Path<'a>),
     /// A column's type as the catalog prints it. Only a write's preview has one, after every other pass.
     Catalog(&'a str),
+    /// Firebird's `TYPE OF COLUMN`, with the names of the table and the column. It is made like a `Catalog`.
+    OfColumn(&'a str, &'a str),
 }
 
 /// `TIMESTAMP(3) WITH TIME ZONE` has `Sizes([3])` and `Words`.

@@ -48,6 +48,8 @@ pub(crate) trait Map<'a, P: Phase, Q: Phase>: Sized {
             Kind::Typed(name, text) => Kind::Typed(self.map_type(name)?, text),
             Kind::Interval(amount, unit) => Kind::Interval(self.map_expr(amount)?, unit),
             Kind::Parameter(name) => Kind::Parameter(name),
+            Kind::Value(column, value) => Kind::Value(column, value),
+            Kind::LastId(index) => Kind::LastId(index),
             Kind::Default => Kind::Default,
             Kind::NextValue(sequence) => Kind::NextValue(sequence),
             Kind::Prefix(op, operand) => Kind::Prefix(op, self.map_expr(operand)?),

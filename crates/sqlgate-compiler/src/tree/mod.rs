@@ -5,6 +5,7 @@
 
 pub mod bound;
 pub(crate) mod build;
+pub(crate) mod dml;
 pub mod expr;
 pub(crate) mod map;
 pub mod raw;

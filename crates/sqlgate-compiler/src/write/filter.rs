@@ -21,7 +21,7 @@ pub fn outside_filter(table: impl std::fmt::Display) -> Diagnostic {
 impl<'a> Compiler<'a> {
     pub(super) fn check_literals(&mut self, table: &'a Table, write: &Write<'a>, target: usize) -> Result<()> {
         // A trigger may still put the row right.
-        if self.targets.list[target].within_filter.is_none() || !self.targets.list[target].triggers.is_empty() {
+        if !self.targets.list[target].filtered || !self.targets.list[target].triggers.is_empty() {
             return Ok(());
         }
         let relation = self.binder.scan(table).relation;

@@ -1,37 +1,49 @@
 //! Compiles a batch of UPDATE, DELETE and INSERT statements.
 //!
-//! No statement is rendered as it was written. Its tables, conditions and expressions become an ordinary SELECT that
-//! gives each row's key with its old and new values, so every rule and translation of queries holds for it. What
-//! changes rows is always the plainest statement there is: these values, for these keys.
+//! A statement's tables, conditions and values first become an ordinary SELECT, so every rule and translation of
+//! queries holds for it. `UPDATE t SET a = a + 1 WHERE b > 0` becomes `SELECT id, a, a + 1 FROM t WHERE b > 0`. Two
+//! things are rendered from that one tree: the query that previews the statement, and the command that the engine
+//! runs. The queries that lock rows and read them back need the rows' keys, so [`Lookups`] makes them on demand.
 
-mod clock;
 mod condition;
 mod default;
 mod filter;
-mod keyed;
+mod freeze;
+mod insert;
+mod key;
+mod listing;
+mod lookup;
+mod modify;
 mod plan;
-mod read_back;
+mod returning;
+mod selection;
 mod statement;
 mod stored;
 mod survey;
+mod table_check;
 mod targets;
 
-pub use clock::Reading;
 pub use default::shown_default;
 pub use filter::outside_filter;
-pub use keyed::{Confined, KeyedQuery, NewKeys, RowValues, TableSql};
-pub use plan::{Assignment, Batch, Link, Listing, Rows, Selection, Slot, Statement, Target, Timing, WriteKind};
-pub use targets::{forbidden_cascade, reached_tables};
+pub use freeze::Reading;
+pub use lookup::{By, Lookup, Lookups, Scope};
+pub use plan::{Batch, Link, Listing, NewRows, NewValue, Rows, Selection, Statement, Target, Timing, WriteKind};
+pub use targets::{forbidden_cascade, reached_tables, whole_row};
 
 use crate::authorize::Visibility;
 use crate::bind::Binder;
-use crate::budget::Meter;
+use crate::budget::{Meter, exceeded};
 use crate::compile::{Options, arena_for};
 use crate::diagnostic::{Diagnostic, Result, Span};
+pub use crate::dialect::writes::Stored;
+use crate::dialect::{Feature, Since};
 use crate::lex::{Token, lex};
 use crate::parse::parse;
+pub use crate::render::WriteCommand;
+use crate::render::{Command, Renderer};
 use crate::schema::{Column, Snapshot, Table};
 use crate::translate::advise;
+use crate::tree::bound::Query;
 use crate::tree::raw;
 
 /// The most statements in a batch.
@@ -42,8 +54,11 @@ pub const MAX_STATEMENTS: usize = 100;
 pub struct BatchOptions<'a> {
     /// Whether an UPDATE or a DELETE may lack a condition on its rows.
     pub allow_full_table: bool,
-    /// The result of [`Batch::clock`], from an earlier compilation of the same text.
-    pub clock: &'a [Reading],
+    /// The results of [`Batch::readings`], from an earlier compilation of the same text.
+    pub readings: &'a [Reading],
+    /// No value that depends on an earlier statement is evaluated before that has run. This is for a batch in which
+    /// one fails if it is, as `1 / (SELECT count(*) FROM t)` does before the insert into `t`.
+    pub no_early_values: bool,
 }
 
 /// One compilation of a batch.
@@ -53,9 +68,9 @@ struct Compiler<'a> {
     meter: &'a Meter<'a>,
     options: &'a Options<'a>,
     snapshot: &'a Snapshot,
-    allow_full_table: bool,
+    batch: BatchOptions<'a>,
     binder: Binder<'a>,
-    clock: clock::Clock<'a>,
+    freezer: freeze::Freezer<'a>,
     targets: targets::Targets<'a>,
     written: survey::Written<'a>,
     /// The bytes of all commands so far.
@@ -90,9 +105,9 @@ fn compile_writes<'a>(
         meter,
         options,
         snapshot,
-        allow_full_table: batch.allow_full_table,
+        batch,
         binder: Binder::new(meter, options, sql, script.tables),
-        clock: clock::Clock::new(meter, options, batch.clock),
+        freezer: freeze::Freezer::new(meter, options, batch.readings),
         targets: targets::Targets::default(),
         written: survey::Written::default(),
         rendered: 0,
@@ -101,11 +116,24 @@ fn compile_writes<'a>(
     };
     compiler.binder.heeds_warnings = options.target.writes.warns_of_bad_values;
     let statements = writes.into_iter().map(|write| compiler.statement(write)).collect::<Result<_>>()?;
-    let clock = compiler.clock.command()?;
+    let readings = compiler.freezer.commands()?;
     meter.end_phase()?;
-    let (names_sequence, filtered) = (compiler.names_sequence, compiler.binder.reads_filtered());
-    let (targets, tables) = (compiler.targets.list, compiler.binder.reads().tables);
-    Ok(Batch { statements, targets, tables, clock, names_sequence, filtered })
+    let names_sequence = compiler.names_sequence;
+    let filtered = compiler.binder.reads_filtered();
+    let targets = &compiler.targets;
+    let filters_cascades =
+        targets.list.iter().zip(&targets.shapes).any(|(target, shape)| target.filtered && shape.cascaded);
+    let withholds_errors = compiler.binder.filter_can_quote || filters_cascades;
+    let tables = compiler.binder.reads().tables;
+    Ok(Batch {
+        statements,
+        targets: compiler.targets.list,
+        tables,
+        readings,
+        names_sequence,
+        filtered,
+        withholds_errors,
+    })
 }
 
 fn only_writes(script: raw::Script<'_>) -> Result<Vec<&raw::Write<'_>>> {
@@ -124,10 +152,22 @@ fn only_writes(script: raw::Script<'_>) -> Result<Vec<&raw::Write<'_>>> {
     writes.collect()
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
     /// Whether the key sees the column's real values.
     fn is_plain(&self, table: &Table, column: &Column) -> bool {
         self.options.grant.visibility(table, column, self.snapshot) == Visibility::Visible
+    }
+
+    fn is_translated(&self) -> bool {
+        self.options.source != self.options.target
+    }
+
+    fn target_has(&self, feature: Feature) -> bool {
+        self.options.target.has(feature, &self.snapshot.server)
+    }
+
+    fn target_is(&self, since: Since) -> bool {
+        since.holds_on(&self.snapshot.server)
     }
 
     /// The tokens in `span` as they were written, with a space for whatever stood between them.
@@ -139,5 +179,27 @@ impl Compiler<'_> {
             end = token.span.end;
         }
         text
+    }
+
+    fn renderer(&self) -> Renderer<'a> {
+        Renderer::new(self.meter, self.options)
+    }
+
+    fn render(&mut self, query: &'a Query<'a>) -> Result<Command> {
+        let mut renderer = self.renderer();
+        renderer.query(query)?;
+        let mut command = renderer.finish(Vec::new())?;
+        command.has_sorted_read = self.binder.has_sorted_read;
+        self.count_output(&command).map(|()| command)
+    }
+
+    /// The budget on output holds for all of a batch's commands together.
+    fn count_output(&mut self, command: &Command) -> Result<()> {
+        let most = self.meter.budgets.output;
+        self.rendered += command.sql().len();
+        if self.rendered > most {
+            return Err(exceeded("resource.output", format_args!("would be rendered as more than {most} bytes")));
+        }
+        Ok(())
     }
 }

@@ -1,12 +1,15 @@
 //! A compiled batch of writes, as owned data.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use super::keyed::{KeyedQuery, TableSql};
-use crate::diagnostic::Diagnostic;
-use crate::render::Command;
-use crate::schema::{ReferentialAction, TableName};
-use crate::types::Value;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::dialect::Dialect;
+use crate::dialect::writes::Stored;
+use crate::render::{Command, WriteCommand};
+use crate::schema::{Column, ForeignKey, ReferentialAction, Table, TableName, Trigger};
+use crate::types::{Family, Value};
 
 /// What a statement, or a foreign key's action, does to rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -40,13 +43,26 @@ pub struct Batch {
     pub targets: Vec<Target>,
     /// The tables that the statements name, each once.
     pub tables: Vec<TableName>,
-    /// Set if the statements read the clock and were given no readings. It gives one row, with which the batch must
-    /// be compiled again.
-    pub clock: Option<Command>,
+    /// Not empty if the statements read the clock or draw random values, and were given no readings. Each gives one
+    /// row, and the batch must be compiled again with their values.
+    pub readings: Vec<Command>,
     /// A statement names a sequence. Only the engine resolves that name, so its error may tell of a hidden table.
     pub names_sequence: bool,
     /// A table that the statements name has a row filter.
     pub filtered: bool,
+    /// An error of one of its queries could quote a row that a filter hides, so the key must not read its text.
+    pub withholds_errors: bool,
+}
+
+impl Batch {
+    /// Whether a value that depends on an earlier statement is evaluated before that has run.
+    pub fn has_early_values(&self) -> bool {
+        let is_early = |value: &NewValue| value.timing == Timing::Later { early: true };
+        self.statements.iter().any(|statement| match &statement.rows {
+            Rows::Selected(selection) => selection.values.iter().any(is_early),
+            Rows::Listed(listing) => listing.rows.iter().flatten().any(is_early),
+        })
+    }
 }
 
 /// One UPDATE, DELETE or INSERT.
@@ -54,12 +70,16 @@ pub struct Batch {
 pub struct Statement {
     /// The statement as it was written, on one line and without comments. For display only.
     pub text: String,
-    /// Its place in [`Batch::targets`].
+    /// Its index in [`Batch::targets`].
     pub target: usize,
-    /// Where its rows come from.
+    /// The queries that tell what it would do.
     pub rows: Rows,
-    /// Gives the RETURNING list for rows by key: before a DELETE, and after anything else.
-    pub returning: Option<KeyedQuery>,
+    /// What the engine runs. There are several only for an insert that the engine cannot take as one command.
+    pub commands: Vec<WriteCommand>,
+    /// Gives one row, with the generated ids that `commands` wait for.
+    pub last_ids: Option<Command>,
+    /// Where the statement stands in the batch's text, if it has RETURNING. See [`Lookups::returning`](super::Lookups).
+    pub returning: Option<Span>,
 }
 
 /// Where a statement's rows come from.
@@ -74,106 +94,146 @@ pub enum Rows {
 /// The rows of an UPDATE or a DELETE, as a query.
 #[derive(Debug)]
 pub struct Selection {
-    /// Gives each row's key, then the target's columns as they are, then one value for each of `assignments`.
+    /// Gives each row's key, then the target's columns as they are, then one value for each of `values`.
     pub query: Command,
-    /// The same with NULL for the values that need an earlier statement, if there are any.
+    /// The same for a time when the earlier statements have not run, if it differs. It gives NULL for a value that
+    /// cannot be evaluated then.
     pub early_query: Option<Command>,
     /// A join may give a row more than once, or NULL for its key.
     pub joined: bool,
-    /// The query's order is total, and the rows are changed in it.
-    pub ordered: bool,
+    /// An earlier statement may change whether a row that exists now is matched.
+    pub depends_on_earlier: bool,
     /// One for each column that an UPDATE assigns.
-    pub assignments: Vec<Assignment>,
-}
-
-/// The value that an UPDATE gives a column.
-#[derive(Debug)]
-pub struct Assignment {
-    /// The expression, for display only.
-    pub text: String,
-    /// When its value is known.
-    pub timing: Timing,
-    /// The columns of the row itself that it reads.
-    pub reads: Vec<String>,
-}
-
-/// When an assigned value is known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Timing {
-    /// At preview, and it is the same whenever the data are.
-    Preview,
-    /// At preview, but it reads the clock, so it is not evaluated again.
-    Once,
-    /// Only after the earlier statements have run.
-    Commit,
-    /// It is the column's default.
-    Default,
+    pub values: Vec<NewValue>,
 }
 
 /// The rows of an INSERT.
 #[derive(Debug)]
 pub struct Listing {
-    /// Each has one slot for each of the target's columns.
-    pub rows: Vec<Vec<Slot>>,
-    /// Each gives one row. Together those hold the values of the [`Slot::Preview`]s, in order.
-    pub preview: Vec<Command>,
-    /// The same for the [`Slot::Commit`]s.
-    pub commit: Vec<Command>,
+    /// Each has one value for each of the target's columns.
+    pub rows: Vec<Vec<NewValue>>,
+    /// Each gives one row. Together they hold every value that [`Timing::is_queried`], in order, and after those the
+    /// subqueries that go into the values which only the engine computes.
+    pub queries: Vec<Command>,
+    /// As [`Selection::early_query`].
+    pub early_queries: Option<Vec<Command>>,
+    /// How the rows are found once they are inserted.
+    pub new_rows: NewRows,
 }
 
-/// One value of an inserted row.
+/// How inserted rows are read back.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NewRows {
+    /// Each command gives the keys of its rows.
+    ReturnedKeys,
+    /// The table has no key, and each command gives these columns of its rows.
+    ReturnedRows(Vec<String>),
+    /// By the values that the key's columns are given, and the numbers that the engine reports. A row whose key is
+    /// not known that way, or which has none, cannot be read back.
+    GivenKeys,
+}
+
+/// The value that a statement gives a column.
 #[derive(Debug)]
-pub enum Slot {
-    /// A literal that the column stores as it is.
-    Known(Value),
-    /// Evaluated once, at preview.
+pub struct NewValue {
+    /// The expression, for display only. It is empty for an inserted value that is known at preview.
+    pub text: String,
+    /// The family of the expression, before it is converted for the column.
+    pub family: Family,
+    /// When the value is known.
+    pub timing: Timing,
+    /// The columns of the row itself that it reads.
+    pub reads: Vec<String>,
+}
+
+/// When a new value is known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Timing {
+    /// It is this literal.
+    Literal(Value),
+    /// At preview.
     Preview,
-    /// Evaluated just before the insert. The expression is for display only.
-    Commit(String),
-    /// Left to the engine.
+    /// After the earlier statements have run. If `early`, it is evaluated at preview too, so that a change by
+    /// someone else to what goes into it is noticed.
+    Later {
+        /// Whether it can be evaluated before they have run.
+        early: bool,
+    },
+    /// Only the engine computes it, as it runs the statement: a sequence's next value, for one.
+    Engine,
+    /// It is the column's default.
     Default,
+}
+
+impl Timing {
+    /// Whether one of [`Listing::queries`] gives the value.
+    pub fn is_queried(&self) -> bool {
+        matches!(self, Timing::Preview | Timing::Later { .. })
+    }
 }
 
 /// A table, and what is done to some of its rows.
 #[derive(Debug)]
 pub struct Target {
     /// The table.
-    pub table: TableName,
+    pub table: Arc<Table>,
     /// What is done.
     pub kind: WriteKind,
     /// The columns that identify a row. Only an insert's target, or one with a `refusal`, may have none.
     pub key: Vec<String>,
+    /// How many values a row's key has: one for each of `key`, then an exact form of each column whose value does not
+    /// survive the trip to sqlgate and back.
+    pub key_width: usize,
     /// The columns that are given values; of a delete, the others that the key may see.
     pub columns: Vec<String>,
     /// For each of `columns`, the expression of its default. For display only.
     pub defaults: Vec<String>,
     /// The other columns that the engine will set, each with its expression. For display only.
     pub automatic: Vec<(String, String)>,
-    /// The names of the triggers that will fire.
-    pub triggers: Vec<String>,
+    /// The triggers that will fire.
+    pub triggers: Vec<Trigger>,
     /// The foreign keys whose actions may follow.
     pub links: Vec<Link>,
     /// Why no row of it may be reached. Only a link's target has one.
     pub refusal: Option<Diagnostic>,
-    /// Gives those of some rows that are within the key's row filter, if the table has one.
-    pub within_filter: Option<KeyedQuery>,
-    /// Makes the commands that lock and change its rows.
-    pub sql: TableSql,
+    /// The key has a row filter on the table.
+    pub filtered: bool,
+    /// A limit chooses among the rows that its statement's condition matches.
+    pub is_limited: bool,
+    pub(super) dialect: &'static Dialect,
+    /// For each of `columns`, its index among the table's.
+    pub(super) positions: Vec<usize>,
+}
+
+impl Target {
+    /// The definition of the column at this index of `columns`.
+    pub fn column(&self, index: usize) -> &Column {
+        &self.table.columns[self.positions[index]]
+    }
+
+    /// What that column stores, given what a query gave for an expression of this family.
+    pub fn stores(&self, index: usize, family: Family, value: &Value) -> Stored {
+        (self.dialect.writes.stores)(self.column(index), family, value)
+    }
+
+    /// Whether inserting this value into that column asks the engine for the next number.
+    pub fn is_numbered_by(&self, index: usize, value: &Value) -> bool {
+        self.kind == WriteKind::Insert
+            && self.column(index).identity
+            && self.dialect.writes.numbered_by.iter().any(|literal| super::listing::is_value(*literal, value))
+    }
 }
 
 /// A foreign key with an action, seen from the table that it refers to.
 #[derive(Debug)]
 pub struct Link {
-    /// The place in [`Batch::targets`] of the referring table.
-    pub target: usize,
+    /// The foreign key.
+    pub foreign_key: ForeignKey,
+    /// The index in [`Batch::targets`] of the referring table. `None` if the key may not see that table, or a column
+    /// of the foreign key: the action must then reach no row.
+    pub target: Option<usize>,
     /// What it does to the referring rows.
     pub action: ReferentialAction,
-    /// After an update: for each column that is referred to, its place among the assigned columns.
+    /// After an update: for each column that is referred to, its index among the assigned columns.
     pub assigned: Vec<Option<usize>>,
-    /// The referring columns.
-    pub columns: Vec<String>,
-    /// For keys of the table referred to, gives that key, then each referring row's key and columns.
-    pub query: KeyedQuery,
-    /// The same for a transaction that has locked those rows, where it differs.
-    pub locking_query: Option<KeyedQuery>,
 }

@@ -6,10 +6,11 @@ use super::plan::WriteKind;
 use crate::authorize::relation_of;
 use crate::budget::Meter;
 use crate::diagnostic::{Result, Span};
+use crate::dialect::meaning::Meaning;
 use crate::dialect::{FunctionKind, Volatility};
 use crate::schema::{Column, Table, TableName};
 use crate::tree::bound::{Bound, Callee, Expr, From, Query, Reference, Relation};
-use crate::tree::expr::{Call, Kind, Literal};
+use crate::tree::expr::{Call, Kind, Literal, SubqueryUse};
 use crate::tree::map::Map;
 use crate::tree::rewrite::{Rewrite, walk_expr, walk_from, walk_query};
 
@@ -19,6 +20,10 @@ pub(super) struct Survey<'a> {
     depth: usize,
     /// Each use of a column. A whole row counts as all of its columns.
     pub columns: Vec<(&'a Relation<'a>, Option<&'a Column>, Span)>,
+    /// The relations of which it reads a whole row as one value.
+    pub whole_rows: Vec<u32>,
+    /// Its outermost subqueries that give a value.
+    pub subqueries: Vec<Expr<'a>>,
     /// The tables that stand in a FROM.
     scans: Vec<&'a Relation<'a>>,
     /// The relations that stand in a FROM.
@@ -42,6 +47,8 @@ impl<'a> Survey<'a> {
             meter,
             depth: 0,
             columns: Vec::new(),
+            whole_rows: Vec::new(),
+            subqueries: Vec::new(),
             scans: Vec::new(),
             inner: HashSet::default(),
             reads_cte: false,
@@ -61,10 +68,20 @@ impl<'a> Survey<'a> {
 
     /// Whether it can be evaluated with no row, at any point of a batch.
     pub fn is_constant(&self) -> bool {
-        self.columns.is_empty()
-            && !self.has_query
-            && self.granted.is_empty()
-            && self.volatile.or(self.next_value).is_none()
+        self.columns.is_empty() && !self.has_query && self.is_repeatable()
+    }
+
+    /// Whether it surely gives the same again for the same data.
+    pub fn is_repeatable(&self) -> bool {
+        self.granted.is_empty() && self.volatile.or(self.next_value).is_none()
+    }
+
+    /// Whether one of its FROMs reads `table`, directly or through a view.
+    pub fn scans(&self, table: &Table) -> bool {
+        self.scans
+            .iter()
+            .filter_map(|scan| scan.table)
+            .any(|read| read.id == table.id || read.exposes.contains(&table.id))
     }
 
     /// The columns that it reads of `relation`.
@@ -95,6 +112,7 @@ impl<'a> Rewrite<'a> for Survey<'a> {
             Kind::Name(Reference::Column(relation, field)) => self.columns.push((relation, field.column, span)),
             Kind::Name(Reference::Row(relation)) => {
                 self.meter.charge(relation.columns.len())?;
+                self.whole_rows.push(relation.id);
                 self.columns.extend(relation.columns.iter().map(|field| (relation, field.column, span)));
             }
             Kind::Literal(Literal::String(text)) | Kind::Typed(_, text) => {
@@ -102,20 +120,21 @@ impl<'a> Rewrite<'a> for Survey<'a> {
             }
             Kind::Parameter(_) => self.has_parameter = true,
             Kind::NextValue(_) => self.next_value = Some(span),
-            Kind::Call(call) => match call.function {
-                Callee::Builtin(function) => {
-                    match function.volatility_of(call) {
-                        Volatility::Stable => {}
-                        Volatility::Clock => self.reads_clock = true,
-                        Volatility::Volatile => self.volatile = Some(span),
-                    }
-                    if self.depth == 0 && function.kind_of(call) != FunctionKind::Scalar {
+            Kind::Subquery(SubqueryUse::Scalar, _) if self.depth == 0 => self.subqueries.push(expr),
+            Kind::Call(call) => {
+                match volatility(call) {
+                    Volatility::Stable => {}
+                    Volatility::Clock => self.reads_clock = true,
+                    Volatility::Volatile => self.volatile = Some(span),
+                }
+                match call.function {
+                    Callee::Builtin(function) if self.depth == 0 && function.kind_of(call) != FunctionKind::Scalar => {
                         self.over_rows = Some(span);
                     }
+                    Callee::Granted { name, .. } => self.granted.push((name, call, span)),
+                    Callee::Builtin(_) | Callee::Template(..) => {}
                 }
-                Callee::Granted { name, .. } => self.granted.push((name, call, span)),
-                Callee::Template(meaning, _) => self.reads_clock |= meaning.reads_clock(),
-            },
+            }
             _ => {}
         }
         walk_expr(self, expr).map(|_| expr)
@@ -140,6 +159,16 @@ impl<'a> Rewrite<'a> for Survey<'a> {
     }
 }
 
+/// Nothing is known of a granted function, so callers treat those apart.
+pub(super) fn volatility(call: &Call<'_, Bound>) -> Volatility {
+    match call.function {
+        Callee::Builtin(function) => function.volatility_of(call),
+        Callee::Template(Meaning::Random, _) => Volatility::Volatile,
+        Callee::Template(meaning, _) if meaning.reads_clock() => Volatility::Clock,
+        Callee::Template(..) | Callee::Granted { .. } => Volatility::Stable,
+    }
+}
+
 /// What the statements so far may change.
 #[derive(Default)]
 pub(super) struct Written<'a> {
@@ -156,7 +185,20 @@ impl<'a> Written<'a> {
             self.tables.insert(&table.id);
         }
         let derived = table.columns.iter().filter(|column| column.generated || column.auto_updated);
-        self.columns.extend(columns.iter().copied().chain(derived).map(|column| (&table.id, column.name.as_str())));
+        let assigned = if kind == WriteKind::Update { columns } else { return };
+        self.columns.extend(assigned.iter().copied().chain(derived).map(|column| (&table.id, column.name.as_str())));
+    }
+
+    /// Whether they may change any row of `table`.
+    pub fn has(&self, table: &Table) -> bool {
+        self.updated.contains(&table.id)
+    }
+
+    /// Whether they may assign a column of `target` that `survey` reads.
+    pub fn changes_own(&self, survey: &Survey<'a>, target: &Relation<'a>) -> bool {
+        let is_assigned =
+            |column: &'a Column| target.table.is_some_and(|table| self.columns.contains(&(&table.id, &column.name)));
+        survey.columns_of(target).any(is_assigned)
     }
 
     /// Whether they may change what `survey` reads, other than the row of `target` itself.

@@ -1,7 +1,9 @@
 //! The tables that a batch may change: whether each can be evidenced, and where its foreign keys' actions lead.
 
+use std::sync::Arc;
+
 use super::Compiler;
-use super::keyed::{Draft, KeyedQuery, Named, TableSql, listed, qualified, quoted};
+use super::key::has_exact_part;
 use super::plan::{Link, Target, WriteKind};
 use crate::authorize::Grant;
 use crate::diagnostic::{Diagnostic, Result};
@@ -16,7 +18,7 @@ pub(super) struct Shape<'a> {
     pub key: Vec<&'a Column>,
     pub columns: Vec<&'a Column>,
     /// A foreign key's action does it.
-    cascaded: bool,
+    pub cascaded: bool,
 }
 
 #[derive(Default)]
@@ -26,9 +28,31 @@ pub(super) struct Targets<'a> {
     pub shapes: Vec<Shape<'a>>,
 }
 
+impl Targets<'_> {
+    /// A target, and all that its foreign keys' actions can reach.
+    pub fn reached_from(&self, first: usize) -> Vec<usize> {
+        let mut reached = vec![first];
+        let mut is_reached = vec![false; self.list.len()];
+        let mut next = 0;
+        while let Some(&parent) = reached.get(next) {
+            let children = self.list[parent].links.iter().filter_map(|link| link.target);
+            reached.extend(children.filter(|child| !std::mem::replace(&mut is_reached[*child], true)));
+            next += 1;
+        }
+        reached
+    }
+}
+
+/// The columns that a receipt holds of a row: all that the login can read, less a row id that is not in `key`.
+pub fn whole_row(table: &Table, key: &[String]) -> Vec<String> {
+    let is_stored = |column: &&Column| !(column.implicit && column.row_id) || key.contains(&column.name);
+    let readable = table.columns.iter().filter(|column| !column.unreadable);
+    readable.filter(is_stored).map(|column| column.name.clone()).collect()
+}
+
 /// The tables that `snapshot` must also hold for its writable tables to be written. Load them, and ask again.
 pub fn reached_tables(snapshot: &Snapshot, grant: &Grant) -> Vec<TableLookup> {
-    let acts = |key: &&ForeignKey| (key.on_delete, key.on_update) != Default::default();
+    let acts = |key: &&ForeignKey| !key.unenforced && (key.on_delete, key.on_update) != Default::default();
     let writable = snapshot.tables().filter(|table| grant.may_write(table, snapshot));
     let children = writable.flat_map(|table| table.referenced_by.iter().filter(acts).map(|key| &key.table));
     children.chain(snapshot.tables().filter_map(|table| table.synonym_of.as_ref())).map(TableLookup::from).collect()
@@ -40,7 +64,7 @@ pub fn forbidden_cascade() -> Diagnostic {
 }
 
 impl<'a> Compiler<'a> {
-    /// Adds a statement's own target and all that its foreign keys can reach, and gives its place.
+    /// Adds a statement's own target and all that its foreign keys can reach, and gives its index.
     pub(super) fn add_target(&mut self, table: &'a Table, kind: WriteKind, assigned: Vec<&'a Column>) -> Result<usize> {
         let first = self.add(table, kind, assigned, false)?;
         if let Some(refusal) = self.targets.list[first].refusal.take() {
@@ -63,10 +87,12 @@ impl<'a> Compiler<'a> {
         self.meter.charge(table.columns.len())?;
         let key = self.key_of(table);
         let refusal = self.refusal(table, kind, &key, &assigned, cascaded);
+        let relation = self.binder.scan(table).relation;
+        let filtered = self.binder.row_filter(relation)?.is_some();
         let seen = table.columns.iter().filter(|column| self.is_plain(table, column));
         let others = seen.filter(|column| !column.implicit && !assigned.contains(column));
         let columns = match kind {
-            WriteKind::Delete => others.clone().filter(|column| !key.contains(column)).collect(),
+            WriteKind::Delete => others.clone().filter(|column| !key.contains(column) && !column.unreadable).collect(),
             WriteKind::Insert | WriteKind::Update => assigned.clone(),
         };
         let automatic = others.filter(|column| match kind {
@@ -82,18 +108,23 @@ impl<'a> Compiler<'a> {
             WriteKind::Delete => fires && trigger.on_delete,
         });
         let names = |columns: &[&Column]| columns.iter().map(|column| column.name.clone()).collect();
+        let dialect = self.options.target;
+        let position = |column: &&Column| table.columns.element_offset(column);
         let target = Target {
-            table: table.id.clone(),
+            table: Arc::clone(&self.snapshot.get(&table.id).ok_or_else(unreadable_cascade)?.table),
             kind,
             key: names(&key),
+            key_width: key.len() + key.iter().filter(|column| has_exact_part(dialect, column)).count(),
             columns: names(&columns),
             defaults: columns.iter().map(|column| self.default_of(table, column)).collect(),
             automatic: automatic.map(|column| (column.name.clone(), self.default_of(table, column))).collect(),
-            triggers: triggers.map(|trigger| trigger.name.clone()).collect(),
+            triggers: triggers.cloned().collect(),
             links: Vec::new(),
-            within_filter: if refusal.is_none() { self.within_filter(table, &key)? } else { None },
             refusal,
-            sql: TableSql::new(self.options.target, table, &key, &columns),
+            filtered,
+            is_limited: false,
+            dialect,
+            positions: columns.iter().filter_map(position).collect(),
         };
         self.targets.list.push(target);
         self.targets.shapes.push(Shape { table, kind, key, columns, cascaded });
@@ -132,9 +163,6 @@ impl<'a> Compiler<'a> {
         cascaded: bool,
     ) -> Option<Diagnostic> {
         let (grant, name) = (self.options.grant, &table.id);
-        if !grant.may_read(table, self.snapshot) || assigned.iter().any(|column| !self.is_plain(table, column)) {
-            return Some(forbidden_cascade());
-        }
         let lead = if cascaded { format!("A foreign key's action reaches {name}, which") } else { name.to_string() };
         if !grant.may_write(table, self.snapshot) {
             return Some(
@@ -156,7 +184,13 @@ impl<'a> Compiler<'a> {
                 format!("{lead} cannot be written because {because}"),
             ));
         }
-        let keys = || table.unique_keys.iter().flatten().chain(&table.primary_key);
+        // `OR ABORT` keeps a conflict from replacing or skipping a row, but it overrides the clauses in triggers too.
+        if table.resolves_conflicts && kind != WriteKind::Delete && (cascaded || !table.triggers.is_empty()) {
+            let why = if cascaded { "which that action could set off" } else { "and triggers" };
+            let message = format!("{lead} has a constraint with ON CONFLICT, {why}, so this cannot be previewed");
+            return Some(Diagnostic::new("capability.unwritable", message));
+        }
+        let keys = || table.unique_keys.iter().flatten().chain(&table.primary_key).chain(&table.referable_columns);
         let rekeys = || assigned.iter().any(|column| keys().any(|name| *name == column.name));
         if let Some(because) = &table.referrers_unknown
             && (kind == WriteKind::Delete || kind == WriteKind::Update && rekeys())
@@ -165,7 +199,7 @@ impl<'a> Compiler<'a> {
             return Some(Diagnostic::new("capability.unwritable", message));
         }
         // Before PostgreSQL 15, that delete also sets off the foreign keys' actions.
-        let acts = table.referenced_by.iter().any(|key| key.on_delete != ReferentialAction::None);
+        let acts = table.referenced_by.iter().any(|key| !key.unenforced && key.on_delete != ReferentialAction::None);
         if kind == WriteKind::Update && acts && self.may_move(table, key, assigned) {
             let message =
                 format!("{lead} is partitioned and has a foreign key's ON DELETE action, so its key cannot be changed");
@@ -176,83 +210,53 @@ impl<'a> Compiler<'a> {
 
     fn link(&mut self, parent: &Shape<'a>, key: &'a ForeignKey) -> Result<Option<Link>> {
         self.meter.charge(self.targets.shapes.len() / 8 + 1)?;
-        let referred = columns_named(parent.table, &key.referenced_columns)?;
-        let assigned: Vec<_> =
-            referred.iter().map(|column| parent.columns.iter().position(|own| own == column)).collect();
         let action = match parent.kind {
-            WriteKind::Insert => return Ok(None),
+            WriteKind::Insert => ReferentialAction::None,
             WriteKind::Update => key.on_update,
             WriteKind::Delete => key.on_delete,
         };
+        if action == ReferentialAction::None || key.unenforced {
+            return Ok(None);
+        }
+        let referred = columns_named(parent.table, &key.referenced_columns)?;
         let updates = parent.kind == WriteKind::Update;
-        if updates
-            && action != ReferentialAction::None
-            && referred.iter().any(|column| column.generated || column.auto_updated)
-        {
+        if updates && referred.iter().any(|column| column.generated || column.auto_updated) {
             let message = format!("A foreign key's action follows a computed column of {}", parent.table.id);
             return Err(Diagnostic::new("capability.unwritable", message + ", so an update cannot be previewed"));
         }
-        if action == ReferentialAction::None || updates && assigned.iter().all(Option::is_none) {
+        let index_of = |column: &&Column| parent.columns.iter().position(|own| own == column);
+        let assigned: Vec<_> = referred.iter().filter(|_| updates).map(index_of).collect();
+        if updates && assigned.iter().all(Option::is_none) {
             return Ok(None);
         }
         let table = &*self.snapshot.get(&key.table).ok_or_else(unreadable_cascade)?.table;
-        let referring = columns_named(table, &key.columns)?;
-        let kind = if !updates && action == ReferentialAction::Cascade { WriteKind::Delete } else { WriteKind::Update };
-        let set = if updates || key.set_on_delete.is_empty() { &key.columns } else { &key.set_on_delete };
-        let set = if kind == WriteKind::Update { columns_named(table, set)? } else { Vec::new() };
-        let known = self.targets.shapes.iter().position(|shape| {
-            shape.cascaded
-                && shape.table.id == table.id
-                && shape.kind == kind
-                && (kind == WriteKind::Delete || shape.columns == set)
-        });
-        let target = match known {
-            Some(known) => known,
-            None => self.add(table, kind, set, true)?,
-        };
-        let facts = self.options.target.writes;
-        let pairs: Vec<_> = referred.into_iter().zip(referring).collect();
-        Ok(Some(Link {
-            target,
-            action,
-            assigned: if updates { assigned } else { Vec::new() },
-            columns: key.columns.clone(),
-            query: self.referring_rows(parent, target, &pairs, ("", "")),
-            locking_query: facts
-                .locks_referring_rows
-                .then(|| self.referring_rows(parent, target, &pairs, facts.locking.words())),
-        }))
+        // Which rows refer to which would tell the values of a hidden column.
+        let is_seen = self.options.grant.may_read(table, self.snapshot)
+            && referred.iter().all(|column| self.is_plain(parent.table, column))
+            && columns_named(table, &key.columns)?.iter().all(|column| self.is_plain(table, column));
+        let target = is_seen.then(|| self.referring_target(table, key, action, updates)).transpose()?;
+        Ok(Some(Link { foreign_key: key.clone(), target, action, assigned }))
     }
 
-    /// Joins to the parent, whose column stands first: the engine then compares as the foreign key does, and a
-    /// hidden column that is referred to never leaves the database. No row filter applies, as none does to the action.
-    fn referring_rows(
-        &self,
-        parent: &Shape<'a>,
-        child: usize,
-        pairs: &[(&Column, &Column)],
-        (hint, tail): (&str, &'static str),
-    ) -> KeyedQuery {
-        let (dialect, refused) = (self.options.target, self.targets.list[child].refusal.is_some());
-        let (child, [p, c]) = (&self.targets.shapes[child], ["p", "c"].map(|alias| quoted(dialect, alias)));
-        let key: Vec<_> = parent.key.iter().map(|column| Named::new(dialect, Some(&p), column)).collect();
-        let shown = child.key.iter().chain(&child.columns).filter(|_| !refused);
-        let shown: Vec<_> = shown.map(|column| Named::new(dialect, Some(&c), column)).collect();
-        let on = pairs
-            .iter()
-            .map(|(to, from)| format!("{p}.{} = {c}.{}", quoted(dialect, &to.name), quoted(dialect, &from.name)));
-        let sql = format!(
-            "SELECT {} FROM {} {p} JOIN {} {c}{hint} ON {} WHERE ",
-            listed(key.iter().chain(&shown)),
-            qualified(dialect, parent.table),
-            qualified(dialect, child.table),
-            on.collect::<Vec<_>>().join(" AND ")
-        );
-        KeyedQuery { head: Draft::new(dialect, sql), key, tail }
+    fn referring_target(
+        &mut self,
+        table: &'a Table,
+        key: &ForeignKey,
+        action: ReferentialAction,
+        after_update: bool,
+    ) -> Result<usize> {
+        let deletes = !after_update && action == ReferentialAction::Cascade;
+        let kind = if deletes { WriteKind::Delete } else { WriteKind::Update };
+        let set = if after_update || key.set_on_delete.is_empty() { &key.columns } else { &key.set_on_delete };
+        let set = if deletes { Vec::new() } else { columns_named(table, set)? };
+        let known = self.targets.shapes.iter().position(|shape| {
+            shape.cascaded && shape.table.id == table.id && shape.kind == kind && (deletes || shape.columns == set)
+        });
+        known.map_or_else(|| self.add(table, kind, set, true), Ok)
     }
 }
 
-fn columns_named<'t>(table: &'t Table, names: &[String]) -> Result<Vec<&'t Column>> {
+pub(super) fn columns_named<'t>(table: &'t Table, names: &[String]) -> Result<Vec<&'t Column>> {
     names.iter().map(|name| table.column(name).ok_or_else(unreadable_cascade)).collect()
 }
 

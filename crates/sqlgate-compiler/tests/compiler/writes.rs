@@ -1,7 +1,7 @@
 //! Every command that a write can lead to, for the cases of `DIALECT.writes.txt`.
 
 use sqlgate_compiler::dialect::SQLSERVER;
-use sqlgate_compiler::write::{BatchOptions, KeyedQuery, NewKeys, Reading, RowValues, Rows, WriteKind, compile_batch};
+use sqlgate_compiler::write::{BatchOptions, By, Lookup, Lookups, Reading, Rows, Scope, compile_batch};
 use sqlgate_compiler::{Command, Diagnostic, Dialect, Grant, GrantRules, Options, Value};
 
 use crate::{case_file, cases, fixture};
@@ -12,34 +12,36 @@ fn commands(sql: &str, dialect: &'static Dialect) -> Result<Vec<Command>, Diagno
     let grant = Grant::new(GrantRules { write_tables: vec!["*".into()], row_filters, ..case_file::rules() })?;
     let snapshot = fixture::for_writes(dialect);
     let options = Options { snapshot: Some(&snapshot), row_cap: Some(100), ..Options::new(dialect, &grant) };
-    let mut all = Vec::from_iter(compile_batch(sql, &options, BatchOptions::default())?.clock);
+    let mut all = compile_batch(sql, &options, BatchOptions::default())?.readings;
     let type_name = if *dialect == SQLSERVER { "datetime" } else { "date" }.into();
-    let clock = vec![Reading { value: Value::Text("2024-07-01 00:30:00".into()), type_name }; all.len()];
-    let batch = compile_batch(sql, &options, BatchOptions { clock: &clock, ..BatchOptions::default() })?;
+    let readings = vec![Reading { value: Value::Text("2024-07-01 00:30:00".into()), type_name }; all.len()];
+    let batch = compile_batch(sql, &options, BatchOptions { readings: &readings, ..BatchOptions::default() })?;
+    let lookups = Lookups { options };
     let values = [1, 2].map(|n| vec![Value::Integer(n); 9]);
     for statement in &batch.statements {
         let target = &batch.targets[statement.target];
-        let keys = [0, 1].map(|row| &values[row][..target.key.len()]);
-        let rows =
-            [0, 1].map(|row| RowValues { key: keys[row], values: vec![Some(&values[row][0]); target.columns.len()] });
-        let keyed = |query: &KeyedQuery| query.commands(&keys).collect::<Vec<_>>();
+        let keys = [0, 1].map(|row| &values[row][..target.key_width]);
+        let by_key = Lookup::by_key(&target.table, &target.key);
         match &statement.rows {
             Rows::Selected(selection) => {
-                all.extend([selection.query.clone()].into_iter().chain(keyed(&target.sql.lock())))
+                all.push(selection.query.clone());
+                all.extend(lookups.rows(&Lookup { locks: true, ..by_key }, &keys)?);
             }
-            Rows::Listed(listing) => all.extend(listing.preview.iter().chain(&listing.commit).cloned()),
+            Rows::Listed(listing) => all.extend(listing.queries.iter().cloned()),
         }
-        all.extend(target.links.iter().flat_map(|link| keyed(link.locking_query.as_ref().unwrap_or(&link.query))));
-        let changes = match target.kind {
-            WriteKind::Insert => target.sql.insert(&rows),
-            WriteKind::Update => target.sql.update(&rows),
-            WriteKind::Delete => target.sql.delete(&keys),
-        };
-        all.extend(changes.into_iter().map(|confined| confined.command));
-        if let NewKeys::Queried(query, _) = target.sql.new_keys() {
-            all.push(query.clone());
+        for link in &target.links {
+            let Some(child) = link.target.map(|child| &batch.targets[child]) else { continue };
+            let by = By::Parent { table: &target.table, key: &target.key, foreign_key: &link.foreign_key };
+            let locks = dialect.writes.locks_referring_rows;
+            let lookup = Lookup { by, locks, scope: Scope::Visible, ..Lookup::by_key(&child.table, &child.key) };
+            all.extend(lookups.rows(&lookup, &keys)?);
         }
-        all.extend(target.within_filter.iter().chain(&statement.returning).flat_map(keyed));
+        all.extend(statement.last_ids.clone());
+        all.extend(statement.commands.iter().map(|command| command.with_ids(&[]).into_owned()));
+        if target.filtered {
+            all.extend(lookups.rows(&Lookup { scope: Scope::Visible, ..by_key }, &keys)?);
+        }
+        all.extend(lookups.returning(sql, statement, target, &keys)?);
     }
     all.dedup_by(|a, b| a.sql() == b.sql());
     Ok(all)
@@ -58,10 +60,10 @@ fn commands_are_as_recorded() {
 fn microsofts_parser_reads_each_command_as_the_one_statement_meant() {
     let cases = case_file::read("sqlserver.writes").into_iter().filter(|(_, expected)| expected.is_some());
     let commands: Vec<_> = cases.flat_map(|(sql, _)| commands(&sql, &SQLSERVER).unwrap_or_default()).collect();
-    let kind = |sql: &str| match &sql[..6] {
-        "INSERT" => &["InsertStatement"][..],
-        "UPDATE" => &["UpdateStatement"],
-        "DELETE" => &["DeleteStatement"],
+    let kind = |sql: &str| match ["INSERT ", "UPDATE ", "DELETE "].map(|keyword| sql.contains(keyword)) {
+        [true, ..] => &["InsertStatement"][..],
+        [_, true, _] => &["UpdateStatement"],
+        [.., true] => &["DeleteStatement"],
         _ => &["SelectStatement"],
     };
     assert!(commands.len() > 30);
@@ -69,25 +71,20 @@ fn microsofts_parser_reads_each_command_as_the_one_statement_meant() {
 }
 
 #[test]
-fn no_command_passes_an_engines_limits() {
-    let grant = Grant::new(GrantRules { write_tables: vec!["*".into()], ..case_file::rules() }).unwrap();
+fn no_lookup_passes_an_engines_limits() {
+    let grant = Grant::read_all();
     let values: Vec<_> = (0..10_000).map(|n| [Value::Integer(n), Value::Integer(-n)]).collect();
-    let rows: Vec<_> =
-        values.iter().map(|pair| RowValues { key: pair, values: pair.iter().map(Some).collect() }).collect();
     for dialect in sqlgate_compiler::dialect::ALL {
         let snapshot = fixture::for_writes(dialect);
-        let options = Options { snapshot: Some(&snapshot), ..Options::new(dialect, &grant) };
-        let batch =
-            compile_batch("UPDATE sale SET qty = 1, staff_id = 2 WHERE id > 0", &options, BatchOptions::default());
-        let sql = &batch.unwrap().targets.remove(0).sql;
-        for commands in
-            [sql.update(&rows), sql.insert(&rows), sql.delete(&rows.iter().map(|row| row.key).collect::<Vec<_>>())]
-        {
-            assert_eq!(commands.iter().map(|confined| confined.rows).sum::<usize>(), rows.len());
-            let fits = |confined: &sqlgate_compiler::write::Confined| {
-                confined.rows <= 1000 && confined.command.parameters().len() <= dialect.writes.parameters
-            };
-            assert!(commands.iter().all(fits), "{dialect:?}");
+        let lookups = Lookups { options: Options { snapshot: Some(&snapshot), ..Options::new(dialect, &grant) } };
+        let table = &snapshot.named("sale")[0].table;
+        let names: Vec<_> = table.columns.iter().map(|column| column.name.clone()).collect();
+        for width in [1, 2] {
+            let keys: Vec<_> = values.iter().map(|pair| &pair[..width]).collect();
+            let commands = lookups.rows(&Lookup::by_key(table, &names[..width]), &keys).unwrap();
+            let parameters = commands.iter().map(|command| command.parameters().len());
+            assert_eq!(parameters.clone().sum::<usize>(), keys.len() * width);
+            assert!(parameters.max().unwrap() <= dialect.writes.parameters.min(1000), "{dialect:?}");
         }
     }
 }

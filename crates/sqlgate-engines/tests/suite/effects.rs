@@ -36,7 +36,7 @@ async fn counted(transaction: &mut Transaction, command: &Command) -> Vec<(Strin
 async fn preparing_checks_a_write_and_runs_nothing(engine: Engine) {
     let fixture = Fixture::sample(engine).await;
     fixture.raw.execute("CREATE TABLE tag (id INTEGER, gone INTEGER)").await;
-    let broken = insert(&fixture, "INSERT INTO tag (gone) VALUES (1)", &[&[Value::Integer(1)]]).await;
+    let broken = insert(&fixture, "tag (gone)", &[&[Value::Integer(1)]]).await;
     fixture.raw.execute("ALTER TABLE tag DROP gone").await;
     let write = rename(&fixture, &[1], "prepared").await;
     let read = fixture.compile("SELECT name FROM item WHERE id = 1").await;
@@ -123,15 +123,14 @@ async fn partitions_are_counted_under_their_root(engine: Engine) {
         CREATE TABLE rest PARTITION OF event DEFAULT PARTITION BY LIST (n);
         CREATE TABLE second PARTITION OF rest FOR VALUES IN (2)";
     fixture.raw.execute(script).await;
-    let write =
-        insert(&fixture, "INSERT INTO event (n) VALUES (1)", &[&[Value::Integer(1)], &[Value::Integer(2)]]).await;
+    let write = insert(&fixture, "event (n)", &[&[Value::Integer(1)], &[Value::Integer(2)]]).await;
     assert_eq!(counted(&mut begin(&fixture).await, &write).await, [("event".to_owned(), [2, 0, 0])]);
 }
 
 async fn deferred_checks_run_on_request(engine: Engine) {
     let fixture = Fixture::sample(engine).await;
     fixture.raw.execute("CREATE TABLE tag (item INTEGER REFERENCES item DEFERRABLE INITIALLY DEFERRED)").await;
-    let orphan = insert(&fixture, "INSERT INTO tag (item) VALUES (1)", &[&[Value::Integer(8)]]).await;
+    let orphan = insert(&fixture, "tag (item)", &[&[Value::Integer(8)]]).await;
     let mut transaction = begin(&fixture).await;
     transaction.execute(&orphan, Caps::NONE).await.unwrap();
     assert_eq!(transaction.check_deferred().await.unwrap_err().class, Class::Constraint);
@@ -145,7 +144,7 @@ async fn generated_ids_and_warnings_are_reported(engine: Engine) {
     let mut transaction = begin(&fixture).await;
     for (sum, id, warned) in [("1.5", 18_446_744_073_709_551_000, false), ("1.55", 18_446_744_073_709_551_002, true)] {
         let row: &[Value] = &[Value::Decimal(sum.into())];
-        let write = insert(&fixture, "INSERT INTO pay (sum) VALUES (1)", &[row; 2]).await;
+        let write = insert(&fixture, "pay (sum)", &[row; 2]).await;
         let executed = transaction.execute(&write, Caps::NONE).await.unwrap();
         assert_eq!((executed.matched, executed.first_generated_id, executed.warned), (2, Some(id), warned));
         assert_eq!(executed.auto_increment_increment, 1);

@@ -98,7 +98,7 @@ async fn text_with_no_character_set_is_read_compared_and_written_as_the_url_says
     assert!(fixture.error("SELECT id FROM town WHERE name <> 'Łódź'").await.message.contains("WIN1252 lacks"));
 
     let row = [Value::Integer(4), Value::Text("Århus €".into()), Value::Text("Å".repeat(40_000))];
-    let command = insert(&fixture, "INSERT INTO town (id, name, notes) VALUES (4, 'a', 'b')", &[&row]).await;
+    let command = insert(&fixture, "town (id, name, notes)", &[&row]).await;
     let mut transaction = begun(&fixture).await;
     transaction.execute(&command, Caps::NONE).await.unwrap();
     assert_eq!(transaction.commit().await, Commit::Committed);
@@ -245,8 +245,7 @@ async fn an_insert_returns_its_key_and_counts_no_trigger_s_rows(engine: Engine) 
         Value::Binary([0, 0xff, 0x80].repeat(30_000)),
         Value::Binary(vec![0xff, 0]),
     ];
-    let sql = "INSERT INTO note (n, t, b, short) VALUES (1, 'a', 'b', 'c') RETURNING id";
-    let command = insert(&fixture, sql, &[&row]).await;
+    let command = insert(&fixture, "note (n, t, b, short)", &[&row]).await;
     let mut transaction = begun(&fixture).await;
     let executed = transaction.execute(&command, Caps::NONE).await.unwrap();
     assert_eq!((executed.matched, executed.returned.rows), (1, vec![vec![Value::Integer(1)]]));

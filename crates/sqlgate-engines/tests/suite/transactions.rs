@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use sqlgate_compiler::write::{BatchOptions, RowValues, TableSql, compile_batch};
-use sqlgate_compiler::{Command, Options, Value};
+use sqlgate_compiler::write::{BatchOptions, Lookup, Lookups, compile_batch};
+use sqlgate_compiler::{Argument, Command, Family, Options, Parameter, Type, Value};
 use sqlgate_engines::{Cap, Caps, Class, Commit, Error, Outcome, Transaction, WriteOptions};
 use sqlgate_testkit::{Cut, Engine, PATIENCE, Proxy, eventually, on_engines};
 
@@ -29,29 +29,50 @@ on_engines!([postgres, pgbouncer]: the_schema_is_locked_from_the_start);
 
 const UNCHANGED: [&str; 3] = ["one", "two", "three"];
 
-/// What makes commands for the table and the columns that `sql` writes.
-pub async fn table_sql(fixture: &Fixture, sql: &str) -> TableSql {
+/// The command that runs a write.
+async fn write(fixture: &Fixture, sql: &str, arguments: &[Argument]) -> Command {
     let (snapshot, grant) = fixture.context(sql).await;
-    let options =
-        Options { snapshot: Some(&snapshot), row_cap: Some(100), ..Options::new(fixture.database.dialect(), &grant) };
-    compile_batch(sql, &options, BatchOptions::default()).unwrap().targets.swap_remove(0).sql
+    let options = Options { snapshot: Some(&snapshot), arguments, ..Options::new(fixture.database.dialect(), &grant) };
+    let batch = compile_batch(sql, &options, BatchOptions::default()).unwrap();
+    batch.statements[0].commands[0].with_ids(&[]).into_owned()
 }
 
 /// Gives the items with these ids this name.
 pub async fn rename(fixture: &Fixture, ids: &[i64], name: &str) -> Command {
-    let (keys, name) = (ids.iter().map(|id| [Value::Integer(*id)]).collect::<Vec<_>>(), Value::Text(name.into()));
-    let rows: Vec<_> = keys.iter().map(|key| RowValues { key, values: vec![Some(&name)] }).collect();
-    table_sql(fixture, "UPDATE item SET name = 'x' WHERE id = 1").await.update(&rows).swap_remove(0).command
+    let ids: Vec<_> = ids.iter().map(ToString::to_string).collect();
+    write(fixture, &format!("UPDATE item SET name = '{name}' WHERE id IN ({})", ids.join(", ")), &[]).await
 }
 
-pub async fn insert(fixture: &Fixture, sql: &str, rows: &[&[Value]]) -> Command {
-    let rows: Vec<_> = rows.iter().map(|row| RowValues { key: &[], values: row.iter().map(Some).collect() }).collect();
-    table_sql(fixture, sql).await.insert(&rows).swap_remove(0).command
+/// Inserts the rows into `table (columns)`, with each value as a parameter.
+pub async fn insert(fixture: &Fixture, into: &str, rows: &[&[Value]]) -> Command {
+    let mut arguments = Vec::new();
+    let mut placeholder = |value: &Value| {
+        let family = match value {
+            Value::Integer(_) => Family::Integer,
+            Value::Decimal(_) => Family::Decimal,
+            Value::Binary(_) => Family::Binary,
+            _ => Family::Text,
+        };
+        let name = format!("p{}", arguments.len());
+        let values = vec![Parameter { value: value.clone(), ty: Type::of(family) }];
+        arguments.push(Argument { name: name.clone(), values, list: false });
+        format!("{{{{{name}}}}}")
+    };
+    let rows: Vec<_> = rows.iter().map(|row| row.iter().map(&mut placeholder).collect::<Vec<_>>().join(", ")).collect();
+    write(fixture, &format!("INSERT INTO {into} VALUES ({})", rows.join("), (")), &arguments).await
 }
 
 async fn add_item(fixture: &Fixture, id: i64) -> Command {
-    let row = [Value::Integer(id), Value::Text("added".into())];
-    insert(fixture, "INSERT INTO item (id, name) VALUES (9, 'x')", &[&row]).await
+    insert(fixture, "item (id, name)", &[&[Value::Integer(id), Value::Text("added".into())]]).await
+}
+
+/// Locks the items with these keys.
+async fn lock(fixture: &Fixture, keys: &[&[Value]]) -> Command {
+    let (snapshot, grant) = fixture.context("SELECT id FROM item").await;
+    let options = Options { snapshot: Some(&snapshot), ..Options::new(fixture.database.dialect(), &grant) };
+    let table = fixture.table("item").await;
+    let lookup = Lookup { locks: true, ..Lookup::by_key(&table, &table.primary_key) };
+    Lookups { options }.rows(&lookup, keys).unwrap().remove(0)
 }
 
 pub async fn begin_with(fixture: &Fixture, timeout: Duration, lock_timeout: Duration) -> Result<Transaction, Error> {
@@ -82,14 +103,13 @@ async fn expect_unchanged(fixture: &Fixture) {
 
 async fn writes_are_counted_and_committed(engine: Engine) {
     let fixture = Fixture::sample(engine).await;
-    let deletes = table_sql(&fixture, "DELETE FROM item WHERE id = 1").await;
     let keys: [&[Value]; 2] = [&[Value::Integer(3)], &[Value::Integer(8)]];
-    let lock = deletes.lock().commands(&keys).next().unwrap();
+    let lock = lock(&fixture, &keys).await;
     let (select, server) = (fixture.compile("SELECT id FROM item ORDER BY id").await, fixture.database.server().await);
     // The first leaves one of its rows as it was, which still counts.
     let writes = [
         (rename(&fixture, &[1, 2, 8], "two").await, 2),
-        (deletes.delete(&keys).remove(0).command, 1),
+        (write(&fixture, "DELETE FROM item WHERE id IN (3, 8)", &[]).await, 1),
         (add_item(&fixture, 4).await, 1),
     ];
 
@@ -249,7 +269,7 @@ async fn a_lost_acknowledgement_is_unknown(engine: Engine) {
 async fn a_deferred_constraint_fails_the_commit(engine: Engine) {
     let fixture = Fixture::sample(engine).await;
     fixture.raw.execute("CREATE TABLE tag (item INTEGER REFERENCES item DEFERRABLE INITIALLY DEFERRED)").await;
-    let orphan = insert(&fixture, "INSERT INTO tag (item) VALUES (1)", &[&[Value::Integer(8)]]).await;
+    let orphan = insert(&fixture, "tag (item)", &[&[Value::Integer(8)]]).await;
     let mut transaction = begun(&fixture).await;
     transaction.execute(&orphan, Caps::NONE).await.unwrap();
     assert!(matches!(transaction.commit().await, Commit::Failed(Error { class: Class::Constraint, .. })));
@@ -261,7 +281,7 @@ async fn a_cap_cuts_returned_rows_but_not_the_write(engine: Engine) {
     let key = if engine == Engine::Sqlite { "INTEGER" } else { "serial" };
     fixture.raw.execute(&format!("CREATE TABLE note (id {key} PRIMARY KEY, n INTEGER)")).await;
     let row: &[Value] = &[Value::Integer(0)];
-    let command = insert(&fixture, "INSERT INTO note (n) VALUES (1) RETURNING id", &[row; 5]).await;
+    let command = insert(&fixture, "note (n)", &[row; 5]).await;
     let mut transaction = begun(&fixture).await;
     let executed = transaction.execute(&command, Caps { rows: 2, ..Caps::NONE }).await.unwrap();
     assert_eq!((executed.matched, executed.returned.truncated), (5, Some(Cap::Rows)));

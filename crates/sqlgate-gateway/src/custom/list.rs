@@ -97,7 +97,7 @@ async fn write_compiles(key: &Arc<Key>, tool: &Arc<CustomTool>, schema: &Arc<Sna
             budgets: &BUDGETS,
             ..Options::new(key.source.dialect(), &key.grant)
         };
-        let writes = BatchOptions { allow_full_table: key.policy.allow_full_table_writes, clock: &[] };
+        let writes = BatchOptions { allow_full_table: key.policy.allow_full_table_writes, ..BatchOptions::default() };
         Ok(compile_batch(&tool.settings.sql, &options, writes).is_ok())
     };
     compiling(bytes, compile).await.unwrap_or(false)

@@ -2,40 +2,69 @@
 
 use serde::{Deserialize, Serialize};
 use sqlgate_compiler::Value;
-use sqlgate_compiler::write::{RowValues, Target};
+use sqlgate_compiler::schema::Trigger;
+use sqlgate_compiler::write::{Batch, Target};
 
 /// All that one statement changes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Effect {
+pub(super) struct Effect {
     /// The rows of the statement's own table.
     pub own: Change,
-    /// The rows that foreign keys' actions reach.
+    /// The rows that foreign keys' actions reach, in the order of their targets.
     pub cascades: Vec<Change>,
+    /// The subqueries that go into values which only the engine computes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<Value>,
 }
 
-/// The rows of one of a batch's targets.
+/// The rows of one of a batch's targets: inserted ones as they are listed, and others in the order of their keys.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Change {
+pub(super) struct Change {
     pub target: usize,
     pub rows: Vec<Row>,
 }
 
 /// One row. `old` and `new` each follow the target's columns, or are empty: an inserted row has no key yet and
 /// nothing old, and a deleted one nothing new.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Row {
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Row {
     pub key: Vec<Value>,
     pub old: Vec<Cell>,
     pub new: Vec<Cell>,
+    #[serde(default, skip_serializing_if = "Fate::is_written")]
+    pub fate: Fate,
+}
+
+/// What became of a row that a statement matched. A preview can only suppose that it is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Fate {
+    #[default]
+    Written,
+    /// A trigger or the engine's row security left it alone.
+    Skipped,
+    /// It was written, and a trigger then removed it or gave it another key.
+    Moved,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Cell {
+pub(super) enum Cell {
+    /// Exactly what the column holds.
     #[serde(rename = "v")]
     Value(Value),
-    /// Known only once the earlier statements have run.
-    Later,
+    /// What the column is given. Only the engine knows what it makes of that.
+    Inexact(Value),
+    /// Known only as the batch runs. If the expression can be evaluated before, this holds what it gave, so that a
+    /// change by someone else to what goes into it is noticed.
+    Later(Option<Value>),
+    /// A revision's cell that is different on each attempt.
+    Varies,
     Default,
+}
+
+impl Fate {
+    fn is_written(&self) -> bool {
+        *self == Fate::Written
+    }
 }
 
 impl Cell {
@@ -45,8 +74,16 @@ impl Cell {
 }
 
 impl Effect {
+    pub fn without_rows(target: usize) -> Self {
+        Self { own: Change { target, rows: Vec::new() }, cascades: Vec::new(), inputs: Vec::new() }
+    }
+
     pub fn changes(&self) -> impl Iterator<Item = &Change> {
         std::iter::once(&self.own).chain(&self.cascades)
+    }
+
+    pub fn changes_mut(&mut self) -> impl Iterator<Item = &mut Change> {
+        std::iter::once(&mut self.own).chain(&mut self.cascades)
     }
 
     /// Whether `other` is of exactly the same rows.
@@ -55,8 +92,18 @@ impl Effect {
         self.cascades.len() == other.cascades.len() && self.changes().zip(other.changes()).all(same)
     }
 
-    pub fn new_cells(&self) -> impl Iterator<Item = &Cell> {
-        self.changes().flat_map(|change| &change.rows).flat_map(|row| &row.new)
+    /// The triggers that it sets off, each with the index of its target. The engine fires a statement's trigger even
+    /// for no rows, and so that of a table which a foreign key's action only searches.
+    pub fn triggers<'b>(&self, batch: &'b Batch) -> Vec<(usize, &'b Trigger)> {
+        let has_rows = |target: usize| self.changes().any(|change| change.target == target && !change.rows.is_empty());
+        let parents = self.changes().filter(|change| !change.rows.is_empty());
+        let searched = parents.flat_map(|change| &batch.targets[change.target].links).filter_map(|link| link.target);
+        let mut reached: Vec<_> = self.changes().map(|change| change.target).chain(searched).collect();
+        reached.sort_unstable();
+        reached.dedup();
+        let all =
+            reached.into_iter().flat_map(|target| batch.targets[target].triggers.iter().map(move |it| (target, it)));
+        all.filter(|(target, trigger)| trigger.per_statement || has_rows(*target)).collect()
     }
 }
 
@@ -64,28 +111,16 @@ impl Change {
     pub fn keys(&self) -> Vec<&[Value]> {
         self.rows.iter().map(|row| row.key.as_slice()).collect()
     }
-
-    /// The rows as the compiler assembles commands from them. No cell may still be [`Cell::Later`].
-    pub fn values(&self) -> Vec<RowValues<'_>> {
-        self.rows
-            .iter()
-            .map(|row| RowValues { key: &row.key, values: row.new.iter().map(Cell::value).collect() })
-            .collect()
-    }
 }
 
 impl Row {
-    /// Whether the column at this place may be given another value than it has.
+    /// Whether the column at this index may be given another value than it has.
     pub fn changes(&self, column: usize) -> bool {
         self.new[column].value().is_none() || self.old[column] != self.new[column]
     }
 
-    /// Each part of the row's key after the change; `None` where the engine chooses it.
-    pub fn new_key(&self, target: &Target) -> Vec<Option<Value>> {
-        let part = |(index, name)| match target.columns.iter().position(|column| column == name) {
-            Some(column) => self.new[column].value().cloned(),
-            None => self.key.get(index).cloned(),
-        };
-        target.key.iter().enumerate().map(part).collect()
+    /// The cell that the row is given for each column of the key, if any.
+    pub fn key_cells<'r>(&'r self, target: &'r Target) -> impl Iterator<Item = Option<&'r Cell>> {
+        target.key.iter().map(|name| self.new.get(target.columns.iter().position(|column| column == name)?))
     }
 }

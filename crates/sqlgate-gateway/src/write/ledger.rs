@@ -13,7 +13,7 @@ pub(super) struct Ledger<'b>(HashMap<&'b TableName, HashMap<Vec<Value>, Earlier<
 /// What will have happened to one row.
 #[derive(Default)]
 pub(super) struct Earlier<'b> {
-    deleted: bool,
+    pub deleted: bool,
     /// A trigger may have changed any column.
     triggered: bool,
     columns: HashMap<&'b str, Cell>,
@@ -24,13 +24,14 @@ impl<'b> Ledger<'b> {
         for change in effect.changes() {
             let target = &batch.targets[change.target];
             for row in change.rows.iter().filter(|_| target.kind != WriteKind::Insert) {
-                let earlier = self.0.entry(&target.table).or_default().entry(row.key.clone()).or_default();
+                let earlier = self.0.entry(&target.table.id).or_default().entry(row.key.clone()).or_default();
                 earlier.deleted |= target.kind == WriteKind::Delete;
                 earlier.triggered |= !target.triggers.is_empty();
-                earlier.columns.extend(target.automatic.iter().map(|(column, _)| (column.as_str(), Cell::Later)));
-                for (place, cell) in row.new.iter().enumerate().filter(|(place, _)| row.changes(*place)) {
-                    let known = if *cell == Cell::Default { Cell::Later } else { cell.clone() };
-                    earlier.columns.insert(&target.columns[place], known);
+                let automatic = target.automatic.iter().map(|(column, _)| (column.as_str(), Cell::Later(None)));
+                earlier.columns.extend(automatic);
+                for (index, cell) in row.new.iter().enumerate().filter(|(index, _)| row.changes(*index)) {
+                    let known = if cell.value().is_some() { cell.clone() } else { Cell::Later(None) };
+                    earlier.columns.insert(&target.columns[index], known);
                 }
             }
         }
@@ -39,17 +40,19 @@ impl<'b> Ledger<'b> {
     pub fn get(&self, table: &TableName, key: &[Value]) -> Option<&Earlier<'b>> {
         self.0.get(table)?.get(key)
     }
+
+    /// Whether the row will still be there, with the values that these columns have now.
+    pub fn keeps(&self, table: &TableName, key: &[Value], columns: &[String]) -> bool {
+        let is_assigned =
+            |earlier: &Earlier<'_>| columns.iter().any(|column| earlier.columns.contains_key(column.as_str()));
+        self.get(table, key).is_none_or(|earlier| !earlier.deleted && !is_assigned(earlier))
+    }
 }
 
 impl Earlier<'_> {
     /// Whether an expression that reads these columns may give another value by then.
     pub fn unsettles(&self, reads: &[String]) -> bool {
         reads.iter().any(|column| self.triggered || self.columns.contains_key(column.as_str()))
-    }
-
-    /// Whether the row will still refer to the row that these columns name now.
-    pub fn still_refers(&self, columns: &[String]) -> bool {
-        !self.deleted && !columns.iter().any(|column| self.columns.contains_key(column.as_str()))
     }
 
     /// Replaces the cells of the columns that will have changed.

@@ -1,16 +1,32 @@
-//! The part of a write that touches the database: [`Intent::preview`] finds what a batch would do, and
-//! [`Intent::stage`] does exactly that in a transaction which it leaves to its caller to commit.
+//! The part of a write that touches the database. The engine runs the compiled statement, and this module proves that
+//! the outcome is the approved one.
+//!
+//! [`Intent::preview`] finds with SELECTs what a batch would do (`observe`, `cascade`), and whether it must fail
+//! (`preflight`). [`Intent::stage`] repeats that under locks, runs each statement (`apply`), reads its rows back
+//! (`read_back`) and compares them with what was approved (`compare`). It leaves the transaction to its caller to
+//! commit. If the batch's own doing made a difference, it rolls back and gives what it saw as a revision.
 
 mod apply;
+mod cascade;
+mod compare;
+mod constraints;
 mod effect;
+mod errors;
+mod execute;
 mod intent;
-mod interface;
 mod ledger;
 mod observe;
+mod preflight;
+mod read_back;
+mod receipt;
 mod room;
 mod session;
 mod show;
+mod source;
+mod stage;
 
+pub(crate) use errors::{ErrorPolicy, Unwritten, stale};
 pub(crate) use intent::{Intent, Previewed, Write, explain};
-pub(crate) use interface::{ErrorPolicy, ExactReceipt, Staged, Unwritten, stale};
+pub(crate) use receipt::ExactReceipt;
 pub(crate) use room::Turn;
+pub(crate) use stage::Staged;

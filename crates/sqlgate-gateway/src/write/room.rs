@@ -3,6 +3,8 @@
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use crate::ToolError;
+
 /// The most that one batch's rows may take.
 pub(super) const EVIDENCE_BYTES: usize = 24 << 20;
 
@@ -21,4 +23,9 @@ impl Turn {
         // It is never closed.
         Turn { _permit: TURNS.acquire().await.ok() }
     }
+}
+
+pub(super) fn too_large() -> ToolError {
+    let message = format!("The rows to show an approver take more than {} MiB", EVIDENCE_BYTES >> 20);
+    ToolError::new("limit.evidence", message).hint("Change fewer rows at a time.")
 }

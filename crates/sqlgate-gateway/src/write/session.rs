@@ -1,15 +1,15 @@
 //! One way to read through a preview's snapshot or a write's transaction, and why either may stop.
 
 use sqlgate_compiler::schema::{Table, TableLookup};
-use sqlgate_compiler::write::KeyedQuery;
+use sqlgate_compiler::write::{Lookup, Lookups};
 use sqlgate_compiler::{Command, Value};
-use sqlgate_engines::{Caps, Preview, Transaction, ValueRows};
+use sqlgate_engines::{Cap, Caps, Class, Preview, Transaction, ValueRows};
 
 use crate::ToolError;
 
 /// Why a preview or a commit went no further.
 #[derive(Debug)]
-pub(crate) enum Stop {
+pub(super) enum Stop {
     /// Something is no longer as it was approved. The text never holds a value.
     Stale(String),
     Refused(ToolError),
@@ -37,8 +37,7 @@ impl From<sqlgate_engines::Error> for Stop {
 impl From<Stop> for ToolError {
     fn from(stop: Stop) -> Self {
         match stop {
-            Stop::Stale(message) => ToolError::new("approval.stale", format!("{message}. Nothing was written"))
-                .hint("Send the SQL again, without requestId, for a new preview."),
+            Stop::Stale(message) => super::stale(&message),
             Stop::Refused(error) => error,
             Stop::Engine(error) => error.into(),
         }
@@ -58,13 +57,39 @@ impl Session<'_> {
         }
     }
 
-    /// How many of the rows with these keys `query` gives.
-    pub async fn count(&mut self, query: &KeyedQuery, keys: &[&[Value]]) -> Result<usize, Stop> {
-        let mut count = 0;
-        for command in query.commands(keys) {
-            count += self.query(&command, Caps::NONE).await?.rows.len();
+    /// Runs a query whose values may take `room` bytes, and takes them from it. `None` if they do not fit.
+    pub async fn query_within(
+        &mut self,
+        command: &Command,
+        rows: u64,
+        room: &mut usize,
+    ) -> Result<Option<ValueRows>, Stop> {
+        match self.query(command, Caps { rows, bytes: *room }).await {
+            Ok(found) if found.truncated != Some(Cap::Bytes) => {
+                *room = room.saturating_sub(found.rows.iter().flatten().map(Value::bytes).sum());
+                Ok(Some(found))
+            }
+            Err(error) if error.class != Class::RowTooLarge => Err(error.into()),
+            _ => Ok(None),
         }
-        Ok(count)
+    }
+
+    /// The rows of a lookup that gives only keys and other small values.
+    pub async fn find(
+        &mut self,
+        lookups: Lookups<'_>,
+        lookup: &Lookup<'_>,
+        values: &[&[Value]],
+    ) -> Result<Vec<Vec<Value>>, Stop> {
+        let caps = Caps { rows: lookup.row_cap.map_or(u64::MAX, |cap| cap + 1), bytes: super::room::EVIDENCE_BYTES };
+        let mut rows = Vec::new();
+        for command in lookups.rows(lookup, values)? {
+            rows.extend(self.query(&command, caps).await?.rows);
+            if rows.len() as u64 >= caps.rows {
+                break;
+            }
+        }
+        Ok(rows)
     }
 
     pub async fn describe(&mut self, lookups: &[TableLookup]) -> sqlgate_engines::Result<Vec<Table>> {

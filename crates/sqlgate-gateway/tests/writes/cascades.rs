@@ -3,7 +3,7 @@
 use sqlgate_gateway::settings::KeySettings;
 use sqlgate_testkit::{Engine, TestDatabase, on_engines};
 
-use crate::shop::{Shop, UNTOUCHED, assert_shows, settings, writer};
+use crate::shop::{Shop, UNTOUCHED, assert_shows, code, settings, writer};
 
 on_engines!(all: cascades_are_shown_and_counted, cascades_need_write_access, children_may_go_first);
 on_engines!([sqlite, postgres, mysql, mariadb, firebird, sqlserver]: a_new_key_is_followed);
@@ -38,7 +38,7 @@ async fn cascades_need_write_access(engine: Engine) {
     let refused = shop.send("DELETE FROM orders WHERE id = 1").await.to_string().to_lowercase();
     assert_shows(&refused, &["policy.cascade", "line"]);
     shop.db.execute("DELETE FROM line").await;
-    let refused = shop.send("DELETE FROM orders WHERE id = 2").await.to_string().to_lowercase();
+    let refused = shop.attempt("DELETE FROM orders WHERE id = 2").await.to_string().to_lowercase();
     assert!(refused.contains("policy.cascade") && !refused.contains("note"), "{refused}");
     assert_eq!(shop.refusal("DELETE FROM line WHERE pos = 1").await, "policy.write_table");
     assert_eq!(shop.refusal("DELETE FROM note WHERE id = 1").await, "binding.unknown_table");
@@ -129,7 +129,7 @@ async fn a_child_in_another_database_is_never_missed(engine: Engine) {
     let grants = format!("GRANT REFERENCES ON *.* TO {name}; GRANT SELECT, DELETE ON {}.far TO {name}", other.name());
     shop.db.execute(&grants).await;
     shop.restart(settings(&url, writer())).await;
-    assert_eq!(shop.refusal(delete).await, "policy.cascade");
+    assert_eq!(code(&shop.attempt(delete).await), "policy.cascade");
     shop.commit("DELETE FROM rate WHERE name = 'fee'").await;
     shop.db.execute(&format!("DROP USER {name}")).await;
 }

@@ -95,8 +95,10 @@ async fn a_lost_commit_is_never_repeated(engine: Engine) {
 
 async fn an_unknown_outcome_is_settled_when_the_engine_is_back(engine: Engine) {
     let (shop, proxy) = behind_proxy(engine).await;
-    let slow = "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
-        CREATE CONSTRAINT TRIGGER hold AFTER DELETE ON orders INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION hold();
+    // A held cursor's query runs during COMMIT.
+    let slow = "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+            EXECUTE 'DECLARE held CURSOR WITH HOLD FOR SELECT pg_advisory_xact_lock(1)'; RETURN NULL; END$$;
+        CREATE TRIGGER hold AFTER DELETE ON orders FOR EACH ROW EXECUTE FUNCTION hold();
         SELECT pg_advisory_lock(1)";
     shop.db.execute(slow).await;
     let id = shop.request(TWO).await;

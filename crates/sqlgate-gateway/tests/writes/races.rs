@@ -42,8 +42,8 @@ async fn changed_rows_make_it_stale(engine: Engine) {
 
     let id = shop.request("INSERT INTO rate VALUES ('copy', (SELECT qty FROM orders WHERE id = 1))").await;
     shop.db.execute("UPDATE orders SET qty = 0").await;
-    assert_eq!(shop.approve(&id).await.0, Status::Committed);
-    assert_eq!(shop.rows("SELECT factor FROM rate WHERE name = 'copy'").await, "3", "an insert's values are fixed");
+    assert_eq!(shop.approve(&id).await.0, Status::Stale, "an insert's values are computed again too");
+    assert_eq!(shop.rows("SELECT count(*) FROM rate WHERE name = 'copy'").await, "0");
 }
 
 async fn a_changed_schema_makes_it_stale(engine: Engine) {

@@ -32,7 +32,7 @@ async fn hidden_columns_stay_hidden(engine: Engine) {
         assert_eq!(shop.refusal(sql).await, code, "{sql}");
     }
     let mut seen = shop.attempt("UPDATE customer SET name = NULL WHERE id = 1").await.to_string();
-    seen += &shop.attempt("INSERT INTO customer (id, name) VALUES (3, 'Cy')").await.to_string();
+    seen += &shop.attempt("INSERT INTO customer (id, name) VALUES (3, 'Cy')").await["statements"].to_string();
     if [Engine::Sqlite, Engine::Postgres, Engine::Firebird].contains(&engine) {
         let done = shop.attempt("UPDATE customer SET name = 'Al' WHERE id = 1 RETURNING *").await;
         assert_eq!(done["statements"][0]["returning"]["rows"].to_string(), r#"[[1,"Al","EU","a***@example.com"]]"#);
@@ -100,12 +100,12 @@ async fn errors_name_no_hidden_table(engine: Engine) {
 
 async fn a_cascade_cannot_leave_the_filter(engine: Engine) {
     let mut shop = Shop::with_key(engine, filtered("line", "qty <> 6")).await;
-    assert_eq!(shop.refusal("DELETE FROM customer WHERE id = 1").await, "policy.cascade");
+    assert_eq!(code(&shop.attempt("DELETE FROM customer WHERE id = 1").await), "policy.cascade");
     shop.restart(settings(&shop.db.url(), filtered("note", "order_id IS NOT NULL"))).await;
     assert_eq!(code(&shop.attempt("DELETE FROM orders WHERE id = 2").await), "policy.row_filter");
     let denied = KeySettings { deny_columns: vec!["note.order_id".into(), "line.qty".into()], ..writer() };
     shop.restart(settings(&shop.db.url(), denied)).await;
-    assert_eq!(shop.refusal("DELETE FROM orders WHERE id = 2").await, "policy.cascade");
+    assert_eq!(code(&shop.attempt("DELETE FROM orders WHERE id = 2").await), "policy.cascade");
     assert_eq!(shop.orders().await, UNTOUCHED);
     let shown = shop.commit("DELETE FROM orders WHERE id = 1").await;
     assert!(shown.contains("- order_id = 1, pos = 1\n"), "{shown}");
@@ -120,10 +120,13 @@ async fn a_default_cannot_put_a_row_outside_the_filter(engine: Engine) {
 }
 
 async fn a_warning_refuses_a_write_and_tells_of_no_hidden_row(engine: Engine) {
-    let mut shop = Shop::with_key(engine, filtered("orders", "customer_id = 1")).await;
+    let mut shop = Shop::open(engine).await;
     for sql in ["DELETE FROM orders WHERE status = 0", "UPDATE orders SET qty = status + 1 WHERE id = 1"] {
         assert_eq!(shop.refusal(sql).await, "database.error", "{sql}");
     }
+    shop.restart(settings(&shop.db.url(), filtered("orders", "customer_id = 1"))).await;
+    let failed = shop.attempt("UPDATE orders SET qty = status + 1 WHERE id = 1").await;
+    assert_eq!((failed["status"].as_str(), code(&failed)), (Some("failed"), "database.error"));
     shop.db.execute("ALTER TABLE orders ADD day DATE DEFAULT '2024-07-01'").await;
     // Order 3 is hidden, and there is no order 4.
     for condition in
@@ -136,8 +139,10 @@ async fn a_warning_refuses_a_write_and_tells_of_no_hidden_row(engine: Engine) {
         assert_eq!(answer(3).await, answer(4).await, "{condition}");
     }
     shop.restart(settings(&shop.db.url(), filtered("orders", "id < 3 OR status = 1"))).await;
-    let refused = shop.send("DELETE FROM orders WHERE qty > 0").await;
-    assert!(code(&refused) == "database.error" && !refused.to_string().contains("paid"), "{refused}");
+    let id = shop.request("UPDATE orders SET qty = 9 WHERE qty > 0").await;
+    assert!(shop.admin().approval(&id).await.unwrap().warnings[0].contains("paid"), "only approvers are warned");
+    let failed = shop.attempt("UPDATE orders SET qty = 9 WHERE qty > 0").await;
+    assert!(code(&failed) == "database.error" && !failed.to_string().contains("paid"), "{failed}");
 }
 
 async fn a_default_names_no_denied_column(engine: Engine) {

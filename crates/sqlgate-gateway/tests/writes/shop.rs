@@ -159,7 +159,7 @@ impl Shop {
     /// The code with which a write is refused before anybody is asked.
     pub async fn refusal(&self, sql: &str) -> String {
         let sent = self.send(sql).await;
-        assert!(sent.get("status").is_none(), "{sql}: {sent}");
+        assert!(sent.get("status").is_none_or(|status| status == "failed"), "{sql}: {sent}");
         code(&sent).into()
     }
 

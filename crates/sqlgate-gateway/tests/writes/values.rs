@@ -9,7 +9,7 @@ use crate::shop::{Shop, assert_shows, writer};
 on_engines!(all: every_type_is_stored_as_the_engine_would, keys_of_any_type_find_their_rows);
 on_engines!([mysql, mariadb]: what_an_update_would_refuse_its_preview_refuses);
 on_engines!([mysql, mariadb]: a_column_is_converted_as_the_engine_would);
-on_engines!([mysql]: json_keeps_its_digits_or_is_refused);
+on_engines!([mysql]: json_keeps_its_digits);
 on_engines!([postgres]: no_cast_cuts_a_value_short, a_domain_or_a_name_is_shown_as_it_will_be_stored, a_form_that_is_not_taken_is_named);
 on_engines!(all: large_values_go_in_smaller_commands);
 on_engines!(servers: a_value_is_shown_as_it_will_be_stored);
@@ -190,13 +190,12 @@ async fn what_an_update_would_refuse_its_preview_refuses(engine: Engine) {
     shop.commit("UPDATE orders SET qty = 5 WHERE BINARY status = 'new' && id = 1").await;
 }
 
-async fn json_keeps_its_digits_or_is_refused(engine: Engine) {
+async fn json_keeps_its_digits(engine: Engine) {
     let db = TestDatabase::with(engine, "CREATE TABLE t (id INT PRIMARY KEY, j JSON)").await;
     let shop = Shop::over(db, writer()).await;
-    let long = "INSERT INTO t VALUES (1, JSON_ARRAY(12345678901234567.89))";
-    assert_eq!(shop.refusal(long).await, "capability.inexact");
-    shop.commit("INSERT INTO t VALUES (1, JSON_ARRAY(1234567890123.45))").await;
-    assert_eq!(shop.rows("SELECT CAST(j AS CHAR) FROM t").await, "[1234567890123.45]");
+    let shown = shop.commit("INSERT INTO t VALUES (1, JSON_ARRAY(12345678901234567.89))").await;
+    assert_shows(&shown, &["[12345678901234567.89]"]);
+    assert_eq!(shop.rows("SELECT CAST(j AS CHAR) FROM t").await, "[12345678901234567.89]");
     assert_eq!(shop.refusal("UPDATE t SET id = j + 1 WHERE id = 1").await, "database.error");
 }
 

@@ -1,10 +1,9 @@
 //! How Firebird writes.
 
-use std::borrow::Cow;
-
-use crate::dialect::writes::{InsertedKey, Locking, Writes, own_type_if_rounded, typed_literal};
+use crate::dialect::Since;
+use crate::dialect::writes::{Conversion, Locking, Stored, Writes, stores_text, typed_literal};
 use crate::schema::Column;
-use crate::types::Family;
+use crate::types::{Family, Value};
 
 pub static WRITES: Writes = Writes {
     locking: Locking::Suffix(" WITH LOCK"),
@@ -14,33 +13,41 @@ pub static WRITES: Writes = Writes {
     // Each row that is found is compared with every key of the list.
     listed_keys: 100,
     insert_rows: 1,
-    case_rows: 50,
-    case_names_column: true,
-    tuple_lists: false,
-    on_conflict: "",
+    // A literal is limited to 65,535 bytes at four for each character.
+    longest_literal: 8191,
+    leading_with: Since::NEVER,
+    with_leads_insert: false,
+    may_read_target: true,
     assigns_in_order: false,
     target_in_from: false,
+    needs_one_match: true,
     takes_value: |column| !column.generated,
+    implicit_default: |_| false,
     short_rows: false,
     default_values: true,
+    default_in_values: false,
     numbered_by: &[],
-    inserted_key: InsertedKey::Returning,
+    reports_generated_ids: false,
     last_id_functions: &[],
     cascades_fire_triggers: true,
     moves_by_deleting: false,
+    defers_constraints: false,
+    indexes_collate_as_columns: true,
     placeholder: |out, _, _, _| out.push('?'),
-    converted_by: |_, _| None,
-    stored_as,
+    exact_key: |_| None,
+    // Firebird casts by the same routine with which it assigns, errors included.
+    conversion: |_, _| vec![Conversion::CastToColumn],
+    stores,
     warns_of_bad_values: false,
-    json_numbers_are_doubles: false,
+    clock_words: &["now", "today", "tomorrow", "yesterday"],
+    now_as_text: None,
     frozen_as: typed_literal,
+    local_time: "CAST('now' AS TIMESTAMP)",
 };
 
-/// The engine's own text for a float or a time has other digits than a result gives it.
-fn stored_as(column: &Column, family: Family) -> Option<Cow<'_, str>> {
-    use Family::{Binary, Char, Float, Text, Time, Timestamp, TimestampTz};
-    match (column.ty.family, family) {
-        (Text | Char | Binary, Float | Time | Timestamp | TimestampTz) => Some("VARCHAR(100)".into()),
-        _ => own_type_if_rounded(column, family),
+fn stores(column: &Column, _: Family, value: &Value) -> Stored {
+    match value {
+        Value::Text(text) if column.ty.family == Family::Text => stores_text(column, text),
+        _ => Stored::Same,
     }
 }

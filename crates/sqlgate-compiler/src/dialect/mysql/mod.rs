@@ -6,6 +6,7 @@ mod guard;
 mod names;
 mod operators;
 mod reading;
+mod stored;
 mod syntax;
 mod types;
 mod typing;

@@ -1,73 +1,54 @@
 //! How MySQL and MariaDB write.
 
-use std::borrow::Cow;
-
-use crate::dialect::writes::{Conversion, InsertedKey, Locking, Writes, typed_literal};
+use super::stored::{conversion, stores};
+use crate::dialect::Since;
+use crate::dialect::writes::{ExactKey, Locking, Writes, typed_literal};
 use crate::schema::Column;
 use crate::tree::expr::Literal;
-use crate::types::Family;
 
 pub static WRITES: Writes = Writes {
     locking: Locking::Suffix(" FOR UPDATE"),
     locks_referring_rows: true,
     parameters: 32_767,
     listed_keys: 1000,
-    insert_rows: 1000,
-    case_rows: 100,
-    case_names_column: false,
-    tuple_lists: true,
-    on_conflict: "",
+    insert_rows: usize::MAX,
+    longest_literal: usize::MAX,
+    leading_with: Since::version(8, 0, 0),
+    with_leads_insert: false,
+    may_read_target: false,
     assigns_in_order: true,
     target_in_from: true,
+    needs_one_match: false,
     takes_value: |_| true,
+    // An ENUM takes its first member, and a TIMESTAMP may take the present.
+    implicit_default: |column| column.type_name.starts_with("enum") || column.type_name.starts_with("timestamp"),
     short_rows: false,
     default_values: false,
+    default_in_values: true,
     numbered_by: &[Literal::Null, Literal::Number("0")],
-    inserted_key: InsertedKey::Query("SELECT LAST_INSERT_ID()"),
+    reports_generated_ids: true,
     last_id_functions: &[("last_insert_id", 0)],
     cascades_fire_triggers: false,
     moves_by_deleting: false,
+    defers_constraints: false,
+    indexes_collate_as_columns: true,
     placeholder: |out, _, _, _| out.push('?'),
-    converted_by,
-    stored_as,
+    exact_key,
+    conversion,
+    stores,
     warns_of_bad_values: true,
-    json_numbers_are_doubles: true,
+    clock_words: &[],
+    now_as_text: None,
     frozen_as: typed_literal,
+    local_time: "now()",
 };
 
-/// `0x31`, `b'1'` and an enum are numbers to a numeric column, and strings to a SELECT.
-fn converted_by(column: &Column, family: Family) -> Option<Conversion> {
-    use Family::{Binary, Char, Date, Decimal, Float, Integer, Other, Text, Timestamp};
-    match (column.ty.family, family) {
-        // A double's half goes to the even neighbour, where a cast takes it away from zero.
-        (Integer, Float) => Some(Conversion::Call("round")),
-        // A quotient has more digits than a SELECT shows.
-        (Float, Decimal | Binary | Other) => Some(Conversion::Plus("0e0")),
-        (Float, Float) if column.ty.size == Some(8) => Some(Conversion::Plus("0e0")),
-        // A FLOAT is widened before it is printed.
-        (Text | Char, Float) => Some(Conversion::Plus("0e0")),
-        (Other, Other) if column.type_name.starts_with("bit") => Some(Conversion::Cast("UNSIGNED")),
-        // The seconds are rounded first, which may reach the next day.
-        (Date, Timestamp) => Some(Conversion::Cast("DATETIME(0)")),
-        _ => None,
+fn exact_key(column: &Column) -> Option<ExactKey> {
+    if column.type_name.starts_with("timestamp") {
+        // When daylight saving ends, two instants print alike. The range is there to reach the index.
+        let find = "v BETWEEN CAST(s AS DATETIME(6)) - INTERVAL 3 HOUR AND CAST(s AS DATETIME(6)) + INTERVAL 3 HOUR \
+                    AND unix_timestamp(v) = x";
+        return Some(ExactKey { exact: "unix_timestamp(v)", find: Some(find) });
     }
-}
-
-/// In a SELECT a failed cast is only a warning, so only casts that cannot fail are used: 65 digits hold any number.
-fn stored_as(column: &Column, family: Family) -> Option<Cow<'_, str>> {
-    use Family::{Binary, Char, Date, Decimal, Float, Integer, Other, Text, Time, Timestamp, TimestampTz};
-    let digits = column.type_name.split(['(', ')']).nth(1).and_then(|digits| digits.parse::<u8>().ok());
-    match (column.ty.family, family) {
-        (Integer, Decimal | Float | Binary | Other) => Some("DECIMAL(65, 0)".into()),
-        (Decimal, Integer | Decimal | Float | Binary | Other) => {
-            Some(format!("DECIMAL(65, {})", column.ty.scale?).into())
-        }
-        // The bytes are those of the text's own character set.
-        (Binary, Text | Char) => Some("BINARY".into()),
-        (Date, Time | Timestamp | TimestampTz) => Some("DATE".into()),
-        (Timestamp | TimestampTz, Date | Time | Timestamp | TimestampTz) => {
-            Some(format!("DATETIME({})", digits.unwrap_or(0)).into())
-        }
-        _ => None,
-    }
+    column.lossy_character_set.then_some(ExactKey { exact: "CAST(v AS BINARY)", find: Some("v = CAST(x AS BINARY)") })
 }

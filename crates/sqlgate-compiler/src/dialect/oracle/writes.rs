@@ -1,8 +1,10 @@
 //! How Oracle writes.
 
+use crate::dialect::Since;
 use crate::dialect::spelling::numbered;
-use crate::dialect::writes::{FrozenAs, InsertedKey, Locking, Writes, own_type_if_rounded, typed_literal};
-use crate::types::Family;
+use crate::dialect::writes::{FrozenAs, Locking, Stored, Writes, is_rounded, stores_text, to_own_type, typed_literal};
+use crate::schema::Column;
+use crate::types::{Family, Value};
 
 pub static WRITES: Writes = Writes {
     locking: Locking::Suffix(" FOR UPDATE"),
@@ -10,28 +12,48 @@ pub static WRITES: Writes = Writes {
     parameters: 32_767,
     listed_keys: 1000,
     insert_rows: 1,
-    // CASE takes no LOB, and no branches of different types.
-    case_rows: 1,
-    case_names_column: false,
-    tuple_lists: true,
-    on_conflict: "",
+    longest_literal: 4000,
+    leading_with: Since::NEVER,
+    with_leads_insert: false,
+    may_read_target: true,
     assigns_in_order: false,
     target_in_from: false,
+    needs_one_match: true,
     takes_value: |_| true,
+    implicit_default: |_| false,
     short_rows: false,
     default_values: false,
+    default_in_values: true,
     numbered_by: &[],
-    inserted_key: InsertedKey::Unknown,
+    reports_generated_ids: false,
     last_id_functions: &[],
     cascades_fire_triggers: true,
     moves_by_deleting: false,
+    defers_constraints: true,
+    indexes_collate_as_columns: false,
     placeholder: |out, number, _, _| numbered(out, ":", number),
-    converted_by: |_, _| None,
-    stored_as: own_type_if_rounded,
+    exact_key: |_| None,
+    conversion: |column, _| if is_rounded(column) { to_own_type(column) } else { Vec::new() },
+    stores,
     warns_of_bad_values: false,
-    json_numbers_are_doubles: false,
+    clock_words: &[],
+    now_as_text: None,
     frozen_as,
+    local_time: "LOCALTIMESTAMP",
 };
+
+/// A length may count bytes, and a character set may lack a character, so only ASCII is certain.
+fn stores(column: &Column, _: Family, value: &Value) -> Stored {
+    match (value, column.ty.family) {
+        // It may be DEFAULT ON NULL.
+        (Value::Null, _) if !column.nullable && (column.default.is_some() || column.identity) => Stored::Unknown,
+        (Value::Null, _) | (Value::Binary(_), Family::Binary) => Stored::Same,
+        (Value::Text(text), Family::Text | Family::Char) if text.is_empty() => Stored::As(Value::Null),
+        (Value::Text(text), Family::Text | Family::Char) if text.is_ascii() => stores_text(column, text),
+        _ if is_rounded(column) => Stored::Same,
+        _ => Stored::Unknown,
+    }
+}
 
 /// `SYSDATE` is a DATE, which holds a time of day: `SYSDATE - d` is a number, where a TIMESTAMP gives an interval.
 fn frozen_as(family: Family, type_name: &str) -> FrozenAs {

@@ -1,76 +1,83 @@
 //! How PostgreSQL writes.
 
-use std::borrow::Cow;
-
+use crate::dialect::Since;
 use crate::dialect::spelling::numbered;
-use crate::dialect::writes::{Conversion, FrozenAs, InsertedKey, Locking, Writes};
+use crate::dialect::writes::{Conversion, ExactKey, FrozenAs, Locking, Stored, Writes, stores_text, to_own_type};
 use crate::schema::Column;
-use crate::types::Family;
+use crate::types::{Family, Value};
 
 pub static WRITES: Writes = Writes {
     locking: Locking::Suffix(" FOR UPDATE"),
     locks_referring_rows: false,
     parameters: 32_767,
     listed_keys: 1000,
-    insert_rows: 1000,
-    case_rows: 100,
-    case_names_column: true,
-    tuple_lists: false,
-    on_conflict: "",
+    insert_rows: usize::MAX,
+    longest_literal: usize::MAX,
+    leading_with: Since::ALWAYS,
+    with_leads_insert: true,
+    may_read_target: true,
     assigns_in_order: false,
     target_in_from: false,
+    needs_one_match: false,
     takes_value: |_| true,
+    implicit_default: |_| false,
     short_rows: true,
     default_values: true,
+    default_in_values: true,
     numbered_by: &[],
-    inserted_key: InsertedKey::Returning,
+    reports_generated_ids: false,
     last_id_functions: &[("lastval", 0), ("currval", 1), ("pg_get_serial_sequence", 2)],
     cascades_fire_triggers: true,
     moves_by_deleting: true,
+    defers_constraints: true,
+    indexes_collate_as_columns: false,
     placeholder: |out, number, _, _| numbered(out, "$", number),
-    converted_by,
-    stored_as,
+    // The column's collation may be nondeterministic where its unique index's is not.
+    exact_key: |column| {
+        (column.ty.family == Family::Text).then_some(ExactKey { exact: r#"v COLLATE "C""#, find: None })
+    },
+    conversion,
+    stores,
     warns_of_bad_values: false,
-    json_numbers_are_doubles: false,
+    clock_words: &["now", "today", "tomorrow", "yesterday"],
+    now_as_text: None,
     frozen_as,
+    local_time: "LOCALTIMESTAMP",
 };
 
-/// The name of the column's type, or of what its domain stands for, if that is built in.
-fn built_in(column: &Column) -> Option<&str> {
-    column.base_type.as_deref().or(column.user_type.is_none().then_some(&column.type_name))
+/// The bytes that a `name` keeps. It drops the rest without a word.
+const NAME_BYTES: usize = 63;
+
+/// A cast gives what an assignment gives, except that it cuts a value where an assignment fails. Text is left whole,
+/// so that the preview can say that it is too long.
+fn conversion(column: &Column, _: Family) -> Vec<Conversion<'_>> {
+    if column.ty.family.is_text() && column.ty.size.is_some() {
+        vec![Conversion::Cast("text".into())]
+    } else {
+        to_own_type(column)
+    }
 }
 
-/// A `name` keeps 63 bytes, and drops the rest without a word.
-fn converted_by(column: &Column, _: Family) -> Option<Conversion> {
-    (built_in(column) == Some("name")).then_some(Conversion::Cast("name"))
-}
-
-/// A cast to `varchar(3)` or `bit(3)` cuts a value that an assignment would refuse, and either may stand inside an
-/// array, a domain or a composite type. A value that is not cast is assigned from its text.
-fn stored_as(column: &Column, family: Family) -> Option<Cow<'_, str>> {
-    let textual = matches!(family, Family::Text | Family::Char);
-    let is = |names: &[&str]| names.iter().any(|name| built_in(column).is_some_and(|own| own.starts_with(name)));
-    let never_cut =
-        ["text[", "name[", "smallint[", "integer[", "bigint[", "numeric", "real[", "double ", "date[", "time"];
-    match column.ty.family {
-        Family::Char if textual => None,
-        // A char(n) loses its padding on the way.
-        Family::Text | Family::Char => Some("text".into()),
-        Family::Array if is(&["character varying"]) => Some("text[]".into()),
-        _ if is(&["character", "bit"]) => None,
-        Family::Array | Family::Other if !(textual || family.is_number() || is(&never_cut)) => None,
-        _ => Some(Cow::Borrowed(&column.type_name)),
+fn stores(column: &Column, _: Family, value: &Value) -> Stored {
+    let is_name = column.base_type.as_ref().unwrap_or(&column.type_name) == "name";
+    match value {
+        Value::Text(text) if is_name => Stored::As(Value::Text(text[..text.floor_char_boundary(NAME_BYTES)].into())),
+        Value::Text(text) if column.ty.family.is_text() => stores_text(column, text),
+        _ => Stored::Same,
     }
 }
 
 fn frozen_as(family: Family, type_name: &str) -> FrozenAs {
     let cast = match family {
+        Family::Integer | Family::Decimal => return FrozenAs::default(),
         Family::Date => "date",
         _ if matches!(type_name, "timetz" | "time with time zone") => "timetz",
         Family::Time => "time",
         Family::Timestamp => "timestamp",
         Family::TimestampTz => "timestamptz",
         Family::Interval => "interval",
+        Family::Float => "float8",
+        Family::Uuid => "uuid",
         _ => "text",
     };
     FrozenAs { typed: None, cast: Some(cast) }

@@ -1,9 +1,8 @@
 //! How SQL Server writes.
 
-use std::borrow::Cow;
-
+use crate::dialect::Since;
 use crate::dialect::spelling::numbered;
-use crate::dialect::writes::{FrozenAs, InsertedKey, Locking, Writes, own_type_if_rounded};
+use crate::dialect::writes::{Conversion, FrozenAs, Locking, Stored, Writes, is_rounded, stores_text, to_own_type};
 use crate::schema::Column;
 use crate::types::{Family, Value};
 
@@ -13,27 +12,35 @@ pub static WRITES: Writes = Writes {
     parameters: 2000,
     listed_keys: 1000,
     insert_rows: 1000,
-    case_rows: 100,
-    case_names_column: false,
-    tuple_lists: false,
-    on_conflict: "",
+    longest_literal: usize::MAX,
+    leading_with: Since::ALWAYS,
+    with_leads_insert: true,
+    may_read_target: true,
     assigns_in_order: false,
     target_in_from: true,
+    needs_one_match: false,
     takes_value: |column| !(column.generated || column.identity),
+    implicit_default: |_| false,
     short_rows: false,
     default_values: true,
+    default_in_values: true,
     numbered_by: &[],
-    inserted_key: InsertedKey::Output,
+    reports_generated_ids: false,
     // Each command is a scope of its own, so SCOPE_IDENTITY() would be NULL.
     last_id_functions: &[],
     cascades_fire_triggers: true,
     moves_by_deleting: false,
+    defers_constraints: false,
+    indexes_collate_as_columns: true,
     placeholder,
-    converted_by: |_, _| None,
-    stored_as,
+    exact_key: |_| None,
+    conversion,
+    stores,
     warns_of_bad_values: false,
-    json_numbers_are_doubles: false,
+    clock_words: &[],
+    now_as_text: None,
     frozen_as,
+    local_time: "SYSDATETIME()",
 };
 
 /// An nvarchar parameter would convert a varchar column and lose its index, but only ASCII survives every code page.
@@ -48,12 +55,28 @@ fn placeholder(out: &mut String, number: usize, column: &Column, value: &Value) 
     out.extend([" AS ", cast, ")"]);
 }
 
-fn stored_as(column: &Column, family: Family) -> Option<Cow<'_, str>> {
-    let textual = |family| matches!(family, Family::Text | Family::Char);
+fn is_cast(column: &Column) -> bool {
+    is_rounded(column) || matches!(column.ty.family, Family::Boolean | Family::Uuid)
+}
+
+fn conversion(column: &Column, family: Family) -> Vec<Conversion<'_>> {
     match column.ty.family {
-        Family::Boolean | Family::Uuid => Some(Cow::Borrowed(&column.type_name)),
-        own if textual(own) && !textual(family) => Some(Cow::Borrowed("nvarchar(max)")),
-        _ => own_type_if_rounded(column, family),
+        _ if is_cast(column) => to_own_type(column),
+        own if own.is_text() && !family.is_text() => vec![Conversion::Cast("nvarchar(max)".into())],
+        _ => Vec::new(),
+    }
+}
+
+fn stores(column: &Column, _: Family, value: &Value) -> Stored {
+    match value {
+        Value::Null => Stored::Same,
+        // A code page turns what it lacks into question marks.
+        Value::Text(text) if column.ty.family.is_text() && (text.is_ascii() || column.type_name.starts_with('n')) => {
+            stores_text(column, text)
+        }
+        Value::Binary(_) if column.type_name.starts_with("varbinary") => Stored::Same,
+        _ if is_cast(column) => Stored::Same,
+        _ => Stored::Unknown,
     }
 }
 
@@ -64,6 +87,7 @@ fn frozen_as(family: Family, type_name: &str) -> FrozenAs {
         Family::Timestamp if type_name == "datetime" => "datetime",
         Family::Timestamp => "datetime2",
         Family::TimestampTz => "datetimeoffset",
+        Family::Uuid => "uniqueidentifier",
         _ => return FrozenAs::default(),
     };
     FrozenAs { typed: None, cast: Some(cast) }

@@ -1,0 +1,148 @@
+//! INSERT, UPDATE and DELETE, the queries that lock their rows, and the parameters that only writes have.
+
+use super::Renderer;
+use super::command::{LastId, WriteCommand};
+use crate::diagnostic::Result;
+use crate::dialect::Feature;
+use crate::dialect::spelling::Paging;
+use crate::dialect::writes::Locking;
+use crate::schema::Column;
+use crate::tree::bound::Query;
+use crate::tree::dml::{Insert, Modify, Sources};
+use crate::types::{Family, Parameter, Type, Value};
+
+impl<'a> Renderer<'a> {
+    pub fn insert(mut self, insert: &'a Insert<'a>) -> Result<WriteCommand> {
+        let outputs = self.dialect.has(Feature::Output, self.server);
+        self.with(insert.with)?;
+        self.push(if insert.abort_on_conflict { "INSERT OR ABORT INTO " } else { "INSERT INTO " });
+        self.table_name(insert.table);
+        self.column_list(insert.columns);
+        for (index, column) in insert.returning.iter().enumerate().filter(|_| outputs) {
+            self.push(if index == 0 { " OUTPUT INSERTED." } else { ", INSERTED." });
+            self.name(column);
+        }
+        if insert.columns.is_empty() {
+            self.push(" DEFAULT VALUES");
+        } else {
+            self.push(" VALUES ");
+            self.list(insert.rows, |this, row| this.parenthesized(|this| this.exprs(row)))?;
+        }
+        if !outputs && !insert.returning.is_empty() {
+            self.push(" RETURNING ");
+            self.names(insert.returning.iter().copied());
+        }
+        self.finish_write()
+    }
+
+    pub fn modify(mut self, modify: &'a Modify<'a>) -> Result<WriteCommand> {
+        self.with(modify.with)?;
+        if let Sources::Including(_) = modify.sources {
+            self.written = Some(modify.table.relation.id);
+        }
+        if let Sources::Merged(source) = modify.sources {
+            self.push("MERGE INTO ");
+            self.table(modify.table)?;
+            self.push(" USING ");
+            self.from(source)?;
+            self.optional(" ON (", modify.filter)?;
+            self.push(if modify.assignments.is_empty() {
+                ") WHEN MATCHED THEN DELETE"
+            } else {
+                ") WHEN MATCHED THEN UPDATE"
+            });
+            self.assignments(modify, None)?;
+            return self.finish_write();
+        }
+        if modify.assignments.is_empty() {
+            self.delete(modify)?
+        } else {
+            self.update(modify)?
+        }
+        self.optional(" WHERE ", modify.filter)?;
+        self.order_by(" ORDER BY ", modify.order_by)?;
+        self.optional(if self.spelling.paging == Paging::First { " ROWS " } else { " LIMIT " }, modify.limit)?;
+        self.finish_write()
+    }
+
+    fn update(&mut self, modify: &Modify<'a>) -> Result<()> {
+        let alias = modify.table.relation.alias;
+        self.push(if modify.abort_on_conflict { "UPDATE OR ABORT " } else { "UPDATE " });
+        match modify.sources {
+            Sources::Including(from) if self.dialect.has(Feature::UpdateJoin, self.server) => {
+                self.from(from)?;
+                return self.assignments(modify, Some(alias));
+            }
+            Sources::Including(_) => self.name(alias),
+            _ => self.table(modify.table)?,
+        }
+        self.assignments(modify, None)?;
+        if let Sources::Beside(from) | Sources::Including(from) = modify.sources {
+            self.push(" FROM ");
+            self.from(from)?;
+        }
+        Ok(())
+    }
+
+    fn delete(&mut self, modify: &Modify<'a>) -> Result<()> {
+        if let Sources::Including(from) = modify.sources {
+            self.push("DELETE ");
+            self.name(modify.table.relation.alias);
+            self.push(" FROM ");
+            return self.from(from);
+        }
+        self.push("DELETE FROM ");
+        self.table(modify.table)?;
+        if let Sources::Beside(from) = modify.sources {
+            self.push(" USING ");
+            self.from(from)?;
+        }
+        Ok(())
+    }
+
+    fn assignments(&mut self, modify: &Modify<'a>, qualifier: Option<&str>) -> Result<()> {
+        self.push(if modify.assignments.is_empty() { "" } else { " SET " });
+        self.list(modify.assignments, |this, (column, value)| {
+            if let Some(qualifier) = qualifier {
+                this.name(qualifier);
+                this.push(".");
+            }
+            this.name(column);
+            this.push(" = ");
+            this.expr(value)
+        })
+    }
+
+    /// A query that keeps other transactions from changing its rows.
+    pub fn locking_query(&mut self, query: &'a Query<'a>) -> Result<()> {
+        let locking = self.dialect.writes.locking;
+        if let Locking::Hint(hint) = locking {
+            self.table_hint = hint;
+        }
+        self.query(query)?;
+        if let Locking::Suffix(suffix) = locking {
+            self.push(suffix);
+        }
+        Ok(())
+    }
+
+    pub(super) fn column_value(&mut self, column: &Column, value: &Value) {
+        if *value == Value::Null {
+            return self.push("NULL");
+        }
+        self.parameters.push(Parameter { value: value.clone(), ty: column.ty });
+        (self.dialect.writes.placeholder)(&mut self.out, self.parameters.len(), column, value);
+    }
+
+    pub(super) fn last_id(&mut self, index: usize) {
+        let unknown = Parameter { value: Value::Null, ty: Type { size: Some(8), ..Type::of(Family::Integer) } };
+        self.last_ids.push(LastId { parameter: self.parameters.len(), index });
+        (self.spelling.placeholder)(&mut self.out, self.parameters.len() + 1, &unknown);
+        self.parameters.push(unknown);
+    }
+
+    fn finish_write(mut self) -> Result<WriteCommand> {
+        let last_ids = std::mem::take(&mut self.last_ids);
+        Ok(WriteCommand { command: self.finish(Vec::new())?, last_ids })
+    }
+}

@@ -1,0 +1,47 @@
+//! Writes in the target's terms, with the key's rules already in them. Each has a form that the target takes as it is.
+
+use super::bound::{Bound, Expr, From, TableScan, With};
+use super::expr::Order;
+
+/// An `INSERT ... VALUES`.
+#[derive(Clone, Copy, Debug)]
+pub struct Insert<'a> {
+    pub with: Option<With<'a>>,
+    pub table: &'a TableScan<'a>,
+    /// Overrides the table's own conflict clauses, so that no row is replaced or skipped.
+    pub abort_on_conflict: bool,
+    /// Empty for one row of defaults.
+    pub columns: &'a [&'a str],
+    pub rows: &'a [&'a [Expr<'a>]],
+    /// The columns that the engine gives back for each new row.
+    pub returning: &'a [&'a str],
+}
+
+/// An UPDATE or a DELETE.
+#[derive(Clone, Copy, Debug)]
+pub struct Modify<'a> {
+    pub with: Option<With<'a>>,
+    pub table: &'a TableScan<'a>,
+    /// As for an [`Insert`].
+    pub abort_on_conflict: bool,
+    /// Each column with its new value. A DELETE has none.
+    pub assignments: &'a [(&'a str, Expr<'a>)],
+    pub sources: Sources<'a>,
+    pub filter: Option<Expr<'a>>,
+    /// The order in which rows are changed.
+    pub order_by: &'a [Order<'a, Bound>],
+    /// The most rows to change.
+    pub limit: Option<Expr<'a>>,
+}
+
+/// The other tables that an UPDATE or a DELETE joins its table to.
+#[derive(Clone, Copy, Debug)]
+pub enum Sources<'a> {
+    None,
+    /// They follow the table: `UPDATE t SET ... FROM u`, `DELETE FROM t USING u`.
+    Beside(&'a From<'a>),
+    /// One FROM holds the table too: MySQL's `UPDATE t JOIN u SET ...`, T-SQL's `DELETE t FROM t JOIN u`.
+    Including(&'a From<'a>),
+    /// `MERGE INTO t USING u ON (filter) WHEN MATCHED THEN ...`.
+    Merged(&'a From<'a>),
+}

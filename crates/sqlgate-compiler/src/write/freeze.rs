@@ -1,0 +1,200 @@
+//! Freezes what would give another value at commit than at preview: each call that reads the clock, and each random
+//! value of an insert. It is evaluated once, and is a constant from then on.
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::survey::Survey;
+use crate::budget::Meter;
+use crate::compile::Options;
+use crate::diagnostic::{Diagnostic, Result, Span};
+use crate::dialect::{Op, Volatility};
+use crate::render::{Command, Renderer};
+use crate::schema::Column;
+use crate::tree::bound::{Body, Expr, Item, Query};
+use crate::tree::build::Build;
+use crate::tree::expr::{self, Arg, Call, Kind, Literal, TypeHead, TypeName};
+use crate::tree::map::Map;
+use crate::tree::rewrite::{Rewrite, walk_expr, walk_query};
+use crate::types::{Family, Type, Value};
+
+/// The most readings that one query gives.
+const READINGS_AT_ONCE: usize = 200;
+
+/// What one frozen expression gave.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reading {
+    /// The value.
+    pub value: Value,
+    /// The engine's name for its type.
+    pub type_name: String,
+}
+
+/// A pass over trees in the target's terms.
+pub(super) struct Freezer<'a> {
+    meter: &'a Meter<'a>,
+    options: &'a Options<'a>,
+    readings: &'a [Reading],
+    /// One for each reading.
+    frozen: Vec<Expr<'a>>,
+    /// The index among those of each reading of the clock, by its rendering. Equal ones must give the same time.
+    clock: HashMap<String, usize>,
+    /// Random values are frozen too. Inside a subquery they are not, since there each row draws its own.
+    draws: bool,
+}
+
+impl<'a> Freezer<'a> {
+    pub fn new(meter: &'a Meter<'a>, options: &'a Options<'a>, readings: &'a [Reading]) -> Self {
+        Self { meter, options, readings, frozen: Vec::new(), clock: HashMap::default(), draws: false }
+    }
+
+    /// The queries for the readings, unless they were given.
+    pub fn commands(&self) -> Result<Vec<Command>> {
+        if self.frozen.len() == self.readings.len() {
+            return Ok(Vec::new());
+        }
+        let build = self.build(Span::default());
+        let command = |exprs: &[Expr<'a>]| {
+            let items: Vec<_> = exprs.iter().map(|expr| Item { expr, alias: None }).collect();
+            let select = build.alloc(build.select(build.slice(&items), None, None));
+            let mut renderer = Renderer::new(self.meter, self.options);
+            renderer.query(build.alloc(build.query(Body::Select(select), &[])))?;
+            renderer.finish(Vec::new())
+        };
+        self.frozen.chunks(READINGS_AT_ONCE).map(command).collect()
+    }
+
+    /// An inserted value, with its random parts frozen too.
+    pub fn drawn(&mut self, value: Expr<'a>) -> Result<Expr<'a>> {
+        self.draws = true;
+        let value = self.map_expr(value);
+        self.draws = false;
+        value
+    }
+
+    /// Freezes a string such as `'now'` that only its column makes a reading of the clock.
+    pub fn assigned(&mut self, value: Expr<'a>, column: &'a Column) -> Result<Expr<'a>> {
+        if !matches!(value.kind, Kind::Literal(_)) || !self.is_clock_word(value, column.ty) {
+            return Ok(value);
+        }
+        let build = self.build(value.span);
+        let to = type_name(build, TypeHead::Catalog(&column.type_name), column.ty);
+        self.clock_reading(build.node(Kind::Cast { operand: value, to, or_null: false }))
+    }
+
+    fn build(&self, span: Span) -> Build<'a> {
+        Build { meter: self.meter, dialect: self.options.target, span }
+    }
+
+    fn is_clock_word(&self, value: Expr<'_>, read_as: Type) -> bool {
+        let (Kind::Literal(Literal::String(text)) | Kind::Typed(_, text)) = value.kind else { return false };
+        (read_as.family.is_moment() || read_as.family == Family::Time)
+            && self.options.target.writes.clock_words.iter().any(|word| word.eq_ignore_ascii_case(text.trim()))
+    }
+
+    fn clock_reading(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
+        let mut renderer = Renderer::new(self.meter, self.options);
+        renderer.expr(expr)?;
+        let rendered = renderer.finish(Vec::new())?;
+        let next = self.frozen.len();
+        let index = *self.clock.entry(format!("{} {:?}", rendered.sql(), rendered.parameters())).or_insert(next);
+        self.reading(index, expr)
+    }
+
+    fn reading(&mut self, index: usize, expr: Expr<'a>) -> Result<Expr<'a>> {
+        if index == self.frozen.len() {
+            self.frozen.push(expr);
+        }
+        self.readings.get(index).map_or(Ok(expr), |reading| self.constant(reading, expr))
+    }
+
+    fn constant(&self, reading: &'a Reading, frozen: Expr<'a>) -> Result<Expr<'a>> {
+        let build = self.build(frozen.span);
+        let form = (self.options.target.writes.frozen_as)(frozen.ty.family, &reading.type_name);
+        let keep = |text: String| &*self.meter.arena.alloc_str(&text);
+        let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || b"-.".contains(&byte));
+        let (text, is_text) = match &reading.value {
+            Value::Null => return Ok(build.node(Kind::Literal(Literal::Null))),
+            Value::Binary(bytes) => return Ok(build.node(Kind::Literal(Literal::Hex(keep(hex::encode(bytes)))))),
+            Value::Integer(value) => (keep(value.to_string()), false),
+            Value::Float(value) if value.is_finite() => (keep(format!("{value:e}")), false),
+            Value::Decimal(digits) if is_number(digits) => (digits.as_str(), false),
+            Value::Text(text) if !text.contains('\0') => (text.as_str(), true),
+            _ => return Err(Diagnostic::new("capability.volatile", "This value cannot be frozen").at(frozen.span)),
+        };
+        let named = |name| type_name(build, TypeHead::Builtin(name), frozen.ty);
+        let operand = match (is_text, text.strip_prefix('-')) {
+            (true, _) => build
+                .node(form.typed.map_or(Kind::Literal(Literal::String(text)), |name| Kind::Typed(named(name), text))),
+            (false, None) => build.node(Kind::Literal(Literal::Number(text))),
+            (false, Some(digits)) => build
+                .node(Kind::Prefix(build.operator(Op::Negate)?, build.node(Kind::Literal(Literal::Number(digits))))),
+        };
+        let cast = form.cast.filter(|name| is_text || *name != "text");
+        Ok(cast.map_or(operand, |name| build.node(Kind::Cast { operand, to: named(name), or_null: false })))
+    }
+
+    /// SQLite's `date('now', modifier)`, where the modifier differs from row to row, with only `'now'` frozen.
+    fn with_frozen_now(&mut self, expr: Expr<'a>, call: &'a Call<'a, crate::tree::bound::Bound>) -> Result<Expr<'a>> {
+        let Some((function, format)) = self.options.target.writes.now_as_text else { return Ok(expr) };
+        let build = self.build(expr.span);
+        let mut args = call.args.to_vec();
+        for arg in &mut args {
+            if let Arg::Value(value) = arg
+                && matches!(value.kind, Kind::Literal(Literal::String(text)) if text.eq_ignore_ascii_case("now"))
+            {
+                let format = build.node(Kind::Literal(Literal::String(format)));
+                *value = self.clock_reading(build.call(function, &[format, value])?)?;
+            }
+        }
+        let call = build.alloc(Call { args: build.slice(&args), ..*call });
+        Ok(build.alloc(expr::Expr { kind: Kind::Call(call), ..*expr }))
+    }
+}
+
+pub(super) fn type_name<'a>(build: Build<'a>, head: TypeHead<'a>, ty: Type) -> &'a TypeName<'a> {
+    build.alloc(TypeName { head, parts: &[], dimensions: 0, ty, label: "", span: build.span })
+}
+
+impl<'a> Rewrite<'a> for Freezer<'a> {
+    fn meter(&self) -> &'a Meter<'a> {
+        self.meter
+    }
+
+    fn expr(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
+        let call = match expr.kind {
+            Kind::Typed(name, _) if self.is_clock_word(expr, name.ty) => return self.clock_reading(expr),
+            Kind::Cast { operand, to, .. } if self.is_clock_word(operand, to.ty) => return self.clock_reading(expr),
+            Kind::Call(call) => call,
+            _ => return walk_expr(self, expr),
+        };
+        let volatility = super::survey::volatility(call);
+        if volatility == Volatility::Stable {
+            return walk_expr(self, expr);
+        }
+        let has_constant_arguments = Survey::of(self.meter, call.values())?.is_constant();
+        match volatility {
+            Volatility::Clock if has_constant_arguments => self.clock_reading(expr),
+            Volatility::Clock => {
+                let walked = walk_expr(self, expr)?;
+                let Kind::Call(call) = walked.kind else { return Ok(walked) };
+                self.with_frozen_now(walked, call)
+            }
+            // An array has no literal that keeps its type.
+            _ if self.draws && has_constant_arguments && expr.ty.family != Family::Array => {
+                let is_read = self.frozen.len() < self.readings.len();
+                let drawn = self.reading(self.frozen.len(), expr)?;
+                // Until then a constant stands in, so that both compilations take the value to be known.
+                Ok(if is_read { drawn } else { self.build(expr.span).node(Kind::Literal(Literal::String("(drawn)"))) })
+            }
+            _ => walk_expr(self, expr),
+        }
+    }
+
+    fn query(&mut self, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
+        let draws = std::mem::take(&mut self.draws);
+        let query = walk_query(self, query);
+        self.draws = draws;
+        query
+    }
+}

@@ -1,0 +1,137 @@
+//! Shapes the command for an INSERT, and chooses how its rows are read back.
+
+use super::Compiler;
+use super::listing::{Values, is_given};
+use super::plan::{NewRows, NewValue};
+use super::statement::{Context, LastIds};
+use super::survey::Survey;
+use super::targets::{no_key, whole_row};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::dialect::Feature;
+use crate::render::WriteCommand;
+use crate::schema::{AdmittedRows, Column};
+use crate::tree::bound::{Expr, TableScan};
+use crate::tree::dml::Insert;
+use crate::tree::expr::Kind;
+use crate::tree::map::Map;
+
+impl<'a> Compiler<'a> {
+    pub(super) fn new_rows(&self, context: Context<'a, '_>, rows: &[Vec<NewValue>]) -> Result<NewRows> {
+        let shape = &self.targets.shapes[context.target];
+        let target = &self.targets.list[context.target];
+        let needs_keys = target.filtered || context.write.returning.is_some();
+        if needs_keys && shape.key.is_empty() {
+            return Err(no_key(&shape.table.id.to_string()).at(context.span));
+        }
+        // SQL Server refuses OUTPUT on a table with a trigger.
+        let can_return =
+            self.target_has(Feature::Returning) || self.target_has(Feature::Output) && target.triggers.is_empty();
+        let is_readable = |column: &&Column| !column.unreadable;
+        if can_return && shape.table.row_security.select != AdmittedRows::None && shape.key.iter().all(is_readable) {
+            if !shape.key.is_empty() {
+                return Ok(NewRows::ReturnedKeys);
+            }
+            let columns = whole_row(shape.table, &[]);
+            if shape.columns.iter().all(|column| columns.contains(&column.name)) && !columns.is_empty() {
+                return Ok(NewRows::ReturnedRows(columns));
+            }
+        }
+        let reports_ids = self.options.target.writes.reports_generated_ids;
+        let is_known = |column: &Column| is_given(column, &shape.columns, rows) || column.identity && reports_ids;
+        match shape.key.iter().find(|column| needs_keys && !is_known(column)) {
+            None => Ok(NewRows::GivenKeys),
+            Some(column) => {
+                let engine = self.options.target.title;
+                let message = format!("The new rows must be read back, and {engine} does not tell their keys");
+                Err(Diagnostic::new("capability.no_key", message)
+                    .at(context.span)
+                    .hint(format!("Give {} a value.", column.name)))
+            }
+        }
+    }
+
+    pub(super) fn inserts(
+        &mut self,
+        context: Context<'a, '_>,
+        Values { with, mut rows }: Values<'a>,
+        new_rows: &NewRows,
+        last_ids: &mut LastIds<'a>,
+    ) -> Result<Vec<WriteCommand>> {
+        let facts = self.options.target.writes;
+        let shape = self.targets.shapes[context.target].clone();
+        let build = self.binder.build_for_target(context.span);
+        let refuse = |what: &str, hint: &str| {
+            let message = format!("{} cannot run {what}", self.options.target.title);
+            Err(Diagnostic::new("capability.construct", message).at(context.span).hint(hint))
+        };
+        if with.is_some() && !facts.with_leads_insert {
+            return refuse("an INSERT that starts with WITH", "Write each CTE as a subquery.");
+        }
+        for row in &mut rows {
+            for (value, column) in row.iter_mut().zip(&shape.columns) {
+                *value = match facts.numbered_by.first().filter(|_| column.identity && is_default(value)) {
+                    Some(literal) => build.node(Kind::Literal(*literal)),
+                    None => last_ids.map_expr(value)?,
+                };
+            }
+        }
+        // Where DEFAULT cannot stand in VALUES, one command holds only rows that leave out the same columns.
+        let omits = |value: &Expr<'a>| is_default(value) && !facts.default_in_values;
+        let alike = |a: &Vec<Expr<'a>>, b: &Vec<Expr<'a>>| a.iter().map(omits).eq(b.iter().map(omits));
+        let rows_at_once = |run: &[Vec<Expr<'a>>]| if run[0].iter().all(omits) { 1 } else { facts.insert_rows };
+        let groups: Vec<_> = rows.chunk_by(alike).flat_map(|run| run.chunks(rows_at_once(run))).collect();
+        let later_values = groups.iter().skip(1).copied().flatten().flatten().copied();
+        if groups.len() > 1 && Survey::of(self.meter, later_values)?.scans(shape.table) {
+            return refuse(
+                "these rows as one INSERT, and one of them reads the table",
+                "Send one INSERT for each row.",
+            );
+        }
+
+        let id = &shape.table.id;
+        let relation = context.write.target;
+        let table = build.alloc(TableScan {
+            schema: &id.schema,
+            name: &id.name,
+            relation,
+            renamed: &[],
+            only: false,
+            sample: None,
+        });
+        let returning: Vec<&str> = match new_rows {
+            NewRows::ReturnedKeys => shape.key.iter().map(|column| column.name.as_str()).collect(),
+            NewRows::ReturnedRows(names) => names.iter().map(|name| &*self.meter.arena.alloc_str(name)).collect(),
+            NewRows::GivenKeys => Vec::new(),
+        };
+        let returning = build.slice(&returning);
+        let mut commands = Vec::with_capacity(groups.len());
+        for group in groups {
+            let listed = shape.columns.iter().zip(&group[0]).filter(|(_, value)| !omits(value));
+            let mut columns: Vec<_> = listed.map(|(column, _)| column.name.as_str()).collect();
+            let kept = |row: &Vec<Expr<'a>>| {
+                build.slice(&row.iter().copied().filter(|value| !omits(value)).collect::<Vec<_>>())
+            };
+            let mut rows: Vec<_> = group.iter().map(kept).collect();
+            if columns.is_empty() && !facts.default_values {
+                columns.extend(
+                    shape.table.columns.iter().find(|column| !column.generated).map(|column| column.name.as_str()),
+                );
+                rows = vec![build.slice(&[build.node(Kind::Default)])];
+            }
+            let insert = Insert {
+                with,
+                table,
+                abort_on_conflict: shape.table.resolves_conflicts,
+                columns: build.slice(&columns),
+                rows: build.slice(&rows),
+                returning,
+            };
+            commands.push(self.renderer().insert(build.alloc(insert))?);
+        }
+        Ok(commands)
+    }
+}
+
+fn is_default(value: Expr<'_>) -> bool {
+    matches!(value.kind, Kind::Default)
+}

@@ -1,0 +1,197 @@
+//! The queries that find rows by their keys or values: to lock them, to follow foreign keys, and to read them back.
+//! The values are always parameters, and a long list is cut into as many queries as the engine's limits need.
+
+use bumpalo::Bump;
+
+use super::key::{column_of, has_keys, key_items};
+use super::targets::columns_named;
+use crate::bind::Binder;
+use crate::budget::Meter;
+use crate::compile::Options;
+use crate::diagnostic::{Result, Span};
+use crate::dialect::Op;
+use crate::render::{Command, Renderer, cap_rows};
+use crate::schema::{ForeignKey, Table};
+use crate::tree::bound::{Body, Expr, From, Item, Join, JoinCondition, Relation};
+use crate::tree::build::Build;
+use crate::tree::expr::{Case, JoinKind, Kind};
+use crate::types::Value;
+
+/// The most keys that are joined by OR, which engines count as nesting.
+const CHAINED_KEYS: usize = 200;
+
+/// Placeholders that are kept free for a row filter's claims and a statement's arguments.
+const SPARE_PARAMETERS: usize = 500;
+
+/// Makes the queries for one key and one snapshot.
+#[derive(Clone, Copy)]
+pub struct Lookups<'a> {
+    /// Those that the batch was compiled with.
+    pub options: Options<'a>,
+}
+
+/// Some rows of one table. Each gives its key, then `columns`. Column rules do not apply, so only an administrator
+/// may be shown a column that the key cannot see.
+#[derive(Clone, Copy)]
+pub struct Lookup<'a> {
+    /// The table.
+    pub table: &'a Table,
+    /// The columns of its key, if it is wanted.
+    pub key: &'a [String],
+    /// The other columns to give.
+    pub columns: &'a [String],
+    /// What the rows are found by.
+    pub by: By<'a>,
+    /// Which side of the key's row filter they are on.
+    pub scope: Scope,
+    /// The rows are locked until the transaction ends.
+    pub locks: bool,
+    /// One query need give no more than one row past this many.
+    pub row_cap: Option<u64>,
+}
+
+/// What the values of a lookup are. Rows may be found whose values only compare as equal to them.
+#[derive(Clone, Copy)]
+pub enum By<'a> {
+    /// The rows' keys.
+    Key,
+    /// The values of these columns.
+    Columns(&'a [String]),
+    /// The keys of the rows that they refer to. Each row then starts with that key.
+    Parent {
+        /// The table that is referred to.
+        table: &'a Table,
+        /// The columns of its key.
+        key: &'a [String],
+        /// What refers to it.
+        foreign_key: &'a ForeignKey,
+    },
+}
+
+/// Rows by whether the key may see them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Every row.
+    All,
+    /// Those within the key's row filter.
+    Visible,
+    /// Those outside it.
+    Hidden,
+}
+
+impl<'a> Lookup<'a> {
+    /// The keys of all rows that have given keys.
+    pub fn by_key(table: &'a Table, key: &'a [String]) -> Self {
+        Self { table, key, columns: &[], by: By::Key, scope: Scope::All, locks: false, row_cap: None }
+    }
+}
+
+impl Lookups<'_> {
+    /// The queries that together find the rows with these values.
+    pub fn rows(&self, lookup: &Lookup<'_>, values: &[&[Value]]) -> Result<Vec<Command>> {
+        let query = |values: &[&[Value]]| {
+            let arena = Bump::new();
+            let meter = Meter::new(&arena, self.options.budgets);
+            query(&meter, &self.options, lookup, values)
+        };
+        values.chunks(self.keys_at_once(values)).map(query).collect()
+    }
+
+    /// Gives the engine's date and time, in the session's zone.
+    pub fn local_time(&self) -> Result<Command> {
+        let arena = Bump::new();
+        let meter = Meter::new(&arena, self.options.budgets);
+        let mut binder = Binder::new(&meter, &self.options, "", &[]);
+        let build = binder.build_for_target(Span::default());
+        let expr = binder.bind_with_names(self.options.target.writes.local_time, &[])?;
+        let select = build.select(build.slice(&[Item { expr, alias: None }]), None, None);
+        let mut renderer = Renderer::new(&meter, &self.options);
+        renderer.query(build.alloc(build.query(Body::Select(build.alloc(select)), &[])))?;
+        renderer.finish(Vec::new())
+    }
+
+    pub(super) fn keys_at_once(&self, keys: &[&[Value]]) -> usize {
+        let facts = self.options.target.writes;
+        match keys.iter().map(|parts| parts.len()).max() {
+            None | Some(0 | 1) => facts.listed_keys,
+            // The condition on an exact part repeats the value beside it.
+            Some(width) => ((facts.parameters - SPARE_PARAMETERS) / (2 * width)).clamp(1, CHAINED_KEYS),
+        }
+    }
+}
+
+fn query<'a>(
+    meter: &'a Meter<'a>,
+    options: &'a Options<'a>,
+    lookup: &Lookup<'a>,
+    values: &[&'a [Value]],
+) -> Result<Command> {
+    let mut binder = Binder::new(meter, options, "", &[]);
+    let build = binder.build_for_target(Span::default());
+    let scan = binder.scan(lookup.table);
+    let relation = scan.relation;
+    let key = columns_named(lookup.table, lookup.key)?;
+    let mut from = build.alloc(From::Table(scan));
+    let mut items = Vec::new();
+    let found = match lookup.by {
+        By::Key => has_keys(&mut binder, relation, &key, values)?,
+        By::Columns(names) => has_keys(&mut binder, relation, &columns_named(lookup.table, names)?, values)?,
+        By::Parent { table, key, foreign_key } => {
+            let parent = binder.scan(table);
+            let key = columns_named(table, key)?;
+            items = key_items(&mut binder, parent.relation, &key)?;
+            let on = refers_to(build, (relation, lookup.table), (parent.relation, table), foreign_key)?;
+            let left = build.alloc(From::Table(parent));
+            let join = Join { kind: JoinKind::Inner, left, right: from, condition: on, span: build.span };
+            from = build.alloc(From::Join(build.alloc(join)));
+            has_keys(&mut binder, parent.relation, &key, values)?
+        }
+    };
+    items.extend(key_items(&mut binder, relation, &key)?);
+    let columns = columns_named(lookup.table, lookup.columns)?;
+    items.extend(columns.into_iter().map(|column| column_of(build, relation, column)));
+    if items.is_empty() {
+        items.push(build.integer(1));
+    }
+    let filter = build.and(in_scope(&mut binder, relation, lookup.scope)?, found)?;
+    // Oracle refuses a limit beside two columns of one name.
+    let alias = |index: usize| lookup.row_cap.map(|_| &*meter.arena.alloc_str(&format!("#{index}")));
+    let items: Vec<_> = (1..).zip(items).map(|(index, expr)| Item { expr, alias: alias(index) }).collect();
+    let select = build.alloc(build.select(build.slice(&items), Some(from), Some(filter)));
+    let query = build.alloc(build.query(Body::Select(select), &[]));
+    let query = lookup.row_cap.map_or(query, |cap| cap_rows(build, query, cap));
+    let mut renderer = Renderer::new(meter, options);
+    if lookup.locks { renderer.locking_query(query) } else { renderer.query(query) }?;
+    renderer.finish(Vec::new())
+}
+
+/// The parent's column stands first, so the engine compares as the foreign key does. A join also means that a hidden
+/// column which is referred to never leaves the database.
+fn refers_to<'a>(
+    build: Build<'a>,
+    (child, child_table): (&'a Relation<'a>, &'a Table),
+    (parent, parent_table): (&'a Relation<'a>, &'a Table),
+    foreign_key: &ForeignKey,
+) -> Result<JoinCondition<'a>> {
+    let referred = columns_named(parent_table, &foreign_key.referenced_columns)?;
+    let mut all = None;
+    for (to, from) in referred.into_iter().zip(columns_named(child_table, &foreign_key.columns)?) {
+        let equal = build.binary(Op::Eq, column_of(build, parent, to), column_of(build, child, from))?;
+        all = Some(build.and(all, equal)?);
+    }
+    Ok(all.map_or(JoinCondition::None, JoinCondition::On))
+}
+
+fn in_scope<'a>(binder: &mut Binder<'a>, relation: &'a Relation<'a>, scope: Scope) -> Result<Option<Expr<'a>>> {
+    let build = binder.build_for_target(Span::default());
+    let filter = if scope == Scope::All { None } else { binder.row_filter(relation)? };
+    if scope != Scope::Hidden {
+        return Ok(filter);
+    }
+    // A row for which the filter is NULL is hidden too.
+    let is_visible = filter.map_or(build.integer(1), |filter| {
+        let branches = build.slice(&[(filter, build.integer(1))]);
+        build.node(Kind::Case(build.alloc(Case { subject: None, branches, otherwise: Some(build.integer(0)) })))
+    });
+    build.binary(Op::Eq, is_visible, build.integer(0)).map(Some)
+}

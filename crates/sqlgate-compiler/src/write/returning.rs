@@ -1,0 +1,115 @@
+//! RETURNING and OUTPUT, as a query that reads the changed rows by key under the key's rules.
+
+use super::key::{column_of, has_keys, key_items};
+use super::plan::{Statement, Target};
+use super::targets::{columns_named, no_key};
+use super::{Compiler, Lookups, only_writes};
+use crate::bind::{Binder, not_a_table, result_labels};
+use crate::budget::Meter;
+use crate::compile::{Options, arena_for, finish};
+use crate::diagnostic::Result;
+use crate::parse::parse;
+use crate::render::{Command, Renderer};
+use crate::schema::Column;
+use crate::tree::bound::{Body, Field, From, Item, Query, Relation, Select, Write};
+use crate::types::Value;
+
+/// The list over all rows of the written table, with the parts of the key after it.
+struct Returning<'a> {
+    query: &'a Query<'a>,
+    select: Select<'a>,
+    relation: &'a Relation<'a>,
+}
+
+impl<'a> Compiler<'a> {
+    /// Refuses now what [`Lookups::returning`] would refuse after the statement has run.
+    pub(super) fn check_returning(&mut self, write: &Write<'a>, target: usize) -> Result<()> {
+        let Some(query) = write.returning else { return Ok(()) };
+        let shape = self.targets.shapes[target].clone();
+        if shape.key.is_empty() {
+            return Err(no_key(&shape.table.id.to_string()).at(query.span));
+        }
+        if let Body::Select(select) = query.body {
+            self.survey(select.items.iter().map(|item| item.expr))?;
+        }
+        let Returning { query, .. } = returning(&mut self.binder, write, query, &shape.key)?;
+        self.render(query).map(drop)
+    }
+}
+
+impl Lookups<'_> {
+    /// The queries that give a statement's RETURNING list, and then the row's key, for the rows with these keys.
+    /// `sql` is the text of the whole batch. With no keys there is one query, which gives the columns and no row.
+    pub fn returning(
+        &self,
+        sql: &str,
+        statement: &Statement,
+        target: &Target,
+        keys: &[&[Value]],
+    ) -> Result<Vec<Command>> {
+        let Some(span) = statement.returning else { return Ok(Vec::new()) };
+        let sql = span.text(sql);
+        let arena = arena_for(sql);
+        let meter = Meter::new(&arena, self.options.budgets);
+        let mut chunks: Vec<_> = keys.chunks(self.keys_at_once(keys)).collect();
+        if chunks.is_empty() {
+            chunks.push(&[]);
+        }
+        commands(&meter, &self.options, sql, target, &chunks)
+    }
+}
+
+fn commands<'a>(
+    meter: &'a Meter<'a>,
+    options: &'a Options<'a>,
+    sql: &'a str,
+    target: &'a Target,
+    chunks: &[&[&'a [Value]]],
+) -> Result<Vec<Command>> {
+    let script = parse(sql, options.source, options.source_server(), meter)?;
+    let mut binder = Binder::new(meter, options, sql, script.tables);
+    let mut commands = Vec::new();
+    for raw in only_writes(script)? {
+        let write = binder.bind_write(raw)?;
+        let Some(listed) = write.returning else { continue };
+        let key = columns_named(&target.table, &target.key)?;
+        let Returning { query, select, relation } = returning(&mut binder, &write, listed, &key)?;
+        let build = binder.build_for_target(query.span);
+        for keys in chunks {
+            let filter = build.and(select.filter, has_keys(&mut binder, relation, &key, keys)?)?;
+            let body = Body::Select(build.alloc(Select { filter: Some(filter), ..select }));
+            let mut renderer = Renderer::new(meter, options);
+            renderer.query(build.alloc(Query { body, ..*query }))?;
+            commands.push(renderer.finish(result_labels(listed.columns, false))?);
+        }
+    }
+    Ok(commands)
+}
+
+fn returning<'a>(
+    binder: &mut Binder<'a>,
+    write: &Write<'a>,
+    listed: &'a Query<'a>,
+    key: &[&'a Column],
+) -> Result<Returning<'a>> {
+    let Body::Select(select @ Select { from: Some(From::Table(scan)), .. }) = listed.body else {
+        return Err(not_a_table(listed.span));
+    };
+    let build = binder.build(listed.span);
+    let (mut items, mut fields) = (select.items.to_vec(), listed.columns.to_vec());
+    // The key is listed so that a subquery which stands in for a restricted table gives it.
+    for (number, column) in (1..).zip(key) {
+        let name = &*build.meter.arena.alloc_str(&format!("#{number}"));
+        items.push(Item { expr: column_of(build, scan.relation, column), alias: Some(name) });
+        fields.push(Field { name, rendered: name, ty: column.ty, column: None });
+    }
+    let has_query = super::survey::Survey::of(build.meter, select.items.iter().map(|item| item.expr))?.has_query;
+    let body = Body::Select(build.alloc(Select { items: build.slice(&items), ..*select }));
+    let query = Query { with: write.with.filter(|_| has_query), body, columns: build.slice(&fields), ..*listed };
+    let query = finish(binder, build.alloc(query), &[])?;
+
+    let Body::Select(finished) = query.body else { return Err(not_a_table(listed.span)) };
+    let mut items = finished.items[..select.items.len()].to_vec();
+    items.extend(key_items(binder, scan.relation, key)?.into_iter().map(|expr| Item { expr, alias: None }));
+    Ok(Returning { query, select: Select { items: build.slice(&items), ..*finished }, relation: scan.relation })
+}

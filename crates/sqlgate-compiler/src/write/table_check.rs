@@ -1,0 +1,94 @@
+//! Tests rows that do not exist yet against a table's CHECK constraints.
+
+use bumpalo::Bump;
+
+use super::Lookups;
+use super::key::{column_of, parameter};
+use super::stored::converted;
+use super::survey::Survey;
+use super::targets::columns_named;
+use crate::bind::Binder;
+use crate::budget::Meter;
+use crate::compile::Options;
+use crate::diagnostic::{Result, Span};
+use crate::dialect::Op;
+use crate::render::{Command, Renderer};
+use crate::schema::{Check, Table};
+use crate::tree::bound::{Body, Derived, From, Item, SetOperation};
+use crate::tree::expr::{Kind, SetOperator};
+use crate::types::Value;
+
+/// Each row is a branch of a union, and Firebird takes 255 of those.
+const ROWS_AT_ONCE: usize = 100;
+
+impl Lookups<'_> {
+    /// The columns that a check reads. `None` if it cannot be tested: it is SQL that sqlgate does not take, or it
+    /// depends on more than the row.
+    pub fn checked_columns(&self, table: &Table, check: &Check) -> Option<Vec<String>> {
+        let arena = Bump::new();
+        let meter = Meter::new(&arena, self.options.budgets);
+        let mut binder = Binder::new(&meter, &self.options, "", &[]);
+        let relation = binder.scan(table).relation;
+        let survey = Survey::of(&meter, [binder.bind_filter(relation, table, &check.condition).ok()?]).ok()?;
+        let mut names: Vec<_> = survey.columns_of(relation).map(|column| column.name.clone()).collect();
+        names.sort_unstable();
+        names.dedup();
+        let is_of_row = survey.is_repeatable() && !survey.has_query && !survey.reads_clock;
+        (is_of_row && !names.is_empty()).then_some(names)
+    }
+
+    /// Queries that give a row if one of `rows`, which hold the values of `columns`, breaks the check.
+    pub fn breaking(
+        &self,
+        table: &Table,
+        check: &Check,
+        columns: &[String],
+        rows: &[&[Value]],
+    ) -> Result<Vec<Command>> {
+        let query = |rows: &[&[Value]]| {
+            let arena = Bump::new();
+            let meter = Meter::new(&arena, self.options.budgets);
+            query(&meter, &self.options, (table, check), columns, rows)
+        };
+        let most = self.options.target.writes.parameters / columns.len().max(1);
+        rows.chunks(most.clamp(1, ROWS_AT_ONCE)).map(query).collect()
+    }
+}
+
+/// `SELECT 1 FROM (SELECT a FROM t WHERE 1 = 0 UNION ALL SELECT ? ...) t WHERE NOT (check)`. The first branch gives no
+/// row, and gives the others the columns' types and collations.
+fn query<'a>(
+    meter: &'a Meter<'a>,
+    options: &'a Options<'a>,
+    (table, check): (&'a Table, &'a Check),
+    columns: &[String],
+    rows: &[&'a [Value]],
+) -> Result<Command> {
+    let mut binder = Binder::new(meter, options, "", &[]);
+    let build = binder.build_for_target(Span::default());
+    let columns = columns_named(table, columns)?;
+    let relation = binder.scan(table).relation;
+    let scan = binder.scan(table);
+    let named = columns.iter().map(|column| Item { expr: column_of(build, scan.relation, column), alias: None });
+    let never = build.binary(Op::Eq, build.integer(1), build.integer(0))?;
+    let typed =
+        build.select(build.slice(&named.collect::<Vec<_>>()), Some(build.alloc(From::Table(scan))), Some(never));
+    let mut body = Body::Select(build.alloc(typed));
+    for row in rows {
+        let mut items = Vec::with_capacity(columns.len());
+        for (column, value) in columns.iter().zip(*row) {
+            items.push(Item { expr: converted(build, table, parameter(build, column, value), column)?, alias: None });
+        }
+        let right = Body::Select(build.alloc(build.select(build.slice(&items), None, None)));
+        let union = SetOperation { operator: SetOperator::Union, all: true, left: body, right, span: build.span };
+        body = Body::SetOperation(build.alloc(union));
+    }
+    let rows = Derived { lateral: false, query: build.alloc(build.query(body, &[])), relation, columns: &[] };
+    let broken =
+        build.node(Kind::Prefix(build.operator(Op::Not)?, binder.bind_filter(relation, table, &check.condition)?));
+    let one = build.slice(&[Item { expr: build.integer(1), alias: None }]);
+    let select = build.select(one, Some(build.alloc(From::Derived(build.alloc(rows)))), Some(broken));
+    let mut renderer = Renderer::new(meter, options);
+    renderer.query(build.alloc(build.query(Body::Select(build.alloc(select)), &[])))?;
+    renderer.finish(Vec::new())
+}

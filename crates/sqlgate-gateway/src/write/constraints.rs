@@ -1,0 +1,409 @@
+//! Tests a batch's effects against NOT NULL, types, checks, unique keys and foreign keys, one statement after another.
+//! It reports only what is certain, unless a trigger steps in.
+
+use foldhash::{HashMap, HashSet};
+use sqlgate_compiler::schema::{Column, ForeignKey, ReferentialAction, Table, TableName};
+use sqlgate_compiler::write::{By, Lookup, Lookups, Rows, Scope, Stored, Target, WriteKind};
+use sqlgate_compiler::{Snapshot, Value, Visibility};
+use sqlgate_engines::Caps;
+
+use super::effect::{Cell, Change, Effect, Row};
+use super::ledger::Ledger;
+use super::session::{Session, Stop};
+use super::source::Plan;
+use crate::ToolError;
+
+/// How many values that no parent has exactly are looked up one by one, as their collation may still find one.
+const SINGLE_LOOKUPS: usize = 20;
+
+/// Which rows and columns are looked at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum View {
+    /// Those that the key may see.
+    Key,
+    /// All of them, but only for the constraints that involve something hidden from the key.
+    Hidden,
+}
+
+pub(super) struct Constraints<'c> {
+    plan: Plan<'c>,
+    lookups: Lookups<'c>,
+    /// With the tables that foreign keys lead to.
+    snapshot: &'c Snapshot,
+    effects: &'c [Effect],
+    view: View,
+    /// What the statements so far do, the current one included.
+    ledger: Ledger<'c>,
+    /// The values that earlier inserts gave each unique key of a table, unless its rows were changed since.
+    inserted: HashMap<&'c TableName, HashSet<KeyValues<'c>>>,
+    /// The index of the current statement.
+    index: usize,
+}
+
+/// The rows of one change that are still there when their statement runs.
+#[derive(Clone, Copy)]
+struct Written<'w, 'c> {
+    target: &'c Target,
+    rows: &'w [&'c Row],
+}
+
+/// The columns of a unique key, and a row's values for them.
+type KeyValues<'c> = (&'c [String], Vec<Value>);
+
+type Finding = Result<Option<ToolError>, Stop>;
+
+impl<'c> Constraints<'c> {
+    pub fn new(
+        plan: Plan<'c>,
+        lookups: Lookups<'c>,
+        snapshot: &'c Snapshot,
+        effects: &'c [Effect],
+        view: View,
+    ) -> Self {
+        Self {
+            plan,
+            lookups,
+            snapshot,
+            effects,
+            view,
+            ledger: Ledger::default(),
+            inserted: HashMap::default(),
+            index: 0,
+        }
+    }
+
+    /// The first constraint that the statement at `index` breaks. Call it for each statement in order.
+    pub async fn check(&mut self, index: usize, session: &mut Session<'_>) -> Finding {
+        let (batch, effect) = (self.plan.batch, &self.effects[index]);
+        let mut changes = Vec::new();
+        for change in effect.changes() {
+            let target = &batch.targets[change.target];
+            let is_there =
+                |row: &&Row| !self.ledger.get(&target.table.id, &row.key).is_some_and(|earlier| earlier.deleted);
+            changes.push((target, change.rows.iter().filter(is_there).collect::<Vec<_>>()));
+            if target.kind != WriteKind::Insert {
+                self.inserted.remove(&target.table.id);
+            }
+        }
+        self.index = index;
+        self.ledger.record(batch, effect);
+        if let Some(error) = self.misfit(&effect.own, &changes[0].1) {
+            return Ok(Some(error));
+        }
+        for (target, rows) in changes.iter().filter(|(_, rows)| !rows.is_empty()) {
+            let written = Written { target, rows };
+            let mut found = self.not_null(written);
+            if target.kind != WriteKind::Delete {
+                found = or(found, self.checks(written, session)).await?;
+                found = or(found, self.duplicates(written, session)).await?;
+                found = or(found, self.missing_parents(written, session)).await?;
+            }
+            if let Some(error) = or(found, self.restricting_children(written, session)).await? {
+                return Ok(Some(error));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The rows to look among for a constraint on these columns, if it belongs to this view.
+    fn scope(&self, table: &Table, columns: &[String]) -> Option<Scope> {
+        let grant = &self.plan.key.grant;
+        let is_plain = |name: &String| {
+            table.column(name).is_some_and(|it| grant.visibility(table, it, self.snapshot) == Visibility::Visible)
+        };
+        let is_seen = grant.may_read(table, self.snapshot) && columns.iter().all(is_plain);
+        match self.view {
+            View::Key => is_seen.then_some(Scope::Visible),
+            View::Hidden => (!is_seen || self.is_filtered(table)).then_some(Scope::All),
+        }
+    }
+
+    fn is_filtered(&self, table: &Table) -> bool {
+        self.plan.key.grant.row_filters(table, self.snapshot).next().is_some()
+    }
+
+    /// The same for a constraint between two tables, of which `other` is searched.
+    fn scope_between(
+        &self,
+        (own, own_columns): (&Table, &[String]),
+        (other, columns): (&Table, &[String]),
+    ) -> Option<Scope> {
+        let scope = self.scope(other, columns);
+        match (self.view, self.scope(own, own_columns)) {
+            (View::Key, own) => own.and(scope),
+            (View::Hidden, own) => own.or(scope),
+        }
+    }
+
+    /// Whether a later statement may put one of these tables right before a deferred constraint is checked.
+    fn may_be_mended(&self, tables: &[&TableName]) -> bool {
+        let batch = self.plan.batch;
+        let mut later = batch.statements[self.index + 1..].iter().map(|statement| &batch.targets[statement.target]);
+        self.plan.key.source.dialect().writes.defers_constraints
+            && later.any(|target| {
+                tables.contains(&&target.table.id) || !target.links.is_empty() || !target.triggers.is_empty()
+            })
+    }
+
+    fn misfit(&self, own: &Change, rows: &[&Row]) -> Option<ToolError> {
+        let target = &self.plan.batch.targets[own.target];
+        let mut cells = rows
+            .iter()
+            .enumerate()
+            .flat_map(|(row, it)| it.new.iter().enumerate().map(move |(at, cell)| (row, at, cell)));
+        cells.find_map(|(row, column, cell)| {
+            let Cell::Inexact(value) = cell else { return None };
+            let family = match &self.plan.batch.statements[self.index].rows {
+                Rows::Selected(selection) => selection.values[column].family,
+                Rows::Listed(listing) => listing.rows[row][column].family,
+            };
+            let Stored::Misfit(why) = target.stores(column, family, value) else { return None };
+            let Column { name, type_name, .. } = target.column(column);
+            let message = format!("A value for {}.{name} {why} for its type, {type_name}", target.table.id);
+            (self.view == View::Key).then(|| ToolError::new("database.error", message).hint("Correct the value."))
+        })
+    }
+
+    fn not_null(&self, Written { target, rows }: Written<'_, 'c>) -> Option<ToolError> {
+        let table = &*target.table;
+        let is_named =
+            |column: &Column| self.plan.key.grant.visibility(table, column, self.snapshot) != Visibility::Denied;
+        let mut required = table.columns.iter().filter(|it| !it.nullable && is_named(it) == (self.view == View::Key));
+        let column = required.find(|column| {
+            let index = target.columns.iter().position(|name| *name == column.name);
+            target.kind != WriteKind::Delete
+                && rows.iter().any(|row| self.new_value(target, row, column, index) == Some(Value::Null))
+        })?;
+        let message = format!("{}.{} may not be NULL", table.id, column.name);
+        Some(broken(message, format!("Give {} a value.", column.name)))
+    }
+
+    /// What the statement gives a column of a row, if that is certain. `index` is its index among the target's.
+    fn new_value(&self, target: &Target, row: &Row, column: &Column, index: Option<usize>) -> Option<Value> {
+        let has_default = || {
+            let is_computed = column.identity || column.generated || column.auto_updated || column.implicit;
+            let implicit_default = self.plan.key.source.dialect().writes.implicit_default;
+            // A domain may have a default of its own.
+            is_computed || column.default.is_some() || column.base_type.is_some() || implicit_default(column)
+        };
+        match index.map(|index| &row.new[index]) {
+            Some(Cell::Value(value)) => Some(value.clone()),
+            Some(Cell::Default) => (!has_default()).then_some(Value::Null),
+            None if target.kind == WriteKind::Insert => (!has_default()).then_some(Value::Null),
+            _ => None,
+        }
+    }
+
+    /// The values that these columns will have, for each row that is given one of them and in which all are certain.
+    async fn new_values(
+        &self,
+        written: Written<'_, 'c>,
+        names: &[String],
+        session: &mut Session<'_>,
+    ) -> Result<Vec<Vec<Value>>, Stop> {
+        let Written { target, rows } = written;
+        let Some(columns) = names.iter().map(|name| target.table.column(name)).collect::<Option<Vec<_>>>() else {
+            return Ok(Vec::new());
+        };
+        let indexes: Vec<_> = names.iter().map(|name| target.columns.iter().position(|it| it == name)).collect();
+        let is_update = target.kind == WriteKind::Update;
+        let rows: Vec<_> =
+            rows.iter().filter(|row| !is_update || indexes.iter().flatten().any(|at| row.changes(*at))).collect();
+        let mut current = HashMap::default();
+        if is_update && indexes.contains(&None) && columns.iter().all(|it| !it.generated && !it.auto_updated) {
+            let keys: Vec<_> = rows.iter().map(|row| row.key.as_slice()).collect();
+            let lookup = Lookup { columns: names, ..Lookup::by_key(&target.table, &target.key) };
+            for mut key in session.find(self.lookups, &lookup, &keys).await? {
+                let mut cells: Vec<_> = key.drain(target.key_width..).map(Cell::Value).collect();
+                self.ledger.get(&target.table.id, &key).inspect(|earlier| earlier.overlay(names, &mut cells));
+                current.insert(key, cells);
+            }
+        }
+        let values = |row: &&&Row| {
+            let value = |(at, (column, index)): (usize, (&&Column, &Option<usize>))| match index {
+                None if is_update => current.get(&row.key)?[at].value().cloned(),
+                _ => self.new_value(target, row, column, *index),
+            };
+            columns.iter().zip(&indexes).enumerate().map(value).collect()
+        };
+        Ok(rows.iter().filter_map(values).collect())
+    }
+
+    async fn checks(&self, written: Written<'_, 'c>, session: &mut Session<'_>) -> Finding {
+        let table = &*written.target.table;
+        for check in &table.checks {
+            let Some(columns) = self.lookups.checked_columns(table, check) else { continue };
+            if self.scope(table, &columns).is_none() {
+                continue;
+            }
+            let mut values = self.new_values(written, &columns, session).await?;
+            values.sort_unstable();
+            values.dedup();
+            for command in self.lookups.breaking(table, check, &columns, &slices(&values))? {
+                let found = session.query(&command, Caps { rows: 1, ..Caps::NONE }).await?;
+                if !found.rows.is_empty() && found.warning.is_none() {
+                    let message = format!("A row of {} would break the check {}", table.id, check.condition);
+                    return Ok(Some(broken(message, "Correct the values.")));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    async fn duplicates(&mut self, written: Written<'_, 'c>, session: &mut Session<'_>) -> Finding {
+        let target = written.target;
+        let table = &*target.table;
+        let keys =
+            std::iter::once(&table.primary_key).chain(table.unique_keys.iter().filter(|it| **it != table.primary_key));
+        for columns in keys.filter(|columns| !columns.is_empty()) {
+            let Some(scope) = self.scope(table, columns) else { continue };
+            let mut values = self.new_values(written, columns, session).await?;
+            values.retain(|values| !values.contains(&Value::Null));
+            let inserted = self.inserted.entry(&table.id).or_default();
+            let mut is_taken = !values.iter().all(|values| inserted.insert((columns, values.clone())));
+            if !is_taken {
+                let lookup = Lookup { columns, by: By::Columns(columns), scope, ..Lookup::by_key(table, &target.key) };
+                let collates_alike = self.plan.key.source.dialect().writes.indexes_collate_as_columns;
+                let exact: HashSet<_> = slices(&values).into_iter().collect();
+                is_taken = session.find(self.lookups, &lookup, &slices(&values)).await?.iter().any(|row| {
+                    let (key, found) = row.split_at(target.key_width);
+                    self.ledger.keeps(&table.id, key, columns) && (collates_alike || exact.contains(found))
+                });
+            }
+            if is_taken && !self.may_be_removed(table) {
+                let message = format!("Two rows of {} would have the same {}", table.id, columns.join(", "));
+                return Ok(Some(broken(message, "Update the row that is there, or choose another value.")));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether a later statement may change or delete a duplicate before a deferred unique key is checked.
+    fn may_be_removed(&self, table: &Table) -> bool {
+        let batch = self.plan.batch;
+        let mut later = batch.statements[self.index + 1..].iter().map(|statement| &batch.targets[statement.target]);
+        self.may_be_mended(&[&table.id]) && later.any(|target| target.kind != WriteKind::Insert)
+    }
+
+    async fn missing_parents(&self, written: Written<'_, 'c>, session: &mut Session<'_>) -> Finding {
+        let table = &*written.target.table;
+        for key in table.foreign_keys.iter().filter(|key| !key.unenforced) {
+            let Some(parent) = self.snapshot.get(&key.referenced_table).map(|entry| &*entry.table) else { continue };
+            let scope = self.scope_between((table, &key.columns), (parent, &key.referenced_columns));
+            // A parent that the key does not see is a parent all the same.
+            let is_partial = self.view == View::Key && self.is_filtered(parent) || !parent.row_security.is_off();
+            if scope.is_none() || is_partial || self.may_be_mended(&[&table.id, &parent.id]) {
+                continue;
+            }
+            let mut values = self.new_values(written, &key.columns, session).await?;
+            values.retain(|values| !values.contains(&Value::Null) && !self.may_be_provided(key, values));
+            values.sort_unstable();
+            values.dedup();
+            let columns = &key.referenced_columns;
+            let lookup = Lookup { columns, by: By::Columns(columns), ..Lookup::by_key(parent, &[]) };
+            let found: HashSet<_> = session.find(self.lookups, &lookup, &slices(&values)).await?.into_iter().collect();
+            for missing in values.iter().filter(|values| !found.contains(*values)).take(SINGLE_LOOKUPS) {
+                if session.find(self.lookups, &lookup, &[missing]).await?.is_empty() {
+                    let message =
+                        format!("{} of {} would refer to no row of {}", key.columns.join(", "), table.id, parent.id);
+                    return Ok(Some(broken(message, "Insert that row first, or refer to one that exists.")));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether the batch, up to the current statement, may make a parent with these values.
+    fn may_be_provided(&self, key: &ForeignKey, values: &[Value]) -> bool {
+        let changes = self.effects[..=self.index].iter().flat_map(Effect::changes);
+        changes.map(|change| (&self.plan.batch.targets[change.target], change)).any(|(target, change)| {
+            let indexes = key.referenced_columns.iter().map(|name| target.columns.iter().position(|it| it == name));
+            // Only whole numbers differ whatever their column's collation and type.
+            let differs = |row: &Row| {
+                indexes.clone().zip(values).any(|(index, value)| {
+                    matches!((index.map(|index| &row.new[index]), value), (Some(Cell::Value(Value::Integer(a))), Value::Integer(b)) if a != b)
+                })
+            };
+            target.table.id == key.referenced_table
+                && match target.kind {
+                    WriteKind::Delete => false,
+                    WriteKind::Update => indexes.clone().any(|index| index.is_some()),
+                    // Comparing each row with each would take quadratic time.
+                    WriteKind::Insert => change.rows.len() > SINGLE_LOOKUPS || !change.rows.iter().all(differs),
+                }
+        })
+    }
+
+    async fn restricting_children(
+        &self,
+        Written { target, rows }: Written<'_, 'c>,
+        session: &mut Session<'_>,
+    ) -> Finding {
+        let table = &*target.table;
+        for key in table.referenced_by.iter().filter(|key| !key.unenforced) {
+            let restricts = match (target.kind, rows) {
+                (WriteKind::Delete, _) => key.on_delete == ReferentialAction::None,
+                // Among several rows, one may take over the key that another gives up.
+                (WriteKind::Update, [row]) => {
+                    key.on_update == ReferentialAction::None && gives_up(target, row, &key.referenced_columns)
+                }
+                _ => false,
+            };
+            let Some(child) = self.snapshot.get(&key.table).map(|entry| &*entry.table).filter(|_| restricts) else {
+                continue;
+            };
+            let Some(scope) = self.scope_between((table, &key.referenced_columns), (child, &key.columns)) else {
+                continue;
+            };
+            if self.may_be_mended(&[&table.id, &child.id]) {
+                continue;
+            }
+            // The child's key is needed only if the batch changes some of its rows.
+            let written =
+                self.plan.batch.targets.iter().find(|other| other.table.id == child.id && other.refusal.is_none());
+            let row_cap = Some(written.map_or(0, |_| self.plan.key.policy.max_affected_rows));
+            let by = By::Parent { table, key: &target.key, foreign_key: key };
+            let lookup = Lookup { by, scope, row_cap, ..Lookup::by_key(child, written.map_or(&[], |it| &it.key)) };
+            let keys: HashSet<_> = rows.iter().map(|row| row.key.as_slice()).collect();
+            let found =
+                session.find(self.lookups, &lookup, &Vec::from_iter(rows.iter().map(|row| row.key.as_slice()))).await?;
+            if found.iter().map(|row| row.split_at(target.key_width)).any(|(parent_key, child_key)| {
+                keys.contains(parent_key) && self.ledger.keeps(&child.id, child_key, &key.columns)
+            }) {
+                let message = format!(
+                    "Rows of {} still refer to this row of {} by {}",
+                    child.id,
+                    table.id,
+                    key.columns.join(", ")
+                );
+                return Ok(Some(broken(message, "Delete or change those rows first, earlier in the same batch.")));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Whether the row's value in one of these columns changes to one that no collation takes for the same.
+fn gives_up(target: &Target, row: &Row, columns: &[String]) -> bool {
+    let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "");
+    let assigned = columns.iter().filter_map(|name| target.columns.iter().position(|it| it == name));
+    assigned.map(|index| (row.old[index].value(), row.new[index].value())).any(|pair| match pair {
+        (Some(Value::Integer(old)), Some(Value::Integer(new))) => old != new,
+        (Some(Value::Text(old)), Some(Value::Text(new))) => {
+            old.is_ascii() && new.is_ascii() && letters(old) != letters(new)
+        }
+        _ => false,
+    })
+}
+
+async fn or(found: Option<ToolError>, next: impl Future<Output = Finding>) -> Finding {
+    if found.is_some() { Ok(found) } else { next.await }
+}
+
+fn slices(values: &[Vec<Value>]) -> Vec<&[Value]> {
+    values.iter().map(Vec::as_slice).collect()
+}
+
+fn broken(message: String, hint: impl Into<String>) -> ToolError {
+    ToolError::new("database.constraint", message).hint(hint)
+}

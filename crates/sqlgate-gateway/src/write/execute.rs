@@ -1,0 +1,378 @@
+//! Runs one statement, and finds out from the rows and the engine's count what it did.
+
+use foldhash::{HashMap, HashSet};
+use sqlgate_compiler::Value;
+use sqlgate_compiler::schema::{AdmittedRows, TableName};
+use sqlgate_compiler::write::{Batch, Listing, NewRows, Rows, Statement, Target, WriteKind, outside_filter};
+use sqlgate_engines::{Caps, Executed, ValueRows};
+
+use super::effect::{Cell, Change, Effect, Fate, Row};
+use super::observe::can_read_back;
+use super::preflight::row_security_refusal;
+use super::read_back::{Found, Reader, WholeRows};
+use super::receipt::TableRows;
+use super::session::Stop;
+use crate::ToolError;
+
+/// A statement that has run.
+pub(super) struct Done {
+    /// Its effect, with the values that were stored in place of those that were foreseen.
+    pub stored: Effect,
+    /// For the receipt.
+    pub tables: Vec<TableRows>,
+    pub returned: Option<ValueRows>,
+    /// For each row of an insert, its key if it has one and was written.
+    pub inserted_keys: Vec<Option<Vec<Value>>>,
+}
+
+impl Reader<'_> {
+    pub(super) async fn execute(&mut self, index: usize, effect: &Effect, checks_deferred: bool) -> Result<Done, Stop> {
+        let batch = self.plan.batch;
+        let statement = &batch.statements[index];
+        let own = &batch.targets[statement.target];
+        let mut rows_before = Vec::new();
+        for change in effect.changes() {
+            rows_before.push(self.rows_before(&batch.targets[change.target], change).await?);
+        }
+        let mut returned = None;
+        if own.kind == WriteKind::Delete {
+            returned = self.returning(statement, &effect.own.keys()).await?;
+        }
+        let executed = self.run_commands(statement).await?;
+        if checks_deferred {
+            self.transaction.check_deferred().await?;
+        }
+
+        let has_triggers = !effect.triggers(batch).is_empty();
+        let new_keys = NewKeys::of(batch, effect);
+        let mut stored = effect.clone();
+        let mut done_tables = Vec::new();
+        let mut own_keys = Vec::new();
+        for (change, before) in stored.changes_mut().zip(rows_before) {
+            let target = &batch.targets[change.target];
+            let is_own = change.target == statement.target;
+            let is_read = can_read_back(self.plan, index, change);
+            let after = match (&statement.rows, target.kind) {
+                _ if !is_read => None,
+                (Rows::Listed(listing), _) => Some(self.inserted(target, listing, change, &executed).await?),
+                (_, WriteKind::Delete) => Some(self.deleted(target, change).await?),
+                _ => Some(self.updated(target, change, &before, &new_keys, is_own.then_some(executed.matched)).await?),
+            };
+            if is_own {
+                check_count(target, change, &before, after.as_ref(), executed.matched, has_triggers)?;
+            }
+            if change.rows.iter().any(|row| row.fate == Fate::Moved) {
+                if target.filtered {
+                    return Err(outside_filter(&target.table.id).into());
+                } else if !has_triggers {
+                    return Err(lost_key(target).into());
+                }
+            }
+            let keys = written_keys(target, change, after.as_ref());
+            if let Some(after) = after.as_ref().filter(|_| target.kind != WriteKind::Delete) {
+                take_stored_values(target, change, after);
+                if target.filtered {
+                    self.check_filter(target, &keys.iter().flatten().map(Vec::as_slice).collect::<Vec<_>>()).await?;
+                }
+            }
+            if is_own {
+                own_keys = keys;
+            }
+            done_tables.push(TableRows::new(target, change, before, after));
+        }
+
+        let written: Vec<_> = own_keys.iter().flatten().map(Vec::as_slice).collect();
+        if own.kind != WriteKind::Delete {
+            returned = self.returning(statement, &written).await?;
+        }
+        let returned = returned.map(|returned| self.finish_returning(own, returned, &written));
+        let inserted_keys = if own.kind == WriteKind::Insert { own_keys } else { Vec::new() };
+        Ok(Done { stored, tables: done_tables, returned, inserted_keys })
+    }
+
+    async fn rows_before(&mut self, target: &Target, change: &Change) -> Result<WholeRows, Stop> {
+        if target.kind == WriteKind::Insert {
+            return Ok(WholeRows::default());
+        }
+        let before = self.whole_rows(target, &some_keys(change)).await?;
+        // A row that its key does not find now would later seem to have been deleted.
+        if before.rows.iter().any(Option::is_none) { Err(lost_key(target).into()) } else { Ok(before) }
+    }
+
+    async fn run_commands(&mut self, statement: &Statement) -> Result<Executed, Stop> {
+        let ids = match &statement.last_ids {
+            Some(query) => self.transaction.query(query, Caps::NONE).await?.rows.concat(),
+            None => Vec::new(),
+        };
+        let mut all: Option<Executed> = None;
+        for command in &statement.commands {
+            let executed = self.transaction.execute(&command.with_ids(&ids), Caps::NONE).await?;
+            match &mut all {
+                None => all = Some(executed),
+                Some(all) => {
+                    all.matched += executed.matched;
+                    all.returned.rows.extend(executed.returned.rows);
+                }
+            }
+        }
+        all.ok_or_else(|| ToolError::new("capability.internal", "The statement has no command").into())
+    }
+
+    /// The rows that are still there, which are marked as skipped.
+    async fn deleted(&mut self, target: &Target, change: &mut Change) -> Result<WholeRows, Stop> {
+        let left = self.shown_columns(target, &some_keys(change)).await?;
+        for (row, _) in change.rows.iter_mut().zip(&left.rows).filter(|(_, left)| left.is_some()) {
+            row.fate = Fate::Skipped;
+        }
+        Ok(left)
+    }
+
+    /// `matched` is the engine's count, if these are the statement's own rows.
+    async fn updated(
+        &mut self,
+        target: &Target,
+        change: &mut Change,
+        before: &WholeRows,
+        new_keys: &NewKeys<'_>,
+        matched: Option<u64>,
+    ) -> Result<WholeRows, Stop> {
+        if let Some(missing) =
+            matched.map(|matched| (change.rows.len() as u64).saturating_sub(matched)).filter(|n| *n > 0)
+        {
+            let at_old_keys = self.shown_columns(target, &some_keys(change)).await?;
+            let unchanged = unchanged(target, before, &at_old_keys);
+            if (unchanged.iter().filter(|is| **is).count() as u64) < missing {
+                return Err(miscounted(target));
+            }
+            // Whether a row that keeps its values was written makes no difference.
+            for (row, _) in
+                change.rows.iter_mut().zip(unchanged).filter(|(row, unchanged)| *unchanged && is_changed(row))
+            {
+                row.fate = Fate::Skipped;
+            }
+        }
+        let keys: Vec<_> = change.rows.iter().map(|row| new_keys.of_row(target, row)).collect();
+        let after = self.whole_rows(target, &keys.iter().map(Option::as_deref).collect::<Vec<_>>()).await?;
+        mark_moved(change, &after);
+        Ok(after)
+    }
+
+    async fn inserted(
+        &mut self,
+        target: &Target,
+        listing: &Listing,
+        change: &mut Change,
+        executed: &Executed,
+    ) -> Result<WholeRows, Stop> {
+        let returned = &executed.returned.rows;
+        if listing.new_rows != NewRows::GivenKeys && returned.len() as u64 != executed.matched {
+            return Err(miscounted(target));
+        }
+        let mut after = match &listing.new_rows {
+            NewRows::GivenKeys => {
+                let keys = given_keys(target, change, executed);
+                self.whole_rows(target, &keys.iter().map(Option::as_deref).collect::<Vec<_>>()).await?
+            }
+            NewRows::ReturnedKeys => {
+                self.whole_rows(target, &returned.iter().map(|key| Some(&key[..])).collect::<Vec<_>>()).await?
+            }
+            NewRows::ReturnedRows(columns) => {
+                let found = |values: &Vec<Value>| Some(Found { key: Vec::new(), values: values.clone() });
+                WholeRows { columns: columns.clone(), rows: returned.iter().map(found).collect() }
+            }
+        };
+        align(target, change, &mut after);
+        mark_moved(change, &after);
+        Ok(after)
+    }
+}
+
+/// The new values of key columns, by table and old key. Several changes of one statement may assign parts of one key.
+struct NewKeys<'e>(HashMap<(&'e TableName, &'e [Value]), Vec<NewPart<'e>>>);
+
+/// The index of a key's column, and its new value.
+type NewPart<'e> = (usize, &'e Cell);
+
+impl<'e> NewKeys<'e> {
+    fn of(batch: &'e Batch, effect: &'e Effect) -> Self {
+        let mut parts: HashMap<_, Vec<_>> = HashMap::default();
+        for change in effect.changes() {
+            let target = &batch.targets[change.target];
+            let assigned = target.key.iter().enumerate().filter(|_| target.kind == WriteKind::Update);
+            for (part, column) in
+                assigned.filter_map(|(part, name)| Some((part, target.columns.iter().position(|it| it == name)?)))
+            {
+                for row in change.rows.iter().filter(|row| row.changes(column)) {
+                    parts.entry((&target.table.id, row.key.as_slice())).or_default().push((part, &row.new[column]));
+                }
+            }
+        }
+        Self(parts)
+    }
+
+    fn of_row(&self, target: &Target, row: &Row) -> Option<Vec<Value>> {
+        let mut key = row.key.clone();
+        let parts = self.0.get(&(&target.table.id, row.key.as_slice())).filter(|_| row.fate != Fate::Skipped);
+        for (part, cell) in parts.into_iter().flatten() {
+            key.truncate(target.key.len());
+            key[*part] = cell.value()?.clone();
+        }
+        Some(key)
+    }
+}
+
+/// Each inserted row's key, from its values and the numbers that MySQL reports.
+fn given_keys(target: &Target, change: &Change, executed: &Executed) -> Vec<Option<Vec<Value>>> {
+    let step = i128::from(executed.auto_increment_increment.max(1));
+    let mut next = executed.first_generated_id.map(i128::from);
+    let mut has_generated = false;
+    let mut part = |(name, cell): (&String, Option<&Cell>)| {
+        let given = cell.and_then(Cell::value);
+        if !target.table.column(name).is_some_and(|column| column.identity) {
+            return given.cloned();
+        }
+        match given {
+            // A number that is given moves the counter past it.
+            Some(Value::Integer(number)) if has_generated => {
+                next = next.map(|next| next + (i128::from(*number) - next + step).max(0) / step * step);
+                given.cloned()
+            }
+            Some(given) => Some(given.clone()),
+            None => {
+                let number = next?;
+                (next, has_generated) = (Some(number + step), true);
+                Some(i64::try_from(number).map_or_else(|_| Value::Decimal(number.to_string()), Value::Integer))
+            }
+        }
+    };
+    change.rows.iter().map(|row| target.key.iter().zip(row.key_cells(target)).map(&mut part).collect()).collect()
+}
+
+/// Pairs the rows that an insert gave back with those that it listed, and marks the others as skipped.
+fn align(target: &Target, change: &mut Change, after: &mut WholeRows) {
+    let given = |row: &Row| row.key_cells(target).map(|cell| cell?.value().cloned()).collect::<Option<Vec<_>>>();
+    let given: Option<Vec<_>> = change.rows.iter().map(given).collect();
+    let mut found = std::mem::take(&mut after.rows);
+    // No engine promises the order of RETURNING, so keys come first where they are known.
+    if let Some(given) = given.filter(|_| !target.key.is_empty()) {
+        let known: HashSet<_> = given.iter().map(Vec::as_slice).collect();
+        if found.iter().all(|row| row.as_ref().is_some_and(|row| known.contains(&row.key[..target.key.len()]))) {
+            let mut by_key: HashMap<_, _> =
+                found.into_iter().flatten().map(|row| (row.key[..target.key.len()].to_vec(), row)).collect();
+            after.rows = given.iter().map(|key| by_key.remove(key)).collect();
+            for (row, _) in change.rows.iter_mut().zip(&after.rows).filter(|(_, found)| found.is_none()) {
+                row.fate = Fate::Skipped;
+            }
+            return;
+        }
+    }
+    let indexes = after.indexes(&target.columns);
+    let agrees = |row: &Row, found: &Found| {
+        let stored = indexes.iter().map(|index| index.map(|index| &found.values[index]));
+        row.new.iter().zip(stored).all(|(cell, stored)| cell.value().zip(stored).is_none_or(|(a, b)| a == b))
+    };
+    found.reverse();
+    for (left, row) in (1..=change.rows.len()).rev().zip(&mut change.rows) {
+        let is_next =
+            found.len() >= left || found.last().is_some_and(|next| next.as_ref().is_none_or(|next| agrees(row, next)));
+        after.rows.push(if is_next { found.pop().flatten() } else { None });
+        row.fate = if is_next { row.fate } else { Fate::Skipped };
+    }
+}
+
+fn mark_moved(change: &mut Change, after: &WholeRows) {
+    for (row, _) in
+        change.rows.iter_mut().zip(&after.rows).filter(|(row, found)| found.is_none() && row.fate == Fate::Written)
+    {
+        row.fate = Fate::Moved;
+    }
+}
+
+/// A read by key cannot see a row that was written besides, so the engine's own count must agree too.
+fn check_count(
+    target: &Target,
+    change: &Change,
+    before: &WholeRows,
+    after: Option<&WholeRows>,
+    matched: u64,
+    has_triggers: bool,
+) -> Result<(), Stop> {
+    let rows = change.rows.len() as u64;
+    let skipped = change.rows.iter().filter(|row| row.fate == Fate::Skipped).count() as u64;
+    let security = target.table.row_security;
+    let by_policy = match target.kind {
+        WriteKind::Insert => false,
+        WriteKind::Update => security.update != AdmittedRows::All,
+        WriteKind::Delete => security.delete != AdmittedRows::All,
+    };
+    if by_policy && !has_triggers && rows > 0 && skipped == rows {
+        return Err(row_security_refusal(target).into());
+    }
+    let is_right = match target.kind {
+        _ if matched > rows => false,
+        WriteKind::Insert => matched + skipped == rows,
+        _ if (has_triggers || by_policy) && after.is_some() => true,
+        // A row that a cascade from another of these rows removed first is not counted.
+        WriteKind::Delete => skipped == 0 && (matched == rows || !target.links.is_empty()),
+        // With the count right, a row that did not change would mean that another changed in its place.
+        WriteKind::Update => {
+            let stayed = after.map(|after| unchanged(target, before, after)).unwrap_or_default();
+            let was_to_change =
+                |row: &Row| (0..row.new.len()).any(|it| row.new[it].value().is_some() && row.changes(it));
+            matched == rows
+                && !(target.is_limited && change.rows.iter().zip(stayed).any(|(row, is)| is && was_to_change(row)))
+        }
+    };
+    if is_right { Ok(()) } else { Err(miscounted(target)) }
+}
+
+/// For each row, whether the assigned columns are as they were.
+fn unchanged(target: &Target, before: &WholeRows, after: &WholeRows) -> Vec<bool> {
+    let pairs = before.indexes(&target.columns).into_iter().zip(after.indexes(&target.columns));
+    let pairs: Vec<_> = pairs.filter_map(|(before, after)| before.zip(after)).collect();
+    let same = |(before, after): (&Option<Found>, &Option<Found>)| match (before, after) {
+        (Some(before), Some(after)) => pairs.iter().all(|(b, a)| before.values[*b] == after.values[*a]),
+        _ => false,
+    };
+    before.rows.iter().zip(&after.rows).map(same).collect()
+}
+
+fn is_changed(row: &Row) -> bool {
+    (0..row.new.len()).any(|column| row.changes(column))
+}
+
+/// Replaces each value that was foreseen by the one that was read back.
+fn take_stored_values(target: &Target, change: &mut Change, after: &WholeRows) {
+    let indexes = after.indexes(&target.columns);
+    for (row, found) in change.rows.iter_mut().zip(&after.rows) {
+        let Some(found) = found.as_ref().filter(|_| row.fate == Fate::Written) else { continue };
+        for (cell, index) in row.new.iter_mut().zip(&indexes) {
+            if let (Cell::Value(value), Some(index)) = (cell, index) {
+                value.clone_from(&found.values[*index]);
+            }
+        }
+    }
+}
+
+/// For each row that was written, the key that finds it now, or that found it if it was deleted.
+fn written_keys(target: &Target, change: &Change, after: Option<&WholeRows>) -> Vec<Option<Vec<Value>>> {
+    let key = |(index, row): (usize, &Row)| match target.kind {
+        _ if row.fate != Fate::Written || target.key.is_empty() => None,
+        WriteKind::Delete => Some(row.key.clone()),
+        WriteKind::Insert | WriteKind::Update => Some(after?.rows[index].as_ref()?.key.clone()),
+    };
+    change.rows.iter().enumerate().map(key).collect()
+}
+
+fn some_keys(change: &Change) -> Vec<Option<&[Value]>> {
+    change.rows.iter().map(|row| Some(row.key.as_slice())).collect()
+}
+
+fn miscounted(target: &Target) -> Stop {
+    Stop::Stale(format!("The database changed other rows of {} than were approved", target.table.id))
+}
+
+fn lost_key(target: &Target) -> ToolError {
+    let message = format!("A row of {} cannot be found by its key, so the write cannot be proved", target.table.id);
+    ToolError::new("capability.no_key", message)
+}
