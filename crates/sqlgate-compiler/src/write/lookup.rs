@@ -110,6 +110,12 @@ impl Lookups<'_> {
         renderer.finish(Vec::new())
     }
 
+    /// Keys of one column can go in several lists.
+    pub(super) fn keys_in_one_command(&self, keys: &[&[Value]]) -> usize {
+        let is_listed = keys.iter().all(|parts| parts.len() == 1);
+        if is_listed { self.options.target.writes.parameters - SPARE_PARAMETERS } else { self.keys_at_once(keys) }
+    }
+
     pub(super) fn keys_at_once(&self, keys: &[&[Value]]) -> usize {
         let facts = self.options.target.writes;
         match keys.iter().map(|parts| parts.len()).max() {

@@ -45,6 +45,7 @@ use crate::schema::{Column, Snapshot, Table};
 use crate::translate::advise;
 use crate::tree::bound::Query;
 use crate::tree::raw;
+use crate::types::Value;
 
 /// The most statements in a batch.
 pub const MAX_STATEMENTS: usize = 100;
@@ -78,6 +79,8 @@ struct Compiler<'a> {
     /// The tables of the latest inserts, each of one row that the engine numbered.
     numbered: Vec<&'a Table>,
     names_sequence: bool,
+    /// The keys of the only rows that the present statement's command may change.
+    confined_to: Option<&'a [&'a [Value]]>,
 }
 
 /// Compiles one or more writes. It needs a snapshot, with the tables of [`reached_tables`] in it.
@@ -87,34 +90,38 @@ pub fn compile_batch(sql: &str, options: &Options<'_>, batch: BatchOptions<'_>) 
     compile_writes(sql, options, batch, &meter).map_err(|error| error.locate(sql))
 }
 
+impl Lookups<'_> {
+    /// The command for the statement at `index` with these keys as one more condition, so that it can change no other
+    /// row. `sql` and `batch` are what the batch was compiled from. `None` if one command cannot hold the keys.
+    pub fn confined(
+        &self,
+        sql: &str,
+        batch: BatchOptions<'_>,
+        index: usize,
+        keys: &[&[Value]],
+    ) -> Result<Option<WriteCommand>> {
+        if keys.len() > self.keys_in_one_command(keys) {
+            return Ok(None);
+        }
+        let arena = arena_for(sql);
+        let meter = Meter::new(&arena, self.options.budgets);
+        let (mut compiler, writes) = Compiler::new(sql, &self.options, batch, &meter)?;
+        let mut command = None;
+        for (position, write) in writes.into_iter().enumerate().take(index + 1) {
+            compiler.confined_to = (position == index).then_some(keys);
+            command = compiler.statement(write)?.commands.pop();
+        }
+        Ok(command)
+    }
+}
+
 fn compile_writes<'a>(
     sql: &'a str,
     options: &'a Options<'a>,
     batch: BatchOptions<'a>,
     meter: &'a Meter<'a>,
 ) -> Result<Batch> {
-    let script = parse(sql, options.source, options.source_server(), meter)
-        .map_err(|error| advise(error, sql, options.source))?;
-    let writes = only_writes(script)?;
-    let Some(snapshot) = options.snapshot else {
-        return Err(Diagnostic::new("capability.needs_schema", "A write cannot be compiled without its tables' keys"));
-    };
-    let mut compiler = Compiler {
-        sql,
-        tokens: lex(sql, options.source, meter)?,
-        meter,
-        options,
-        snapshot,
-        batch,
-        binder: Binder::new(meter, options, sql, script.tables),
-        freezer: freeze::Freezer::new(meter, options, batch.readings),
-        targets: targets::Targets::default(),
-        written: survey::Written::default(),
-        rendered: 0,
-        numbered: Vec::new(),
-        names_sequence: false,
-    };
-    compiler.binder.heeds_warnings = options.target.writes.warns_of_bad_values;
+    let (mut compiler, writes) = Compiler::new(sql, options, batch, meter)?;
     let statements = writes.into_iter().map(|write| compiler.statement(write)).collect::<Result<_>>()?;
     let readings = compiler.freezer.commands()?;
     meter.end_phase()?;
@@ -153,6 +160,41 @@ fn only_writes(script: raw::Script<'_>) -> Result<Vec<&raw::Write<'_>>> {
 }
 
 impl<'a> Compiler<'a> {
+    /// Parses the batch, and gives its statements.
+    fn new(
+        sql: &'a str,
+        options: &'a Options<'a>,
+        batch: BatchOptions<'a>,
+        meter: &'a Meter<'a>,
+    ) -> Result<(Self, Vec<&'a raw::Write<'a>>)> {
+        let script = parse(sql, options.source, options.source_server(), meter)
+            .map_err(|error| advise(error, sql, options.source))?;
+        let writes = only_writes(script)?;
+        let Some(snapshot) = options.snapshot else {
+            let message = "A write cannot be compiled without its tables' keys";
+            return Err(Diagnostic::new("capability.needs_schema", message));
+        };
+        let mut binder = Binder::new(meter, options, sql, script.tables);
+        binder.heeds_warnings = options.target.writes.warns_of_bad_values;
+        let compiler = Compiler {
+            sql,
+            tokens: lex(sql, options.source, meter)?,
+            meter,
+            options,
+            snapshot,
+            batch,
+            binder,
+            freezer: freeze::Freezer::new(meter, options, batch.readings),
+            targets: targets::Targets::default(),
+            written: survey::Written::default(),
+            rendered: 0,
+            numbered: Vec::new(),
+            names_sequence: false,
+            confined_to: None,
+        };
+        Ok((compiler, writes))
+    }
+
     /// Whether the key sees the column's real values.
     fn is_plain(&self, table: &Table, column: &Column) -> bool {
         self.options.grant.visibility(table, column, self.snapshot) == Visibility::Visible

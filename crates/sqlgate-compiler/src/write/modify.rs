@@ -9,7 +9,7 @@
 //! the row itself stays in SET, where the engine converts it as it would have. Any other is a column of the query.
 
 use super::Compiler;
-use super::key::{column_of, key_items, same_key, told_apart};
+use super::key::{column_of, has_keys, key_items, same_key, told_apart};
 use super::statement::{Context, LastIds};
 use super::stored::Assigned;
 use super::survey::Survey;
@@ -60,10 +60,20 @@ impl<'a> Compiler<'a> {
             order_by: &[],
             limit: None,
         };
-        let modify = match self.in_own_form(chosen, plain)? {
+        let mut modify = match self.in_own_form(chosen, plain)? {
             Some(modify) => modify,
             None => self.joined_by_key(context, chosen, plain)?,
         };
+        if let Some(keys) = self.confined_to {
+            let key = self.targets.shapes[context.target].key.clone();
+            let mut any = None;
+            for keys in keys.chunks(self.options.target.writes.listed_keys) {
+                let listed = has_keys(&mut self.binder, table.relation, &key, keys)?;
+                any = Some(any.map_or(Ok(listed), |any| build.binary(Op::Or, any, listed))?);
+            }
+            let among = any.map_or_else(|| has_keys(&mut self.binder, table.relation, &key, &[]), Ok)?;
+            modify.filter = Some(build.and(modify.filter, among)?);
+        }
         self.renderer().modify(build.alloc(modify))
     }
 

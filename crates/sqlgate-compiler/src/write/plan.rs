@@ -101,6 +101,9 @@ pub struct Selection {
     pub early_query: Option<Command>,
     /// A join may give a row more than once, or NULL for its key.
     pub joined: bool,
+    /// The condition alone may not fix the rows, as under a limit. The command to run is then that of
+    /// [`Lookups::confined`](super::Lookups::confined).
+    pub needs_keys: bool,
     /// An earlier statement may change whether a row that exists now is matched.
     pub depends_on_earlier: bool,
     /// One for each column that an UPDATE assigns.
@@ -198,8 +201,6 @@ pub struct Target {
     pub refusal: Option<Diagnostic>,
     /// The key has a row filter on the table.
     pub filtered: bool,
-    /// A limit chooses among the rows that its statement's condition matches.
-    pub is_limited: bool,
     pub(super) dialect: &'static Dialect,
     /// For each of `columns`, its index among the table's.
     pub(super) positions: Vec<usize>,

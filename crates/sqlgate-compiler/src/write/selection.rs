@@ -53,11 +53,11 @@ impl<'a> Compiler<'a> {
             || self.written.changes_own(&choice, write.target)
             || self.written.changes_own(sources, write.target)
             || write.limit.is_some() && self.written.has(shape.table);
-        self.targets.list[target].is_limited = write.limit.is_some();
+        let needs_keys = write.limit.is_some() || choice.may_choose_otherwise() || sources.may_choose_otherwise();
         let mut last_ids = self.last_ids();
         let command = self.modify(context, &chosen, &mut last_ids)?;
         Ok(Compiled {
-            rows: Rows::Selected(Selection { query, early_query, joined, depends_on_earlier, values }),
+            rows: Rows::Selected(Selection { query, early_query, joined, needs_keys, depends_on_earlier, values }),
             commands: vec![command],
             last_ids: self.last_ids_query(&last_ids, span)?,
         })

@@ -9,10 +9,10 @@ use crate::diagnostic::{Result, Span};
 use crate::dialect::meaning::Meaning;
 use crate::dialect::{FunctionKind, Volatility};
 use crate::schema::{Column, Table, TableName};
-use crate::tree::bound::{Bound, Callee, Expr, From, Query, Reference, Relation};
-use crate::tree::expr::{Call, Kind, Literal, SubqueryUse};
+use crate::tree::bound::{Bound, Callee, Expr, From, Query, Reference, Relation, Select};
+use crate::tree::expr::{Call, Distinct, Kind, Literal, SubqueryUse};
 use crate::tree::map::Map;
-use crate::tree::rewrite::{Rewrite, walk_expr, walk_from, walk_query};
+use crate::tree::rewrite::{Rewrite, walk_expr, walk_from, walk_query, walk_select};
 
 /// A pass that changes nothing.
 pub(super) struct Survey<'a> {
@@ -28,6 +28,8 @@ pub(super) struct Survey<'a> {
     scans: Vec<&'a Relation<'a>>,
     /// The relations that stand in a FROM.
     inner: HashSet<u32>,
+    /// It has a limit, a window or the like, whose result depends on the order in which the engine meets rows.
+    depends_on_order: bool,
     pub reads_cte: bool,
     pub has_query: bool,
     pub has_parameter: bool,
@@ -51,6 +53,7 @@ impl<'a> Survey<'a> {
             subqueries: Vec::new(),
             scans: Vec::new(),
             inner: HashSet::default(),
+            depends_on_order: false,
             reads_cte: false,
             has_query: false,
             has_parameter: false,
@@ -74,6 +77,11 @@ impl<'a> Survey<'a> {
     /// Whether it surely gives the same again for the same data.
     pub fn is_repeatable(&self) -> bool {
         self.granted.is_empty() && self.volatile.or(self.next_value).is_none()
+    }
+
+    /// Whether, as a condition, it may match other rows when the engine plans it anew.
+    pub fn may_choose_otherwise(&self) -> bool {
+        self.depends_on_order || !self.granted.is_empty()
     }
 
     /// Whether one of its FROMs reads `table`, directly or through a view.
@@ -122,6 +130,8 @@ impl<'a> Rewrite<'a> for Survey<'a> {
             Kind::NextValue(_) => self.next_value = Some(span),
             Kind::Subquery(SubqueryUse::Scalar, _) if self.depth == 0 => self.subqueries.push(expr),
             Kind::Call(call) => {
+                // Oracle's ROWNUM is a call without parentheses.
+                self.depends_on_order |= call.over.is_some() || !call.parentheses && volatility(call) == Volatility::Stable;
                 match volatility(call) {
                     Volatility::Stable => {}
                     Volatility::Clock => self.reads_clock = true,
@@ -142,14 +152,21 @@ impl<'a> Rewrite<'a> for Survey<'a> {
 
     fn query(&mut self, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
         (self.has_query, self.depth) = (true, self.depth + 1);
+        self.depends_on_order |= query.limit.is_some();
         walk_query(self, query)?;
         self.depth -= 1;
         Ok(query)
     }
 
+    fn select(&mut self, select: &'a Select<'a>) -> Result<&'a Select<'a>> {
+        self.depends_on_order |= select.top.is_some() || matches!(select.distinct, Distinct::On(_));
+        walk_select(self, select)
+    }
+
     fn from(&mut self, from: &'a From<'a>) -> Result<&'a From<'a>> {
         let relation = relation_of(from);
         self.reads_cte |= matches!(from, From::Cte(..));
+        self.depends_on_order |= matches!(from, From::Table(scan) if scan.sample.is_some());
         self.inner.extend(relation.map(|relation| relation.id));
         self.scans.extend(relation.filter(|relation| relation.table.is_some()));
         self.depth += 1;

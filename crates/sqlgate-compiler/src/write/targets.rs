@@ -122,7 +122,6 @@ impl<'a> Compiler<'a> {
             links: Vec::new(),
             refusal,
             filtered,
-            is_limited: false,
             dialect,
             positions: columns.iter().filter_map(position).collect(),
         };

@@ -14,11 +14,12 @@ fn commands(sql: &str, dialect: &'static Dialect) -> Result<Vec<Command>, Diagno
     let options = Options { snapshot: Some(&snapshot), row_cap: Some(100), ..Options::new(dialect, &grant) };
     let mut all = compile_batch(sql, &options, BatchOptions::default())?.readings;
     let type_name = if *dialect == SQLSERVER { "datetime" } else { "date" }.into();
-    let readings = vec![Reading { value: Value::Text("2024-07-01 00:30:00".into()), type_name }; all.len()];
-    let batch = compile_batch(sql, &options, BatchOptions { readings: &readings, ..BatchOptions::default() })?;
+    let readings = vec![Reading { value: Value::Text("2024-07-01 00:30:00".into()), type_name }; 2];
+    let batch_options = BatchOptions { readings: &readings, ..BatchOptions::default() };
+    let batch = compile_batch(sql, &options, batch_options)?;
     let lookups = Lookups { options };
     let values = [1, 2].map(|n| vec![Value::Integer(n); 9]);
-    for statement in &batch.statements {
+    for (index, statement) in batch.statements.iter().enumerate() {
         let target = &batch.targets[statement.target];
         let keys = [0, 1].map(|row| &values[row][..target.key_width]);
         let by_key = Lookup::by_key(&target.table, &target.key);
@@ -37,7 +38,10 @@ fn commands(sql: &str, dialect: &'static Dialect) -> Result<Vec<Command>, Diagno
             all.extend(lookups.rows(&lookup, &keys)?);
         }
         all.extend(statement.last_ids.clone());
-        all.extend(statement.commands.iter().map(|command| command.with_ids(&[]).into_owned()));
+        let needs_keys = matches!(&statement.rows, Rows::Selected(selection) if selection.needs_keys);
+        let confined = if needs_keys { lookups.confined(sql, batch_options, index, &keys)? } else { None };
+        let commands = confined.as_ref().map_or(&statement.commands[..], std::slice::from_ref);
+        all.extend(commands.iter().map(|command| command.with_ids(&[]).into_owned()));
         if target.filtered {
             all.extend(lookups.rows(&Lookup { scope: Scope::Visible, ..by_key }, &keys)?);
         }

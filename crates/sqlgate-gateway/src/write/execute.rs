@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use sqlgate_compiler::Value;
 use sqlgate_compiler::schema::{AdmittedRows, TableName};
-use sqlgate_compiler::write::{Batch, Listing, NewRows, Rows, Statement, Target, WriteKind, outside_filter};
+use sqlgate_compiler::write::{Batch, Listing, NewRows, Rows, Statement, Target, WriteCommand, WriteKind, outside_filter};
 use sqlgate_engines::{Caps, Executed, ValueRows};
 
 use super::effect::{Cell, Change, Effect, Fate, Row};
@@ -12,6 +12,7 @@ use super::preflight::row_security_refusal;
 use super::read_back::{Found, Reader, WholeRows};
 use super::receipt::TableRows;
 use super::session::Stop;
+use super::source::Plan;
 use crate::ToolError;
 
 /// A statement that has run.
@@ -38,7 +39,10 @@ impl Reader<'_> {
         if own.kind == WriteKind::Delete {
             returned = self.returning(statement, &effect.own.keys()).await?;
         }
-        let executed = self.run_commands(statement).await?;
+        let needs_keys = matches!(&statement.rows, Rows::Selected(selection) if selection.needs_keys);
+        let confined = if needs_keys { self.confined(index, &effect.own)? } else { None };
+        let commands = confined.as_ref().map_or(&statement.commands[..], std::slice::from_ref);
+        let executed = self.run_commands(statement, commands).await?;
         if checks_deferred {
             self.transaction.check_deferred().await?;
         }
@@ -59,7 +63,10 @@ impl Reader<'_> {
                 _ => Some(self.updated(target, change, &before, &new_keys, is_own.then_some(executed.matched)).await?),
             };
             if is_own {
-                check_count(target, change, &before, after.as_ref(), executed.matched, has_triggers)?;
+                check_count(target, change, executed.matched, has_triggers && after.is_some())?;
+                if needs_keys && confined.is_none() {
+                    check_each_changed(target, change, &before, after.as_ref())?;
+                }
             }
             if change.rows.iter().any(|row| row.fate == Fate::Moved) {
                 if target.filtered {
@@ -99,13 +106,18 @@ impl Reader<'_> {
         if before.rows.iter().any(Option::is_none) { Err(lost_key(target).into()) } else { Ok(before) }
     }
 
-    async fn run_commands(&mut self, statement: &Statement) -> Result<Executed, Stop> {
+    fn confined(&self, index: usize, own: &Change) -> Result<Option<WriteCommand>, Stop> {
+        let Plan { lookups, source, key, .. } = self.plan;
+        Ok(lookups.confined(&source.sql, source.batch_options(key), index, &own.keys())?)
+    }
+
+    async fn run_commands(&mut self, statement: &Statement, commands: &[WriteCommand]) -> Result<Executed, Stop> {
         let ids = match &statement.last_ids {
             Some(query) => self.transaction.query(query, Caps::NONE).await?.rows.concat(),
             None => Vec::new(),
         };
         let mut all: Option<Executed> = None;
-        for command in &statement.commands {
+        for command in commands {
             let executed = self.transaction.execute(&command.with_ids(&ids), Caps::NONE).await?;
             match &mut all {
                 None => all = Some(executed),
@@ -289,14 +301,7 @@ fn mark_moved(change: &mut Change, after: &WholeRows) {
 }
 
 /// A read by key cannot see a row that was written besides, so the engine's own count must agree too.
-fn check_count(
-    target: &Target,
-    change: &Change,
-    before: &WholeRows,
-    after: Option<&WholeRows>,
-    matched: u64,
-    has_triggers: bool,
-) -> Result<(), Stop> {
+fn check_count(target: &Target, change: &Change, matched: u64, has_triggers: bool) -> Result<(), Stop> {
     let rows = change.rows.len() as u64;
     let skipped = change.rows.iter().filter(|row| row.fate == Fate::Skipped).count() as u64;
     let security = target.table.row_security;
@@ -311,19 +316,25 @@ fn check_count(
     let is_right = match target.kind {
         _ if matched > rows => false,
         WriteKind::Insert => matched + skipped == rows,
-        _ if (has_triggers || by_policy) && after.is_some() => true,
+        _ if has_triggers || by_policy => true,
         // A row that a cascade from another of these rows removed first is not counted.
         WriteKind::Delete => skipped == 0 && (matched == rows || !target.links.is_empty()),
-        // With the count right, a row that did not change would mean that another changed in its place.
-        WriteKind::Update => {
-            let stayed = after.map(|after| unchanged(target, before, after)).unwrap_or_default();
-            let was_to_change =
-                |row: &Row| (0..row.new.len()).any(|it| row.new[it].value().is_some() && row.changes(it));
-            matched == rows
-                && !(target.is_limited && change.rows.iter().zip(stayed).any(|(row, is)| is && was_to_change(row)))
-        }
+        WriteKind::Update => matched == rows,
     };
     if is_right { Ok(()) } else { Err(miscounted(target)) }
+}
+
+/// For a command that could choose other rows than its preview did, and has too many to be confined to their keys.
+/// The count proves that it did not only if every one of these rows is seen to have changed.
+fn check_each_changed(target: &Target, change: &Change, before: &WholeRows, after: Option<&WholeRows>) -> Result<(), Stop> {
+    let is_proved = change.rows.iter().all(|row| row.fate != Fate::Skipped)
+        && after.is_some_and(|after| !unchanged(target, before, after).contains(&true));
+    if is_proved {
+        return Ok(());
+    }
+    let message = format!("It cannot be proved that the limit chose the approved rows of {}", target.table.id);
+    let hint = "Leave out the rows that already have the new values, or change fewer rows at a time.";
+    Err(ToolError::new("capability.unproved", message).hint(hint).into())
 }
 
 /// For each row, whether the assigned columns are as they were.

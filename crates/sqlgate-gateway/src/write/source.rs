@@ -83,14 +83,17 @@ impl Source {
         }
     }
 
+    pub fn batch_options(&self, key: &Key) -> BatchOptions<'_> {
+        BatchOptions {
+            allow_full_table: key.policy.allow_full_table_writes,
+            readings: &self.readings,
+            no_early_values: self.no_early_values,
+        }
+    }
+
     pub async fn compile(self: &Arc<Self>, key: &Arc<Key>) -> Result<Batch, ToolError> {
         let run = |key: &Key, source: &Source, budgets: &Budgets| {
-            let batch = BatchOptions {
-                allow_full_table: key.policy.allow_full_table_writes,
-                readings: &source.readings,
-                no_early_values: source.no_early_values,
-            };
-            Ok(compile_batch(&source.sql, &source.options(key, budgets), batch)?)
+            Ok(compile_batch(&source.sql, &source.options(key, budgets), source.batch_options(key))?)
         };
         if let Some(result) = briefly(self.sql.len(), |budgets| run(key, self, budgets)) {
             return result;

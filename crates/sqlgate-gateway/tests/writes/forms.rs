@@ -1,12 +1,14 @@
 //! The ways in which agents write a statement. Each must leave what the engine's own client leaves.
 
 use serde_json::json;
+use sqlgate_gateway::settings::KeySettings;
 use sqlgate_testkit::Engine::{self, Firebird, MariaDb, MySql, Oracle, PgBouncer, Postgres, SqlServer, Sqlite};
 use sqlgate_testkit::on_engines;
 
 use crate::shop::{Shop, UNTOUCHED, assert_shows, numbered, settings, writer};
 
-on_engines!(all: each_form_does_what_the_engine_would, unsafe_statements_are_refused, ten_thousand_rows_go_in_chunks);
+on_engines!([postgres]: a_limit_changes_only_the_approved_rows);
+on_engines!(all: each_form_does_what_the_engine_would, unsafe_statements_are_refused, ten_thousand_rows_go_in_one_approval);
 on_engines!([sqlite, postgres, mariadb, firebird]: rows_are_returned);
 
 const ALL: &[Engine] = &[Sqlite, Postgres, PgBouncer, MySql, MariaDb, Firebird, SqlServer, Oracle];
@@ -186,7 +188,7 @@ async fn rows_are_returned(engine: Engine) {
     assert_eq!(returned("DELETE FROM box WHERE id = 99 RETURNING n").await, json!([]));
 }
 
-async fn ten_thousand_rows_go_in_chunks(engine: Engine) {
+async fn ten_thousand_rows_go_in_one_approval(engine: Engine) {
     let mut key = writer();
     key.policy.max_affected_rows = Some(10_000);
     let shop = Shop::with_key(engine, key).await;
@@ -205,4 +207,22 @@ async fn ten_thousand_rows_go_in_chunks(engine: Engine) {
     assert_eq!(shop.rows("SELECT count(*) FROM big WHERE n = (a * 10 + b) * 2").await, count.to_string());
     assert_eq!(shop.attempt("DELETE FROM big WHERE n > 0").await["status"], "committed");
     assert_eq!(shop.rows("SELECT * FROM big").await, "0 0 0");
+}
+
+/// The function stands for a plan that meets the rows in another order when the statement runs.
+async fn a_limit_changes_only_the_approved_rows(engine: Engine) {
+    let key = KeySettings { allow_functions: vec!["public.in_update".into()], ..writer() };
+    let shop = Shop::with_key(engine, key).await;
+    let script = "CREATE FUNCTION in_update() RETURNS bool LANGUAGE sql AS $$SELECT current_query() LIKE 'UPDATE%'$$;
+        CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN new; END';
+        CREATE TRIGGER keep BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION keep()";
+    shop.db.execute(script).await;
+    let first = "SELECT id FROM orders ORDER BY CASE WHEN in_update() THEN -id ELSE id END LIMIT 1";
+    for value in ["DEFAULT", "'new'", "'void'"] {
+        let done = shop.attempt(&format!("UPDATE orders SET status = {value} WHERE id IN ({first})")).await;
+        if let Some(revision) = done["revisedRequestId"].as_str() {
+            shop.approve(revision).await;
+        }
+        assert_eq!(shop.orders().await, UNTOUCHED, "{done}");
+    }
 }
