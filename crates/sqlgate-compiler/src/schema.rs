@@ -142,6 +142,9 @@ pub struct Table {
     /// The tables whose rows can be read through this one, transitively: a view's sources, a partition's or a
     /// child's ancestors, a parent's descendants, a full-text index's content.
     pub exposes: Vec<TableName>,
+    /// A computed column may read its other rows, through a subquery or a routine.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reads_itself: bool,
     /// Those of `exposes` that are reached only as a partition, a parent or a child.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub relatives: Vec<TableName>,

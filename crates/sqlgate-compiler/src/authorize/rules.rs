@@ -152,7 +152,9 @@ impl Grant {
             return Visibility::Visible;
         }
         // A full-text table's hidden columns search and rank over all its columns and rows.
-        if column.implicit && !column.row_id && self.restricts(table, snapshot) {
+        // A computed column can likewise sum up rows that a filter hides.
+        let sees_other_rows = column.implicit && !column.row_id || table.reads_itself && is_computed(column);
+        if sees_other_rows && self.restricts(table, snapshot) {
             return Visibility::Denied;
         }
         match self.by_rules_of_table(&table.id, Some(table), &column.name, snapshot) {

@@ -43,13 +43,12 @@ pub(super) fn trace(tables: &mut Tables, sources: Vec<(TableName, Source)>, othe
                     Source::Table(next) | Source::Routine(next) if seen.insert(next) => pending.push(next),
                     Source::Table(_) | Source::Routine(_) => {}
                 }
-                if let Source::Table(next) = source
-                    && next != id
-                {
+                if let Source::Table(next) = source {
                     exposed.insert(next);
                 }
             }
         }
+        table.reads_itself = exposed.remove(id) && !table.is_view();
         table.exposes = exposed.into_iter().cloned().collect();
         if table.kind == TableKind::ForeignTable {
             table.mark_opaque(format!("the foreign table {id}"));

@@ -70,7 +70,8 @@ const TRIGGERS: &str = "SELECT '', relation, name, 1 IN (a, b, c), 2 IN (a, b, c
      ORDER BY name";
 
 /// Views (1) read tables (0), procedures (5), functions (15) and packages (18, 19), and so do those. A computed
-/// column (3) can hold a subquery. Nothing is recorded of what EXECUTE STATEMENT or external code reads.
+/// column (3) can hold a subquery, without which it reads only its own row.
+/// Nothing is recorded of what EXECUTE STATEMENT or external code reads.
 const SOURCES: &str = "SELECT '', TRIM(TRAILING FROM rdb$dependent_name), '',
        TRIM(TRAILING FROM COALESCE(rdb$package_name, rdb$depended_on_name)), rdb$depended_on_type < 2
      FROM rdb$dependencies
@@ -81,6 +82,9 @@ const SOURCES: &str = "SELECT '', TRIM(TRAILING FROM rdb$dependent_name), '',
      FROM rdb$relation_fields c JOIN rdb$dependencies d ON d.rdb$dependent_name = c.rdb$field_source
      WHERE d.rdb$dependent_type = 3 AND d.rdb$depended_on_type IN (0, 1, 5, 15) AND {c.rdb$relation_name}
        AND d.rdb$depended_on_name <> 'RDB$DATABASE'
+       AND (d.rdb$depended_on_name <> c.rdb$relation_name OR EXISTS (SELECT 1 FROM rdb$fields f
+         WHERE f.rdb$field_name = c.rdb$field_source
+           AND (f.rdb$computed_source IS NULL OR f.rdb$computed_source CONTAINING 'SELECT')))
      UNION SELECT '', TRIM(TRAILING FROM rdb$procedure_name), '', NULL, FALSE FROM rdb$procedures
      WHERE rdb$package_name IS NULL AND {rdb$procedure_name}
        AND (rdb$engine_name IS NOT NULL OR rdb$procedure_source IS NULL OR rdb$procedure_source CONTAINING 'STATEMENT')

@@ -111,7 +111,7 @@ const DEPENDENCIES: &str = "SELECT SCHEMA_NAME(o.schema_id), o.name, SCHEMA_NAME
        LEFT JOIN sys.objects r ON r.object_id = d.referenced_id AND d.referenced_server_name IS NULL
          AND (d.referenced_database_name IS NULL OR d.is_ambiguous = 1 OR DB_ID(d.referenced_database_name) = DB_ID())
      WHERE d.referencing_class = 1 AND d.referenced_class = 1 AND (r.object_id IS NOT NULL OR d.is_ambiguous = 0)
-       AND o.type IN ('U', 'V', 'FN', 'IF', 'TF') AND {o.name}
+       AND COALESCE(r.object_id, 0) <> o.object_id AND o.type IN ('U', 'V', 'FN', 'IF', 'TF') AND {o.name}
      UNION SELECT SCHEMA_NAME(s.schema_id), s.name, SCHEMA_NAME(r.schema_id), r.name, IIF(r.type IN ('U', 'V'), 1, 0)
      FROM sys.synonyms s LEFT JOIN sys.objects r ON r.object_id = CASE WHEN PARSENAME(s.base_object_name, 4) IS NULL
          AND (PARSENAME(s.base_object_name, 3) IS NULL OR DB_ID(PARSENAME(s.base_object_name, 3)) = DB_ID())

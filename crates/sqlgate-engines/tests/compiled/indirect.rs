@@ -15,6 +15,7 @@ on_engines!(
 );
 on_engines!([postgres, mysql, mariadb, firebird]: rows_without_a_visible_key_are_ordered_by_their_values);
 on_engines!([mysql, mariadb]: a_filter_that_warns_on_a_hidden_row_says_nothing, full_text_search_still_works);
+on_engines!([firebird]: a_computed_column_reads_no_filtered_row);
 
 /// A grant of every table, with `rules`.
 pub fn grant(mut rules: serde_json::Value) -> Grant {
@@ -164,6 +165,20 @@ async fn a_filter_that_warns_on_a_hidden_row_says_nothing(engine: Engine) {
     let database = TestDatabase::with(engine, script).await;
     let key = grant(json!({ "row_filters": { "deal": "code = 7" } }));
     assert_eq!(column(&Gate::open(&database).await, "SELECT id FROM deal", &key).await, ["1"]);
+}
+
+async fn a_computed_column_reads_no_filtered_row(engine: Engine) {
+    let script = "CREATE TABLE deal (id INTEGER, total INTEGER);
+        ALTER TABLE deal ADD grand COMPUTED BY ((SELECT sum(d.total) FROM deal d));
+        CREATE TABLE item (id INTEGER, twice COMPUTED BY (id * 2));
+        INSERT INTO deal (id, total) VALUES (1, 10);
+        INSERT INTO deal (id, total) VALUES (2, 5000);
+        INSERT INTO item (id) VALUES (1)";
+    let database = TestDatabase::with(engine, script).await;
+    let gate = Gate::open(&database).await;
+    let key = grant(json!({ "row_filters": { "deal": "id = 1", "item": "id = 1" } }));
+    assert_eq!(gate.query("SELECT * FROM deal", &key).await.unwrap().unwrap(), [["1", "10"]]);
+    assert_eq!(gate.query("SELECT * FROM item", &key).await.unwrap().unwrap(), [["1", "2"]]);
 }
 
 async fn full_text_search_still_works(engine: Engine) {
