@@ -190,6 +190,8 @@ async fn a_pending_request_commits_as_approved_or_is_stale(engine: Engine) {
         ("delete", &[(" 2:Björn", ""), (" 2:20.0:paid 3:30.25:new", "")]),
     ] {
         let id = upgraded.request_id(name);
+        upgraded.api.ok(&format!("POST /approvals/{id}/rehearse"), Value::Null).await;
+        assert_eq!(upgraded.shop(), expected, "{name}");
         upgraded.api.send(&format!("POST /approvals/{id}/approve"), json!({})).await;
         let request = upgraded.api.get(&format!("/approvals/{id}")).await;
         if request["status"] != "committed" {

@@ -43,10 +43,13 @@ pub fn rehearsal(v: &Visit, rehearsal: &Rehearsal) -> Html {
             "The rehearsal differed from the preview, so an approval would end stale.",
             &show::sentence(difference),
         ),
-        (None, None) => show::notice("good", "The rehearsal went as previewed.", "It was rolled back."),
+        (None, None) => show::notice("good", "The rehearsal went as previewed.", ""),
     };
+    html += html!(
+        r#"<p class="fine">What ran was rolled back, except for a sequence's numbers and what a trigger does outside the transaction.</p>"#
+    );
     if let Some(receipt) = &rehearsal.receipt {
-        html += html!(r#"<h2 class="part">What the rehearsal did, and rolled back</h2>"#);
+        html += html!(r#"<h2 class="part">What the rehearsal did</h2>"#);
         html += Html::of(&Statements { v, receipt, is_stored: false });
     }
     html

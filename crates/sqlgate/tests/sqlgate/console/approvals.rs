@@ -36,10 +36,13 @@ async fn an_approver_records_an_unknown_outcome(engine: Engine) {
         approver.get("approvals").await.says(200, "The outcome of a write is unknown");
         assert!(approver.get("approvals?status=outcome_unknown").await.html.contains(id));
         let page = approver.get(address).await;
+        page.says(200, "Receipt: what was written, if it was committed");
         assert!(page.says(200, "not known whether").html.contains(&format!(r#"name="do" value="{found}""#)));
 
         approver.submit(address, &[("do", found)]).await.leads_to("/approvals/");
-        approver.get(address).await.says(200, shown).says(200, "recorded by approver@example.com");
+        let page = approver.get(address).await;
+        page.says(200, shown).says(200, "recorded by approver@example.com");
+        assert_eq!(page.text().contains("Receipt:"), told == "committed");
         admin.submit(address, &[("do", contrary)]).await.says(409, "outcome is not unknown");
         assert!(!approver.get("approvals").await.text().contains("is unknown"));
         assert_eq!(agent.call("execute_dml_sql", json!({ "sql": sql, "requestId": id })).await["status"], told);

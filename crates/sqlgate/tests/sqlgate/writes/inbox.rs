@@ -16,7 +16,7 @@ async fn an_administrator_sees_the_rows_and_decides() {
     assert_eq!(column(&api.get("/approvals?status=pending").await, "requestId"), json!([id]));
     let statement = json!({
         "sql": RENAME,
-        "command": r#"UPDATE OR ABORT "main"."item" SET "name" = ? WHERE "id" = ?"#,
+        "command": r#"UPDATE "main"."item" SET "name" = "item"."name" || '!' WHERE "item"."id" = 1"#,
         "change": { "kind": "update", "table": "main.item", "keyColumns": ["id"], "columns": ["name"],
             "rows": [{ "key": [1], "old": [{ "value": "pen" }], "new": [{ "value": "pen!" }] }] },
     });
@@ -99,7 +99,7 @@ async fn the_simulator_compiles_a_write_and_asks_nobody() {
     let api = Api::of(&server);
     let verdict = api.ok("POST /simulate", json!({ "key": "agent", "sql": RENAME })).await;
     assert!(
-        verdict["kind"] == "dml" && verdict["sql"].as_str().unwrap().ends_with(r#"= ? WHERE "id" = ?"#),
+        verdict["kind"] == "dml" && verdict["sql"].as_str().unwrap().ends_with(r#"|| '!' WHERE "item"."id" = 1"#),
         "{verdict}"
     );
     let refused = api.ok("POST /simulate", json!({ "key": "agent", "sql": "DELETE FROM staff WHERE id = 1" })).await;

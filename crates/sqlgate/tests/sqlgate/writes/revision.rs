@@ -111,6 +111,17 @@ async fn a_shell_rehearses_previews_again_and_shows_the_receipt() {
 }
 
 #[tokio::test]
+async fn a_tools_test_fails_if_its_write_must() {
+    let site = writable("", "");
+    let server = site.serve().await;
+    let api = Api::of(&server);
+    let sql = "INSERT INTO item (name) VALUES ('pen')";
+    api.ok("POST /custom-tools", json!({ "name": "add", "database": "shop", "description": "Adds", "sql": sql })).await;
+    let test = api.ok("POST /custom-tools/add/test", json!({ "key": "agent" })).await;
+    assert_eq!((&test["ok"], &test["error"]["code"]), (&json!(false), &json!("database.constraint")), "{test}");
+}
+
+#[tokio::test]
 async fn a_custom_tool_is_previewed_again_only_as_it_was() {
     let site = writable("", "");
     let server = site.serve().await;
