@@ -9,7 +9,7 @@ pub(crate) fn place(id: &str) -> String {
 
 impl Conn {
     /// Whether the request was purged by a holder of the store's key.
-    pub(crate) async fn is_purged(&mut self, id: &str) -> Result<bool> {
+    pub async fn is_purged(&mut self, id: &str) -> Result<bool> {
         let Some(mut row) = self.brief("SELECT proof FROM purges WHERE id = $1", params![id]).await? else {
             return Ok(false);
         };

@@ -51,6 +51,7 @@ permissions! {
     Run = "run", "With simulate: run a statement as any key in the console, and see its rows.";
     ApprovalsRead = "approvals:read", "See write requests with their rows, and receipts with hidden columns too.";
     ApprovalsDecide = "approvals:decide", "Approve, reject and rehearse writes, and preview stale ones again.";
+    ApprovalsPurge = "approvals:purge", "Erase a write request's SQL and values for good, in the audit too.";
     AuditRead = "audit:read", "Read, export and verify the audit, and see the webhooks' state.";
     MetricsRead = "metrics:read", "Read the Prometheus metrics.";
     TokensRead = "tokens:read", "See management tokens, without their secrets.";

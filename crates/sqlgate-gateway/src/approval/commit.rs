@@ -279,8 +279,12 @@ impl Gateway {
 
     /// Some of what was sealed with a request.
     pub(super) async fn stored<T: serde::de::DeserializeOwned>(&self, id: &str) -> sqlgate_store::Result<T> {
-        let found = self.approval_store()?.read().await?.approval_intent(id).await?;
-        found.ok_or_else(|| sqlgate_store::Error::Damaged(format!("request {id} is gone")))
+        let mut conn = self.approval_store()?.read().await?;
+        match conn.approval_intent(id).await? {
+            Some(found) => Ok(found),
+            None if conn.is_purged(id).await? => Err(sqlgate_store::Error::Invalid(format!("request {id} was purged"))),
+            None => Err(sqlgate_store::Error::Damaged(format!("request {id} is gone"))),
+        }
     }
 }
 

@@ -51,6 +51,9 @@ impl Admin {
             let message = format!("only a stale request can be previewed again, and this is {}", stale.status);
             return Err(AdminError::Conflict(message));
         }
+        if self.gateway.approval_store()?.read().await?.is_purged(id).await? {
+            return Err(AdminError::Conflict("its SQL was erased by a purge".into()));
+        }
         let revision_id = match &stale.state.revised_as {
             Some(revision_id) => revision_id.clone(),
             None => self.revise(&stale).await.map_err(|error| self.refused(&stale, &error))?,
@@ -64,6 +67,9 @@ impl Admin {
         let gateway = &self.gateway;
         let draft = gateway.draft_again(stale, &self.actor.name).await?;
         let mut tx = gateway.write_store().await.map_err(store_failure)?;
+        if tx.is_purged(&stale.id).await.map_err(store_failure)? {
+            return Err(ToolError::new("approval.stale", "It has just been purged"));
+        }
         // The agent may have sent the statements again by itself. A second request would have them written twice.
         let open = [Status::Pending, Status::Asking, Status::Approved, Status::Committing, Status::OutcomeUnknown];
         let resent = newest_alike(&mut tx, stale, &open.map(Status::name)).await?;

@@ -6,6 +6,7 @@ use sqlgate_store::ApprovalFilter;
 use sqlgate_store::audit::Event;
 use utoipa::{IntoParams, ToSchema};
 
+use super::purge::empty_evidence;
 use super::request::{Request, Revises, Route, StatementSummary, Status, end};
 use super::{Evidence, Receipt};
 use crate::ToolError;
@@ -89,6 +90,9 @@ pub struct ApprovalDetail {
     /// What it did. If its outcome is unknown, what the database holds if it was committed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub receipt: Option<Receipt>,
+    /// Its SQL and values were erased, so the evidence lists no statement.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub purged: bool,
 }
 
 /// The half of a request's sealed document that an approver needs.
@@ -154,9 +158,13 @@ impl Admin {
     pub async fn approval(&self, id: &str) -> Result<ApprovalDetail> {
         let request = self.reachable(id, Permission::ApprovalsRead, "approval.get").await?;
         let request = self.gateway.at_rest(request).await?;
-        let Stored { evidence, warnings } = self.gateway.stored(id).await?;
+        let purged = self.gateway.approval_store()?.read().await?.is_purged(id).await?;
+        let Stored { evidence, warnings } = match purged {
+            true => Stored { evidence: empty_evidence(&request), warnings: Vec::new() },
+            false => self.gateway.stored(id).await?,
+        };
         let receipt = self.gateway.receipt(&request).await?;
-        Ok(ApprovalDetail { request: request.into(), evidence, warnings, receipt })
+        Ok(ApprovalDetail { request: request.into(), evidence, warnings, receipt, purged })
     }
 
     /// One request as it stands this moment, without its evidence.

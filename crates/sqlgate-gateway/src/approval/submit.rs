@@ -60,13 +60,18 @@ pub(crate) async fn execute(of: Submission<'_>, place: Place<'_>, facts: &mut Fa
         let opened = of.open(route, facts).await?;
         drop(place);
         match (opened, of.mode()) {
-            (Err(same), _) => of.repeated(same).await?,
+            (Err(same), _) => {
+                // Even if the call is cancelled, its event then belongs to the request, and is erased with it.
+                note(facts, &same);
+                of.repeated(same).await?
+            }
             (Ok(opened), _) if !opened.request.state.status.is_undecided() => Step::Report(opened.request),
             (Ok(Opened { request, evidence, intent, secret }), Some(mode)) => {
                 note(facts, &request);
                 of.ask(mode, OpenQuestion { request, secret, evidence: Some(evidence), intent }).await?
             }
             (Ok(Opened { request, evidence, intent, .. }), None) if route == Route::Host => {
+                note(facts, &request);
                 Step::Report(of.consult(request, evidence, intent).await?)
             }
             (Ok(opened), None) => Step::Report(opened.request),

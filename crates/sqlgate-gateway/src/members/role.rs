@@ -57,7 +57,9 @@ fn builtins() -> [RoleView; 3] {
     };
     [
         role(ADMINISTRATOR, "Does everything.", |_| true),
-        role("approver", "Reviews writes, and approves or rejects them.", |it| it.name().starts_with("approvals:")),
+        role("approver", "Reviews writes, and approves or rejects them.", |it| {
+            matches!(it, Permission::ApprovalsRead | Permission::ApprovalsDecide)
+        }),
         role("auditor", "Sees settings, write requests and the audit, and changes nothing.", |it| {
             it.name().ends_with(":read")
         }),

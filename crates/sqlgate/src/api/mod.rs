@@ -15,6 +15,7 @@ mod members;
 mod metrics;
 mod policy;
 mod problem;
+mod purge;
 mod tokens;
 mod tools;
 mod version;
@@ -49,6 +50,7 @@ fn routes() -> Routes {
         .merge(policy::routes())
         .merge(tools::routes())
         .merge(approvals::routes())
+        .merge(purge::routes())
         .merge(custom::routes())
         .merge(layer::routes())
         .merge(audit::routes())

@@ -75,6 +75,14 @@ enum Command {
         #[arg(value_parser = ["committed", "failed"])]
         outcome: String,
     },
+    /// Erase a request's SQL and values for good, in the audit too. One that waits is rejected first
+    Purge {
+        /// The request's id
+        id: String,
+        /// On a terminal, do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
 }
 
 fn status() -> impl TypedValueParser<Value = Status> {
@@ -121,6 +129,14 @@ impl Command {
             }
             Self::PreviewAgain { id } => shell.show(&admin.preview_again(&id).await?, standing),
             Self::Record { id, outcome } => decided(admin.record_outcome(&id, outcome == "committed").await?, |_| true),
+            Self::Purge { id, yes } => {
+                let question = format!("Erase the SQL and values of {} for good?", printable(&id));
+                if !yes && std::io::stdin().is_terminal() && !super::admin::ask(&question).await? {
+                    eprintln!("It is left as it was.");
+                    return Ok(ExitCode::FAILURE);
+                }
+                shell.show(&admin.purge(&id).await?, |purged| format!("Purged: {}.", purged.request_ids.join(", ")))
+            }
         }
     }
 }
@@ -136,6 +152,9 @@ async fn confirmed(admin: &Admin, id: &str) -> anyhow::Result<bool> {
 }
 
 fn full_text(found: &ApprovalDetail) -> String {
+    if found.purged {
+        return format!("Its SQL and values were erased.\n\n{}", standing(&found.request));
+    }
     let receipt = found.receipt.iter().map(|receipt| {
         let condition = if found.request.status == Status::Committed { "" } else { ", if it was committed" };
         format!("\n\nReceipt of what was written{condition}:\n{}", receipt.full_text())

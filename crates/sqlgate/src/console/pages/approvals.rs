@@ -33,6 +33,7 @@ struct Review<'a> {
     written: Option<&'a Receipt>,
     /// The one that this visit ran.
     rehearsal: Option<&'a Rehearsal>,
+    purged: bool,
     /// Another request that waits, once this one does not.
     next: Option<String>,
 }
@@ -70,6 +71,12 @@ pub async fn list(v: &mut Visit) -> Outcome {
 
 pub async fn review(v: &mut Visit) -> Outcome {
     let id = v.name();
+    if v.action() == "purge" {
+        let purged = v.admin.purge(&id).await;
+        if v.form.attempt(purged).is_some() {
+            return redirect(format!("approvals/{id}"));
+        }
+    }
     let decided = match v.action() {
         "approve" => Some(v.admin.approve(&id).await),
         "reject" => Some(v.admin.reject(&id, v.form.given("reason").as_deref()).await),
@@ -83,7 +90,7 @@ pub async fn review(v: &mut Visit) -> Outcome {
     }
     let rehearsed = if v.action() == "rehearse" { Some(v.admin.rehearse(&id).await) } else { None };
     let rehearsal = rehearsed.and_then(|rehearsed| v.form.attempt(rehearsed));
-    let ApprovalDetail { request, evidence, warnings, receipt } = v.admin.approval(&id).await?;
+    let ApprovalDetail { request, evidence, warnings, receipt, purged } = v.admin.approval(&id).await?;
     let next = match request.status {
         Status::Pending => None,
         _ => with_status(v, Status::Pending, 1).await?.items.pop().map(|next| next.request_id),
@@ -95,6 +102,7 @@ pub async fn review(v: &mut Visit) -> Outcome {
         warnings: &warnings,
         written: receipt.as_ref(),
         rehearsal: rehearsal.as_ref(),
+        purged,
         next,
     };
     page(&title(&request), &review)

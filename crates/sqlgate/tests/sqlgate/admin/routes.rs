@@ -56,6 +56,7 @@ fn samples() -> Vec<(&'static str, &'static str, Value, u16)> {
         ("POST /approvals/{requestId}/reject", "req_none", json!(null), 404),
         ("POST /approvals/{requestId}/rehearse", "req_none", json!(null), 404),
         ("POST /approvals/{requestId}/preview-again", "req_none", json!(null), 404),
+        ("POST /approvals/{requestId}/purge", "req_none", json!(null), 404),
         ("POST /approvals/{requestId}/outcome", "req_none", json!({ "committed": true }), 404),
         ("GET /audit", "", json!(null), 200),
         ("GET /audit/export", "", json!(null), 200),

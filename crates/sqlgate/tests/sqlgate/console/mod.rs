@@ -10,6 +10,7 @@ mod keys;
 mod members;
 mod pages;
 mod provider;
+mod purge;
 mod sign_in;
 pub mod tab;
 mod tools;

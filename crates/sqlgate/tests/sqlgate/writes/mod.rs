@@ -3,6 +3,7 @@
 mod crash;
 mod elicitation;
 mod inbox;
+mod purge;
 mod revision;
 mod webhook;
 
