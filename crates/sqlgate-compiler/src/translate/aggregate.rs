@@ -121,11 +121,11 @@ impl<'a> Translator<'a, '_> {
     /// An aggregate has no place for a second key, so the value itself must tell texts apart as the source does.
     fn distinct_value(&mut self, w: Writer<'a>, value: Term<'a>, is_shown: bool) -> Result<Term<'a>> {
         let flaw = w.flaw_as_key(value)?;
-        if is_shown && flaw.padding {
+        if is_shown && (flaw.padding || w.needs_trimming(value)) {
             return Err(w.refuse(Topic::Aggregates, "Joining text that is distinct"));
         }
         self.labels.grouped |= w.needs_folding(value);
-        w.strict(flaw, value)
+        w.strict(flaw, w.trimmed_key(value)?)
     }
 }
 

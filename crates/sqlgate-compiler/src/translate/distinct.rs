@@ -1,8 +1,10 @@
 //! Telling rows apart as the source does, where the target would take different texts for one.
 //!
 //! Each such key gets a second one, its tie-breaker. The first stays, so that its index and its order do too.
+//! Where it is the source that takes `'a'` and `'a '` for one, rows are grouped by the trimmed text, and show the least.
 
 use super::Translator;
+use super::aggregate::Rows;
 use super::output::Output;
 use super::value::{Term, Writer};
 use crate::diagnostic::Result;
@@ -10,16 +12,20 @@ use crate::tree::bound::{Body, Query, Select};
 use crate::tree::expr::{Distinct, GroupBy};
 
 impl<'a> Translator<'a, '_> {
-    /// The second keys that rows need, if they are grouped or told apart by `keys`.
-    pub(super) fn tie_breakers(&mut self, w: Writer<'a>, keys: &[Term<'a>]) -> Result<Vec<Term<'a>>> {
+    /// The target's keys for rows that the source groups or tells apart by `keys`.
+    pub(super) fn grouping_keys(&mut self, w: Writer<'a>, keys: &[Term<'a>]) -> Result<Vec<Term<'a>>> {
         self.labels.grouped |= keys.iter().any(|key| w.needs_folding(*key));
-        Ok(keys.iter().map(|key| w.tie_breakers(*key)).collect::<Result<Vec<_>>>()?.concat())
+        let mut all = keys.iter().map(|key| w.trimmed_key(*key)).collect::<Result<Vec<_>>>()?;
+        let tie_breakers = all.iter().map(|key| w.tie_breakers(*key)).collect::<Result<Vec<_>>>()?;
+        all.extend(tie_breakers.concat());
+        Ok(all)
     }
 
-    /// `output`, which is a bare `SELECT DISTINCT`, with the rows that the source's gives.
+    /// The rows of `output`, a bare SELECT, that the source's DISTINCT gives. It has one already, unless it is trimmed.
     pub(super) fn distinct(&mut self, w: Writer<'a>, output: Output<'a>) -> Result<Output<'a>> {
         let Body::Select(select) = output.query.body else { return Ok(output) };
-        if output.single || self.tie_breakers(w, &output.columns)?.is_empty() {
+        let has_tie_breakers = self.grouping_keys(w, &output.columns)?.len() > output.columns.len();
+        if output.single || !has_tie_breakers && !output.columns.iter().any(|column| w.needs_trimming(*column)) {
             return Ok(output);
         }
         let names = output.names();
@@ -29,10 +35,15 @@ impl<'a> Translator<'a, '_> {
             rows = self.wrap(w, rows)?;
         }
         let Body::Select(select) = rows.query.body else { return Ok(rows) };
-        let mut keys: Vec<_> = rows.columns.iter().copied().filter(|column| !column.constant).collect();
-        keys.extend(self.tie_breakers(w, &keys)?);
+        let varying: Vec<_> = rows.columns.iter().copied().filter(|column| !column.constant).collect();
+        let keys = self.grouping_keys(w, &varying)?;
+        let shown = |column: &Term<'a>| match w.needs_trimming(*column) && !column.constant {
+            true => Rows::all(w).extreme("min", *column),
+            false => Ok(*column),
+        };
+        let columns = rows.columns.iter().map(shown).collect::<Result<Vec<_>>>()?;
         let group_by = Some(GroupBy { distinct: false, keys: w.exprs(&keys), suffix: None });
-        Ok(Output::of(w, Select { group_by, ..*select }, &rows.columns, &names))
+        Ok(Output::of(w, Select { group_by, ..*select }, &columns, &names))
     }
 
     /// The same rows with more columns, which `more` makes from those that it has. It may be called twice.

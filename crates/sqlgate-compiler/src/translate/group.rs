@@ -45,12 +45,17 @@ impl<'a> Translator<'a, '_> {
         let (term, depth) =
             found.ok_or_else(|| w.refuse(Topic::Queries, "A condition that reads a table joined later"))?;
         self.reach = self.reach.min(depth);
+        let in_subquery = depth + 1 < self.scopes.len();
         let Some(scope) = self.scopes.get_mut(depth) else { return Ok(term) };
         scope.reads += 1;
         if !scope.grouped {
             return Ok(term);
         }
         match place_of(w.build.meter, scope.keys.iter().map(|key| key.written), expr)? {
+            // Its value is an aggregate's, and engines differ on which query that would belong to.
+            Some(_) if in_subquery && w.needs_trimming(term) => {
+                Err(w.refuse(Topic::Aggregates, "A subquery that reads the text that its query is grouped by"))
+            }
             Some(place) => value_of(w, scope, place, false),
             None => {
                 scope.bare.push(expr);
@@ -197,7 +202,7 @@ impl<'a> Translator<'a, '_> {
 
 fn value_of<'a>(w: Writer<'a>, scope: &Scope<'a>, place: usize, whole: bool) -> Result<Term<'a>> {
     let Key { term, active, .. } = scope.keys[place];
-    let unmatched = !whole && !w.target.matches_grouped_expressions && is_computed(term);
+    let unmatched = !whole && !w.target.matches_grouped_expressions && is_computed(term) || w.needs_trimming(term);
     match active {
         false => Ok(w.null(term.ty)),
         true if scope.native_sets => Ok(term.or_null()),

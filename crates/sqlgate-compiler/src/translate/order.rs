@@ -110,8 +110,8 @@ impl<'a> Translator<'a, '_> {
     pub(super) fn sort_keys(&mut self, written: &'a [Order<'a, Bound>]) -> Result<&'a [Order<'a, Bound>]> {
         let mut orders = Vec::new();
         for order in written {
-            let key = self.key(order.key)?;
             let w = self.writer(order.key.span);
+            let key = w.trimmed_key(self.key(order.key)?)?;
             SortKey::new(0, order).write(w, key, key.expr, &mut orders)?;
             // Rows that tie are peers, and have one rank.
             let ordering = |key: Term<'a>| Order { key: key.expr, descending: order.descending, nulls_first: None };
@@ -188,8 +188,7 @@ impl<'a> Translator<'a, '_> {
         let names = output.names();
         let (from, mut columns) = self.derive(w, output)?;
         let partition = partition.iter().map(|place| columns[*place]).filter(|key| !key.constant);
-        let mut partition = partition.map(|key| w.key(key)).collect::<Result<Vec<_>>>()?;
-        partition.extend(self.tie_breakers(w, &partition)?);
+        let partition = self.grouping_keys(w, &partition.map(|key| w.key(key)).collect::<Result<Vec<_>>>()?)?;
         let mut order_by = sorting.orders(w, &columns, false)?;
         if order_by.is_empty() {
             order_by = w.build.slice(&[Order { key: self.no_key(w)?, descending: false, nulls_first: None }]);

@@ -96,7 +96,14 @@ impl<'a> Translator<'a, '_> {
         if all && operator != SetOperator::Union && !w.has(Feature::IntersectExceptAll) {
             return Err(w.refuse(Topic::Queries, "INTERSECT ALL or EXCEPT ALL"));
         }
+        let is_trimmed = left.columns.iter().chain(&right.columns).any(|column| w.needs_trimming(*column));
         match (native, compares) {
+            (_, true) if is_trimmed && operator == SetOperator::Union => {
+                let rows = self.combine(w, operator, true, [left, right])?;
+                let rows = self.wrap(w, rows)?;
+                self.distinct(w, rows)
+            }
+            (_, true) if is_trimmed && !all => self.by_membership(w, operator, [left, right]),
             (true, true) => self.combine_strictly(w, operator, all, [left, right]),
             (true, false) => self.combine(w, operator, all, [left, right]),
             (false, _) => self.by_membership(w, operator, [left, right]),

@@ -67,7 +67,9 @@ impl<'a> Translator<'a, '_> {
             return Err(w.refuse(Topic::Aggregates, "A constant or a subquery as a key of grouping sets"));
         }
         let opaque = !w.target.matches_grouped_expressions && group_keys.iter().any(|key| is_computed(key.term));
-        let native = sets.len() > 1 && w.has(Feature::GroupingSets);
+        // A trimmed key is shown by an aggregate, which would not be NULL in a total.
+        let is_trimmed = group_keys.iter().any(|key| w.needs_trimming(key.term));
+        let native = sets.len() > 1 && w.has(Feature::GroupingSets) && !is_trimmed;
         let (windows, mut branches) = (self.windows, Vec::new());
         for set in if native { &sets[..1] } else { &sets } {
             let keys = group_keys
@@ -118,9 +120,8 @@ impl<'a> Translator<'a, '_> {
         let scope = self.scopes.last_mut().map(std::mem::take).unwrap_or_default();
         let groups = written.group_by.is_some() || scope.aggregated || having.is_some() && w.source.having_groups;
         let active = || scope.keys.iter().filter(|key| key.active);
-        let mut keys: Vec<_> = active().map(|key| key.term).filter(|key| !key.constant).collect();
-        keys.extend(self.tie_breakers(w, &keys)?);
-        let mut keys: Vec<_> = keys.iter().map(|key| key.expr).collect();
+        let varying: Vec<_> = active().map(|key| key.term).filter(|key| !key.constant).collect();
+        let mut keys: Vec<_> = self.grouping_keys(w, &varying)?.iter().map(|key| key.expr).collect();
         if groups && !scope.bare.is_empty() {
             let known = if sets.len() == 1 && !keys.is_empty() {
                 determined(w, written, active().map(|key| key.written))?
@@ -150,8 +151,8 @@ impl<'a> Translator<'a, '_> {
         }
         if scope.native_sets {
             let tuple = |set: &Vec<usize>| {
-                let mut keys: Vec<_> = set.iter().map(|place| scope.keys[*place].term).collect();
-                keys.extend(self.tie_breakers(w, &keys)?);
+                let written: Vec<_> = set.iter().map(|place| scope.keys[*place].term).collect();
+                let keys = self.grouping_keys(w, &written)?;
                 Ok(w.node(Kind::List(ListKind::Tuple, w.exprs(&keys)), Type::UNKNOWN))
             };
             let sets = w.build.slice(&sets.iter().map(tuple).collect::<Result<Vec<_>>>()?);

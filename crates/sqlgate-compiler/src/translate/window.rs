@@ -61,7 +61,7 @@ impl<'a> Translator<'a, '_> {
         let before = self.draws;
         let mut partition = window.partition_by.iter().map(|key| self.key(key)).collect::<Result<Vec<_>>>()?;
         partition.retain(|key| !key.constant);
-        partition.extend(self.tie_breakers(w, &partition)?);
+        partition = self.grouping_keys(w, &partition)?;
         let mut order_by = self.sort_keys(window.order_by)?;
         if self.draws > before && framed {
             return Err(w.repeats_volatile());

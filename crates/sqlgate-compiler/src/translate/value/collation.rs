@@ -97,6 +97,19 @@ impl<'a> Writer<'a> {
         })
     }
 
+    /// Whether the source puts values of `key` that differ only in trailing spaces in one group, and the target may not.
+    pub fn needs_trimming(self, key: Term<'a>) -> bool {
+        key.family() == Family::Text
+            && key.collated
+            && self.source.padding == Padding::Always
+            && self.target.padding != Padding::Always
+    }
+
+    /// `key` without the trailing spaces that only the target would tell rows apart by.
+    pub fn trimmed_key(self, key: Term<'a>) -> Result<Term<'a>> {
+        if self.needs_trimming(key) { self.unpadded(key) } else { Ok(key) }
+    }
+
     /// Whether `term` is text of no column, whose case the source ignores and the target does not.
     pub fn needs_folding(self, term: Term<'a>) -> bool {
         term.family().is_text()

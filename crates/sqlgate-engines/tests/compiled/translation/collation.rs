@@ -7,6 +7,7 @@ use sqlgate_testkit::{Engine, PATIENCE, TestDatabase, on_engines};
 use crate::gate::{Gate, sorted};
 
 on_engines!([sqlite, postgres, mysql, mariadb]: an_exact_source_stays_exact, arguments_are_compared_exactly);
+on_engines!([sqlite, postgres, mysql, mariadb, firebird]: firebirds_groups_ignore_trailing_spaces);
 on_engines!([mysql, mariadb]: the_index_is_still_used);
 on_engines!([sqlite, postgres, firebird]: labels_keep_a_case_blind_sources_order);
 
@@ -166,5 +167,23 @@ async fn labels_keep_a_case_blind_sources_order(engine: Engine) {
         "SELECT max(CASE WHEN id = 1 THEN 'Zed' ELSE 'abe' END) FROM person",
     ] {
         assert!(answer(&gate, &dialect::MYSQL, refused).await.contains("letter case"), "{refused}");
+    }
+}
+
+async fn firebirds_groups_ignore_trailing_spaces(engine: Engine) {
+    let database = people(engine, true).await;
+    let gate = Gate::open(&database).await;
+    for (sql, expected) in [
+        ("SELECT trim(login), count(*) FROM person WHERE id < 5 GROUP BY login ORDER BY login", "Bob, 1; bob, 3"),
+        ("SELECT count(*) FROM (SELECT DISTINCT login FROM person) p", "4"),
+        ("SELECT count(DISTINCT login) FROM person", "3"),
+        ("SELECT count(*) OVER (PARTITION BY login) FROM person WHERE id < 4", "1; 2; 2"),
+        (
+            "SELECT count(*) FROM (SELECT login FROM person WHERE id = 1 UNION SELECT login FROM person WHERE id = 3) p",
+            "1",
+        ),
+        ("SELECT login FROM person WHERE id = 3 GROUP BY login", "bob "),
+    ] {
+        assert_eq!(answer(&gate, &dialect::FIREBIRD, sql).await, expected, "{sql}");
     }
 }
