@@ -253,9 +253,10 @@ impl<'c> Constraints<'c> {
     async fn duplicates(&mut self, written: Written<'_, 'c>, session: &mut Session<'_>) -> Finding {
         let target = written.target;
         let table = &*target.table;
-        let keys =
-            std::iter::once(&table.primary_key).chain(table.unique_keys.iter().filter(|it| **it != table.primary_key));
-        for columns in keys.filter(|columns| !columns.is_empty()) {
+        // Several constraints may cover the same columns, and a row must not collide with itself under the second.
+        let mut checked = HashSet::default();
+        let keys = std::iter::once(&table.primary_key).chain(&table.unique_keys);
+        for columns in keys.filter(|columns| !columns.is_empty() && checked.insert(*columns)) {
             let Some(scope) = self.scope(table, columns) else { continue };
             let mut values = self.new_values(written, columns, session).await?;
             values.retain(|values| !values.contains(&Value::Null));

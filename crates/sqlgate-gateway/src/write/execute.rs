@@ -3,7 +3,9 @@
 use foldhash::{HashMap, HashSet};
 use sqlgate_compiler::Value;
 use sqlgate_compiler::schema::{AdmittedRows, TableName};
-use sqlgate_compiler::write::{Batch, Listing, NewRows, Rows, Statement, Target, WriteCommand, WriteKind, outside_filter};
+use sqlgate_compiler::write::{
+    Batch, Listing, NewRows, Rows, Statement, Target, WriteCommand, WriteKind, outside_filter,
+};
 use sqlgate_engines::{Caps, Executed, ValueRows};
 
 use super::effect::{Cell, Change, Effect, Fate, Row};
@@ -326,7 +328,12 @@ fn check_count(target: &Target, change: &Change, matched: u64, has_triggers: boo
 
 /// For a command that could choose other rows than its preview did, and has too many to be confined to their keys.
 /// The count proves that it did not only if every one of these rows is seen to have changed.
-fn check_each_changed(target: &Target, change: &Change, before: &WholeRows, after: Option<&WholeRows>) -> Result<(), Stop> {
+fn check_each_changed(
+    target: &Target,
+    change: &Change,
+    before: &WholeRows,
+    after: Option<&WholeRows>,
+) -> Result<(), Stop> {
     let is_proved = change.rows.iter().all(|row| row.fate != Fate::Skipped)
         && after.is_some_and(|after| !unchanged(target, before, after).contains(&true));
     if is_proved {
