@@ -9,9 +9,10 @@ mysqld=("$tools/mysql/bin/mysqld" --no-defaults "--user=$(id -un)" "--datadir=$h
   --innodb-flush-method=nosync)
 
 make_certificates
-(umask 077 && echo "ALTER USER root@localhost IDENTIFIED BY '$password';" >"$home/init.sql")
+(umask 077 && mysql_init_file "$password" >"$home/init.sql")
 "${mysqld[@]}" --initialize-insecure >"$home/initialize.log" 2>&1
-launch mysql KILL "${mysqld[@]}" "--port=$port" --bind-address=127.0.0.1 "--socket=$home/socket" --mysqlx=OFF \
+launch mysql KILL env "TZ=$daylight_saving_zone" "${mysqld[@]}" \
+  "--port=$port" --bind-address=127.0.0.1 "--socket=$home/socket" --mysqlx=OFF \
   --skip-log-bin --performance-schema=OFF --max-connections=400 --default-time-zone=+00:00 \
   "--init-file=$home/init.sql" "--ssl-cert=$home/server.pem" "--ssl-key=$home/server.key"
 wait_for env "MYSQL_PWD=$password" "$tools/mysql/bin/mysql" --no-defaults -uroot -h127.0.0.1 "-P$port" -e 'SELECT 1'

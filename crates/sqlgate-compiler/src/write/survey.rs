@@ -131,7 +131,8 @@ impl<'a> Rewrite<'a> for Survey<'a> {
             Kind::Subquery(SubqueryUse::Scalar, _) if self.depth == 0 => self.subqueries.push(expr),
             Kind::Call(call) => {
                 // Oracle's ROWNUM is a call without parentheses.
-                self.depends_on_order |= call.over.is_some() || !call.parentheses && volatility(call) == Volatility::Stable;
+                self.depends_on_order |=
+                    call.over.is_some() || !call.parentheses && volatility(call) == Volatility::Stable;
                 match volatility(call) {
                     Volatility::Stable => {}
                     Volatility::Clock => self.reads_clock = true,

@@ -4,12 +4,19 @@
 
 mod batches;
 mod cascades;
+mod conversions;
 mod decisions;
+mod dependent;
+mod differential;
 mod failures;
+mod foreseen;
 mod forms;
+mod login;
+mod lookalikes;
 mod people;
 mod previewed_again;
 mod privileges;
+mod probing;
 mod questions;
 mod races;
 mod random;
@@ -19,6 +26,8 @@ mod rehearsed;
 mod revised;
 mod rules;
 mod shop;
+mod steps;
 mod translated;
+mod triggers;
 mod unasked;
 mod values;

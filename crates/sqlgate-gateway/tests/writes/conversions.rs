@@ -1,0 +1,67 @@
+//! A value is converted by the engine itself, and is shown as a value only if that is what the engine stores.
+
+use sqlgate_gateway::approval::Shown;
+use sqlgate_testkit::{Engine, on_engines};
+
+use crate::shop::Shop;
+
+on_engines!([mysql, mariadb]: a_converted_literal_is_not_shown_as_written, a_number_gets_the_digits_that_the_engine_gives_it);
+on_engines!([firebird]: a_case_is_padded_only_as_the_engine_pads_it);
+
+async fn a_converted_literal_is_not_shown_as_written(engine: Engine) {
+    let shop =
+        Shop::with_script(engine, "CREATE TABLE t (id INT PRIMARY KEY, e ENUM('x', 'y', '1'), n INT, at TIME)").await;
+    shop.db.execute("INSERT INTO t (id) VALUES (1)").await;
+    for (id, sql) in [
+        (1, "UPDATE t SET e = 1, n = '1.5', at = 1030 WHERE id = 1"),
+        (2, "INSERT INTO t (e, n, at, id) VALUES (1, '1.5', 1030, 2)"),
+    ] {
+        let request = shop.request(sql).await;
+        shop.commit_request(&request).await;
+        assert_eq!(shop.rows(&format!("SELECT e, n, at FROM t WHERE id = {id}")).await, "x 2 00:10:30");
+        let query = format!("SELECT e, n, at FROM t WHERE id = {id}");
+        let stored = shop.use_tool("agent", "execute_query_sql", &[("sql", &query)]).await["rows"][0].take();
+        let change = shop.evidence(&request).await.statements.remove(0).change;
+        for (position, column) in ["e", "n", "at"].into_iter().enumerate() {
+            let shown = &change.rows[0].new[change.columns.iter().position(|name| name == column).unwrap()];
+            let is_stored = *shown == Shown::Value(stored[position].clone());
+            assert!(is_stored || matches!(shown, Shown::Computed(_)), "{sql}: {column} is shown as {shown:?}");
+        }
+    }
+}
+
+/// Assigns to the rows 1 and 2 directly and to the rows 3 and 4 through the gateway, and compares what `read` gives.
+async fn assert_assigns_as_the_engine(shop: &Shop, assignment: &str, read: &str) {
+    shop.db.execute(&format!("UPDATE t SET {assignment} WHERE id < 3")).await;
+    shop.commit(&format!("UPDATE t SET {assignment} WHERE id > 2")).await;
+    let stored = shop.db.column(&format!("SELECT {read} FROM t ORDER BY id")).await;
+    assert_eq!(stored[2..], stored[..2], "{assignment}");
+}
+
+async fn a_number_gets_the_digits_that_the_engine_gives_it(engine: Engine) {
+    let script = "CREATE TABLE t (id INT PRIMARY KEY, f FLOAT, d DECIMAL(9, 2), s VARCHAR(80), j JSON);
+        INSERT INTO t (id, f, d) VALUES (1, 1.2345678, 10.5), (2, 0.1, 2), (3, 1.2345678, 10.5), (4, 0.1, 2);
+        UPDATE t SET j = JSON_OBJECT('price', 10.50)";
+    let shop = Shop::with_script(engine, script).await;
+    for value in ["f", "f * 2", "d / 3", "1 / 3"] {
+        assert_assigns_as_the_engine(&shop, &format!("s = {value}"), "s").await;
+    }
+    for value in ["JSON_SET(j, '$.paid', TRUE)", "JSON_SET(j, '$.total', d)"] {
+        assert_assigns_as_the_engine(&shop, &format!("j = {value}"), "CAST(j AS CHAR)").await;
+    }
+}
+
+async fn a_case_is_padded_only_as_the_engine_pads_it(engine: Engine) {
+    let rows = ["1, 1", "2, 2", "3, 1", "4, 2"].map(|row| format!("INSERT INTO t (id, n) VALUES ({row});\n"));
+    let table = "CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER, v VARCHAR(20))";
+    let shop = Shop::with_script(engine, &format!("{table};\n{}", rows.concat())).await;
+    for value in [
+        "CASE n WHEN 1 THEN 'paid' ELSE 'cancelled' END",
+        "CASE WHEN n = 1 THEN 'paid' ELSE 'cancelled' END",
+        "iif(n = 1, 'paid', 'cancelled')",
+        "decode(n, 1, 'paid', 'cancelled')",
+        "coalesce('paid', 'cancelled')",
+    ] {
+        assert_assigns_as_the_engine(&shop, &format!("v = {value}"), "'[' || v || ']'").await;
+    }
+}
