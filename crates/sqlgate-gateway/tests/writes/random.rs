@@ -3,7 +3,7 @@
 //! Only the gateway deletes rows and assigns `shown` and `stamp`, so whatever it did can be read off the tables.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -25,6 +25,9 @@ CREATE TABLE part (id INTEGER NOT NULL PRIMARY KEY, cell_id INTEGER, FOREIGN KEY
 
 const GROUPS: u32 = 6;
 
+/// Whether a batch races is a matter of timing, so a run may need this many more to see races of each kind.
+const EXTRA_BATCHES: u64 = 2000;
+
 struct World {
     shop: Shop,
     /// Ids are unique across both tables.
@@ -33,6 +36,24 @@ struct World {
     alive: Mutex<BTreeSet<i64>>,
     /// Says how long the last batch took, as each begins. It keeps the writers in step on a machine of any speed.
     pace: watch::Sender<Option<Duration>>,
+    /// The group of the latest statement, which the concurrent writers aim at most often.
+    contested_group: AtomicU32,
+    /// How many statements the concurrent writers have committed.
+    interferences: AtomicU64,
+}
+
+/// How often another writer committed between a batch's preview and its end, by what came of the batch.
+#[derive(Debug, Default)]
+struct Races {
+    committed: u64,
+    /// Only batches of one statement count, since a longer one can go stale by its own doing.
+    stale: u64,
+}
+
+impl Races {
+    fn are_enough(&self) -> bool {
+        self.committed >= 2 && self.stale >= 2
+    }
 }
 
 /// What a batch did or would do: the rows that went, and the value of `shown` in each row that it stamped.
@@ -52,8 +73,9 @@ impl World {
         let mut pace = self.pace.subscribe();
         while let Some(batch) = pace.changed().await.ok().and_then(|()| *pace.borrow_and_update()) {
             tokio::time::sleep(batch.mul_f64(random.random())).await;
-            let (id, group, other) =
-                (self.next_id.fetch_add(1, Relaxed), random.random_range(0..GROUPS), random.random_range(0..GROUPS));
+            let id = self.next_id.fetch_add(1, Relaxed);
+            let other = random.random_range(0..GROUPS);
+            let group = if random.random_bool(0.7) { self.contested_group.load(Relaxed) } else { other };
             let some = self.alive.lock().iter().rev().nth(random.random_range(0..20)).copied().unwrap_or(0);
             let (sql, inserts) = match random.random_range(0..4) {
                 0 => (format!("INSERT INTO cell VALUES ({id}, {group}, {other}, 0, 0)"), true),
@@ -61,8 +83,9 @@ impl World {
                 2 => (format!("UPDATE cell SET grp = {other} WHERE id = {some}"), false),
                 _ => (format!("UPDATE cell SET v = v + 1 WHERE grp = {group}"), false),
             };
-            if client.try_query(&sql).await.is_ok() && inserts {
-                self.alive.lock().insert(id);
+            if client.try_query(&sql).await.is_ok() {
+                self.interferences.fetch_add(1, Relaxed);
+                self.alive.lock().extend(inserts.then_some(id));
             }
         }
     }
@@ -70,6 +93,7 @@ impl World {
     fn statement(&self, random: &mut StdRng, stamp: u64) -> String {
         let (group, n) = (random.random_range(0..GROUPS), random.random_range(0..9));
         let id = self.next_id.fetch_add(1, Relaxed);
+        self.contested_group.store(group, Relaxed);
         match random.random_range(0..20) {
             0..7 => format!("UPDATE cell SET shown = v + {n}, stamp = {stamp} WHERE grp = {group}"),
             7..10 => format!(
@@ -94,15 +118,21 @@ impl World {
         Outcome { deleted, stamped }
     }
 
-    async fn run(&self, seed: u64, batches: u64) -> BTreeMap<String, u64> {
+    /// Runs `batches` batches, and more until enough of them have raced.
+    async fn run(&self, seed: u64, batches: u64) -> (BTreeMap<String, u64>, Races) {
+        let mut races = Races::default();
         let (mut random, mut tally, mut gone) = (StdRng::seed_from_u64(seed), BTreeMap::new(), BTreeSet::new());
         let mut begun = Instant::now();
-        for stamp in 1..=batches {
+        for stamp in 1..=batches + EXTRA_BATCHES {
+            if stamp > batches && races.are_enough() {
+                break;
+            }
             self.pace.send_replace(Some(std::mem::replace(&mut begun, Instant::now()).elapsed()));
             let statements: Vec<_> =
-                (0..random.random_range(1..=3)).map(|_| self.statement(&mut random, stamp)).collect();
+                (0..random.random_range(0..=3).max(1)).map(|_| self.statement(&mut random, stamp)).collect();
             let sql = statements.join("; ");
             let sent = self.shop.send(&sql).await;
+            let interferences = self.interferences.load(Relaxed);
             let (ending, expected) = match sent["requestId"].as_str() {
                 None => (code(&sent).to_owned(), Outcome::default()),
                 Some(id) => match (self.shop.evidence(id).await, self.shop.approve(id).await) {
@@ -110,6 +140,10 @@ impl World {
                     (_, (_, code)) => (code, Outcome::default()),
                 },
             };
+            if sent["status"] == "pending" && self.interferences.load(Relaxed) > interferences {
+                races.committed += u64::from(ending == "committed");
+                races.stale += u64::from(ending == "approval.stale" && statements.len() == 1);
+            }
             let mut observed = self.observe(stamp, &expected).await;
             self.alive.lock().retain(|id| !observed.deleted.contains(id));
             observed.deleted.retain(|id| gone.insert(*id));
@@ -117,7 +151,7 @@ impl World {
             *tally.entry(ending).or_default() += 1;
         }
         self.pace.send_replace(None);
-        tally
+        (tally, races)
     }
 }
 
@@ -143,8 +177,16 @@ async fn only_what_was_approved_is_written(engine: Engine) {
     let mut key = writer();
     (key.policy.max_affected_rows, key.policy.lock_timeout_seconds) = (Some(100_000), Some(2));
     let shop = Shop::over(TestDatabase::with(engine, SCHEMA).await, key).await;
-    let world = World { shop, next_id: 1.into(), alive: Mutex::default(), pace: watch::Sender::default() };
-    let (tally, ..) = tokio::join!(world.run(seed, batches), world.interfere(seed + 1), world.interfere(seed + 2));
-    println!("{engine:?}: {tally:?}");
-    assert!(tally.contains_key("committed") && tally.len() > 1, "{tally:?}");
+    let world = World {
+        shop,
+        next_id: 1.into(),
+        alive: Mutex::default(),
+        pace: watch::Sender::default(),
+        contested_group: 0.into(),
+        interferences: 0.into(),
+    };
+    let ((tally, races), ..) =
+        tokio::join!(world.run(seed, batches), world.interfere(seed + 1), world.interfere(seed + 2));
+    println!("{engine:?}: {tally:?}, {races:?}");
+    assert!(races.are_enough(), "{races:?} in {tally:?}");
 }
