@@ -7,8 +7,23 @@ use crate::keyring::Keyring;
 use crate::sql::{Conn, Tx, params};
 use crate::{Error, Result, records};
 
-/// Migration `n` takes a store of format `n` to format `n + 1`. A released one never changes.
-const MIGRATIONS: [&str; 2] = [include_str!("../migrations/0001.sql"), include_str!("../migrations/0002.sql")];
+/// One step from a format to the next, written out for each backend. A released one never changes.
+struct Migration {
+    sqlite: &'static str,
+    postgres: &'static str,
+}
+
+/// The migration at index `n` takes a store of format `n` to format `n + 1`.
+const MIGRATIONS: [Migration; 2] = [
+    Migration {
+        sqlite: include_str!("../migrations/0001.sql"),
+        postgres: include_str!("../migrations/postgres/0001.sql"),
+    },
+    Migration {
+        sqlite: include_str!("../migrations/0002.sql"),
+        postgres: include_str!("../migrations/postgres/0002.sql"),
+    },
+];
 
 /// The format that this release writes. It upgrades older stores and refuses newer ones.
 pub const FORMAT: i64 = MIGRATIONS.len() as i64;
@@ -51,11 +66,9 @@ impl Conn {
 impl Tx {
     /// Applies the migrations that a store of format `from` lacks.
     pub(crate) async fn migrate(&mut self, from: i64) -> Result<()> {
-        for (script, format) in MIGRATIONS.iter().zip(1..).filter(|(_, format)| *format > from) {
-            match self.is_postgres() {
-                true => self.script(&script.replace(" BLOB ", " BYTEA ").replace(" WITHOUT ROWID", "")).await?,
-                false => self.script(script).await?,
-            }
+        for (migration, format) in MIGRATIONS.iter().zip(1..).filter(|(_, format)| *format > from) {
+            let script = if self.is_postgres() { migration.postgres } else { migration.sqlite };
+            self.script(script).await?;
             self.query("UPDATE sqlgate_store SET format = $1", params![format]).await?;
         }
         Ok(())
@@ -117,6 +130,20 @@ fn headless() -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// The same queries run on both backends, and `transfer` copies rows by the position of their columns.
+    #[test]
+    fn both_backends_have_the_same_tables_columns_and_indexes() {
+        fn words(script: &str) -> Vec<&str> {
+            let code = script.lines().filter_map(|line| line.split("--").next());
+            let words = code.flat_map(|line| line.split([' ', ',', ';']));
+            let shared = words.filter(|word| !["", "WITHOUT", "ROWID"].contains(word));
+            shared.map(|word| if word == "BYTEA" { "BLOB" } else { word }).collect()
+        }
+        for migration in MIGRATIONS {
+            assert_eq!(words(migration.postgres), words(migration.sqlite));
+        }
+    }
 
     #[test]
     fn only_a_url_that_relied_on_the_default_gains_a_mode() {

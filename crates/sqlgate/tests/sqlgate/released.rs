@@ -54,8 +54,8 @@ impl Upgraded {
 
         let mut store = None;
         if engine == Engine::Postgres {
-            let tables = FORMAT_1.replace(" BLOB ", " BYTEA ").replace(" WITHOUT ROWID", "");
-            let script = [&tables, include_str!("../released/postgres.sql"), DELIVER_NOW].concat();
+            let tables = include_str!("../../../sqlgate-store/migrations/postgres/0001.sql");
+            let script = [tables, include_str!("../released/postgres.sql"), DELIVER_NOW].concat();
             config += &format!("store = '{}'", store.insert(TestDatabase::with(engine, &script).await).url());
         }
         let site = Site::new(&config);
