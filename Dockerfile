@@ -2,8 +2,8 @@ FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
-    cargo build --release --locked -p sqlgate \
-    && install -D target/release/sqlgate /image/usr/local/bin/sqlgate \
+    cargo build --profile dist --locked -p sqlgate \
+    && install -D target/dist/sqlgate /image/usr/local/bin/sqlgate \
     && mkdir /state
 
 # It has a C library and the public CAs, and no shell.

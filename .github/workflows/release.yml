@@ -39,11 +39,11 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup update stable
-      - run: cargo build --release --locked -p sqlgate
+      - run: cargo build --profile dist --locked -p sqlgate
       - name: Pack
         run: |
           mkdir -p "$NAME/completions"
-          cp -R target/release/sqlgate LICENSE README.md docs deploy "$NAME"
+          cp -R target/dist/sqlgate LICENSE README.md docs deploy "$NAME"
           for shell in bash zsh fish; do
             "$NAME/sqlgate" completions "$shell" >"$NAME/completions/sqlgate.$shell"
           done

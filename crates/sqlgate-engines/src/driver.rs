@@ -12,37 +12,65 @@ use crate::endpoint::Target;
 use crate::error::{Error, Result};
 use crate::rows::Rows;
 
-/// Every engine.
-static DRIVERS: &[&Driver] = &[
-    &crate::postgres::DRIVER,
-    &crate::sqlite::DRIVER,
-    &crate::mysql::DRIVER,
-    &crate::firebird::DRIVER,
-    &crate::sqlserver::DRIVER,
-    &crate::oracle::DRIVER,
+/// A row of [`ENGINES`]. The driver is the `DRIVER` of `$module`, which exists only in a build with `$feature`.
+macro_rules! engine {
+    ($module:ident, $feature:literal, $schemes:expr) => {{
+        #[cfg(feature = $feature)]
+        let driver = Some(&crate::$module::DRIVER);
+        #[cfg(not(feature = $feature))]
+        let driver = None;
+        Engine { feature: $feature, schemes: $schemes, driver }
+    }};
+}
+
+/// Every engine, with those that this build leaves out, so that their URLs get a helpful error.
+static ENGINES: &[Engine] = &[
+    engine!(postgres, "postgres", &["postgres", "postgresql"]),
+    engine!(sqlite, "sqlite", &["sqlite", "sqlite3"]),
+    engine!(mysql, "mysql", &["mysql", "mariadb"]),
+    engine!(firebird, "firebird", &["firebird", "firebirdsql"]),
+    engine!(sqlserver, "sqlserver", &["sqlserver", "mssql"]),
+    engine!(oracle, "oracle", &["oracle"]),
 ];
 
-/// One engine.
-pub(crate) struct Driver {
+struct Engine {
+    /// The Cargo feature that builds its driver.
+    feature: &'static str,
     /// Its URL schemes, the usual one first.
-    pub schemes: &'static [&'static str],
+    schemes: &'static [&'static str],
+    /// `None` in a build without the feature.
+    driver: Option<&'static Driver>,
+}
+
+/// The entry point of one engine's folder.
+pub(crate) struct Driver {
     pub dialect: &'static Dialect,
     /// Checks a URL, without connecting.
     pub connector: fn(Target<'_>, Access) -> Result<Box<dyn Connector>>,
 }
 
 impl Driver {
+    /// The driver that the scheme of `url` names.
     pub fn for_url(url: &str) -> Result<&'static Driver> {
-        let scheme = url.split_once(':').map_or("", |(scheme, _)| scheme);
-        let found = DRIVERS.iter().find(|driver| driver.schemes.iter().any(|s| s.eq_ignore_ascii_case(scheme)));
-        found.copied().ok_or_else(|| {
-            let schemes: Vec<_> = DRIVERS.iter().filter_map(|driver| driver.schemes.first().copied()).collect();
-            Error::settings("The database URL does not start with a known scheme").hint(format!(
-                "Start it with one of {}, as in postgres://user@host/db or sqlite:file.db.",
-                schemes.join(", ")
-            ))
-        })
+        find_driver(ENGINES, url)
     }
+}
+
+fn find_driver(engines: &[Engine], url: &str) -> Result<&'static Driver> {
+    let scheme = url.split_once(':').map_or("", |(scheme, _)| scheme);
+    let has_scheme = |engine: &&Engine| engine.schemes.iter().any(|known| known.eq_ignore_ascii_case(scheme));
+    let Some(Engine { feature, driver, .. }) = engines.iter().find(has_scheme) else {
+        let built = engines.iter().filter(|engine| engine.driver.is_some());
+        let schemes: Vec<_> = built.filter_map(|engine| engine.schemes.first().copied()).collect();
+        return Err(Error::settings("The database URL does not start with a known scheme").hint(format!(
+            "Start it with one of {}, as in postgres://user@host/db or sqlite:file.db.",
+            schemes.join(", ")
+        )));
+    };
+    driver.ok_or_else(|| {
+        Error::settings(format!("The database URL needs the Cargo feature `{feature}`, which this build lacks"))
+            .hint(format!("Build sqlgate with --features {feature}, or with its default features."))
+    })
 }
 
 /// What a connection is for. One made for reads is never asked to begin a transaction, so it can be read-only for life.
@@ -242,4 +270,16 @@ pub enum Outcome {
     InProgress,
     /// The engine cannot tell.
     Unknown,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_url_of_an_engine_that_was_left_out_names_its_feature() {
+        let engines = [Engine { feature: "mysql", schemes: &["mysql", "mariadb"], driver: None }];
+        let error = find_driver(&engines, "MariaDB://app:secret@db/shop").err().unwrap();
+        assert_eq!(error.message, "The database URL needs the Cargo feature `mysql`, which this build lacks");
+    }
 }

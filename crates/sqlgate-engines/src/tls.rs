@@ -14,7 +14,6 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
-use crate::der;
 use crate::error::{Error, Result};
 
 /// How far a connection insists on TLS, weakest first.
@@ -234,7 +233,7 @@ impl ServerCertVerifier for Verifier {
             return Ok(HandshakeSignatureValid::assertion());
         }
         // By the key alone, so that `require` also takes the version 1 certificates that `openssl x509 -req` makes.
-        let key = der::public_key(certificate).ok_or(CertificateError::BadEncoding)?;
+        let key = crate::certificate::public_key(certificate).ok_or(CertificateError::BadEncoding)?;
         verify_tls13_signature_with_raw_key(message, &key.into(), signature, &self.algorithms)
     }
 

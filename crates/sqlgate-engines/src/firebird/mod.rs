@@ -29,8 +29,7 @@ use crate::endpoint::Endpoint;
 use crate::error::Result;
 use crate::rows::Rows;
 
-pub(crate) static DRIVER: Driver =
-    Driver { schemes: &["firebird", "firebirdsql"], dialect: &FIREBIRD, connector: connect::connector };
+pub(crate) static DRIVER: Driver = Driver { dialect: &FIREBIRD, connector: connect::connector };
 
 struct Session {
     wire: Wire,

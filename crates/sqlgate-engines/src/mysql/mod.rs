@@ -29,8 +29,7 @@ use crate::endpoint::Endpoint;
 use crate::error::Result;
 use crate::rows::Rows;
 
-pub(crate) static DRIVER: Driver =
-    Driver { schemes: &["mysql", "mariadb"], dialect: &MYSQL, connector: connect::connector };
+pub(crate) static DRIVER: Driver = Driver { dialect: &MYSQL, connector: connect::connector };
 
 struct Session {
     wire: Wire,

@@ -25,7 +25,7 @@ use crate::endpoint::Endpoint;
 use crate::error::{Error, Result};
 use crate::rows::Rows;
 
-pub(crate) static DRIVER: Driver = Driver { schemes: &["oracle"], dialect: &ORACLE, connector: connect::connector };
+pub(crate) static DRIVER: Driver = Driver { dialect: &ORACLE, connector: connect::connector };
 
 /// For each round trip that has no deadline of its own.
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);

@@ -10,12 +10,12 @@ use tokio::time::timeout;
 
 use super::limits::{self, TEMP_FILE_LIMIT, TempFiles};
 use super::login::{Binding, CancelKey, log_in};
-use super::transport::PostgresAddress;
 use super::values::{Money, TypeNames};
 use super::wire::Wire;
 use crate::driver::{Access, Connection, Connector};
 use crate::endpoint::Target;
 use crate::error::{Error, Result};
+use crate::postgres_address::PostgresAddress;
 
 /// What the lexer and the decoding of values assume. `ISO` leaves the order of day and month in input as it is.
 const MODES: [&str; 4] =

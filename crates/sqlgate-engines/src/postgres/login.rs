@@ -1,5 +1,6 @@
 //! The start-up exchange: SCRAM with channel binding, md5, or a plain password.
 
+use der::asn1::ObjectIdentifier;
 use postgres_protocol::authentication::md5_hash;
 use postgres_protocol::authentication::sasl::{ChannelBinding, SCRAM_SHA_256, SCRAM_SHA_256_PLUS, ScramSha256};
 use postgres_protocol::message::frontend;
@@ -8,7 +9,7 @@ use sha2::{Digest, Sha256, Sha384, Sha512};
 
 use super::errors;
 use super::wire::{Fields, Wire, not_postgres};
-use crate::der;
+use crate::certificate::signature_algorithm;
 use crate::endpoint::Endpoint;
 use crate::error::{Error, Result};
 
@@ -144,12 +145,18 @@ async fn request(wire: &mut Wire) -> Result<(i32, Vec<u8>)> {
 
 /// RFC 5929's `tls-server-end-point`: the certificate's hash by the function that signed it, SHA-256 at the least.
 fn binding_digest(certificate: &CertificateDer<'_>) -> Option<Vec<u8>> {
-    const RSA: &[u8] = &[0x2a, 0x86, 0x48, 0x86, 0xf7, 0x0d, 1, 1];
-    const ECDSA: &[u8] = &[0x2a, 0x86, 0x48, 0xce, 0x3d, 4, 3];
-    match der::signature_algorithm(certificate)?.split_last()? {
-        (4 | 5 | 11, RSA) | (2, ECDSA) => Some(Sha256::digest(certificate).to_vec()),
-        (12, RSA) | (3, ECDSA) => Some(Sha384::digest(certificate).to_vec()),
-        (13, RSA) | (4, ECDSA) => Some(Sha512::digest(certificate).to_vec()),
+    const RSA_MD5: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.1.4");
+    const RSA_SHA1: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.1.5");
+    const RSA_SHA256: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.1.11");
+    const RSA_SHA384: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.1.12");
+    const RSA_SHA512: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.1.13");
+    const ECDSA_SHA256: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.4.3.2");
+    const ECDSA_SHA384: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.4.3.3");
+    const ECDSA_SHA512: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.10045.4.3.4");
+    match signature_algorithm(certificate)? {
+        RSA_MD5 | RSA_SHA1 | RSA_SHA256 | ECDSA_SHA256 => Some(Sha256::digest(certificate).to_vec()),
+        RSA_SHA384 | ECDSA_SHA384 => Some(Sha384::digest(certificate).to_vec()),
+        RSA_SHA512 | ECDSA_SHA512 => Some(Sha512::digest(certificate).to_vec()),
         _ => None,
     }
 }

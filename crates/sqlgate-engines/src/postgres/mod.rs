@@ -10,7 +10,6 @@ mod limits;
 mod login;
 mod read;
 mod sources;
-mod transport;
 mod values;
 mod wire;
 mod write;
@@ -22,16 +21,13 @@ use async_trait::async_trait;
 use sqlgate_compiler::schema::{Server, Table, TableLookup, TableName};
 use sqlgate_compiler::{Command, dialect};
 
-pub use transport::PostgresAddress;
-
 use self::connect::Session;
 use crate::driver::{Begin, Connection, Driver, Finding, Outcome, TableColumns};
 use crate::effects::WrittenRows;
 use crate::error::Result;
 use crate::rows::Rows;
 
-pub(crate) static DRIVER: Driver =
-    Driver { schemes: &["postgres", "postgresql"], dialect: &dialect::POSTGRES, connector: connect::connector };
+pub(crate) static DRIVER: Driver = Driver { dialect: &dialect::POSTGRES, connector: connect::connector };
 
 #[async_trait]
 impl Connection for Session {

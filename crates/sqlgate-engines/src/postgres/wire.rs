@@ -6,8 +6,9 @@ use bytes::{Buf, BufMut, BytesMut};
 use postgres_protocol::message::frontend;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::transport::Stream;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::postgres_address::Stream;
+pub(super) use crate::postgres_address::not_postgres;
 
 /// What a connection keeps between calls. Only the part in use costs memory.
 const BUFFER_BYTES: usize = 64 << 10;
@@ -217,9 +218,4 @@ impl<'a> Fields<'a> {
         self.0 = rest.get(1..).unwrap_or_default();
         String::from_utf8_lossy(text)
     }
-}
-
-#[cold]
-pub(super) fn not_postgres() -> Error {
-    Error::unavailable("The server's answer is not PostgreSQL's protocol").hint("Check the host and port in the URL.")
 }

@@ -28,8 +28,7 @@ use crate::effects::WrittenRows;
 use crate::error::Result;
 use crate::rows::Rows;
 
-pub(crate) static DRIVER: Driver =
-    Driver { schemes: &["sqlite", "sqlite3"], dialect: &dialect::SQLITE, connector: connect::connector };
+pub(crate) static DRIVER: Driver = Driver { dialect: &dialect::SQLITE, connector: connect::connector };
 
 impl BlockingConnection for Session {
     fn server(&mut self) -> Result<Server> {

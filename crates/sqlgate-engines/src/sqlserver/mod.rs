@@ -26,8 +26,7 @@ use crate::endpoint::Endpoint;
 use crate::error::Result;
 use crate::rows::Rows;
 
-pub(crate) static DRIVER: Driver =
-    Driver { schemes: &["sqlserver", "mssql"], dialect: &SQLSERVER, connector: connect::connector };
+pub(crate) static DRIVER: Driver = Driver { dialect: &SQLSERVER, connector: connect::connector };
 
 /// How long the server gets to confirm a cancellation. Closing the socket then stops the statement too.
 const ATTENTION_TIMEOUT: Duration = Duration::from_secs(2);

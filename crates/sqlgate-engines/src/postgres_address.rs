@@ -1,4 +1,6 @@
 //! The byte stream to a PostgreSQL server, with TLS negotiated as `sslmode` says.
+//!
+//! The admin store connects through this too, so it is built even without the `postgres` feature.
 
 use std::net::SocketAddr;
 use std::path::Path;
@@ -19,12 +21,12 @@ const DEFAULT_PORT: u16 = 5432;
 const OPTIONS: &[&str] = &["application_name", "channel_binding", "connect_timeout", "options"];
 const TLS: TlsRules = TlsRules { mode_variable: Some("PGSSLMODE"), channel_binding: true, ..TlsRules::USUAL };
 
-pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 /// An open stream, before any login.
-pub(super) struct Transport {
+pub(crate) struct Transport {
     pub stream: Box<dyn Stream>,
     /// The address that answered, of the several that a name may have.
     pub peer: Option<SocketAddr>,
@@ -35,7 +37,7 @@ pub(super) struct Transport {
 /// A PostgreSQL URL, for a client that speaks the protocol itself and needs the same TLS rules.
 #[derive(Clone)]
 pub struct PostgresAddress {
-    pub(super) endpoint: Endpoint,
+    pub(crate) endpoint: Endpoint,
 }
 
 impl PostgresAddress {
@@ -44,7 +46,7 @@ impl PostgresAddress {
         Self::parse(Target { url: url.trim(), password: None, ca_file, base_dir: Path::new("") })
     }
 
-    pub(super) fn parse(target: Target<'_>) -> Result<Self> {
+    pub(crate) fn parse(target: Target<'_>) -> Result<Self> {
         let mut endpoint = Endpoint::parse(target, DEFAULT_PORT, OPTIONS, TLS)?;
         // libpq's defaults.
         if endpoint.user.is_empty() {
@@ -89,7 +91,7 @@ impl PostgresAddress {
     }
 
     /// Opens a stream to the host, or to `peer` if given.
-    pub(super) async fn open(&self, peer: Option<SocketAddr>) -> Result<Transport> {
+    pub(crate) async fn open(&self, peer: Option<SocketAddr>) -> Result<Transport> {
         let Endpoint { host, port, tls, .. } = &self.endpoint;
         #[cfg(unix)]
         if host.starts_with('/') {
@@ -114,7 +116,7 @@ impl PostgresAddress {
             b'S' => {}
             b'N' if tls.mode == SslMode::Prefer => return plain(socket),
             b'N' => return Err(socket::no_tls()),
-            _ => return Err(super::wire::not_postgres()),
+            _ => return Err(not_postgres()),
         }
         let stream = socket::secure(socket, &self.endpoint).await?;
         let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first).cloned();
@@ -127,4 +129,9 @@ impl PostgresAddress {
             None => socket::connect((self.endpoint.host.as_str(), self.endpoint.port)).await,
         }
     }
+}
+
+#[cold]
+pub(crate) fn not_postgres() -> Error {
+    Error::unavailable("The server's answer is not PostgreSQL's protocol").hint("Check the host and port in the URL.")
 }
