@@ -1,4 +1,9 @@
-//! Runs a blocking driver's connection on a thread of its own, behind the asynchronous [`Connection`].
+//! Runs a blocking driver's connection (SQLite's or Oracle's) on a thread of its own, behind the asynchronous
+//! [`Connection`].
+//!
+//! Each call is sent to that thread as a closure, and its result comes back on a channel. Dropping the call's future
+//! does not stop the thread. The pool then calls `abort`, which closes the job queue and repeats the driver's
+//! [`Interrupt`] until the thread has ended.
 
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -13,7 +18,7 @@ use crate::effects::WrittenRows;
 use crate::error::{Class, Error, Result};
 use crate::rows::Rows;
 
-/// Engines recurse over a statement's tree on the caller's stack. Only the pages in use cost memory.
+/// SQLite recurses over a statement's tree on its caller's stack. Only the pages in use cost memory.
 const STACK_BYTES: usize = 16 << 20;
 
 /// An interrupt that arrives before its statement starts is lost, so it is repeated.
@@ -22,7 +27,7 @@ const INTERRUPT_INTERVAL: Duration = Duration::from_millis(100);
 /// Stops the running statement from another thread. It may block, and may be called at any time and repeatedly.
 pub(crate) type Interrupt = Arc<dyn Fn() + Send + Sync>;
 
-/// The blocking twin of [`Connection`], which documents each method. It need not be `Send`. Dropping it closes it.
+/// The blocking form of [`Connection`], which documents each method. It need not be `Send`. Dropping it closes it.
 pub(crate) trait BlockingConnection: 'static {
     fn server(&mut self) -> Result<Server>;
     fn schemas(&mut self) -> Result<Vec<String>>;
@@ -109,14 +114,15 @@ impl<C: BlockingConnection> Handle<C> {
         result
     }
 
-    /// Lends `rows` to the thread for one statement.
+    /// Runs one statement on the thread. `rows` moves there and back, since the job cannot borrow it.
     async fn fill<T: Send + 'static>(
         &mut self,
         command: &Command,
         rows: &mut Rows,
         job: impl FnOnce(&mut C, &Command, &mut Rows) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (command, mut lent) = (command.clone(), rows.take());
+        let command = command.clone();
+        let mut lent = rows.take();
         let (value, filled) = self.call(move |c| Ok((job(c, &command, &mut lent)?, lent))).await?;
         *rows = filled;
         Ok(value)

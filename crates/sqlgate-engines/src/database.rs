@@ -11,7 +11,7 @@ use sqlgate_compiler::{Command, Dialect};
 use crate::driver::{Access, Begin, Connection, Driver, Finding, Outcome, TableColumns};
 use crate::endpoint::Target;
 use crate::error::{Error, Result};
-use crate::pool::{Deadline, Pool, PoolStatistics};
+use crate::pool::{Deadline, LeaseScope, Pool, PoolStatistics};
 use crate::rows::{Caps, JsonRows, Rows, ValueRows};
 use crate::settings::Settings;
 use crate::transaction::{Preview, Session, Transaction, WriteOptions};
@@ -27,6 +27,7 @@ pub struct Database {
     dialect: &'static Dialect,
     reads: Arc<Pool>,
     writes: Arc<Pool>,
+    /// Whether `write_url` is set, so that writes may have another login.
     separate_writer: bool,
 }
 
@@ -86,7 +87,7 @@ impl Database {
         Ok(tables)
     }
 
-    /// The same as the login of `write_url` sees them, if there is one.
+    /// As [`tables`](Self::tables), but as the login of `write_url` sees them. `None` if there is no such login.
     pub async fn tables_of_writer(&self) -> Result<Option<Vec<Table>>> {
         if !self.separate_writer {
             return Ok(None);
@@ -117,8 +118,8 @@ impl Database {
         catalog(&self.reads, lookups, |c, lookups| c.describe(lookups)).await
     }
 
-    /// The same, sooner, but `referenced_by` may lack keys, and checks and the other facts that only a write needs may
-    /// be missing. No write may be compiled against these.
+    /// As [`describe`](Self::describe), but faster: `referenced_by` may lack keys, and checks and the other facts that
+    /// only a write needs may be missing. No write may be compiled against these.
     pub async fn describe_for_queries(&self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
         catalog(&self.reads, lookups, |c, lookups| c.describe_for_queries(lookups)).await
     }
@@ -134,7 +135,7 @@ impl Database {
         catalog(&self.writes, table, |c, table| c.may_write(table)).await
     }
 
-    /// What is unwise about the logins. It connects to `write_url` too, if there is one.
+    /// Warnings about the logins and their connections. It connects to `write_url` too, if there is one.
     pub async fn findings(&self) -> Result<Vec<Finding>> {
         let mut findings = catalog(&self.reads, (), |c, ()| c.findings()).await?;
         if self.separate_writer {
@@ -192,13 +193,16 @@ impl Database {
 
     async fn read(&self, command: &Command, rows: Rows, timeout: Duration) -> Result<Rows> {
         check_dialect(command, self.dialect)?;
-        let mut with = (command, rows);
-        let call = self.reads.start(Deadline::after(timeout), false, &mut with, |c, (command, rows)| {
-            rows.clear();
-            c.read(command, timeout, rows)
-        });
+        let mut arguments = (command, rows);
+        let call =
+            self.reads.start(Deadline::after(timeout), LeaseScope::Call, &mut arguments, |c, (command, rows)| {
+                // The pool may repeat the call on a new connection.
+                rows.clear();
+                c.read(command, timeout, rows)
+            });
         call.await?;
-        Ok(with.1)
+        let (_, rows) = arguments;
+        Ok(rows)
     }
 }
 
@@ -208,12 +212,14 @@ impl fmt::Debug for Database {
     }
 }
 
+/// Makes one call that reads the catalog. `arguments` carries what the call borrows.
 async fn catalog<W: Send, T>(
     pool: &Arc<Pool>,
-    mut with: W,
+    mut arguments: W,
     call: impl for<'c> Fn(&'c mut dyn Connection, &'c mut W) -> BoxFuture<'c, Result<T>>,
 ) -> Result<T> {
-    Ok(pool.start(Deadline::after(CATALOG_TIMEOUT), false, &mut with, call).await?.1)
+    let (_lease, value) = pool.start(Deadline::after(CATALOG_TIMEOUT), LeaseScope::Call, &mut arguments, call).await?;
+    Ok(value)
 }
 
 /// Literals are escaped for one engine only, so a command must never reach another.

@@ -1,4 +1,7 @@
 //! Follows foreign keys onwards from a table, so that a column's rule can reach every copy of its values.
+//!
+//! If `lines.order_id` refers to `shipments.order_id`, which refers to `orders.id`, then `lines` holds values of
+//! `orders.id`. The key from `shipments` to `orders` is a *distant key* of `lines`.
 
 use sqlgate_compiler::authorize::same_ignoring_case;
 use sqlgate_compiler::schema::{ForeignKey, Table, TableName};

@@ -123,7 +123,7 @@ pub(crate) trait Connection: Send {
     /// Every table that matches a lookup, once and in full. It is also called inside a transaction.
     async fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>>;
 
-    /// The same, without what only a write needs and is slow to find.
+    /// As [`describe`](Self::describe), without the facts that only a write needs and that are slow to find.
     async fn describe_for_queries(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>>;
 
     /// The functions, procedures and types in the catalog. Where that leaves out the built-in functions, those of
@@ -133,7 +133,7 @@ pub(crate) trait Connection: Send {
     /// Whether the login may insert, update or delete in `table`, if only in some columns.
     async fn may_write(&mut self, table: &TableName) -> Result<bool>;
 
-    /// What is unwise about the login or the connection.
+    /// Warnings about the login and the connection.
     async fn findings(&mut self) -> Result<Vec<Finding>>;
 
     /// Runs one query by itself, read-only, and leaves no transaction open. It stops fetching when `rows` is full.
@@ -194,14 +194,14 @@ pub(crate) trait Connection: Send {
 
     /// Whether the server is known to have started on the last call. If the call then lost the connection, it is
     /// not repeated.
-    fn was_answering(&self) -> bool {
+    fn call_reached_server(&self) -> bool {
         false
     }
 
     /// Stops in the engine whatever is running, and closes.
     async fn abort(self: Box<Self>);
 
-    /// Says goodbye on an idle connection.
+    /// Closes an idle connection in the way that the protocol asks for.
     async fn close(self: Box<Self>) {}
 }
 
@@ -255,7 +255,7 @@ impl Finding {
 pub enum Severity {
     /// It is worth knowing.
     Note,
-    /// It is unwise.
+    /// It is a risk that should be removed.
     Warning,
 }
 

@@ -34,8 +34,8 @@ pub(crate) struct Endpoint {
     /// The path less its first slash: a database, a service or a file. It may be empty.
     pub database: String,
     pub tls: Tls,
-    /// The URL says how far to insist on TLS, so no default applies.
-    pub names_ssl_mode: bool,
+    /// The URL sets `sslmode` itself, so no default applies.
+    pub has_explicit_ssl_mode: bool,
     /// The driver's own options that the URL sets.
     pub options: BTreeMap<&'static str, String>,
 }
@@ -55,7 +55,8 @@ impl Endpoint {
             Some(host) => decode(&host.to_string())?,
             None => return Err(malformed("it has no host")),
         };
-        let (mut mode, mut ca_file) = (None, target.ca_file.map(|file| target.base_dir.join(file)));
+        let mut mode = None;
+        let mut ca_file = target.ca_file.map(|file| target.base_dir.join(file));
         let mut options = BTreeMap::new();
         for (name, value) in url.query_pairs() {
             if name.eq_ignore_ascii_case("sslmode") {
@@ -82,7 +83,7 @@ impl Endpoint {
             },
             database: decode(url.path().strip_prefix('/').unwrap_or(url.path()))?,
             tls: Tls::new(tls_mode, ca_file, rules)?,
-            names_ssl_mode: mode.is_some(),
+            has_explicit_ssl_mode: mode.is_some(),
             options,
         })
     }
@@ -92,11 +93,12 @@ impl Endpoint {
         !self.tls.verifies && !is_local_host(&self.host)
     }
 
-    /// What is unwise about a connection to this server that is `encrypted` or not.
+    /// A warning if someone on the network could pose as the server. `encrypted` only chooses its wording.
     pub fn transport_finding(&self, encrypted: bool) -> Option<Finding> {
-        let message = match encrypted {
-            true => "The connection is not verified, so another server could pose as this one",
-            false => "The connection is not encrypted",
+        let message = if encrypted {
+            "The connection is not verified, so another server could pose as this one"
+        } else {
+            "The connection is not encrypted"
         };
         let advice =
             "Put sslmode=verify-full in the URL, and sslrootcert=/path/to/ca.pem if the server's CA is private.";

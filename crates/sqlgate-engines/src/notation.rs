@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 
 const SECONDS_A_DAY: i64 = 86_400;
 
-/// `units` divided by ten to the power of `scale`, with all `scale` places.
+/// `units` divided by ten to the power of `scale`, with all `scale` decimals: `scaled(-5, 3)` is `-0.005`.
 pub(crate) fn scaled(units: i128, scale: usize) -> String {
     let sign = if units < 0 { "-" } else { "" };
     let mut text = format!("{sign}{:0width$}", units.unsigned_abs(), width = scale + 1);
@@ -25,20 +25,21 @@ pub(crate) struct Clock {
     /// The digits after the point, as a number.
     pub fraction: u64,
     /// How many such digits to show.
-    pub places: usize,
+    pub decimals: usize,
 }
 
 impl Clock {
-    /// `ticks` of which a second has ten to the power of `places`.
-    pub fn of_ticks(ticks: u64, places: u8) -> Self {
-        let second = 10u64.saturating_pow(places.into());
-        Self { seconds: (ticks / second).cast_signed(), fraction: ticks % second, places: places.into() }
+    /// From a count of ticks, of which a second has ten to the power of `decimals`.
+    pub fn of_ticks(ticks: u64, decimals: u8) -> Self {
+        let second = 10u64.saturating_pow(decimals.into());
+        Self { seconds: (ticks / second).cast_signed(), fraction: ticks % second, decimals: decimals.into() }
     }
 
-    /// With no zeros at the end of the fraction, for a type that does not say how many places it has.
+    /// With no zeros at the end of the fraction, for a type that does not declare its precision.
     pub fn trimmed(mut self) -> Self {
-        while self.places > 0 && self.fraction.is_multiple_of(10) {
-            (self.fraction, self.places) = (self.fraction / 10, self.places - 1);
+        while self.decimals > 0 && self.fraction.is_multiple_of(10) {
+            self.fraction /= 10;
+            self.decimals -= 1;
         }
         self
     }
@@ -52,9 +53,9 @@ impl Clock {
 
 impl std::fmt::Display for Clock {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { seconds, fraction, places } = *self;
+        let Self { seconds, fraction, decimals } = *self;
         write!(f, "{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)?;
-        if places > 0 { write!(f, ".{fraction:0places$}") } else { Ok(()) }
+        if decimals > 0 { write!(f, ".{fraction:0decimals$}") } else { Ok(()) }
     }
 }
 
@@ -79,7 +80,8 @@ pub(crate) fn zoned_timestamp(days: i64, utc: Clock, minutes: i16) -> Result<Str
 }
 
 pub(crate) fn offset(minutes: i16) -> String {
-    let (sign, size) = (if minutes < 0 { '-' } else { '+' }, minutes.unsigned_abs());
+    let sign = if minutes < 0 { '-' } else { '+' };
+    let size = minutes.unsigned_abs();
     format!("{sign}{:02}:{:02}", size / 60, size % 60)
 }
 

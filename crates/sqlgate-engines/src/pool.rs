@@ -1,4 +1,22 @@
 //! A pool of connections, and the lease that cleans up after whatever its holder was doing.
+//!
+//! A caller takes a permit, and then an idle connection or a new one. The two together are a [`Lease`]. The permit is
+//! returned only after any clean-up, so a connection that is still stopping its statement counts against the size.
+//!
+//! Cancellation works by dropping. When a deadline passes or a client goes away, the call's future is dropped, and the
+//! lease's `Drop` decides what becomes of the connection:
+//!
+//! | The connection | Is |
+//! |---|---|
+//! | Was interrupted in a call, lost, or is not reusable | Aborted: the driver stops the statement in the engine |
+//! | Has an open transaction | Rolled back, and then judged again |
+//! | Is older than [`MAX_AGE`], or its pool is closed | Closed |
+//! | Otherwise | Put back as idle |
+//!
+//! Clean-up runs in a background task, for at most [`CLEAN_UP_TIMEOUT`]. A failure of it is logged.
+//!
+//! Idle connections are not pinged. Instead, a lease's first call is repeated once on a new connection if a reused one
+//! turns out to be dead. No later call is ever repeated, and so no write is.
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Once, Weak};
@@ -15,9 +33,9 @@ use crate::effects::Rollback;
 use crate::error::{Class, Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long a rollback, an abort or a goodbye may take before the socket is simply dropped.
+/// How long a rollback, an abort or a close may take before the socket is simply dropped.
 const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(10);
-/// Shorter than the idle limits of common firewalls, which drop a connection without a word.
+/// Shorter than the idle limits of common firewalls, which drop a connection silently.
 const MAX_IDLE: Duration = Duration::from_secs(180);
 /// So that a failover or a changed role setting reaches even a pool that is never idle.
 const MAX_AGE: Duration = Duration::from_secs(1800);
@@ -55,25 +73,37 @@ impl Deadline {
         Self { at: Instant::now() + limit.min(YEAR), limit }
     }
 
+    /// The same limit, counted from now.
     pub fn renewed(self) -> Self {
         Self::after(self.limit)
     }
 }
 
+/// How long a lease is held.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LeaseScope {
+    /// For one call, which leaves no transaction open.
+    Call,
+    /// Its first call begins a transaction, which must end before the connection is reused.
+    Transaction,
+}
+
 pub(crate) struct Pool {
     connector: Box<dyn Connector>,
     size: usize,
-    places: Arc<Semaphore>,
+    /// One for each connection that may be in use.
+    permits: Arc<Semaphore>,
     /// The most recently used last, so that a few connections stay warm and the rest expire.
     idle: Mutex<Vec<Idle>>,
     waiting: AtomicUsize,
     opened: AtomicU64,
+    /// Starts [`sweep`] with the first connection, since a pool may be made outside a runtime.
     sweeper: Once,
 }
 
 struct Idle {
     connection: Box<dyn Connection>,
-    opened: Instant,
+    opened_at: Instant,
     since: Instant,
 }
 
@@ -82,7 +112,7 @@ impl Pool {
         Arc::new(Self {
             connector,
             size,
-            places: Arc::new(Semaphore::new(size)),
+            permits: Arc::new(Semaphore::new(size)),
             idle: Mutex::default(),
             waiting: AtomicUsize::new(0),
             opened: AtomicU64::new(0),
@@ -98,27 +128,27 @@ impl Pool {
         PoolStatistics {
             size: self.size,
             idle: self.idle.lock().len(),
-            in_use: self.size - self.places.available_permits(),
+            in_use: self.size - self.permits.available_permits(),
             waiting: self.waiting.load(Relaxed),
             opened: self.opened.load(Relaxed),
         }
     }
 
     /// Leases a connection and makes the first call on it, which must be safe to repeat: if the connection turns out
-    /// to have died while idle, the call is made once more on a new one. `with` carries what the call borrows.
+    /// to have died while idle, the call is made once more on a new one. `arguments` carries what the call borrows.
     pub async fn start<W: Send, T>(
         self: &Arc<Self>,
         deadline: Deadline,
-        in_transaction: bool,
-        with: &mut W,
+        scope: LeaseScope,
+        arguments: &mut W,
         call: impl for<'c> Fn(&'c mut dyn Connection, &'c mut W) -> BoxFuture<'c, Result<T>>,
     ) -> Result<(Lease, T)> {
         let mut may_reuse = true;
         loop {
             let (mut lease, reused) = self.lease(deadline, may_reuse).await?;
-            lease.in_transaction = in_transaction;
+            lease.in_transaction = scope == LeaseScope::Transaction;
             let started = Instant::now();
-            match lease.call(deadline, with, &call).await {
+            match lease.call(deadline, arguments, &call).await {
                 Err(error) if reused && lease.died_idle(&error, started) => {
                     may_reuse = false;
                 }
@@ -129,29 +159,30 @@ impl Pool {
 
     /// Refuses new calls, closes the idle connections, and gives the others a moment to finish or be aborted.
     pub async fn close(&self) {
-        self.places.close();
+        self.permits.close();
         let idle = std::mem::take(&mut *self.idle.lock());
         close_all(idle).await;
-        let patience = Instant::now() + CLEAN_UP_TIMEOUT;
-        while self.places.available_permits() < self.size && Instant::now() < patience {
+        let give_up_at = Instant::now() + CLEAN_UP_TIMEOUT;
+        while self.permits.available_permits() < self.size && Instant::now() < give_up_at {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
     }
 
+    /// Returns a lease, and whether its connection was an idle one.
     async fn lease(self: &Arc<Self>, deadline: Deadline, may_reuse: bool) -> Result<(Lease, bool)> {
-        let place = match self.places.clone().try_acquire_owned() {
-            Ok(place) => place,
+        let permit = match self.permits.clone().try_acquire_owned() {
+            Ok(permit) => permit,
             Err(_) => self.wait(deadline).await?,
         };
-        // Even when it may not be reused, an idle connection gives way, so that the pool never outgrows its size.
+        // An idle connection that may not be reused is still taken and dropped, so the pool never outgrows its size.
         let idle = self.idle.lock().pop().filter(|_| may_reuse);
         let reused = idle.is_some();
-        let (connection, opened) = match idle {
-            Some(idle) => (idle.connection, idle.opened),
+        let (connection, opened_at) = match idle {
+            Some(idle) => (idle.connection, idle.opened_at),
             None => (Box::pin(self.connect(deadline)).await?, Instant::now()),
         };
-        let held = Some(Held { connection, opened, pool: self.clone(), _place: place });
-        Ok((Lease { held, unfinished: false, in_transaction: false }, reused))
+        let held = Some(Held { connection, opened_at, pool: self.clone(), _permit: permit });
+        Ok((Lease { held, needs_abort: false, in_transaction: false }, reused))
     }
 
     async fn wait(&self, deadline: Deadline) -> Result<OwnedSemaphorePermit> {
@@ -163,8 +194,8 @@ impl Pool {
         }
         self.waiting.fetch_add(1, Relaxed);
         let _waiting = Waiting(&self.waiting);
-        match timeout_at(deadline.at, self.places.clone().acquire_owned()).await {
-            Ok(place) => place.map_err(|_| Error::unavailable("The database has been closed")),
+        match timeout_at(deadline.at, self.permits.clone().acquire_owned()).await {
+            Ok(permit) => permit.map_err(|_| Error::unavailable("The database has been closed")),
             Err(_) => Err(Error::new(Class::Busy, format!("All {} connections to the database are busy", self.size))),
         }
     }
@@ -194,42 +225,47 @@ async fn sweep(pool: Weak<Pool>) {
 }
 
 async fn close_all(idle: Vec<Idle>) {
-    let _ = timeout(CLEAN_UP_TIMEOUT, join_all(idle.into_iter().map(|idle| idle.connection.close()))).await;
+    let closing = join_all(idle.into_iter().map(|idle| idle.connection.close()));
+    if timeout(CLEAN_UP_TIMEOUT, closing).await.is_err() {
+        tracing::warn!("idle database connections did not close in time, and were dropped");
+    }
 }
 
 /// A connection in use. Dropping it at any moment is safe: a running statement is stopped in the engine and an open
-/// transaction is rolled back, in the background, before its place in the pool comes free.
+/// transaction is rolled back, in the background, before its permit is returned.
 pub(crate) struct Lease {
+    /// `None` once the connection has been released.
     held: Option<Held>,
-    /// A call was dropped halfway or lost the connection.
-    unfinished: bool,
+    /// A call was dropped halfway or lost the connection, so the state of the session is unknown.
+    needs_abort: bool,
     in_transaction: bool,
 }
 
 struct Held {
     connection: Box<dyn Connection>,
-    opened: Instant,
+    opened_at: Instant,
     pool: Arc<Pool>,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Lease {
-    /// Makes one call under the deadline. `with` carries what the call borrows.
+    /// Makes one call under the deadline. `arguments` carries what the call borrows.
     pub async fn call<W: Send, T>(
         &mut self,
         deadline: Deadline,
-        with: &mut W,
+        arguments: &mut W,
         call: impl for<'c> FnOnce(&'c mut dyn Connection, &'c mut W) -> BoxFuture<'c, Result<T>>,
     ) -> Result<T> {
-        let Some(held) = self.held.as_mut().filter(|_| !self.unfinished) else {
+        let Some(held) = self.held.as_mut().filter(|_| !self.needs_abort) else {
             return Err(Error::unavailable("The transaction's connection has been given up"));
         };
-        self.unfinished = true;
-        let Ok(result) = timeout_at(deadline.at, call(&mut *held.connection, with)).await else {
+        // This stays set if the future is dropped during the call.
+        self.needs_abort = true;
+        let Ok(result) = timeout_at(deadline.at, call(&mut *held.connection, arguments)).await else {
             self.release();
             return Err(Error::timeout(deadline.limit));
         };
-        self.unfinished = matches!(&result, Err(error) if error.class == Class::Unavailable);
+        self.needs_abort = matches!(&result, Err(error) if error.class == Class::Unavailable);
         result.map_err(|error| match error.class {
             // The engine's own timer and ours race. The answer must not depend on which wins.
             Class::Timeout | Class::Cancelled if Instant::now() >= deadline.at => Error::timeout(deadline.limit),
@@ -239,8 +275,13 @@ impl Lease {
 
     /// Rolls back now, so that the locks are gone when this returns. If that fails, the connection is aborted.
     pub async fn rollback(mut self) -> Rollback {
+        // A connection that was given up earlier is not asked, and whoever gave it up has had the error.
+        let pool = self.held.as_ref().filter(|_| !self.needs_abort).map(|held| held.pool.clone());
         let rolled_back = self.call(Deadline::after(CLEAN_UP_TIMEOUT), &mut (), |c, ()| c.rollback()).await;
-        self.unfinished |= rolled_back.is_err();
+        if let (Some(pool), Err(error)) = (pool, &rolled_back) {
+            tracing::warn!(%error, database = %pool.address(), "a rollback failed, so its connection is closed");
+        }
+        self.needs_abort |= rolled_back.is_err();
         self.in_transaction = false;
         match &self.held {
             Some(held) if held.connection.kept_changes() => Rollback::Incomplete,
@@ -249,9 +290,10 @@ impl Lease {
         }
     }
 
+    /// Whether `error` shows that the connection was dead before the call, which therefore never ran.
     fn died_idle(&self, error: &Error, call_started: Instant) -> bool {
-        let was_answering = self.held.as_ref().is_some_and(|held| held.connection.was_answering());
-        error.class == Class::Unavailable && !was_answering && call_started.elapsed() < RETRY_WINDOW
+        let call_reached_server = self.held.as_ref().is_some_and(|held| held.connection.call_reached_server());
+        error.class == Class::Unavailable && !call_reached_server && call_started.elapsed() < RETRY_WINDOW
     }
 
     /// Returns the connection after its transaction was committed.
@@ -259,27 +301,35 @@ impl Lease {
         self.in_transaction = false;
     }
 
+    /// Gives the connection back to the pool, or cleans it up as the module's table says.
     fn release(&mut self) {
         let Some(held) = self.held.take() else { return };
-        let sound = !self.unfinished && held.connection.is_reusable();
+        let reusable = !self.needs_abort && held.connection.is_reusable();
         let now = Instant::now();
-        if sound && !self.in_transaction && now - held.opened < MAX_AGE {
+        if reusable && !self.in_transaction && now - held.opened_at < MAX_AGE {
             let mut idle = held.pool.idle.lock();
-            if !held.pool.places.is_closed() {
-                return idle.push(Idle { connection: held.connection, opened: held.opened, since: now });
+            if !held.pool.permits.is_closed() {
+                return idle.push(Idle { connection: held.connection, opened_at: held.opened_at, since: now });
             }
         }
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
-        if sound && self.in_transaction {
-            // A runtime that is shutting down drops the task at once. It holds no lease yet, or it would spawn again.
+        if reusable && self.in_transaction {
+            // The new lease is made inside the task. A runtime that is shutting down drops the task unpolled, and
+            // dropping a lease there would spawn another.
             runtime.spawn(async move {
-                Lease { held: Some(held), unfinished: false, in_transaction: false }.rollback().await
+                Lease { held: Some(held), needs_abort: false, in_transaction: false }.rollback().await
             });
             return;
         }
         runtime.spawn(async move {
-            let Held { connection, _place, .. } = held;
-            let _ = timeout(CLEAN_UP_TIMEOUT, if sound { connection.close() } else { connection.abort() }).await;
+            let Held { connection, pool, _permit, .. } = held;
+            let ending = if reusable { connection.close() } else { connection.abort() };
+            if timeout(CLEAN_UP_TIMEOUT, ending).await.is_err() {
+                tracing::warn!(
+                    database = %pool.address(),
+                    "a connection did not end in time and was dropped; a statement on it may still be running"
+                );
+            }
         });
     }
 }

@@ -1,4 +1,4 @@
-//! A connection to a server, and its turn to TLS.
+//! Opens a TCP connection to a server, and upgrades it to TLS.
 
 use std::io;
 use std::time::Duration;

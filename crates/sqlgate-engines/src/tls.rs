@@ -71,7 +71,7 @@ impl TlsRules {
         SslMode::parse(&value.to_string_lossy()).map(Some).map_err(unknown)
     }
 
-    /// The mode of a URL that has none. The environment cannot have a CA file ignored.
+    /// The mode of a URL that has none. With a CA file it always verifies, whatever the environment says.
     pub fn default_mode(self, host: &str, ca_file: Option<&Path>, environment: Option<SslMode>) -> SslMode {
         match (ca_file, environment) {
             (Some(_), Some(SslMode::VerifyCa)) => SslMode::VerifyCa,
@@ -133,7 +133,7 @@ pub(crate) fn server_name(host: &str) -> Result<ServerName<'static>> {
     name.map_err(|_| Error::settings("The host is no valid TLS name"))
 }
 
-/// The way out for a server that cannot encrypt.
+/// The advice for a server that cannot encrypt.
 pub(crate) const WITHOUT_ENCRYPTION: &str =
     "If the network is trusted, put sslmode=disable in the URL to connect without encryption.";
 
@@ -197,7 +197,8 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, rustls::Error> {
         if self.mode >= SslMode::VerifyCa {
             let certificate = ParsedCertificate::try_from(end_entity)?;
-            let (roots, algorithms) = (&self.roots, self.algorithms.all);
+            let roots = &self.roots;
+            let algorithms = self.algorithms.all;
             match verify_server_cert_signed_by_trust_anchor(&certificate, roots, intermediates, now, algorithms) {
                 // `openssl req -x509` marks a self-signed certificate as a CA, which a server's may not be. Its dates
                 // have been checked by then, and it is the very one that is trusted.

@@ -11,7 +11,7 @@ use crate::database::check_dialect;
 use crate::driver::{Begin, Connection};
 use crate::effects::{Rollback, WriteStatus, WrittenRows};
 use crate::error::{Class, Error, Result};
-use crate::pool::{Deadline, Lease, Pool};
+use crate::pool::{Deadline, Lease, LeaseScope, Pool};
 use crate::rows::{Caps, Rows, ValueRows};
 
 /// How a write transaction starts.
@@ -101,11 +101,12 @@ impl Transaction {
     /// Runs a write. `caps` limit the rows that it returns, never those that it changes.
     pub async fn execute(&mut self, command: &Command, caps: Caps) -> Result<Executed> {
         check_dialect(command, self.0.dialect)?;
-        let mut with = (command, Rows::values(caps));
-        let matched = self.0.call(&mut with, |c, (command, rows)| c.execute(command, rows)).await?;
+        let mut arguments = (command, Rows::values(caps));
+        let matched = self.0.call(&mut arguments, |c, (command, rows)| c.execute(command, rows)).await?;
         let WriteStatus { first_generated_id, auto_increment_increment, warned } =
             self.0.call(&mut (), |c, ()| c.write_status()).await?;
-        let returned = with.1.into_values_or_none();
+        let (_, rows) = arguments;
+        let returned = rows.into_values_allowing_empty();
         Ok(Executed { matched, returned, first_generated_id, auto_increment_increment, warned })
     }
 
@@ -169,22 +170,24 @@ pub(crate) struct Session {
     lease: Lease,
     dialect: &'static Dialect,
     deadline: Deadline,
-    /// Some engines undo only the statement that failed, and would commit the rest.
+    /// The first error, which every later call repeats. MySQL, SQLite, Oracle and Firebird undo only the statement
+    /// that failed, and would commit the rest.
     failure: Option<Error>,
 }
 
 impl Session {
     pub async fn begin(pool: &Arc<Pool>, dialect: &'static Dialect, mut begin: Begin) -> Result<Self> {
         let deadline = Deadline::after(begin.timeout);
-        let (lease, ()) = pool.start(deadline, true, &mut begin, |c, begin| c.begin(begin)).await?;
+        let (lease, ()) = pool.start(deadline, LeaseScope::Transaction, &mut begin, |c, begin| c.begin(begin)).await?;
         Ok(Self { lease, dialect, deadline, failure: None })
     }
 
     async fn query(&mut self, command: &Command, caps: Caps) -> Result<ValueRows> {
         check_dialect(command, self.dialect)?;
-        let mut with = (command, Rows::values(caps));
-        self.call(&mut with, |c, (command, rows)| c.query(command, rows)).await?;
-        with.1.into_values()
+        let mut arguments = (command, Rows::values(caps));
+        self.call(&mut arguments, |c, (command, rows)| c.query(command, rows)).await?;
+        let (_, rows) = arguments;
+        rows.into_values()
     }
 
     async fn prepare(&mut self, mut command: &Command) -> Result<()> {
@@ -207,7 +210,7 @@ impl Session {
 
     async fn call<W: Send, T>(
         &mut self,
-        with: &mut W,
+        arguments: &mut W,
         call: impl for<'c> FnOnce(&'c mut dyn Connection, &'c mut W) -> BoxFuture<'c, Result<T>>,
     ) -> Result<T> {
         if let Some(error) = &self.failure {
@@ -215,7 +218,7 @@ impl Session {
         }
         // This stays if the future is dropped halfway.
         self.failure = Some(Error::new(Class::Cancelled, "A statement of the transaction was cancelled"));
-        let result = self.lease.call(self.deadline, with, call).await;
+        let result = self.lease.call(self.deadline, arguments, call).await;
         self.failure = result.as_ref().err().cloned();
         result
     }

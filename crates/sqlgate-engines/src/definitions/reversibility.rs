@@ -3,8 +3,8 @@
 //! Every name in a trigger's body is looked up, then every name in what was found, and so on. A table leads to its
 //! triggers and to the tables that its cascades reach. The trigger is irreversible if anything on the way is.
 //!
-//! This errs on one side only: a body that merely reads a MyISAM table, or has a variable of that name, counts as one
-//! that writes it.
+//! It may wrongly call a trigger irreversible, but never the opposite: a body that merely reads a MyISAM table on
+//! MySQL, or has a variable of that name, counts as one that writes it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,16 +24,16 @@ pub(crate) struct Reference {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Usage {
-    /// It may as well be a keyword, a column or a variable.
+    /// Any other occurrence. It may also be a keyword, a column or a variable.
     Mention,
-    /// It stands where a routine is called.
+    /// It is in the position of a called routine.
     Call,
-    /// It stands where a table is named.
+    /// It is in the position of a table.
     Table,
 }
 
 impl Reference {
-    /// Whether it may mean this object. Letter case is ignored, since settings decide whether it counts.
+    /// Whether it may refer to this object. Letter case is ignored, since the server's settings decide if it matters.
     pub fn may_mean(&self, object: &TableName) -> bool {
         let same = |a: &str, b: &str| a.to_lowercase() == b.to_lowercase();
         same(&self.name, &object.name) && self.schema.as_ref().is_none_or(|schema| same(schema, &object.schema))
@@ -54,7 +54,7 @@ pub(crate) struct Definition {
 /// An engine's definitions, seen through one connection.
 #[async_trait]
 pub(crate) trait Definitions: Send {
-    /// All that `references` may mean. It may return more.
+    /// The definitions of every object that `references` may refer to. It may return more.
     async fn definitions(&mut self, references: &[Reference]) -> Result<Vec<Definition>>;
 }
 

@@ -113,6 +113,7 @@ fn after_blank(sql: &str, first: char, syntax: Syntax) -> Option<&str> {
     if syntax != Syntax::Postgres {
         return Some(until(rest, "*/").1);
     }
+    // PostgreSQL nests block comments.
     let mut depth = 1;
     while depth > 0 && !rest.is_empty() {
         let step = match rest.as_bytes() {
@@ -134,14 +135,20 @@ fn token(sql: &str, first: char, syntax: Syntax) -> (TokenKind, String, &str) {
         (kind, text.to_owned(), after)
     };
     match (first, syntax) {
-        ('\'', Syntax::MySql { backslash_escapes, .. })
-        | ('"', Syntax::MySql { ansi_quotes: false, backslash_escapes }) => {
-            quoted(TokenKind::String, rest, first, backslash_escapes)
+        ('\'', Syntax::MySql { backslash_escapes: true, .. })
+        | ('"', Syntax::MySql { ansi_quotes: false, backslash_escapes: true }) => {
+            quoted(TokenKind::String, rest, first, Backslash::Escapes)
         }
-        ('\'', _) => quoted(TokenKind::String, rest, first, false),
-        ('"', _) | ('`', Syntax::MySql { .. } | Syntax::Sqlite) => quoted(TokenKind::QuotedName, rest, first, false),
+        ('\'', _) | ('"', Syntax::MySql { ansi_quotes: false, .. }) => {
+            quoted(TokenKind::String, rest, first, Backslash::Literal)
+        }
+        ('"', _) | ('`', Syntax::MySql { .. } | Syntax::Sqlite) => {
+            quoted(TokenKind::QuotedName, rest, first, Backslash::Literal)
+        }
         ('[', Syntax::Sqlite) => enclosed(TokenKind::QuotedName, 1, "]"),
-        ('e' | 'E', Syntax::Postgres) if rest.starts_with('\'') => quoted(TokenKind::String, &rest[1..], '\'', true),
+        ('e' | 'E', Syntax::Postgres) if rest.starts_with('\'') => {
+            quoted(TokenKind::String, &rest[1..], '\'', Backslash::Escapes)
+        }
         ('$', Syntax::Postgres) => {
             let after_tag = rest.trim_start_matches(|c| in_word(c) && c != '$');
             match after_tag.strip_prefix('$') {
@@ -163,12 +170,19 @@ fn token(sql: &str, first: char, syntax: Syntax) -> (TokenKind, String, &str) {
     }
 }
 
+/// What a backslash means inside quotes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Backslash {
+    Escapes,
+    Literal,
+}
+
 /// Reads up to the closing `quote`. A doubled one stands for itself.
-fn quoted(kind: TokenKind, sql: &str, quote: char, backslash_escapes: bool) -> (TokenKind, String, &str) {
+fn quoted(kind: TokenKind, sql: &str, quote: char, backslash: Backslash) -> (TokenKind, String, &str) {
     let mut text = String::new();
     let mut rest = sql.chars();
     while let Some(c) = rest.next() {
-        if c == '\\' && backslash_escapes || c == quote && rest.as_str().starts_with(quote) {
+        if c == '\\' && backslash == Backslash::Escapes || c == quote && rest.as_str().starts_with(quote) {
             text.extend(rest.next());
         } else if c == quote {
             break;

@@ -1,4 +1,5 @@
-//! Puts each kind of dictionary row where it belongs in its table.
+//! Puts each kind of dictionary row where it belongs in its table. [`Part`](super::Part) lists the fields of each
+//! kind by position.
 
 use std::collections::BTreeMap;
 
@@ -9,8 +10,14 @@ use super::{Dictionary, Record, Tables};
 /// Where the engine's own fields start in a row of columns.
 const TYPE_FIELDS: usize = 10;
 
-/// By table and name, each with whether its rules are known.
-pub(super) type ForeignKeys = BTreeMap<(TableName, String), (ForeignKey, bool)>;
+/// By table and constraint name.
+pub(super) type ForeignKeys = BTreeMap<(TableName, String), ListedKey>;
+
+pub(super) struct ListedKey {
+    pub key: ForeignKey,
+    /// False if the login may not see the `ON DELETE` and `ON UPDATE` rules, as happens on MariaDB.
+    rules_known: bool,
+}
 
 pub(super) fn table(record: &Record) -> Table {
     let kind = match record.text(2).trim() {
@@ -89,7 +96,7 @@ pub(super) fn triggers(tables: &mut Tables, records: &[Record]) {
 pub(super) fn foreign_keys(records: &[Record]) -> ForeignKeys {
     let mut keys = ForeignKeys::new();
     for record in records {
-        let (key, _) = keys.entry((record.table(0), record.text(2))).or_insert_with(|| {
+        let ListedKey { key, .. } = keys.entry((record.table(0), record.text(2))).or_insert_with(|| {
             let mut key = ForeignKey {
                 table: record.table(0),
                 referenced_table: record.table(4),
@@ -100,7 +107,7 @@ pub(super) fn foreign_keys(records: &[Record]) -> ForeignKeys {
             if record.flag(9) {
                 super::disable(&mut key);
             }
-            (key, record.optional(7).is_some())
+            ListedKey { key, rules_known: record.optional(7).is_some() }
         });
         key.columns.push(record.text(3));
         key.referenced_columns.push(record.text(6));
@@ -110,7 +117,7 @@ pub(super) fn foreign_keys(records: &[Record]) -> ForeignKeys {
 
 /// Gives each foreign key to the tables at both of its ends.
 pub(super) fn link(tables: &mut Tables, keys: ForeignKeys) {
-    for (key, rules_known) in keys.into_values() {
+    for ListedKey { key, rules_known } in keys.into_values() {
         if let Some(child) = tables.get_mut(&key.table) {
             child.foreign_keys.push(key.clone());
         }

@@ -2,15 +2,20 @@
 
 /// Replaces each marker of `statement` by a condition, and returns the statement with its parameters.
 ///
-/// `{column}` holds if the column is one of `names`, and `{~column}` if it is so but for letter case. `{^column}` is
-/// the first for one name and the second for several. Without names a marker always holds, or becomes the condition
-/// that follows a semicolon in it: `{column; system = 0}`.
+/// | Marker | With `names` | With `None` |
+/// |---|---|---|
+/// | `{name}` | `name IN (?, ?)` | `1 = 1` |
+/// | `{~name}` | `UPPER(name) IN (UPPER(?), UPPER(?))` | `1 = 1` |
+/// | `{^name}` | As `{name}` for one name, and as `{~name}` for several | `1 = 1` |
+/// | `{name; system = 0}` | As `{name}` | `system = 0` |
 pub(crate) fn expand<'n>(
     statement: &str,
     names: Option<&[&'n str]>,
     placeholder: fn(usize) -> String,
 ) -> (String, Vec<&'n str>) {
-    let (mut sql, mut parameters, mut rest) = (String::new(), Vec::new(), statement);
+    let mut sql = String::new();
+    let mut parameters = Vec::new();
+    let mut rest = statement;
     while let Some((before, (marker, after))) = rest.split_once('{').and_then(|(a, b)| Some((a, b.split_once('}')?))) {
         let (column, otherwise) = marker.split_once("; ").unwrap_or((marker, "1 = 1"));
         let folds = column.starts_with('~') || column.starts_with('^') && names.is_some_and(|names| names.len() > 1);

@@ -31,7 +31,7 @@ pub(super) async fn add_distant_keys<D: Dictionary>(from: &mut D, tables: &mut T
             found.extend(assemble::foreign_keys(&fetch(from, Part::ForeignKeys, Some(batch)).await?));
         }
         known.extend(missing.iter().map(|id| (id.clone(), Vec::new())));
-        for (key, _) in found.into_values().filter(|(key, _)| missing.contains(&key.table)) {
+        for key in found.into_values().map(|listed| listed.key).filter(|key| missing.contains(&key.table)) {
             known.entry(key.table.clone()).or_default().push(key);
         }
     }

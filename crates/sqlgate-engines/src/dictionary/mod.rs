@@ -1,4 +1,8 @@
-//! Builds tables from the rows of an engine's data dictionary. An engine supplies one statement for each [`Part`].
+//! Builds tables from the rows of an engine's data dictionary, for MySQL, SQL Server, Oracle and Firebird.
+//!
+//! An engine implements [`Dictionary`], chiefly by supplying one statement for each [`Part`]. [`describe`] then finds
+//! the wanted tables, follows their synonyms, and runs each statement for batches of their names. PostgreSQL and SQLite
+//! read their catalogs in their own folders instead.
 
 mod assemble;
 mod filter;
@@ -29,28 +33,31 @@ const SYNONYM_HOPS: usize = 8;
 
 type Tables = BTreeMap<TableName, Table>;
 
-/// What a statement lists. Every row starts with a table's schema and name; each variant names the fields after those.
-/// A statement may return more tables than were asked for.
+/// What a statement lists. In every row, fields 0 and 1 are a table's schema and name; each variant gives the rest by
+/// position. A statement may return more tables than were asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Part {
-    /// The kind in snake case, system, comment, why it is unwritable, and the schema and name that a synonym names.
+    /// 2: the kind, in snake case. 3: whether it is a system table. 4: its comment. 5: why it is unwritable.
+    /// 6 and 7: the schema and name that a synonym stands for.
     Tables,
-    /// A column's name. In order.
+    /// 2: a column's name. Rows are in the order of the columns.
     ColumnNames,
-    /// Name, nullable, default, generated, identity, auto-updated, implicit, comment, then the engine's own fields for
-    /// the type. In order.
+    /// 2: name. 3: nullable. 4: default. 5: generated. 6: identity. 7: auto-updated. 8: implicit. 9: comment. From 10
+    /// on: the engine's own fields for the type. Rows are in the order of the columns.
     Columns,
-    /// A unique key's name, whether it is primary, and one column, or NULL for anything else. In order.
+    /// 2: a unique key's name. 3: whether it is primary. 4: one column, or NULL for an expression. Rows are in the
+    /// order of the key's columns.
     Keys,
-    /// A foreign key's name, one column, the referenced schema, table and column, and the rules for delete and
-    /// update, which are NULL if the login may not see them, and whether it is disabled. In order. Those that point to
-    /// the tables are listed too, unless [`Dictionary::referrers`] names where they start.
+    /// 2: a foreign key's name. 3: one column. 4 to 6: the referenced schema, table and column. 7 and 8: the rules for
+    /// delete and update, which are NULL if the login may not see them. 9: whether it is disabled. Rows are in the
+    /// order of the key's columns. Keys that point to the tables are listed too, unless [`Dictionary::referrers`]
+    /// names where they start.
     ForeignKeys,
-    /// A trigger's name, whether it fires on insert, update and delete, its definition, whether it fires once for a
-    /// statement, and whether it is irreversible.
+    /// 2: a trigger's name. 3 to 5: whether it fires on insert, update and delete. 6: its definition. 7: whether it
+    /// fires once for a statement. 8: whether it is irreversible.
     Triggers,
-    /// The schema and name of something that the object reads, and whether that is a table and not a routine.
-    /// The name is NULL if the object may read more than the dictionary says.
+    /// 2 and 3: the schema and name of something that the object reads. The name is NULL if the object may read more
+    /// than the dictionary says. 4: whether that is a table and not a routine.
     Sources,
 }
 
@@ -65,8 +72,8 @@ pub(crate) enum Source {
 /// An engine's data dictionary, seen through one connection.
 #[async_trait]
 pub(crate) trait Dictionary: Send {
-    /// Past this many names, listing every table is quicker than having the engine compare them.
-    const COMPARED_NAMES: usize = usize::MAX;
+    /// Past this many names, listing every table is quicker than having the engine compare them. `None` if it never is.
+    const MAX_COMPARED_NAMES: Option<usize> = None;
 
     /// The statement for `part`, with the markers that [`expand`] describes.
     fn statement(&self, part: Part) -> Cow<'static, str>;
@@ -91,7 +98,7 @@ pub(crate) trait Dictionary: Send {
         None
     }
 
-    /// How many of so many tables one statement asks about.
+    /// How many tables one statement asks about, when `_tables` are wanted in all.
     fn batch_size(_tables: usize) -> usize {
         BATCH
     }
@@ -144,7 +151,7 @@ pub(crate) async fn tables(from: &mut impl Dictionary) -> Result<Vec<Table>> {
 pub(crate) async fn column_names(from: &mut impl Dictionary) -> Result<Vec<TableColumns>> {
     let records = fetch(from, Part::ColumnNames, None).await?;
     let mut pairs: Vec<_> = records.iter().map(|record| (record.table(0), record.text(2))).collect();
-    // A dictionary that ignores letter case interleaves tables whose names differ only by that.
+    // MySQL and SQL Server may sort without regard to letter case, and interleave tables such as `t` and `T`.
     pairs.sort_by(|a, b| a.0.cmp(&b.0));
     Ok(TableColumns::group(pairs))
 }
@@ -178,7 +185,7 @@ pub(crate) async fn describe_with<D: Dictionary>(
     let names: BTreeSet<String> = tables.keys().map(|id| id.name.clone()).collect();
     let listed: Vec<&str> = names.iter().map(String::as_str).collect();
     for batch in listed.chunks(D::batch_size(listed.len())) {
-        // Where a dictionary ignores letter case, two batches can return the same table.
+        // MySQL and SQL Server may compare without regard to letter case, so two batches can return the same table.
         let of_batch = |mut records: Vec<Record>| {
             records.retain(|record| batch.binary_search(&record.text(1).as_str()).is_ok());
             records
@@ -202,7 +209,8 @@ pub(crate) async fn describe_with<D: Dictionary>(
 
 /// The tables that match a lookup, whatever the letter case.
 async fn find<D: Dictionary>(from: &mut D, lookups: &[TableLookup]) -> Result<Vec<Table>> {
-    let (mut found, lists_all) = (Vec::new(), lookups.len() > D::COMPARED_NAMES);
+    let mut found = Vec::new();
+    let lists_all = D::MAX_COMPARED_NAMES.is_some_and(|most| lookups.len() > most);
     for batch in lookups.chunks(if lists_all { lookups.len() } else { BATCH }) {
         let names: Vec<&str> = batch.iter().map(|lookup| lookup.name.as_str()).collect();
         let records = fetch(from, Part::Tables, (!lists_all).then_some(&names)).await?;

@@ -1,18 +1,19 @@
-//! One row of a statement of our own.
+//! One row of a catalog query.
 
 use sqlgate_compiler::Value;
 use sqlgate_compiler::schema::TableName;
 
 use crate::rows::Rows;
 
-/// A row whose fields are read by position. Engines differ in whether they send numbers, text or bytes; it does not.
+/// A row whose fields are read by position. An engine may send a field as a number, text or bytes; each accessor
+/// takes any of them.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Record(pub Vec<Value>);
 
 impl Record {
     /// The rows that a collector of values holds.
     pub fn all(rows: Rows) -> Vec<Self> {
-        rows.into_values_or_none().rows.into_iter().map(Self).collect()
+        rows.into_values_allowing_empty().rows.into_iter().map(Self).collect()
     }
 
     /// `None` for NULL.

@@ -29,8 +29,8 @@ impl Routines {
         Ok(found)
     }
 
-    /// Has the engine compile a call that is made for no row. A complaint about the arguments shows that it knows
-    /// the name.
+    /// Has the engine compile `SELECT name() WHERE 1 = 0`, which calls nothing. If it complains only about the
+    /// arguments, it knows the name.
     async fn is_builtin(&self, from: &mut impl Dictionary, name: &str) -> Result<bool> {
         let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$');

@@ -1,4 +1,7 @@
-//! Finds the tables that a view reads, through other views, routines and synonyms, or that this cannot be known.
+//! Finds the tables that a view reads, through other views, routines and synonyms.
+//!
+//! A view is *opaque* if that cannot be known, as when it calls a routine that runs SQL from a string. It is then taken
+//! to expose every table.
 
 use std::collections::{BTreeMap, BTreeSet};
 

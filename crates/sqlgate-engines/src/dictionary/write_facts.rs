@@ -1,4 +1,4 @@
-//! Reads the statements by which an engine adds what only a write needs to know of its tables.
+//! Helpers for each engine's `write_facts` module, which adds checks and privileges to tables that will be written.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,5 @@
-//! The types of a message, in Firebird's binary language. The server converts between these and the statement's own.
+//! The types of a message in BLR, Firebird's binary language representation. The server converts between these and the
+//! statement's own types.
 
 use crate::error::{Error, Result};
 
@@ -8,6 +9,11 @@ const INT64: u8 = 16;
 const BLOB: u8 = 17;
 const VARYING: u8 = 38;
 const NULL_FLAG: [u8; 2] = [7, 0];
+const VERSION_5: u8 = 5;
+const BEGIN: u8 = 2;
+const MESSAGE: u8 = 4;
+const END: u8 = 255;
+const END_OF_COMMAND: u8 = 76;
 
 pub const BIGINT: [u8; 2] = [INT64, 0];
 pub const BLOB_ID: [u8; 2] = [QUAD, 0];
@@ -21,6 +27,7 @@ pub const TIMESTAMP: [u8; 1] = [35];
 pub const TIME_WITH_OFFSET: [u8; 1] = [30];
 pub const TIMESTAMP_WITH_OFFSET: [u8; 1] = [31];
 
+// The ids of character sets.
 pub const NONE: u8 = 0;
 pub const OCTETS: u8 = 1;
 pub const UNICODE_FSS: u8 = 3;
@@ -45,11 +52,10 @@ pub fn message(fields: &[Vec<u8>]) -> Result<Vec<u8>> {
         return Ok(Vec::new());
     }
     let count = u16::try_from(fields.len() * 2).map_err(|_| Error::other("The statement has too many values"))?;
-    let (version, begin, message, end, end_of_command) = (5, 2, 4, 255, 76);
-    let mut bytes = vec![version, begin, message, 0];
+    let mut bytes = vec![VERSION_5, BEGIN, MESSAGE, 0];
     bytes.extend(count.to_le_bytes());
     bytes.extend(fields.iter().flat_map(|field| field.iter().chain(&NULL_FLAG)));
-    bytes.extend([end, end_of_command]);
+    bytes.extend([END, END_OF_COMMAND]);
     Ok(bytes)
 }
 

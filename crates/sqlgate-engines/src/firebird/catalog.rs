@@ -59,8 +59,9 @@ const FOREIGN_KEYS: &str = "SELECT '', TRIM(TRAILING FROM c.rdb$relation_name), 
          ON ps.rdb$index_name = p.rdb$index_name AND ps.rdb$field_position = cs.rdb$field_position
      WHERE {c.rdb$relation_name} OR {p.rdb$relation_name} ORDER BY cs.rdb$field_position";
 
-/// One more than the type holds the timing in its lowest bit, then up to three events of two bits each. The engine's
-/// own triggers, which carry out constraints, have a system flag.
+/// Firebird packs a trigger's events into `rdb$trigger_type + 1`: the lowest bit is the timing, and each of the next
+/// three pairs of bits is an event (1 insert, 2 update, 3 delete). Its own triggers, which carry out constraints, have
+/// a system flag.
 const TRIGGERS: &str = "SELECT '', relation, name, 1 IN (a, b, c), 2 IN (a, b, c), 3 IN (a, b, c), definition
      FROM (SELECT TRIM(TRAILING FROM rdb$relation_name) relation, TRIM(TRAILING FROM rdb$trigger_name) name,
          MOD((rdb$trigger_type + 1) / 2, 4) a, MOD((rdb$trigger_type + 1) / 8, 4) b,
@@ -109,7 +110,7 @@ const LOGIN: &str = "SELECT TRIM(CURRENT_USER), CURRENT_USER = 'SYSDBA' OR CURRE
 
 #[async_trait]
 impl Dictionary for Session {
-    const COMPARED_NAMES: usize = 16;
+    const MAX_COMPARED_NAMES: Option<usize> = Some(16);
 
     fn statement(&self, part: Part) -> Cow<'static, str> {
         let has_partial_indexes = self.server.version >= Some(Version(5, 0, 0));
@@ -124,7 +125,7 @@ impl Dictionary for Session {
         }
     }
 
-    /// Uncast, it would take the length of the column beside it, and a longer name would be an error.
+    /// Without the cast, Firebird gives a parameter the length of the column beside it, and a longer name is an error.
     fn placeholder(_: usize) -> String {
         "CAST(? AS VARCHAR(63))".into()
     }
@@ -173,8 +174,11 @@ pub(super) const ROUTINES: dictionary::Routines = dictionary::Routines {
 /// In characters, from version 4 on.
 const LONGEST_NAME: usize = 63;
 
+/// Reads the type's fields of [`COLUMNS`]. The numbers matched below are those of `rdb$field_type`.
 fn scalar_type(fields: &Record) -> (String, Type) {
-    let (code, subtype, length) = (fields.number(0).unwrap_or(0), fields.number(1).unwrap_or(0), fields.number(4));
+    let code = fields.number(0).unwrap_or(0);
+    let subtype = fields.number(1).unwrap_or(0);
+    let length = fields.number(4);
     let plain = |name: &str, family, size| (name.to_owned(), Type { size, ..Type::of(family) });
     let sized = |name: &str, family| plain(&format!("{name}({})", length.unwrap_or(0)), family, length);
     let octets = fields.number(5) == Some(blr::OCTETS);

@@ -1,5 +1,7 @@
-//! The character set of a connection. The server converts all text to it but that of character set NONE, which it
-//! stores, compares and returns as bytes. So it must be the one that the database's own application writes in.
+//! The character set of a connection.
+//!
+//! Firebird converts all text to it, except in columns of character set NONE, which it stores, compares and returns as
+//! bytes. So the connection must use the character set that the database's own application writes in.
 
 use std::borrow::Cow;
 

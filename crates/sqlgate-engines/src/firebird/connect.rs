@@ -46,9 +46,14 @@ impl Connector for Firebird {
             wire.detach().await;
             return Err(Error::unavailable(format!("The database has SQL dialect {dialect}, and only 3 is supported")));
         }
-        let (endpoint, server) = (self.0.clone(), Server::default());
-        let mut session =
-            Session { wire, endpoint, server, access: Access::Read, timeout: Duration::ZERO, unlabelled: None };
+        let mut session = Session {
+            wire,
+            endpoint: self.0.clone(),
+            server: Server::default(),
+            access: Access::Read,
+            timeout: Duration::ZERO,
+            unlabelled: None,
+        };
         session.server = catalog::server(&mut session).await?;
         Ok(Box::new(session))
     }

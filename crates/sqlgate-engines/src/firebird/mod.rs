@@ -39,7 +39,8 @@ struct Session {
     access: Access,
     /// The limit on its statements.
     timeout: Duration,
-    unlabelled: Option<unlabelled::Holders>,
+    /// Which columns have no character set, as last read.
+    unlabelled: Option<unlabelled::UnlabelledColumns>,
 }
 
 #[async_trait]
@@ -81,7 +82,7 @@ impl Connection for Session {
     }
 
     async fn read(&mut self, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()> {
-        read::alone(self, command.into(), timeout, rows).await
+        read::query_alone(self, command.into(), timeout, rows).await
     }
 
     async fn begin(&mut self, begin: &Begin) -> Result<()> {

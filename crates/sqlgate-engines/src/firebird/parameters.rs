@@ -8,15 +8,17 @@ use super::blr;
 use super::wire::{Field, Kind, Message, Wire, pad};
 use crate::error::{Error, Result};
 
-/// A longer value travels as a blob.
+/// In bytes. A longer value is sent as a blob.
 const LONGEST_STRING: u16 = 32_765;
-const FRACTION_PLACES: usize = 4;
+const SECOND_DECIMALS: usize = 4;
 
 pub(super) async fn message(wire: &mut Wire, fields: &[Field], values: &[&Value]) -> Result<Message> {
     if fields.len() != values.len() {
         return Err(Error::other(format!("The statement takes {} values, not {}", fields.len(), values.len())));
     }
-    let (mut nulls, mut types, mut cells) = (vec![0; values.len().div_ceil(8)], Vec::new(), Vec::new());
+    let mut nulls = vec![0; values.len().div_ceil(8)];
+    let mut types = Vec::new();
+    let mut cells = Vec::new();
     for (index, (field, value)) in fields.iter().zip(values).enumerate() {
         nulls[index / 8] |= u8::from(**value == Value::Null) << (index % 8);
         let (ty, bytes) = match value {
@@ -26,7 +28,7 @@ pub(super) async fn message(wire: &mut Wire, fields: &[Field], values: &[&Value]
             Value::Float(number) => (blr::DOUBLE.into(), number.to_be_bytes().into()),
             Value::Decimal(text) | Value::Text(text) => {
                 let charset = wire.charset();
-                string(wire, field, charset.id, charset.encode(&spelled(field, text))?.into_owned()).await?
+                string(wire, field, charset.id, charset.encode(&normalize_time(field, text))?.into_owned()).await?
             }
             Value::Binary(bytes) => string(wire, field, blr::OCTETS, bytes.clone()).await?,
         };
@@ -48,8 +50,8 @@ pub(super) fn check_exact(fields: &[Field], values: &[&Value]) -> Result<()> {
             Value::Float(number) => number.to_string(),
             _ => continue,
         };
-        let places = numeral.split_once('.').map_or(0, |(_, fraction)| fraction.trim_end_matches('0').len());
-        if places > usize::try_from(-field.scale).unwrap_or(0) {
+        let decimals = numeral.split_once('.').map_or(0, |(_, fraction)| fraction.trim_end_matches('0').len());
+        if decimals > usize::try_from(-field.scale).unwrap_or(0) {
             return Err(Error::other("An argument has more decimal places than the value that it is used with")
                 .hint("Firebird would round it. Cast the parameter to a type that holds it."));
         }
@@ -65,8 +67,8 @@ async fn string(wire: &mut Wire, field: &Field, character_set: u8, bytes: Vec<u8
     }
 }
 
-/// Firebird reads no `T` in a timestamp, and no more than four places of a second even if the rest are zeros.
-fn spelled<'a>(field: &Field, text: &'a str) -> Cow<'a, str> {
+/// Firebird accepts no `T` in a timestamp, and no more than four decimals of a second even if the rest are zeros.
+fn normalize_time<'a>(field: &Field, text: &'a str) -> Cow<'a, str> {
     if !matches!(field.kind, Kind::Time | Kind::TimeTz | Kind::Timestamp | Kind::TimestampTz) {
         return text.into();
     }
@@ -77,7 +79,7 @@ fn spelled<'a>(field: &Field, text: &'a str) -> Cow<'a, str> {
     }
     if let Some(start) = text.rfind('.').map(|point| point + 1) {
         let end = start + text[start..].bytes().take_while(u8::is_ascii_digit).count();
-        let needed = text[start..end].trim_end_matches('0').len().max(FRACTION_PLACES);
+        let needed = text[start..end].trim_end_matches('0').len().max(SECOND_DECIMALS);
         respelled.drain(end.min(start + needed)..end);
     }
     respelled.into()

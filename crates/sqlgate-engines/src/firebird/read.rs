@@ -13,8 +13,9 @@ use crate::rows::{Caps, Rows};
 
 /// The server also ends a batch when its buffer is full, so this bounds only the number of short rows.
 const BATCH_ROWS: u16 = 512;
-/// The server reads ahead of a fetch. After this wait for it to pause, stopping the statement is cheaper.
-const DRAIN: Duration = Duration::from_millis(250);
+/// Firebird computes rows ahead of a fetch, and reads no request meanwhile. After waiting this long for it to stop,
+/// cancelling the statement is cheaper.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(250);
 
 /// A command, or a statement of our own.
 pub(super) struct Statement<'a> {
@@ -31,14 +32,14 @@ impl<'a> From<&'a Command> for Statement<'a> {
 }
 
 /// A prepared statement with its values, whose columns have been declared.
-pub(super) struct Ready {
+pub(super) struct BoundStatement {
     pub prepared: Prepared,
     pub input: Message,
     pub output: Layout,
 }
 
 /// Runs a query in a read-only transaction of its own.
-pub(super) async fn alone(
+pub(super) async fn query_alone(
     session: &mut Session,
     statement: Statement<'_>,
     timeout: Duration,
@@ -50,12 +51,12 @@ pub(super) async fn alone(
         return fetched;
     }
     let ended = if rows.is_full() {
-        // If this does not end, the connection is not idle, and the pool aborts it. The rows stand either way.
-        tokio::time::timeout(DRAIN, session.wire.rollback()).await.unwrap_or(Ok(()))
+        // If this times out, the connection is not idle, and the pool aborts it. The rows are valid either way.
+        tokio::time::timeout(DRAIN_TIMEOUT, session.wire.rollback()).await.unwrap_or(Ok(()))
     } else {
         session.wire.rollback().await
     };
-    // A transaction that would not end must not serve the next call.
+    // A connection whose rollback failed must not be reused, and this class of error discards it.
     ended.map_err(|error| Error::unavailable(error.message))?;
     fetched
 }
@@ -63,24 +64,28 @@ pub(super) async fn alone(
 /// Runs a query in the open transaction.
 pub(super) async fn query(session: &mut Session, statement: Statement<'_>, rows: &mut Rows) -> Result<()> {
     let fetched = async {
-        let ready = prepare(session, &statement, rows).await?;
-        if !ready.prepared.has_cursor {
+        let bound = prepare(session, &statement, rows).await?;
+        if !bound.prepared.has_cursor {
             return Err(Error::other("The statement is not a query"));
         }
         if session.access == Access::Read {
-            parameters::check_exact(&ready.prepared.inputs, &statement.values)?;
+            parameters::check_exact(&bound.prepared.inputs, &statement.values)?;
         }
-        fetch(session, &ready, rows, Rows::is_full).await
+        fetch(session, &bound, rows, Rows::is_full).await
     };
     let fetched = fetched.await;
-    finish(session, fetched).await
+    free_statement(session, fetched).await
 }
 
-/// Frees the statement that gave `result`. In a write that is done at once, so that the commit travels alone: the
-/// server drops a request that is still queued when its connection is lost.
-pub(super) async fn finish<T>(session: &mut Session, result: Result<T>) -> Result<T> {
-    let freed = session.wire.unprepare(session.access == Access::Write && result.is_ok()).await;
-    freed.and(result)
+/// Frees the statement that gave `result`. In a write that is done at once, so that the commit is sent by itself:
+/// Firebird drops a request that is still queued when its connection is lost.
+pub(super) async fn free_statement<T>(session: &mut Session, result: Result<T>) -> Result<T> {
+    if session.access == Access::Write && result.is_ok() && session.wire.is_idle() {
+        session.wire.unprepare().await?;
+    } else {
+        session.wire.queue_unprepare();
+    }
+    result
 }
 
 /// All rows of a statement of our own.
@@ -91,12 +96,16 @@ pub(super) async fn records(session: &mut Session, sql: &str, names: &[&str]) ->
     if session.wire.in_transaction() {
         query(session, statement, &mut rows).await?;
     } else {
-        alone(session, statement, Duration::MAX, &mut rows).await?;
+        query_alone(session, statement, Duration::MAX, &mut rows).await?;
     }
     Ok(Record::all(rows))
 }
 
-pub(super) async fn prepare(session: &mut Session, statement: &Statement<'_>, rows: &mut Rows) -> Result<Ready> {
+pub(super) async fn prepare(
+    session: &mut Session,
+    statement: &Statement<'_>,
+    rows: &mut Rows,
+) -> Result<BoundStatement> {
     if let Some(command) = statement.command {
         unlabelled::check(session, command).await?;
     }
@@ -108,27 +117,27 @@ pub(super) async fn prepare(session: &mut Session, statement: &Statement<'_>, ro
         }
     }
     let input = parameters::message(&mut session.wire, &prepared.inputs, &statement.values).await?;
-    Ok(Ready { input, output: values::layout(&prepared.outputs, session.wire.charset())?, prepared })
+    Ok(BoundStatement { input, output: values::layout(&prepared.outputs, session.wire.charset())?, prepared })
 }
 
 /// Opens the cursor, and fetches until it ends or `enough` holds.
 pub(super) async fn fetch(
     session: &mut Session,
-    ready: &Ready,
+    bound: &BoundStatement,
     rows: &mut Rows,
     enough: fn(&Rows) -> bool,
 ) -> Result<()> {
     let count = u16::try_from(rows.caps().rows.saturating_add(1)).map_or(BATCH_ROWS, |count| count.min(BATCH_ROWS));
-    session.wire.open_cursor(&ready.input, &ready.output, count, session.timeout).await?;
+    session.wire.open_cursor(&bound.input, &bound.output, count, session.timeout).await?;
     loop {
         // A blob can be read only between batches.
         let mut batch = Vec::new();
-        let ended = session.wire.receive_rows(&ready.output, &mut batch).await?;
-        collect(session, &ready.prepared.outputs, batch, rows).await?;
+        let ended = session.wire.receive_rows(&bound.output, &mut batch).await?;
+        collect(session, &bound.prepared.outputs, batch, rows).await?;
         if ended || enough(rows) {
             return Ok(());
         }
-        session.wire.request_rows(&ready.output, count);
+        session.wire.request_rows(&bound.output, count);
     }
 }
 

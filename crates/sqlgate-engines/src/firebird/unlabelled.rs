@@ -1,4 +1,5 @@
-//! Keeps text beyond ASCII away from columns of character set NONE, until the URL says what their bytes mean.
+//! Keeps text beyond ASCII away from *unlabelled* columns, which are those of Firebird's character set NONE, until the
+//! URL says what their bytes mean.
 //! Otherwise `name = 'Malmö'` would silently match no row, and an insert would store what the application misreads.
 
 use std::collections::HashSet;
@@ -9,8 +10,8 @@ use sqlgate_compiler::{Command, Value};
 use super::{Session, charset, read};
 use crate::error::{Error, Result};
 
-/// Each such column with its table or view, and twice the name of each routine with such a parameter.
-const HOLDERS: &str = "SELECT TRIM(TRAILING FROM u.owner), TRIM(TRAILING FROM u.name)
+/// Gives the table or view, and the name, of each such column. A routine with such a parameter gives its name twice.
+const UNLABELLED_COLUMNS: &str = "SELECT TRIM(TRAILING FROM u.owner), TRIM(TRAILING FROM u.name)
      FROM (SELECT rdb$relation_name owner, rdb$field_name name, rdb$field_source domain_name
          FROM rdb$relation_fields WHERE COALESCE(rdb$system_flag, 0) = 0
        UNION ALL SELECT rdb$procedure_name, rdb$procedure_name, rdb$field_source FROM rdb$procedure_parameters
@@ -22,8 +23,9 @@ const HOLDERS: &str = "SELECT TRIM(TRAILING FROM u.owner), TRIM(TRAILING FROM u.
 /// As old as the gateway lets the rest of the schema get.
 const MAX_AGE: Duration = Duration::from_secs(1);
 
-/// The rows of [`HOLDERS`].
-pub(super) struct Holders {
+/// The rows of [`UNLABELLED_COLUMNS`].
+pub(super) struct UnlabelledColumns {
+    /// A statement uses one of them if it holds both names.
     names: Vec<[String; 2]>,
     read_at: Instant,
 }
@@ -33,16 +35,16 @@ pub(super) async fn check(session: &mut Session, command: &Command) -> Result<()
     if session.wire.charset().is_stated || !has_text_beyond_ascii(command) {
         return Ok(());
     }
-    let holders = match session.unlabelled.take().filter(|holders| holders.read_at.elapsed() < MAX_AGE) {
-        Some(holders) => holders,
+    let columns = match session.unlabelled.take().filter(|columns| columns.read_at.elapsed() < MAX_AGE) {
+        Some(columns) => columns,
         None => {
-            let records = Box::pin(read::records(session, HOLDERS, &[])).await?;
+            let records = Box::pin(read::records(session, UNLABELLED_COLUMNS, &[])).await?;
             let names = records.iter().map(|record| [record.text(0), record.text(1)]).collect();
-            Holders { names, read_at: Instant::now() }
+            UnlabelledColumns { names, read_at: Instant::now() }
         }
     };
     let named = names(command.sql());
-    if session.unlabelled.insert(holders).names.iter().any(|pair| pair.iter().all(|name| named.contains(name))) {
+    if session.unlabelled.insert(columns).names.iter().any(|pair| pair.iter().all(|name| named.contains(name))) {
         // The column goes unnamed, since it may be one that only a row filter reads.
         return Err(Error::other("The statement has text beyond ASCII, and uses a column that has no character set")
             .hint(charset::ADVICE));
@@ -90,5 +92,5 @@ fn pieces(mut sql: &str) -> impl Iterator<Item = &str> {
 
 /// Whether the URL must name a character set before all of this database's text can be used.
 pub(super) async fn needs_charset(session: &mut Session) -> Result<bool> {
-    Ok(!session.wire.charset().is_stated && !read::records(session, HOLDERS, &[]).await?.is_empty())
+    Ok(!session.wire.charset().is_stated && !read::records(session, UNLABELLED_COLUMNS, &[]).await?.is_empty())
 }

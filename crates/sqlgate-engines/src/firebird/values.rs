@@ -13,8 +13,9 @@ use crate::rows::Rows;
 
 /// Days from 0001-01-01 to 1858-11-17, from which Firebird counts.
 const EPOCH: i64 = 678_575;
-const TICK_PLACES: u8 = 4;
-/// Room for any number as text.
+/// Firebird counts time in ten-thousandths of a second.
+const TICK_DECIMALS: u8 = 4;
+/// Enough for any number as text.
 const NUMERAL_BYTES: u16 = 64;
 const LONGEST_TEXT: u16 = 32_764;
 const TEXT_BLOB: i32 = 1;
@@ -67,7 +68,7 @@ pub(super) fn type_name(field: &Field) -> &'static str {
     }
 }
 
-/// Adds a row if there is room for it, fetching its blobs.
+/// Adds a row if it fits, fetching its blobs.
 pub(super) async fn row(wire: &mut Wire, fields: &[Field], row: RawRow, rows: &mut Rows) -> Result<()> {
     if !rows.begin_row() {
         return Ok(());
@@ -75,7 +76,7 @@ pub(super) async fn row(wire: &mut Wire, fields: &[Field], row: RawRow, rows: &m
     for (field, bytes) in fields.iter().zip(row) {
         match bytes {
             None => rows.null(),
-            Some(id) if field.kind == Kind::Blob => match wire.read_blob(&id, rows.room()).await? {
+            Some(id) if field.kind == Kind::Blob => match wire.read_blob(&id, rows.bytes_left()).await? {
                 Some(content) if is_text_blob(field) => rows.text(&text(field, &content, wire.charset())?),
                 Some(content) => rows.binary(&content),
                 None => {
@@ -93,7 +94,7 @@ pub(super) async fn row(wire: &mut Wire, fields: &[Field], row: RawRow, rows: &m
 /// `bytes` have the length that [`layout`] gave.
 fn cell(field: &Field, mut bytes: &[u8], charset: Charset, rows: &mut Rows) -> Result<()> {
     let day = |bytes: &mut &[u8]| EPOCH + i64::from(bytes.get_i32());
-    let clock = |bytes: &mut &[u8]| Clock::of_ticks(bytes.get_u32().into(), TICK_PLACES).trimmed();
+    let clock = |bytes: &mut &[u8]| Clock::of_ticks(bytes.get_u32().into(), TICK_DECIMALS).trimmed();
     // The zone's id comes before the offset.
     let offset = |mut bytes: &[u8]| i16::try_from((bytes.get_i32(), bytes.get_i32()).1).map_err(|_| malformed());
     match field.kind {
@@ -119,7 +120,8 @@ fn cell(field: &Field, mut bytes: &[u8], charset: Charset, rows: &mut Rows) -> R
         Kind::Time => rows.text(&clock(&mut bytes).to_string()),
         Kind::Timestamp => rows.text(&notation::timestamp(day(&mut bytes), clock(&mut bytes))?),
         Kind::TimeTz => {
-            let (utc, minutes) = (clock(&mut bytes), offset(bytes)?);
+            let utc = clock(&mut bytes);
+            let minutes = offset(bytes)?;
             rows.text(&format!("{}{}", utc.shifted(minutes).1, notation::offset(minutes)));
         }
         Kind::TimestampTz => rows.text(&notation::zoned_timestamp(day(&mut bytes), clock(&mut bytes), offset(bytes)?)?),
@@ -131,7 +133,7 @@ fn cell(field: &Field, mut bytes: &[u8], charset: Charset, rows: &mut Rows) -> R
     Ok(())
 }
 
-/// The server converts every character set to the connection's but NONE, whose bytes mean what their writer meant.
+/// Firebird converts text to the connection's character set, except that of NONE, which it sends as stored.
 fn text<'a>(field: &Field, bytes: &'a [u8], charset: Charset) -> Result<Cow<'a, str>> {
     let is_unlabelled = match field.kind {
         Kind::Char | Kind::Varchar => character_set(field) == blr::NONE,
@@ -147,7 +149,7 @@ fn text<'a>(field: &Field, bytes: &'a [u8], charset: Charset) -> Result<Cow<'a, 
     })
 }
 
-/// A CHAR is sent padded to its length in bytes, which is more than its length in characters.
+/// Firebird pads a CHAR to its length in bytes, which is more than its length in characters.
 fn unpadded<'a>(field: &Field, text: &'a str, charset: Charset) -> &'a str {
     let width = match character_set(field) {
         id if id == charset.id => charset.width,
@@ -162,7 +164,7 @@ fn character_set(field: &Field) -> u8 {
     field.subtype.to_le_bytes()[0]
 }
 
-/// A blob's scale is its character set.
+/// Firebird puts a blob's character set in its scale.
 fn is_text_blob(field: &Field) -> bool {
     field.subtype == TEXT_BLOB && field.scale != i32::from(blr::OCTETS)
 }

@@ -17,8 +17,8 @@ const READ_ONLY: u8 = 8;
 const READ_WRITE: u8 = 9;
 const LOCK_TIMEOUT: u8 = 21;
 
-/// The server's own limit is only a backstop, so it runs out after the pool's.
-const BACKSTOP: Duration = Duration::from_secs(1);
+/// Added to the server's own time limit, so that the pool's deadline comes first.
+const TIMEOUT_MARGIN: Duration = Duration::from_secs(1);
 
 const TABLE_IDS: &str = "SELECT rdb$relation_id, TRIM(TRAILING FROM rdb$relation_name) FROM rdb$relations
      WHERE COALESCE(rdb$system_flag, 0) = 0 AND rdb$relation_id IN ($ids)";
@@ -36,14 +36,15 @@ pub(super) async fn begin(
         let seconds = i16::try_from(wait.as_millis().div_ceil(1000)).unwrap_or(i16::MAX).max(1);
         options.extend([LOCK_TIMEOUT, 2].into_iter().chain(seconds.to_le_bytes()));
     }
-    (session.access, session.timeout) = (access, timeout.saturating_add(BACKSTOP));
+    session.access = access;
+    session.timeout = timeout.saturating_add(TIMEOUT_MARGIN);
     session.wire.begin(&options).await
 }
 
 /// The server checks privileges when it prepares, and whether the transaction is read-only only when it writes.
 pub(super) async fn prepare(session: &mut Session, command: &Command) -> Result<()> {
     let prepared = session.wire.prepare(command.sql()).await.map(drop);
-    read::finish(session, prepared).await
+    read::free_statement(session, prepared).await
 }
 
 pub(super) async fn count_writes(session: &mut Session) -> Result<Option<Vec<WrittenRows>>> {
@@ -61,19 +62,19 @@ pub(super) async fn count_writes(session: &mut Session) -> Result<Option<Vec<Wri
 
 pub(super) async fn execute(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<u64> {
     let written = run(session, command, rows).await;
-    read::finish(session, written).await
+    read::free_statement(session, written).await
 }
 
 async fn run(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<u64> {
-    let ready = read::prepare(session, &command.into(), rows).await?;
-    // From version 5 a write with RETURNING has a cursor.
-    if ready.prepared.has_cursor {
-        read::fetch(session, &ready, rows, |_| false).await?;
+    let bound = read::prepare(session, &command.into(), rows).await?;
+    // From Firebird 5 on, a write with RETURNING has a cursor.
+    if bound.prepared.has_cursor {
+        read::fetch(session, &bound, rows, |_| false).await?;
         return session.wire.written().await;
     }
-    let row = session.wire.execute(&ready.input, &ready.output, session.timeout).await?;
+    let row = session.wire.execute(&bound.input, &bound.output, session.timeout).await?;
     let written = session.wire.written().await?;
-    // Before that, one that matches nothing returns a row of NULLs.
-    read::collect(session, &ready.prepared.outputs, Vec::from_iter(row.filter(|_| written > 0)), rows).await?;
+    // Before Firebird 5, a write with RETURNING that matches nothing returns a row of NULLs.
+    read::collect(session, &bound.prepared.outputs, Vec::from_iter(row.filter(|_| written > 0)), rows).await?;
     Ok(written)
 }

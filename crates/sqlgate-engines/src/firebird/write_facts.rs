@@ -12,7 +12,7 @@ use crate::dictionary;
 use crate::driver::Access;
 use crate::error::{Class, Error, Result};
 
-/// A check is a pair of triggers, whose source is the whole clause. Type 1 is the one before an insert.
+/// Firebird implements a check as a pair of triggers, whose source is the whole clause. Type 1 fires before an insert.
 const CHECKS: &str = "SELECT '', TRIM(TRAILING FROM t.rdb$relation_name), TRIM(TRAILING FROM c.rdb$constraint_name),
        CAST(t.rdb$trigger_source AS BLOB SUB_TYPE BINARY)
      FROM rdb$triggers t JOIN rdb$check_constraints c ON c.rdb$trigger_name = t.rdb$trigger_name
@@ -44,7 +44,7 @@ pub(super) async fn may_write(session: &mut Session, table: &TableName) -> Resul
 
     write::begin(session, Access::Read, Duration::MAX, None).await?;
     let allowed = prepares_any(session, &writes).await;
-    // A transaction that would not end must not serve the next call.
+    // A connection whose rollback failed must not be reused, and this class of error discards it.
     session.wire.rollback().await.map_err(|error| Error::unavailable(error.message))?;
     allowed
 }
@@ -52,7 +52,7 @@ pub(super) async fn may_write(session: &mut Session, table: &TableName) -> Resul
 async fn prepares_any(session: &mut Session, statements: &[String]) -> Result<bool> {
     for sql in statements {
         let prepared = session.wire.prepare(sql).await;
-        match read::finish(session, prepared).await {
+        match read::free_statement(session, prepared).await {
             Err(error) if error.class == Class::Other => {}
             prepared => return prepared.map(|_| true),
         }

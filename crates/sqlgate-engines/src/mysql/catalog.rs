@@ -62,7 +62,7 @@ const COLUMNS: &str = "SELECT table_schema, table_name, column_name, is_nullable
 const KEYS: &str = "SELECT table_schema, table_name, index_name, index_name = 'PRIMARY', column_name
      FROM information_schema.statistics WHERE non_unique = 0 AND {table_name} ORDER BY seq_in_index";
 
-/// DISTINCT keeps the subquery apart. Merged into the join, its condition would not spare MariaDB opening every table.
+/// DISTINCT keeps MariaDB from merging the subquery into the join, after which it would open every table.
 const FOREIGN_KEYS: &str = "SELECT k.table_schema, k.table_name, k.constraint_name, k.column_name,
        k.referenced_table_schema, k.referenced_table_name, k.referenced_column_name, r.delete_rule, r.update_rule
      FROM information_schema.key_column_usage k
@@ -75,8 +75,9 @@ const FOREIGN_KEYS: &str = "SELECT k.table_schema, k.table_name, k.constraint_na
 const REFERRERS: &str = "SELECT table_name FROM information_schema.$view
      WHERE {~referenced_table_name; referenced_table_name IS NOT NULL}";
 
-/// Both servers go straight to a table only if it is the one name asked for, and otherwise list them all.
-const ASKED_SINGLY: usize = 8;
+/// Up to this many tables get a statement each. MySQL and MariaDB go straight to a table only if it is the one name
+/// asked for, and otherwise list them all.
+const MAX_UNBATCHED_TABLES: usize = 8;
 
 const TRIGGERS: &str = "SELECT event_object_schema, event_object_table, trigger_name,
        event_manipulation LIKE '%INSERT%', event_manipulation LIKE '%UPDATE%', event_manipulation LIKE '%DELETE%',
@@ -169,7 +170,7 @@ impl Dictionary for Session {
     }
 
     fn batch_size(tables: usize) -> usize {
-        if tables <= ASKED_SINGLY { 1 } else { dictionary::BATCH }
+        if tables <= MAX_UNBATCHED_TABLES { 1 } else { dictionary::BATCH }
     }
 
     async fn referrers(&mut self, names: &[&str]) -> Result<Vec<String>> {
@@ -184,7 +185,7 @@ impl Dictionary for Session {
         Ok(self.records(&sql, &parameters).await?.iter().map(|record| record.text(0)).collect())
     }
 
-    /// MariaDB has no table of views' sources, so on both servers they are read from the definitions.
+    /// MariaDB has no table of views' sources, so on MySQL too they are read from the definitions.
     async fn sources(&mut self, names: Option<&[&str]>) -> Result<Vec<(TableName, Source)>> {
         let records = dictionary::fetch(self, Part::Sources, names).await?;
         let of_view = |record: &Record| {

@@ -79,11 +79,11 @@ impl Connector for MySql {
         ))
         .await?;
         if server.profile == Profile::MariaDb {
-            // Past its usual limit, a recursion ends with only a warning and the rows so far.
+            // At its default limit, MariaDB ends a recursion with only a warning and the rows so far.
             wire.run("SET SESSION max_recursive_iterations = 4294967295").await?;
         }
-        limits::impose(&mut wire, &server).await?;
-        // A read-only transaction lets DDL through, which commits it first. A read-only session does not.
+        limits::apply(&mut wire, &server).await?;
+        // MySQL lets DDL commit a read-only transaction and then run. A read-only session refuses it.
         wire.run("SET SESSION TRANSACTION READ ONLY").await?;
         Ok(Box::new(Session {
             wire,
@@ -92,12 +92,12 @@ impl Connector for MySql {
             instance: instance(&facts),
             timeout: None,
             transaction: Default::default(),
-            outdated: false,
+            has_stale_privileges: false,
         }))
     }
 }
 
-/// Ends the session from a second one, since the server does not notice a closed socket while it works.
+/// Ends the session from a second one, since MySQL and MariaDB do not notice a closed socket while they work.
 pub(super) async fn kill(session: &Session) -> Result<()> {
     if !session.wire.is_running() {
         return Ok(());

@@ -1,7 +1,7 @@
 //! What MySQL's triggers, routines and views use, and which tables and routines do work that outlives a rollback.
 //!
 //! The catalog hides what the login has no privilege on. So a call, or a name in another database, that matches
-//! nothing visible is taken for something irreversible.
+//! nothing visible is assumed to be irreversible.
 
 use std::collections::BTreeSet;
 
@@ -54,6 +54,7 @@ pub(super) struct VisibleDefinitions<'a> {
 impl Definitions for VisibleDefinitions<'_> {
     async fn definitions(&mut self, references: &[Reference]) -> Result<Vec<Definition>> {
         let mut definitions = self.tables(references).await?;
+        // The tables come first in `definitions`, and the routines after them.
         let tables = definitions.len();
         for routine in self.matching(ROUTINES, references).await? {
             let object = routine.table(0);
@@ -139,7 +140,7 @@ impl VisibleDefinitions<'_> {
         Definition { object, trigger: None, irreversible, uses: uses.into_iter().collect() }
     }
 
-    /// `bare` has the body's names without a dot, and so every table and alias that can qualify a column.
+    /// `bare` holds the body's names without a dot, which include every table and alias that can qualify a column.
     fn reference(&self, name: &Name<'_>, own_schema: &str, bare: &BTreeSet<String>) -> Reference {
         let (schema, own) = match name.parts[..] {
             [qualifier, own, ..] => (qualifier.text.as_str(), own),
@@ -164,8 +165,9 @@ impl VisibleDefinitions<'_> {
         Reference { schema: Some(schema.to_owned()), name: own.text.clone(), usage }
     }
 
-    /// Whether `name` is a keyword or a built-in function, and not a stored or a loadable one. No table lists those,
-    /// but the parser's answer to an argument with an alias tells them apart. Nothing is run.
+    /// Whether `name` is a keyword or a built-in function, and not a stored or a loadable one. MySQL lists the
+    /// built-in ones nowhere, so this prepares `SELECT name(missing AS alias)`, for which they alone give one of
+    /// [`BUILT_IN_ERRORS`]. Nothing is run.
     async fn is_built_in(&mut self, name: &str) -> Result<bool> {
         if UNRESERVED_WORDS.contains(&name.to_ascii_lowercase().as_str()) {
             return Ok(true);

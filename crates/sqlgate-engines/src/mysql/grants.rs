@@ -10,9 +10,9 @@ use crate::error::Result;
 
 const ALL: &str = "ALL PRIVILEGES";
 /// Privileges that no key needs, and with which a fault of ours could reach beyond the data.
-const POWERS: [&str; 7] = [ALL, "SUPER", "FILE", "CREATE USER", "SHUTDOWN", "DROP", "ALTER"];
+const DANGEROUS_PRIVILEGES: [&str; 7] = [ALL, "SUPER", "FILE", "CREATE USER", "SHUTDOWN", "DROP", "ALTER"];
 /// Any of these on a whole database puts all of its tables in the catalog.
-const REVEALING: [&str; 5] = ["SELECT", "INSERT", "UPDATE", "DELETE", "REFERENCES"];
+const PRIVILEGES_THAT_SHOW_TABLES: [&str; 5] = ["SELECT", "INSERT", "UPDATE", "DELETE", "REFERENCES"];
 
 pub(super) struct Grants {
     grants: Vec<Grant>,
@@ -52,7 +52,7 @@ impl Grants {
     }
 
     pub fn sees_all_of(&self, schema: &str) -> bool {
-        REVEALING.iter().any(|privilege| self.holds(privilege, schema, None))
+        PRIVILEGES_THAT_SHOW_TABLES.iter().any(|privilege| self.holds(privilege, schema, None))
     }
 
     pub fn sees_every_table(&self) -> bool {
@@ -60,7 +60,7 @@ impl Grants {
             let mut naming = self.grants.iter().filter(|grant| grant.names(privilege));
             naming.clone().any(|grant| grant.schema.is_none()) && naming.all(|grant| !grant.revoked)
         };
-        REVEALING.iter().any(everywhere)
+        PRIVILEGES_THAT_SHOW_TABLES.iter().any(everywhere)
     }
 
     fn holds(&self, privilege: &str, schema: &str, table: Option<&str>) -> bool {
@@ -85,7 +85,7 @@ pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
         grants.grants.iter().any(|grant| grant.schema.is_none() && grant.privileges.iter().any(|held| held == power))
     };
     let narrow = format!("Use a login with SELECT and SHOW VIEW on `{database}`.*, and another as write_url.");
-    if POWERS.iter().any(|power| is_global(power)) {
+    if DANGEROUS_PRIVILEGES.iter().any(|power| is_global(power)) {
         findings.push(Finding::warning("The login is a superuser: it has powers over the whole server", narrow));
     } else if ["DROP", "ALTER"].iter().any(|power| grants.holds(power, database, None)) {
         findings.push(Finding::warning("The login can alter or drop tables, which no key needs", narrow));
@@ -99,7 +99,7 @@ pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
     let writes = grants.grants.iter().any(|grant| grant.names("DELETE") || grant.names("UPDATE"));
     if writes
         && !grants.sees_every_table()
-        && !session.stands_alone(database)
+        && !session.has_no_outside_keys(database)
         && !referrers::are_listed(session).await?
     {
         findings.push(Finding::note(
@@ -138,7 +138,8 @@ fn name(text: &str) -> Option<(Option<String>, &str)> {
     if let Some(rest) = text.strip_prefix('*') {
         return Some((None, rest));
     }
-    let (mut parts, mut rest) = (Vec::new(), text);
+    let mut parts = Vec::new();
+    let mut rest = text;
     while let Some((part, after)) = rest.strip_prefix('`').and_then(|quoted| quoted.split_once('`')) {
         parts.push(part);
         rest = after;

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 
 const MEMORY_BYTES: u64 = 512 << 20;
 const TEMPORARY_TABLE_BYTES: u64 = 1 << 30;
-/// The servers write "no limit" as the largest signed or unsigned number.
+/// A setting from this value on means no limit, which MySQL and MariaDB write as the largest signed or unsigned number.
 const UNLIMITED: u64 = 1 << 62;
 
 const ACCESS_DENIED: &str = "1227";
@@ -20,7 +20,7 @@ const UNKNOWN_VARIABLE: &str = "1193";
 /// The warnings that a `GROUP_CONCAT` was cut, and that another function gave NULL for a result that was too long.
 const TOO_LONG: [&str; 2] = ["1260", "1301"];
 
-pub(super) async fn impose(wire: &mut Wire, server: &Server) -> Result<()> {
+pub(super) async fn apply(wire: &mut Wire, server: &Server) -> Result<()> {
     let bounded =
         |name: &str, bytes: u64| format!("{name} = CAST(IF(@@{name} < {UNLIMITED}, @@{name}, {bytes}) AS UNSIGNED)");
     if server.profile == Profile::MariaDb {
@@ -29,7 +29,7 @@ pub(super) async fn impose(wire: &mut Wire, server: &Server) -> Result<()> {
             .run(&format!("SET SESSION {memory}, {}", bounded("tmp_disk_table_size", TEMPORARY_TABLE_BYTES)))
             .await;
     }
-    // It needs SESSION_VARIABLES_ADMIN and version 8.0.28.
+    // MySQL has this setting from 8.0.28 on, and only a login with SESSION_VARIABLES_ADMIN may set it.
     match wire.run(&format!("SET SESSION {}", bounded("connection_memory_limit", MEMORY_BYTES))).await {
         Err(error) if matches!(error.code.as_deref(), Some(ACCESS_DENIED | UNKNOWN_VARIABLE)) => Ok(()),
         result => result,

@@ -40,8 +40,8 @@ struct Session {
     /// The limit on statements that the session has now.
     timeout: Option<Duration>,
     transaction: write::TransactionState,
-    /// The login has been given a global privilege, which only a new session gets.
-    outdated: bool,
+    /// The login has been given a global privilege since this session began. Only a new session gets it.
+    has_stale_privileges: bool,
 }
 
 impl Session {
@@ -50,7 +50,7 @@ impl Session {
     }
 
     /// Whether the administrator has said that no other database has a foreign key to this one.
-    fn stands_alone(&self, database: &str) -> bool {
+    fn has_no_outside_keys(&self, database: &str) -> bool {
         database == self.server.default_schema && self.endpoint.options.contains_key(connect::OUTSIDE_KEYS)
     }
 }
@@ -131,7 +131,7 @@ impl Connection for Session {
     }
 
     fn is_reusable(&self) -> bool {
-        self.wire.is_idle() && !self.outdated
+        self.wire.is_idle() && !self.has_stale_privileges
     }
 
     async fn abort(self: Box<Self>) {

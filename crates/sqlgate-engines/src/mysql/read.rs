@@ -11,26 +11,26 @@ use crate::dictionary::Record;
 use crate::error::Result;
 use crate::rows::{Caps, Rows};
 
-/// The server's own limit is only a backstop, so it runs out after the pool's.
-const BACKSTOP: Duration = Duration::from_secs(1);
-/// How long the rest of a full result is waited for, before stopping the statement is cheaper.
-const DRAIN: Duration = Duration::from_millis(100);
+/// Added to the server's own time limit, so that the pool's deadline comes first.
+const TIMEOUT_MARGIN: Duration = Duration::from_secs(1);
+/// Once a result is full, the rest is read and dropped for this long. After that, stopping the statement is cheaper.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(100);
 /// The most by which a cell is longer on the wire than in a result.
 const CELL_SLACK: usize = 16;
 
-/// How far [`start`] came.
+/// How far [`start`] got.
 pub(super) enum Progress {
-    /// The statement has ended, having matched or returned so many rows.
+    /// The statement has ended, having matched or returned this many rows.
     Done(u64),
-    /// The collector is full, after so many rows.
+    /// The collector is full, after this many rows.
     Full(u64),
 }
 
 pub(super) async fn read(session: &mut Session, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()> {
     limit_time(session, timeout).await?;
     if let Progress::Full(_) = start(session, command, rows).await? {
-        // If this does not end, the connection is not idle, and the pool aborts it. The rows stand either way.
-        if !matches!(tokio::time::timeout(DRAIN, session.wire.skip_rows()).await, Ok(Ok(_))) {
+        // If this times out, the connection is not idle, and the pool aborts it. The rows are valid either way.
+        if !matches!(tokio::time::timeout(DRAIN_TIMEOUT, session.wire.skip_rows()).await, Ok(Ok(_))) {
             return Ok(());
         }
     }
@@ -40,7 +40,7 @@ pub(super) async fn read(session: &mut Session, command: &Command, timeout: Dura
 /// Has the server end statements by itself, should this process die.
 pub(super) async fn limit_time(session: &mut Session, timeout: Duration) -> Result<()> {
     if session.timeout != Some(timeout) {
-        let seconds = (timeout.as_secs_f64().ceil() + BACKSTOP.as_secs_f64()).min(1e6);
+        let seconds = (timeout.as_secs_f64().ceil() + TIMEOUT_MARGIN.as_secs_f64()).min(1e6);
         let limit = if session.is_mariadb() {
             format!("max_statement_time = {seconds}")
         } else {
@@ -65,11 +65,11 @@ pub(super) async fn start(session: &mut Session, command: &Command, rows: &mut R
 fn with_mariadb_settings(command: &Command) -> Cow<'_, str> {
     let has = |text: &&str| command.sql().contains(text);
     let mut settings = Vec::new();
-    // Version 10.11 can lose rows when it merges one into a query that has both a window and a subquery test.
+    // MariaDB 10.11 can lose rows when it merges such a subquery into a query with both a window and a subquery test.
     if has(&" OVER ") && [" IN (", " ANY (", "EXISTS ("].iter().any(has) {
         settings.push("optimizer_switch = 'derived_merge=off'");
     }
-    // A sort breaks ties by a row's address, which in a temporary table in memory differs from run to run.
+    // MariaDB breaks a sort's ties by a row's address, which in a temporary table in memory differs from run to run.
     if command.has_sorted_read() {
         settings.push("tmp_table_size = 0");
     }
@@ -102,7 +102,7 @@ async fn collect(
     columns.iter().for_each(|column| declare(rows, &column.name_str(), values::type_name(column)));
     let mut count = 0;
     while !rows.is_full() {
-        match wire.fetch(rows.room().saturating_add(CELL_SLACK * columns.len())).await? {
+        match wire.fetch(rows.bytes_left().saturating_add(CELL_SLACK * columns.len())).await? {
             Fetched::End => return Ok(Progress::Done(count)),
             _ if !rows.begin_row() => {}
             Fetched::TooLarge => rows.reject_row(),

@@ -59,9 +59,9 @@ const SYSTEM_TABLE: &str = "SELECT 1 FROM information_schema.tables WHERE table_
 /// Sets `referrers_unknown` on each table that an unseen key may act on.
 pub(super) async fn flag_unseen(session: &mut Session, grants: &Grants, tables: &mut [Table]) -> Result<()> {
     if grants.sees_every_table() {
-        // `SHOW GRANTS` has a new global privilege at once, and a session never does.
-        session.outdated = dictionary::strings(session, SYSTEM_TABLE).await?.is_empty();
-        if !session.outdated {
+        // `SHOW GRANTS` lists a new global privilege at once, but only sessions that begin later have it.
+        session.has_stale_privileges = dictionary::strings(session, SYSTEM_TABLE).await?.is_empty();
+        if !session.has_stale_privileges {
             return Ok(());
         }
     }
@@ -74,7 +74,7 @@ pub(super) async fn flag_unseen(session: &mut Session, grants: &Grants, tables: 
             Some(keys) => {
                 (unseen_actions(session, table, keys), "a foreign key cascades into a table that the login cannot see")
             }
-            None if session.stands_alone(&table.id.schema) => continue,
+            None if session.has_no_outside_keys(&table.id.schema) => continue,
             None => (ON_DELETE | ON_UPDATE, "the login cannot see whether foreign keys cascade into other databases"),
         };
         if actions != 0 {
@@ -102,7 +102,7 @@ async fn innodb_keys(session: &mut Session, paths: BTreeSet<&str>) -> Result<Opt
     }
 }
 
-/// The bits of the actions of those keys to `table` that its `referenced_by` lacks.
+/// The `ON_DELETE` and `ON_UPDATE` bits of the keys that point to `table` but are missing from its `referenced_by`.
 fn unseen_actions(session: &Session, table: &Table, keys: &[Record]) -> u8 {
     let folded = |path: String| if session.server.case_sensitive_tables { path } else { path.to_lowercase() };
     let own = folded(path(&table.id));

@@ -13,9 +13,9 @@ use crate::notation::Clock;
 use crate::rows::Rows;
 
 const BINARY_CHARSET: u16 = 63;
-/// In place of a number of decimals: as many as the value needs.
+/// What MySQL gives as a column's number of decimals when each value has as many as it needs.
 const NOT_FIXED: u8 = 31;
-const MICROSECOND_PLACES: u8 = 6;
+const MICROSECOND_DECIMALS: u8 = 6;
 
 pub(super) fn type_name(column: &Column) -> &'static str {
     let text_or = |text, binary| if column.character_set() == BINARY_CHARSET { binary } else { text };
@@ -62,19 +62,21 @@ pub(super) fn row(columns: &[Column], row: &[u8], rows: &mut Rows) -> Result<()>
 }
 
 fn cell(column: &Column, cells: &mut ParseBuf<'_>, rows: &mut Rows) -> Option<()> {
-    let unsigned = column.flags().contains(ColumnFlags::UNSIGNED_FLAG);
-    // The server gives `DOUBLE(10,2)` and some functions a number of places, and shows every client no more.
-    let places = Some(column.decimals()).filter(|places| *places < NOT_FIXED && !rows.is_exact()).map(usize::from);
-    let shown = |value: f64, places: usize| format!("{value:.places$}").parse().ok();
-    match (column.column_type(), places) {
-        (T::MYSQL_TYPE_TINY, _) => integer(cells.checked_eat(1)?, unsigned, rows),
-        (T::MYSQL_TYPE_SHORT | T::MYSQL_TYPE_YEAR, _) => integer(cells.checked_eat(2)?, unsigned, rows),
-        (T::MYSQL_TYPE_INT24 | T::MYSQL_TYPE_LONG, _) => integer(cells.checked_eat(4)?, unsigned, rows),
-        (T::MYSQL_TYPE_LONGLONG, _) => integer(cells.checked_eat(8)?, unsigned, rows),
+    let is_unsigned = column.flags().contains(ColumnFlags::UNSIGNED_FLAG);
+    let signedness = if is_unsigned { Signedness::Unsigned } else { Signedness::Signed };
+    // MySQL gives `DOUBLE(10,2)` and some functions a number of decimals, to which its own clients round the value.
+    let decimals =
+        Some(column.decimals()).filter(|decimals| *decimals < NOT_FIXED && !rows.is_exact()).map(usize::from);
+    let shown = |value: f64, decimals: usize| format!("{value:.decimals$}").parse().ok();
+    match (column.column_type(), decimals) {
+        (T::MYSQL_TYPE_TINY, _) => integer(cells.checked_eat(1)?, signedness, rows),
+        (T::MYSQL_TYPE_SHORT | T::MYSQL_TYPE_YEAR, _) => integer(cells.checked_eat(2)?, signedness, rows),
+        (T::MYSQL_TYPE_INT24 | T::MYSQL_TYPE_LONG, _) => integer(cells.checked_eat(4)?, signedness, rows),
+        (T::MYSQL_TYPE_LONGLONG, _) => integer(cells.checked_eat(8)?, signedness, rows),
         (T::MYSQL_TYPE_FLOAT, None) => rows.float32(cells.checked_eat_f32_le()?),
-        (T::MYSQL_TYPE_FLOAT, Some(places)) => rows.float(shown(cells.checked_eat_f32_le()?.into(), places)?),
+        (T::MYSQL_TYPE_FLOAT, Some(decimals)) => rows.float(shown(cells.checked_eat_f32_le()?.into(), decimals)?),
         (T::MYSQL_TYPE_DOUBLE, None) => rows.float(cells.checked_eat_f64_le()?),
-        (T::MYSQL_TYPE_DOUBLE, Some(places)) => rows.float(shown(cells.checked_eat_f64_le()?, places)?),
+        (T::MYSQL_TYPE_DOUBLE, Some(decimals)) => rows.float(shown(cells.checked_eat_f64_le()?, decimals)?),
         (T::MYSQL_TYPE_DATE | T::MYSQL_TYPE_NEWDATE, _) => rows.text(&date(padded(cells)?)),
         (T::MYSQL_TYPE_DATETIME | T::MYSQL_TYPE_TIMESTAMP, _) => {
             let [y0, y1, month, day, time @ ..] = padded::<11>(cells)?;
@@ -88,10 +90,10 @@ fn cell(column: &Column, cells: &mut ParseBuf<'_>, rows: &mut Rows) -> Option<()
         (T::MYSQL_TYPE_DECIMAL | T::MYSQL_TYPE_NEWDECIMAL, _) => {
             rows.decimal(str::from_utf8(cells.checked_eat_lenenc_str()?).ok()?);
         }
-        // Bytes compared with a BIT are read as a numeral, so only a number finds the same row again.
+        // MySQL reads bytes that are compared with a BIT as a numeral, so only a number finds the same row again.
         (T::MYSQL_TYPE_BIT, _) if rows.is_exact() => {
             let bytes: Vec<u8> = cells.checked_eat_lenenc_str()?.iter().rev().take(8).copied().collect();
-            integer(&bytes, true, rows);
+            integer(&bytes, Signedness::Unsigned, rows);
         }
         (kind, _) => {
             let bytes = cells.checked_eat_lenenc_str()?;
@@ -102,8 +104,15 @@ fn cell(column: &Column, cells: &mut ParseBuf<'_>, rows: &mut Rows) -> Option<()
     Some(())
 }
 
-/// `bytes` are at most eight, the lowest first.
-fn integer(bytes: &[u8], unsigned: bool, rows: &mut Rows) {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Signedness {
+    Signed,
+    Unsigned,
+}
+
+/// `bytes` are little-endian, and at most eight.
+fn integer(bytes: &[u8], signedness: Signedness, rows: &mut Rows) {
+    let unsigned = signedness == Signedness::Unsigned;
     let negative = !unsigned && bytes.last().is_some_and(|highest| *highest >= 0x80);
     let mut wide = [if negative { 0xff } else { 0 }; 8];
     wide[..bytes.len()].copy_from_slice(bytes);
@@ -124,12 +133,12 @@ fn date([y0, y1, month, day]: [u8; 4]) -> String {
     format!("{:04}-{month:02}-{day:02}", u16::from_le_bytes([y0, y1]))
 }
 
-fn clock(days: u32, [hour, minute, second, micros @ ..]: [u8; 7], decimals: u8) -> Clock {
+fn clock(days: u32, [hour, minute, second, micros @ ..]: [u8; 7], declared: u8) -> Clock {
     let seconds = ((i64::from(days) * 24 + i64::from(hour)) * 60 + i64::from(minute)) * 60 + i64::from(second);
     let micros = u64::from(u32::from_le_bytes(micros));
-    let unfixed = if micros == 0 { 0 } else { MICROSECOND_PLACES };
-    let places = if decimals <= MICROSECOND_PLACES { decimals } else { unfixed };
-    Clock { seconds, fraction: micros / 10u64.pow((MICROSECOND_PLACES - places).into()), places: places.into() }
+    let unfixed = if micros == 0 { 0 } else { MICROSECOND_DECIMALS };
+    let decimals = if declared <= MICROSECOND_DECIMALS { declared } else { unfixed };
+    Clock { seconds, fraction: micros / 10u64.pow((MICROSECOND_DECIMALS - decimals).into()), decimals: decimals.into() }
 }
 
 /// The part of an execute request that carries parameters: the map of NULLs, the types, then the values.
@@ -137,7 +146,9 @@ pub(super) fn parameters<'a>(parameters: impl ExactSizeIterator<Item = (&'a Valu
     if parameters.len() == 0 {
         return Vec::new();
     }
-    let (mut head, mut values) = (vec![0; parameters.len().div_ceil(8)], Vec::new());
+    let mut head = vec![0; parameters.len().div_ceil(8)];
+    let mut values = Vec::new();
+    // The flag that says that types follow.
     head.push(1);
     for (index, (value, ty)) in parameters.enumerate() {
         head[index / 8] |= u8::from(*value == Value::Null) << (index % 8);
@@ -161,7 +172,7 @@ fn parameter(value: &Value, ty: Type, out: &mut Vec<u8>) -> T {
             out.put_f64_le(single.map_or(*number, f64::from));
             return T::MYSQL_TYPE_DOUBLE;
         }
-        // As a string it would be compared as a double.
+        // MySQL would compare a string with a decimal as a double.
         Value::Decimal(digits) => (digits.as_bytes(), T::MYSQL_TYPE_NEWDECIMAL),
         Value::Text(text) => (text.as_bytes(), T::MYSQL_TYPE_VAR_STRING),
         Value::Binary(bytes) => (bytes.as_slice(), T::MYSQL_TYPE_BLOB),

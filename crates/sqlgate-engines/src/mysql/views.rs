@@ -9,7 +9,7 @@ use sqlgate_compiler::schema::TableName;
 enum Token {
     Name(String),
     Word(String),
-    Sign(char),
+    Symbol(char),
     Literal,
 }
 
@@ -20,22 +20,22 @@ const KEYWORDS: &str = "against all and any as between binary by case cast char 
     straight_join then time timestamp to union using values varbinary varchar when where xor bigint mediumint smallint \
     tinyint bit enum set for group";
 
-/// Built-ins that read no table, and that only an agent may not call.
+/// Built-ins that read no table, though agents may not call them.
 const HARMLESS_FUNCTIONS: &str = "connection_id current_role current_user database schema session_user system_user \
     user uuid_short version";
 
 /// The tables that `definition` reads, and the first function in it that may read any.
 pub(super) fn sources(definition: &str) -> (BTreeSet<TableName>, Option<String>) {
-    use Token::{Name, Sign, Word};
+    use Token::{Name, Symbol, Word};
     let tokens = tokens(definition);
     let call = (0..tokens.len()).find_map(|at| opaque_call(&tokens[..at], &tokens[at..]));
     let mut found = BTreeSet::new();
     for (index, window) in tokens.windows(3).enumerate() {
-        let [Name(schema) | Word(schema), Sign('.'), Name(name) | Word(name)] = window else { continue };
+        let [Name(schema) | Word(schema), Symbol('.'), Name(name) | Word(name)] = window else { continue };
         // The server prints commas between tables as joins. A third part makes it a column.
-        let before = tokens[..index].iter().rfind(|token| **token != Sign('('));
+        let before = tokens[..index].iter().rfind(|token| **token != Symbol('('));
         if matches!(before, Some(Word(word)) if word == "from" || word.ends_with("join"))
-            && tokens.get(index + 3) != Some(&Sign('.'))
+            && tokens.get(index + 3) != Some(&Symbol('.'))
         {
             found.insert(TableName::new(schema, name));
         }
@@ -46,16 +46,17 @@ pub(super) fn sources(definition: &str) -> (BTreeSet<TableName>, Option<String>)
 /// The name at the start of `rest`, if that is a call of anything but a built-in which is known to read no table.
 /// Stored functions are printed quoted. Loadable ones are printed bare, as built-ins are.
 fn opaque_call<'t>(before: &[Token], rest: &'t [Token]) -> Option<&'t str> {
-    use Token::{Name, Sign, Word};
-    let [first @ (Name(name) | Word(name)), Sign('('), inside @ ..] = rest else { return None };
-    let mut after_names = inside.iter().skip_while(|token| matches!(token, Name(_) | Sign(',')));
+    use Token::{Name, Symbol, Word};
+    let [first @ (Name(name) | Word(name)), Symbol('('), inside @ ..] = rest else { return None };
+    let mut after_names = inside.iter().skip_while(|token| matches!(token, Name(_) | Symbol(',')));
     // `c (a, b) AS (` defines a CTE, and `) t (a, b)` names a subquery's columns.
-    let lists_columns = after_names.next() == Some(&Sign(')'))
-        && (matches!(first, Name(_)) && before.last() == Some(&Sign(')'))
-            || matches!((after_names.next(), after_names.next()), (Some(Word(word)), Some(Sign('('))) if word == "as"));
+    let lists_columns = after_names.next() == Some(&Symbol(')'))
+        && (matches!(first, Name(_)) && before.last() == Some(&Symbol(')'))
+            || matches!(after_names.next(), Some(Word(word)) if word == "as")
+                && after_names.next() == Some(&Symbol('(')));
     let lower = name.to_lowercase();
     let is_built_in = matches!(first, Word(_))
-        && before.last() != Some(&Sign('.'))
+        && before.last() != Some(&Symbol('.'))
         && (MYSQL.functions.get(&lower).is_some()
             || KEYWORDS.split_whitespace().chain(HARMLESS_FUNCTIONS.split_whitespace()).any(|known| known == lower));
     (!lists_columns && !is_built_in).then_some(name)
@@ -63,7 +64,8 @@ fn opaque_call<'t>(before: &[Token], rest: &'t [Token]) -> Option<&'t str> {
 
 fn tokens(text: &str) -> Vec<Token> {
     let is_word = |c: &char| !c.is_ascii() || c.is_ascii_alphanumeric() || "_$".contains(*c);
-    let (mut tokens, mut chars) = (Vec::new(), text.chars().peekable());
+    let mut tokens = Vec::new();
+    let mut chars = text.chars().peekable();
     while let Some(first) = chars.next() {
         tokens.push(match first {
             '`' | '"' | '\'' => {
@@ -81,7 +83,7 @@ fn tokens(text: &str) -> Vec<Token> {
             _ if is_word(&first) => {
                 Token::Word(std::iter::successors(Some(first), |_| chars.next_if(is_word)).collect())
             }
-            _ => Token::Sign(first),
+            _ => Token::Symbol(first),
         });
     }
     tokens

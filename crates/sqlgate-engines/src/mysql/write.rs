@@ -1,5 +1,5 @@
-//! Transactions. Writes are serializable: at any lower level a plain `SELECT` reads an older state than `UPDATE`
-//! does, and the tables of its subqueries stay unlocked.
+//! Transactions. Writes are serializable: at any lower level, InnoDB lets a plain `SELECT` read an older state than
+//! `UPDATE` does, and leaves the tables of its subqueries unlocked.
 
 use sqlgate_compiler::Command;
 
@@ -45,7 +45,8 @@ pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
     wire.run(&format!("SET SESSION TRANSACTION ISOLATION LEVEL {mode}")).await?;
     wire.run(start).await?;
     for table in &begin.tables {
-        // Opening a table keeps schema changes out until the transaction ends. A dropped one is for the caller to find.
+        // Opening a table keeps schema changes out until the transaction ends. If the table was dropped, the caller
+        // finds that out when it describes it.
         match wire.run(&format!("SELECT 1 FROM {}.{} LIMIT 0", quoted(&table.schema), quoted(&table.name))).await {
             Err(error) if error.code.as_deref() != Some(NO_SUCH_TABLE) => return Err(error),
             _ => {}
@@ -54,7 +55,7 @@ pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
     Ok(())
 }
 
-/// A SELECT only warns where an UPDATE fails: `name = 0` holds for every name that is no number.
+/// On MySQL a SELECT only warns where an UPDATE fails: `name = 0` holds for every name that is not a number.
 pub(super) async fn query(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<()> {
     execute(session, command, rows).await?;
     let warning = session.wire.warnings().await?.into_iter().find(|(code, _)| BAD_VALUES.contains(&code.as_str()));
@@ -70,7 +71,7 @@ pub(super) async fn execute(session: &mut Session, command: &Command, rows: &mut
         Ok(Progress::Full(count)) => session.wire.skip_rows().await.map(|skipped| count + skipped),
         Err(error) => Err(error),
     };
-    // A deadlock rolls back by itself, and then only this statement has the warning.
+    // InnoDB rolls back by itself after a deadlock, and then warns of changes that stayed on this statement only.
     if executed.as_ref().is_err_and(|error| matches!(error.class, Class::Conflict | Class::LockTimeout)) {
         note_kept_changes(session).await?;
     }
@@ -79,8 +80,8 @@ pub(super) async fn execute(session: &mut Session, command: &Command, rows: &mut
 
 pub(super) async fn status(session: &mut Session) -> Result<WriteStatus> {
     let mut status = WriteStatus { warned: session.wire.warned, ..WriteStatus::default() };
-    if session.wire.insert_id != 0 {
-        status.first_generated_id = Some(session.wire.insert_id);
+    if session.wire.insert_id.is_some() {
+        status.first_generated_id = session.wire.insert_id;
         // A cluster changes the step as members come and go.
         let step = dictionary::single(session, "SELECT @@auto_increment_increment").await?;
         status.auto_increment_increment = step.number(0).ok_or_else(super::wire::malformed)?;
@@ -88,8 +89,9 @@ pub(super) async fn status(session: &mut Session) -> Result<WriteStatus> {
     Ok(status)
 }
 
-/// In a read-only transaction the server checks the privileges on tables, and then refuses to open them, for `EXPLAIN`
-/// too. So a preview that has read nothing yet prepares the write in an empty transaction that is not read-only.
+/// In a read-only transaction, MySQL checks the privileges on a write's tables and then refuses to open them, even for
+/// `EXPLAIN`. So a preview that has read nothing yet prepares the write in an empty transaction that is not read-only,
+/// and then starts its snapshot again.
 pub(super) async fn prepare(session: &mut Session, command: &Command) -> Result<()> {
     let restarts = session.transaction.restartable;
     let wire = &mut session.wire;

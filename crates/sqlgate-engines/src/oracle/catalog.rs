@@ -123,10 +123,11 @@ const LOGIN: &str = "SELECT USER, (SELECT COUNT(*) FROM sys.session_roles WHERE 
        (SELECT COUNT(*) FROM sys.session_privs WHERE privilege = 'ALTER SYSTEM')
      FROM sys.dual";
 
-/// The `ALL_` views leave out what the login has no privilege on: a cascade into such a table, or a view's source.
-fn statement(part: Part, sees_everything: bool) -> Cow<'static, str> {
+/// Oracle's `ALL_` views leave out what the login has no privilege on, such as a cascade into another user's table or
+/// a view's source. A login that can read the `DBA_` views uses those instead.
+fn statement(part: Part, reads_dba_views: bool) -> Cow<'static, str> {
     let complete =
-        |sql: &'static str| if sees_everything { sql.replace("sys.all_", "sys.dba_").into() } else { sql.into() };
+        |sql: &'static str| if reads_dba_views { sql.replace("sys.all_", "sys.dba_").into() } else { sql.into() };
     match part {
         Part::Tables => TABLES.into(),
         Part::ColumnNames => COLUMN_NAMES.into(),
@@ -134,7 +135,7 @@ fn statement(part: Part, sees_everything: bool) -> Cow<'static, str> {
         Part::Keys => KEYS.into(),
         Part::ForeignKeys => complete(FOREIGN_KEYS),
         Part::Triggers => complete(TRIGGERS),
-        Part::Sources if sees_everything => complete(SOURCES),
+        Part::Sources if reads_dba_views => complete(SOURCES),
         Part::Sources => [SOURCES, OTHERS_VIEWS].concat().into(),
     }
 }
@@ -142,7 +143,7 @@ fn statement(part: Part, sees_everything: bool) -> Cow<'static, str> {
 #[async_trait]
 impl Dictionary for Session {
     fn statement(&self, part: Part) -> Cow<'static, str> {
-        statement(part, self.sees_everything)
+        statement(part, self.reads_dba_views)
     }
 
     fn placeholder(number: usize) -> String {
@@ -159,7 +160,8 @@ impl Dictionary for Session {
 
     fn column_type(fields: &Record) -> (String, Type) {
         let name = fields.text(0).to_lowercase();
-        let (precision, scale) = (fields.number::<u16>(1), fields.number::<i8>(2));
+        let precision = fields.number::<u16>(1);
+        let scale = fields.number::<i8>(2);
         let plain = |family, size| (name.clone(), Type { size, ..Type::of(family) });
         let sized = |family, index| (format!("{name}({})", fields.text(index)), plain(family, fields.number(index)).1);
         let bytes = [(4, 2), (9, 4), (18, 8)].into_iter().find(|(digits, _)| precision.is_some_and(|p| p <= *digits));
@@ -202,7 +204,7 @@ pub(super) async fn load_server(session: &mut Session) -> Result<()> {
     if version.is_some_and(|version| version < OLDEST) {
         return Err(Error::unavailable(format!("The server's version, {version_text}, is older than Oracle 19")));
     }
-    session.sees_everything = facts.flag(1);
+    session.reads_dba_views = facts.flag(1);
     let search_path = vec![PUBLIC.into()];
     session.server = Server { version, version_text, default_schema: facts.text(0), search_path, ..Server::default() };
     Ok(())
@@ -210,7 +212,7 @@ pub(super) async fn load_server(session: &mut Session) -> Result<()> {
 
 pub(super) async fn describe(session: &mut Session, lookups: &[TableLookup]) -> Result<Vec<Table>> {
     let mut tables = dictionary::describe(session, lookups).await?;
-    if session.sees_everything {
+    if session.reads_dba_views {
         return Ok(tables);
     }
     let referable = dictionary::strings(session, REFERABLE).await?;
@@ -230,7 +232,8 @@ pub(super) async fn describe(session: &mut Session, lookups: &[TableLookup]) -> 
 
 pub(super) async fn findings(session: &mut Session) -> Result<Vec<Finding>> {
     let login = dictionary::single(session, LOGIN).await?;
-    let (name, advice) = (login.text(0), "Use a login with CREATE SESSION, and READ on the tables that its keys need.");
+    let name = login.text(0);
+    let advice = "Use a login with CREATE SESSION, and READ on the tables that its keys need.";
     let encrypted = connect::is_encrypted(&session.endpoint);
     let mut findings = Vec::from_iter(session.endpoint.transport_finding(encrypted));
     if login.flag(1) || login.flag(2) {
@@ -264,10 +267,10 @@ mod tests {
     use crate::oracle::write_facts;
 
     /// Each part as it is sent for one table, and as it is sent for all.
-    fn statements(sees_everything: bool) -> Vec<String> {
+    fn statements(reads_dba_views: bool) -> Vec<String> {
         use Part::{ColumnNames, Columns, ForeignKeys, Keys, Sources, Tables, Triggers};
         let both_ways = |part| {
-            let expand = |names| dictionary::expand(&statement(part, sees_everything), names, Session::placeholder).0;
+            let expand = |names| dictionary::expand(&statement(part, reads_dba_views), names, Session::placeholder).0;
             [Some(["T"].as_slice()), None].map(expand)
         };
         [Tables, ColumnNames, Columns, Keys, ForeignKeys, Triggers, Sources].into_iter().flat_map(both_ways).collect()

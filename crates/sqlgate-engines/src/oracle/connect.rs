@@ -9,7 +9,7 @@ use oracledb::Config;
 use sqlgate_compiler::schema::Server;
 use tempfile::TempDir;
 
-use super::{CALL_TIMEOUT, Session, at_once, catalog};
+use super::{CALL_TIMEOUT, Session, catalog, run_ready};
 use crate::blocking;
 use crate::driver::{Access, Connection, Connector};
 use crate::endpoint::{Endpoint, Target};
@@ -50,7 +50,7 @@ fn incomplete() -> Error {
         .hint("Write it as oracle://user:password@host:1521/service.")
 }
 
-/// A listener speaks TLS or does not, so `prefer` cannot ask, and means no TLS.
+/// An Oracle listener either speaks TLS or does not, and cannot be asked which. So `prefer` means no TLS.
 fn connect_string(endpoint: &Endpoint) -> Result<String> {
     let is_plain = |text: &str, more: char| {
         !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c) || c == more)
@@ -86,7 +86,8 @@ impl Connector for Oracle {
     }
 
     async fn connect(&self) -> Result<Box<dyn Connection>> {
-        let (endpoint, config) = (self.endpoint.clone(), self.config.clone());
+        let endpoint = self.endpoint.clone();
+        let config = self.config.clone();
         blocking::spawn(move || open(endpoint, config)).await
     }
 }
@@ -102,11 +103,12 @@ fn open(endpoint: Arc<Endpoint>, config: Config) -> Result<Session> {
     connection.execute(SETTINGS, &[])?;
     let instance: u32 = connection.query_row(INSTANCE, &[])?.get(0)?;
     let statement = cancellation(connection.session_id()?, connection.serial_num()?, instance);
-    let canceller = Arc::new(Canceller { config, statement, asked: false.into(), refused: false.into() });
-    let (server, lock_timeout) = (Server::default(), Duration::ZERO);
+    let canceller = Arc::new(Canceller { config, statement, requested: false.into(), failed: false.into() });
+    let server = Server::default();
+    let lock_timeout = Duration::ZERO;
     let mut session =
-        Session { connection, endpoint, canceller, server, sees_everything: false, deadline: None, lock_timeout };
-    at_once(catalog::load_server(&mut session))?;
+        Session { connection, endpoint, canceller, server, reads_dba_views: false, deadline: None, lock_timeout };
+    run_ready(catalog::load_server(&mut session))?;
     Ok(session)
 }
 
@@ -120,29 +122,32 @@ fn cancellation(session: usize, serial: usize, instance: u32) -> String {
     format!("ALTER SYSTEM CANCEL SQL '{session}, {serial}, @{instance}'")
 }
 
-/// Stops a session's statement. The driver can break a call only when its timeout runs out, so before that it takes a
-/// second session and the `ALTER SYSTEM` privilege.
+/// Stops a session's statement. The `oracledb` crate can break a call only when its timeout runs out, so stopping it
+/// sooner takes a second session and the `ALTER SYSTEM` privilege.
 pub(super) struct Canceller {
     config: Config,
+    /// The `ALTER SYSTEM CANCEL SQL` for this session.
     statement: String,
-    asked: AtomicBool,
-    refused: AtomicBool,
+    requested: AtomicBool,
+    /// That statement has failed, so it is not tried again.
+    failed: AtomicBool,
 }
 
 impl Canceller {
-    /// The first call only stops further round trips, which is enough unless one is taking long.
+    /// The first call only stops further round trips, which is enough unless one is taking long. Later calls use the
+    /// second session.
     pub fn cancel(&self) {
-        if !self.asked.swap(true, Relaxed) || self.refused.load(Relaxed) {
+        if !self.requested.swap(true, Relaxed) || self.failed.load(Relaxed) {
             return;
         }
         if let Err(error) = log_in(&self.config).and_then(|other| Ok(other.execute(&self.statement, &[]).map(drop)?)) {
-            self.refused.store(true, Relaxed);
+            self.failed.store(true, Relaxed);
             tracing::warn!(%error, "an Oracle statement could not be stopped; it runs until its time limit");
         }
     }
 
-    pub fn is_asked(&self) -> bool {
-        self.asked.load(Relaxed)
+    pub fn is_requested(&self) -> bool {
+        self.requested.load(Relaxed)
     }
 }
 

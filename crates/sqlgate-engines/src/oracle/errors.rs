@@ -19,7 +19,7 @@ pub(super) fn timed_out() -> Error {
     Error::new(Class::Timeout, "The statement was stopped at its time limit")
 }
 
-/// Only the first line is kept: from version 23 the next ones quote the row.
+/// Only the first line is kept: from Oracle 23 on, the next ones quote the row.
 fn engine(code: usize, message: &str) -> Error {
     let class = match code {
         1013 => Class::Cancelled,

@@ -36,53 +36,53 @@ struct Session {
     canceller: Arc<Canceller>,
     server: Server,
     /// Whether the login can read the `DBA_` views, which leave nothing out.
-    sees_everything: bool,
+    reads_dba_views: bool,
     /// When the open transaction must be over.
     deadline: Option<Instant>,
     lock_timeout: Duration,
 }
 
 /// Runs code that is asynchronous only for other engines' sake, and here never waits.
-fn at_once<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+fn run_ready<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     work.now_or_never().unwrap_or_else(|| Err(Error::other("The catalog could not be read")))
 }
 
 impl BlockingConnection for Session {
     fn server(&mut self) -> Result<Server> {
-        at_once(catalog::load_server(self))?;
+        run_ready(catalog::load_server(self))?;
         Ok(self.server.clone())
     }
 
     fn schemas(&mut self) -> Result<Vec<String>> {
-        at_once(dictionary::strings(self, catalog::SCHEMAS))
+        run_ready(dictionary::strings(self, catalog::SCHEMAS))
     }
 
     fn tables(&mut self) -> Result<Vec<Table>> {
-        at_once(dictionary::tables(self))
+        run_ready(dictionary::tables(self))
     }
 
     fn column_names(&mut self) -> Result<Vec<TableColumns>> {
-        at_once(dictionary::column_names(self))
+        run_ready(dictionary::column_names(self))
     }
 
     fn describe(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
-        at_once(write_facts::describe(self, lookups))
+        run_ready(write_facts::describe(self, lookups))
     }
 
     fn describe_for_queries(&mut self, lookups: &[TableLookup]) -> Result<Vec<Table>> {
-        at_once(catalog::describe(self, lookups))
+        run_ready(catalog::describe(self, lookups))
     }
 
     fn may_write(&mut self, table: &TableName) -> Result<bool> {
-        at_once(dictionary::lists(self, write_facts::WRITABLE, table))
+        run_ready(dictionary::lists(self, write_facts::WRITABLE, table))
     }
 
     fn routines(&mut self, wanted: &[String]) -> Result<Vec<TableName>> {
-        at_once(catalog::ROUTINES.list(self, wanted))
+        run_ready(catalog::ROUTINES.list(self, wanted))
     }
 
     fn findings(&mut self) -> Result<Vec<Finding>> {
-        at_once(catalog::findings(self))
+        run_ready(catalog::findings(self))
     }
 
     fn read(&mut self, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()> {

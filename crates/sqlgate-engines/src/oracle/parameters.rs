@@ -9,10 +9,10 @@ use sqlgate_compiler::{Command, Value};
 
 use crate::error::{Error, Result};
 
-/// A NUMBER holds twenty pairs of digits, aligned on the point.
+/// Oracle's NUMBER holds twenty pairs of digits, aligned on the decimal point.
 const DIGITS: usize = 40;
-/// It reaches a little further than this on either side of the point.
-const REACH: usize = 124;
+/// A NUMBER's exponent can be a little larger than this, in either direction.
+const MAX_EXPONENT: usize = 124;
 const FIRST_WITH_BOOLEAN: Version = Version(23, 0, 0);
 
 pub(super) fn bind(command: &Command, server: &Server) -> Result<Vec<Box<dyn ToDbValue>>> {
@@ -50,11 +50,12 @@ fn value(parameter: &Parameter, server: &Server) -> Result<Box<dyn ToDbValue>> {
 fn number(text: &str) -> Option<OracleNumber> {
     let unsigned = text.trim_start_matches(['-', '+']);
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
-    let (whole, fraction) = (whole.trim_start_matches('0'), fraction.trim_end_matches('0'));
+    let whole = whole.trim_start_matches('0');
+    let fraction = fraction.trim_end_matches('0');
     let digits = [whole, fraction].concat();
     let leading_zeros = digits.len() - digits.trim_start_matches('0').len();
     let unpaired = (whole.len() + leading_zeros) % 2;
-    let fits = digits.trim_matches('0').len() + unpaired <= DIGITS && whole.len().max(leading_zeros) <= REACH;
+    let fits = digits.trim_matches('0').len() + unpaired <= DIGITS && whole.len().max(leading_zeros) <= MAX_EXPONENT;
     fits.then(|| text.parse().ok())?
 }
 

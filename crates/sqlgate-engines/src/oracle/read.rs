@@ -13,7 +13,7 @@ use crate::error::{Class, Error, Result};
 use crate::rows::{Caps, Rows};
 
 const BATCH_ROWS: u32 = 256;
-/// A read-only transaction cannot read a table for a few seconds after its definition has changed.
+/// Oracle refuses a table to a read-only transaction for a few seconds after its definition has changed.
 const TABLE_TOO_NEW: &str = "ORA-01466";
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
@@ -25,7 +25,7 @@ pub(super) fn read(session: &mut Session, command: &Command, timeout: Duration, 
         if fetched.as_ref().is_err_and(|error| error.class == Class::Unavailable) {
             return fetched;
         }
-        // A transaction that would not end must not serve the next call.
+        // A connection whose rollback failed must not be reused, and this class of error discards it.
         write::rollback(session).map_err(|error| Error { class: Class::Unavailable, ..error })?;
         if !fetched.as_ref().is_err_and(|error| error.code.as_deref() == Some(TABLE_TOO_NEW)) {
             return fetched;
@@ -51,8 +51,8 @@ pub(super) fn records(session: &Session, sql: &str, names: &[&str]) -> Result<Ve
 }
 
 /// Gives the next round trip the time that is left. When that runs out, the driver breaks the call in the server.
-pub(super) fn arm(session: &Session) -> Result<()> {
-    if session.canceller.is_asked() {
+pub(super) fn set_call_timeout(session: &Session) -> Result<()> {
+    if session.canceller.is_requested() {
         return Err(Error::new(Class::Cancelled, "The statement was cancelled"));
     }
     let left = session.deadline.map_or(CALL_TIMEOUT, |deadline| deadline.saturating_duration_since(Instant::now()));
@@ -73,12 +73,12 @@ fn fetch(
     if !statement.is_query() {
         return Err(Error::other("The statement is not a query"));
     }
-    arm(session)?;
+    set_call_timeout(session)?;
     let mut cursor = statement.query(parameters)?;
     let columns = cursor.columns().to_vec();
     columns.iter().for_each(|column| declare(rows, column));
     while !rows.is_full() {
-        arm(session)?;
+        set_call_timeout(session)?;
         let Some(row) = cursor.next() else { break };
         values::row(&columns, row?, rows)?;
     }

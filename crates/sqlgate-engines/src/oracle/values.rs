@@ -42,7 +42,7 @@ pub(super) fn type_name(column: &Metadata) -> &'static str {
     }
 }
 
-/// Adds a row if there is room for it.
+/// Adds a row if it fits.
 pub(super) fn row(columns: &[Metadata], mut row: Row, rows: &mut Rows) -> Result<()> {
     if rows.begin_row() {
         for (index, column) in columns.iter().enumerate() {
@@ -125,12 +125,13 @@ fn number(rows: &mut Rows, mut digits: String, scale: i8) {
 
 /// Reads a large object only if it can fit.
 fn lob(rows: &mut Rows, mut lob: Lob, write: fn(&mut Rows, &[u8])) -> Result<()> {
-    if lob.get_size()? > rows.room() {
+    if lob.get_size()? > rows.bytes_left() {
         rows.reject_row();
         return Ok(());
     }
-    // Each read is a round trip, and must have room for whole characters.
-    let (mut content, mut chunk) = (Vec::new(), vec![0; LOB_CHUNK]);
+    // Each read is a round trip, and its buffer must be large enough for whole characters.
+    let mut content = Vec::new();
+    let mut chunk = vec![0; LOB_CHUNK];
     while let length @ 1.. = lob.read(&mut chunk)? {
         content.extend_from_slice(&chunk[..length]);
     }
@@ -141,7 +142,8 @@ fn lob(rows: &mut Rows, mut lob: Lob, write: fn(&mut Rows, &[u8])) -> Result<()>
 /// The driver gives a zoned timestamp in UTC, and drops the zone that it was stored with.
 fn timestamp(at: OracleTimestamp) -> String {
     let time = clock([at.hour(), at.minute(), at.second()], at.nanoseconds());
-    let (era, zone) = (if at.year() < 0 { "-" } else { "" }, if at.is_utc() { "+00:00" } else { "" });
+    let era = if at.year() < 0 { "-" } else { "" };
+    let zone = if at.is_utc() { "+00:00" } else { "" };
     format!("{era}{:04}-{:02}-{:02} {time}{zone}", at.year().unsigned_abs(), at.month(), at.day())
 }
 
@@ -159,7 +161,7 @@ fn year_to_month(span: OracleIntervalYM) -> String {
 
 fn clock(parts: [u8; 3], nanoseconds: u32) -> Clock {
     let seconds = parts.into_iter().fold(0, |sum, part| sum * 60 + i64::from(part));
-    Clock { seconds, fraction: nanoseconds.into(), places: 9 }.trimmed()
+    Clock { seconds, fraction: nanoseconds.into(), decimals: 9 }.trimmed()
 }
 
 /// The driver does not keep the order of an object's members, so they are sorted.
@@ -219,7 +221,7 @@ mod tests {
         assert!(rows.begin_row());
         number(&mut rows, digits.parse::<OracleNumber>().unwrap().to_string(), scale);
         rows.end_row();
-        rows.into_values_or_none().rows.remove(0).remove(0)
+        rows.into_values_allowing_empty().rows.remove(0).remove(0)
     }
 
     #[test]

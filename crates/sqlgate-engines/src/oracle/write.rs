@@ -16,7 +16,7 @@ pub(super) fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
     start(session, begin.access, begin.timeout)?;
     session.lock_timeout = begin.lock_timeout;
     for table in &begin.tables {
-        // A dropped table is for the caller to find.
+        // If the table was dropped, the caller finds that out when it describes it.
         match run(session, &lock(table, begin.lock_timeout)) {
             Err(error) if error.code.as_deref() != Some(NO_SUCH_TABLE) => return Err(error),
             _ => {}
@@ -35,7 +35,7 @@ pub(super) fn start(session: &mut Session, access: Access, timeout: Duration) ->
 
 pub(super) fn execute(session: &Session, command: &Command) -> Result<u64> {
     let bound = parameters::bind(command, &session.server)?;
-    read::arm(session)?;
+    read::set_call_timeout(session)?;
     Ok(session.connection.execute(command.sql(), &parameters::borrowed(&bound))?.rows_affected())
 }
 
@@ -46,7 +46,7 @@ pub(super) fn check_deferred(session: &Session) -> Result<()> {
 pub(super) fn commit(session: &mut Session) -> Result<()> {
     end(session, oracledb::Connection::commit).map_err(|error| match error.class {
         Class::Constraint | Class::Conflict => error,
-        // Only those say that the transaction was rolled back.
+        // Only those two prove a rollback. After any other error the outcome is unknown.
         _ => Error { class: Class::Unavailable, ..error },
     })
 }
@@ -55,7 +55,7 @@ pub(super) fn rollback(session: &mut Session) -> Result<()> {
     end(session, oracledb::Connection::rollback)
 }
 
-/// Oracle has no setting for how long a lock is waited for; a locking read says it itself.
+/// Oracle has no session setting for how long to wait for a lock, so a locking read gets a `WAIT` clause.
 pub(super) fn with_wait(sql: &str, wait: Duration) -> Cow<'_, str> {
     if sql.ends_with(" FOR UPDATE") { format!("{sql} WAIT {}", seconds(wait)).into() } else { sql.into() }
 }
@@ -67,7 +67,7 @@ fn end(session: &mut Session, how: fn(&oracledb::Connection) -> Result<(), oracl
 }
 
 fn run(session: &Session, sql: &str) -> Result<()> {
-    read::arm(session)?;
+    read::set_call_timeout(session)?;
     Ok(session.connection.execute(sql, &[]).map(drop)?)
 }
 

@@ -58,8 +58,16 @@ struct Described {
     table: Table,
     oids: Oids,
     sources: Option<Sources>,
-    /// Each column with its base type, that type's modifier, and whether it is an array.
-    columns: Vec<(Column, u32, i32, bool)>,
+    columns: Vec<DescribedColumn>,
+}
+
+/// It is sent as an array of these fields.
+#[derive(Deserialize)]
+struct DescribedColumn {
+    column: Column,
+    base_type: u32,
+    modifier: i32,
+    is_array: bool,
 }
 
 pub(super) async fn describe(session: &mut Session, lookups: &[TableLookup]) -> Result<Vec<(Table, Oids)>> {
@@ -69,7 +77,10 @@ pub(super) async fn describe(session: &mut Session, lookups: &[TableLookup]) -> 
     let found = session
         .catalog(over_relations!("sql/sources.sql", "sql/describe.sql"), Some(json!(wanted).to_string()))
         .await?;
-    let column = |(column, oid, modifier, is_array)| Column { ty: type_of(oid, modifier, is_array), ..column };
+    let column = |DescribedColumn { column, base_type, modifier, is_array }| Column {
+        ty: type_of(base_type, modifier, is_array),
+        ..column
+    };
     let table = |Described { table, oids, sources, columns }| {
         (with_sources(Table { columns: columns.into_iter().map(column).collect(), ..table }, sources), oids)
     };

@@ -1,4 +1,7 @@
-//! Opens a session, pins its modes, and stops it.
+//! Opens a session, pins its modes, and cancels its statement.
+//!
+//! A session is *direct* if no pooler such as PgBouncer is in between. It then sets its modes and prepares statements
+//! once. Through a pooler, each transaction may get another backend, so it sets them anew with `SET LOCAL`.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -6,6 +9,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use postgres_protocol::message::frontend;
+use serde::Deserialize;
 use tokio::time::timeout;
 
 use super::limits::{self, TEMP_FILE_LIMIT, TempFiles};
@@ -25,7 +29,7 @@ const MODES: [&str; 4] =
 pub(super) const PREPARED_BEGIN: &str = "b";
 pub(super) const PREPARED_ROLLBACK: &str = "r";
 
-/// The server forgets a cancel request between two messages of a pipeline, such as one that came while it was
+/// PostgreSQL forgets a cancel request between two messages of a pipeline, such as one that came while it was
 /// compiling the plan, so the request is repeated.
 const CANCEL_INTERVAL: Duration = Duration::from_millis(250);
 
@@ -35,19 +39,37 @@ pub(super) struct Session {
     pub encrypted: bool,
     /// No pooler is in between, so settings and prepared statements last, and reach no other client.
     pub direct: bool,
-    /// The catalog queries that a direct session has prepared, each named for its place here.
+    /// The catalog queries that a direct session has prepared. The one at index `n` has the name `catalog{n}`.
     pub prepared: Vec<&'static str>,
     /// The `statement_timeout` that a direct session was last given, in milliseconds.
     pub session_timeout: Option<u64>,
-    /// The login's own `statement_timeout` and `lock_timeout` in milliseconds, which are never loosened.
-    pub own_timeouts: (u64, u64),
+    pub login_timeouts: LoginTimeouts,
     pub temp_files: TempFiles,
     /// The server has parsed a statement of the last exchange.
-    pub answering: bool,
+    pub call_reached_server: bool,
     pub money: Money,
     pub type_names: TypeNames,
+    /// The address that answered, where a cancel request must go too.
     peer: Option<SocketAddr>,
     key: CancelKey,
+}
+
+/// The timeouts that an administrator has set for the login, in milliseconds. They are never loosened.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LoginTimeouts {
+    pub statement: Option<u64>,
+    pub lock: Option<u64>,
+}
+
+/// What `sql/session.sql` gives, as an array of these fields. A timeout of 0 is none.
+#[derive(Deserialize)]
+struct SessionFacts {
+    backend_process: i32,
+    statement_timeout: u64,
+    lock_timeout: u64,
+    /// One unit of money, as the session's locale prints it.
+    money_sample: String,
+    temp_files: TempFiles,
 }
 
 impl Session {
@@ -94,22 +116,23 @@ async fn open(address: Arc<PostgresAddress>) -> Result<Session> {
         direct: false,
         prepared: Vec::new(),
         session_timeout: None,
-        own_timeouts: (0, 0),
+        login_timeouts: LoginTimeouts::default(),
         temp_files: TempFiles::Undecided,
-        answering: false,
+        call_reached_server: false,
         money: Money::default(),
         type_names: TypeNames::default(),
         peer: transport.peer,
         key,
     };
-    let facts: Vec<(i32, u64, u64, String, TempFiles)> = session.catalog(include_str!("sql/session.sql"), None).await?;
-    let (process, statement_timeout, lock_timeout, one, temp_files) =
-        facts.into_iter().next().ok_or_else(super::wire::not_postgres)?;
-    session.own_timeouts = (statement_timeout, lock_timeout);
-    session.money = Money::from_sample(&one);
-    session.temp_files = limits::settle(&mut session, temp_files).await?;
+    let facts: Vec<SessionFacts> = session.catalog(include_str!("sql/session.sql"), None).await?;
+    let facts = facts.into_iter().next().ok_or_else(super::wire::not_postgres)?;
+    let if_set = |milliseconds: u64| (milliseconds != 0).then_some(milliseconds);
+    session.login_timeouts =
+        LoginTimeouts { statement: if_set(facts.statement_timeout), lock: if_set(facts.lock_timeout) };
+    session.money = Money::from_sample(&facts.money_sample);
+    session.temp_files = limits::resolve(&mut session, facts.temp_files).await?;
     // A pooler makes up the process id that it announces, since no one backend serves the client.
-    if process == key.process {
+    if facts.backend_process == key.process {
         let settings: String = session.settings().map(|setting| format!("SET {setting};")).collect();
         session.wire.simple_query(&settings)?;
         frontend::parse(PREPARED_BEGIN, "BEGIN READ ONLY", [], &mut session.wire.out)?;
@@ -121,21 +144,21 @@ async fn open(address: Arc<PostgresAddress>) -> Result<Session> {
     Ok(session)
 }
 
-/// A timeout in milliseconds, no longer than the login's `own`. In both, 0 means none.
-pub(super) fn tighter(wanted: Duration, own: u64) -> u64 {
+/// `wanted` in milliseconds, and no longer than the login's own limit. It is never 0, which would turn the timeout off.
+pub(super) fn timeout_millis(wanted: Duration, login_limit: Option<u64>) -> u64 {
     const LONGEST: u64 = i32::MAX as u64;
     let wanted = u64::try_from(wanted.as_nanos().div_ceil(1_000_000)).unwrap_or(LONGEST).clamp(1, LONGEST);
-    if own == 0 { wanted } else { wanted.min(own) }
+    login_limit.map_or(wanted, |limit| wanted.min(limit))
 }
 
 /// Stops the running statement and ends the session. Closing the socket alone would leave it running.
 pub(super) async fn abort(mut session: Session) {
     let Session { wire, address, peer, key, .. } = &mut session;
-    // A request that was sent in part may never be answered, but the server closes once it finds no more.
+    // A request that was sent in part is never answered. Closing our side makes the server close too.
     if !wire.out.is_empty() {
         wire.hang_up().await;
     }
-    // Otherwise we stay until it has stopped, since a pooler forgets a client's key when it leaves.
+    // Otherwise stay connected until the statement has stopped, since a pooler forgets a client's key when it leaves.
     while !wire.is_idle() && cancel(address, *peer, *key).await.is_ok() {
         if timeout(CANCEL_INTERVAL, wire.skip_answers(usize::MAX)).await.is_ok() {
             break;

@@ -54,7 +54,7 @@ fn definition(row: Row) -> Definition {
 
 /// The search path is only known when the body runs, so a bare name may be in any schema.
 fn reference(name: &Name<'_>) -> Option<Reference> {
-    // The server cuts a name at 63 bytes.
+    // PostgreSQL cuts a name at 63 bytes.
     let folded = |part: &&Token| {
         let text = &part.text[..part.text.floor_char_boundary(63)];
         if part.kind == TokenKind::Word { text.to_ascii_lowercase() } else { text.to_owned() }

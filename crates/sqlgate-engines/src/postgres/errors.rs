@@ -5,7 +5,9 @@ use crate::error::{Class, Error};
 
 /// Reads the body of an ErrorResponse.
 pub(super) fn parse(body: &[u8]) -> Error {
-    let (mut fatal, mut code, mut message) = (false, String::new(), String::new());
+    let mut fatal = false;
+    let mut code = String::new();
+    let mut message = String::new();
     let mut fields = Fields(body);
     while let Ok([kind]) = fields.array() {
         let value = fields.text();
@@ -18,7 +20,7 @@ pub(super) fn parse(body: &[u8]) -> Error {
     }
     let class = match code.as_str() {
         _ if fatal => Class::Unavailable,
-        // One code serves both.
+        // PostgreSQL has one code for a timeout and a cancellation.
         "57014" if message.contains("statement timeout") => Class::Timeout,
         "57014" => Class::Cancelled,
         "55P03" => Class::LockTimeout,

@@ -1,4 +1,7 @@
 //! One round trip: sends what is queued, and reads every answer into a collector.
+//!
+//! A pipeline holds at most one statement whose rows are wanted, and asks for a description of that one only. The
+//! others, such as `BEGIN` and `ROLLBACK`, are told from it by having no RowDescription.
 
 use std::time::Duration;
 
@@ -10,7 +13,7 @@ use tokio::time::timeout;
 use super::connect::Session;
 use super::errors;
 use super::values::{self, Kind};
-use super::wire::Fields;
+use super::wire::{Fields, backend};
 use crate::error::{Class, Error, Result};
 use crate::rows::{Caps, Rows};
 
@@ -18,26 +21,35 @@ use crate::rows::{Caps, Rows};
 const DRAIN_BYTES: usize = 8 << 20;
 const DRAIN_TIME: Duration = Duration::from_millis(250);
 
-/// Holds the place of a type's name until it has been looked up, so that the byte cap still holds then.
+/// Stands in for a type's name until that has been looked up. No name is longer, so the byte cap still holds then.
 const PENDING_NAME: &str = "????????????????????????????????????????????????????????????????";
+
+/// What becomes of the rest of a result once the collector is full.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum WhenFull {
+    /// It is skipped if it ends soon. If not, the session is left busy, and the pool aborts it.
+    Abandon,
+    /// It is read to its end, so that the transaction can go on.
+    Finish,
+}
 
 /// Where the rows of the one described statement in a pipeline go.
 pub(super) struct Sink<'a> {
     /// `None` for a statement of our own.
     command: Option<&'a Command>,
     rows: &'a mut Rows,
-    /// Whether the statement may be left unfinished once `rows` is full. The session is then not reusable.
-    may_abandon: bool,
+    when_full: WhenFull,
+    /// How to decode each column.
     kinds: Vec<Kind>,
     /// Rows that arrive before the description are those of a statement of our own.
     described: bool,
-    /// The columns, kept only if the name of one's type must be looked up.
+    /// Each column's name and type id, kept only if the name of some type must be looked up.
     unnamed: Vec<(String, u32)>,
 }
 
 impl<'a> Sink<'a> {
-    pub fn new(command: Option<&'a Command>, rows: &'a mut Rows, may_abandon: bool) -> Self {
-        Self { command, rows, may_abandon, kinds: Vec::new(), described: false, unnamed: Vec::new() }
+    pub fn new(command: Option<&'a Command>, rows: &'a mut Rows, when_full: WhenFull) -> Self {
+        Self { command, rows, when_full, kinds: Vec::new(), described: false, unnamed: Vec::new() }
     }
 
     fn declare(&mut self, name: &str, type_name: &str) {
@@ -50,8 +62,8 @@ impl<'a> Sink<'a> {
 
 impl Session {
     /// Queues a statement whose rows are wanted. The extended protocol refuses text that holds a second statement.
-    /// `limit` stops it after so many rows; anything but 0 also keeps it from running in parallel.
-    pub fn queue(&mut self, sql: &str, parameters: &[Parameter], types: &[u32], limit: i32) -> Result<()> {
+    /// A `limit` stops it after that many rows, and also keeps PostgreSQL from running it in parallel.
+    pub fn queue(&mut self, sql: &str, parameters: &[Parameter], types: &[u32], limit: Option<i32>) -> Result<()> {
         let start = self.wire.out.len();
         let queued = frontend::parse("", sql, types.iter().copied(), &mut self.wire.out)
             .and_then(|()| self.queue_prepared("", parameters, limit));
@@ -61,42 +73,46 @@ impl Session {
         })
     }
 
-    fn queue_prepared(&mut self, name: &str, parameters: &[Parameter], limit: i32) -> std::io::Result<()> {
+    fn queue_prepared(&mut self, name: &str, parameters: &[Parameter], limit: Option<i32>) -> std::io::Result<()> {
         self.wire.message(b'B', |out| values::bind(name, parameters, out))?;
         frontend::describe(b'P', "", &mut self.wire.out)?;
-        frontend::execute("", limit, &mut self.wire.out)
+        // In the protocol, 0 is no limit.
+        frontend::execute("", limit.unwrap_or(0), &mut self.wire.out)
     }
 
     /// Sends what is queued and reads all that answers it. Returns the first error, or else the last statement's tag,
-    /// which is left empty for a sink that may abandon.
+    /// which is left empty for a sink with [`WhenFull::Abandon`].
     pub async fn exchange(&mut self, mut sink: Option<&mut Sink<'_>>) -> Result<String> {
-        self.answering = false;
+        self.call_reached_server = false;
         self.wire.send().await?;
-        let (mut tag, mut failure) = (String::new(), None);
+        let mut tag = String::new();
+        let mut failure = None;
         while !self.wire.is_idle() {
             let (kind, length) = match self.wire.next().await {
                 Ok(header) => header,
-                // The server's last words say more than the closed socket.
+                // An error that the server sent before closing says more than the closed socket.
                 Err(lost) => return Err(failure.map_or(lost, |error| Error { class: Class::Unavailable, ..error })),
             };
             match (kind, sink.as_deref_mut()) {
-                (b'D', Some(sink)) if sink.described => {
+                (backend::DATA_ROW, Some(sink)) if sink.described => {
                     self.row(sink, length).await?;
-                    if sink.may_abandon && sink.rows.is_full() {
+                    if sink.when_full == WhenFull::Abandon && sink.rows.is_full() {
                         // An error in the rest does not concern the caller.
                         let _ = Box::pin(timeout(DRAIN_TIME, self.wire.skip_answers(DRAIN_BYTES))).await;
                         break;
                     }
                 }
-                (b'T', Some(sink)) => self.columns(sink).await?,
-                (b'C', Some(sink)) if sink.may_abandon => sink.described = false,
-                (b'C', _) => tag = Fields(self.wire.body().await?).text().into_owned(),
-                (b'E', _) => {
+                (backend::ROW_DESCRIPTION, Some(sink)) => self.columns(sink).await?,
+                (backend::COMMAND_COMPLETE, Some(sink)) if sink.when_full == WhenFull::Abandon => {
+                    sink.described = false
+                }
+                (backend::COMMAND_COMPLETE, _) => tag = Fields(self.wire.body().await?).text().into_owned(),
+                (backend::ERROR_RESPONSE, _) => {
                     let error = errors::parse(self.wire.body().await?);
                     failure.get_or_insert(error);
                 }
-                (b'1', _) => self.answering = true,
-                (b'Z', _) => self.wire.ready().await?,
+                (backend::PARSE_COMPLETE, _) => self.call_reached_server = true,
+                (backend::READY_FOR_QUERY, _) => self.wire.ready().await?,
                 _ => {}
             }
         }
@@ -136,14 +152,14 @@ impl Session {
             frontend::close(b'S', &name, &mut self.wire.out)?;
             frontend::parse(&name, sql, [], &mut self.wire.out)?;
         }
-        self.queue_prepared(&name, argument.as_slice(), 0)?;
+        self.queue_prepared(&name, argument.as_slice(), None)?;
         if nested {
             self.wire.statement("ROLLBACK TO catalog")?;
         }
         self.wire.statement(if nested { "RELEASE catalog" } else { "ROLLBACK" })?;
         self.wire.sync();
         let mut rows = Rows::values(Caps::NONE);
-        let answered = self.exchange(Some(&mut Sink::new(None, &mut rows, false))).await;
+        let answered = self.exchange(Some(&mut Sink::new(None, &mut rows, WhenFull::Finish))).await;
         if !nested {
             self.leave_transaction().await?;
         }
@@ -182,6 +198,7 @@ impl Session {
             let mut fields = Fields(body);
             for _ in 0..u16::from_be_bytes(fields.array()?) {
                 let name = fields.text();
+                // The table's id and the column's number come before the type's id.
                 let [_, _, _, _, _, _, a, b, c, d, ..] = fields.array::<18>()?;
                 visit(&name, u32::from_be_bytes([a, b, c, d]));
             }
@@ -208,7 +225,7 @@ impl Session {
             return Ok(());
         }
         // No value is less than half as long in a result as on the wire, so this row cannot fit, and is never held.
-        if length / 2 > sink.rows.room().saturating_add(16 * sink.kinds.len()) {
+        if length / 2 > sink.rows.bytes_left().saturating_add(16 * sink.kinds.len()) {
             sink.rows.reject_row();
             return Ok(());
         }

@@ -17,12 +17,12 @@ pub(super) enum TempFiles {
     ServerLimit,
     /// The login may set a limit, so we do.
     OwnLimit,
-    /// The login may have been granted the right to set one. [`settle`] finds out.
+    /// The login may have been granted the right to set one. [`resolve`] asks the server.
     Undecided,
     Unlimited,
 }
 
-pub(super) async fn settle(session: &mut Session, found: TempFiles) -> Result<TempFiles> {
+pub(super) async fn resolve(session: &mut Session, found: TempFiles) -> Result<TempFiles> {
     if found != TempFiles::Undecided {
         return Ok(found);
     }

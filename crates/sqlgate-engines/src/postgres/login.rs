@@ -8,7 +8,7 @@ use rustls::pki_types::CertificateDer;
 use sha2::{Digest, Sha256, Sha384, Sha512};
 
 use super::errors;
-use super::wire::{Fields, Wire, not_postgres};
+use super::wire::{Fields, Wire, backend, not_postgres};
 use crate::certificate::signature_algorithm;
 use crate::endpoint::Endpoint;
 use crate::error::{Error, Result};
@@ -59,17 +59,18 @@ pub(super) async fn log_in(
     let mut key = CancelKey::default();
     loop {
         match wire.next().await?.0 {
-            b'K' => {
+            backend::BACKEND_KEY_DATA => {
                 let mut fields = Fields(wire.body().await?);
                 key = CancelKey { process: fields.i32()?, secret: fields.i32()? };
             }
-            b'E' => return Err(errors::parse(wire.body().await?)),
-            b'Z' => return Ok(wire.ready().await.map(|()| key)?),
+            backend::ERROR_RESPONSE => return Err(errors::parse(wire.body().await?)),
+            backend::READY_FOR_QUERY => return Ok(wire.ready().await.map(|()| key)?),
             _ => {}
         }
     }
 }
 
+// The kinds of authentication request.
 const ACCEPTED: i32 = 0;
 const PLAIN: i32 = 3;
 const MD5: i32 = 5;
@@ -132,12 +133,12 @@ async fn answer(wire: &mut Wire, expected: i32) -> Result<Vec<u8>> {
 async fn request(wire: &mut Wire) -> Result<(i32, Vec<u8>)> {
     loop {
         match wire.next().await?.0 {
-            b'R' => {
+            backend::AUTHENTICATION => {
                 let mut fields = Fields(wire.body().await?);
                 return Ok((fields.i32()?, fields.0.to_vec()));
             }
-            b'E' => return Err(errors::parse(wire.body().await?)),
-            b'N' => {}
+            backend::ERROR_RESPONSE => return Err(errors::parse(wire.body().await?)),
+            backend::NOTICE_RESPONSE => {}
             _ => return Err(not_postgres()),
         }
     }

@@ -68,7 +68,7 @@ impl Connection for Session {
     }
 
     async fn read(&mut self, command: &Command, timeout: Duration, rows: &mut Rows) -> Result<()> {
-        read::alone(self, command, timeout, rows).await
+        read::query_alone(self, command, timeout, rows).await
     }
 
     async fn begin(&mut self, begin: &Begin) -> Result<()> {
@@ -76,12 +76,13 @@ impl Connection for Session {
     }
 
     async fn query(&mut self, command: &Command, rows: &mut Rows) -> Result<()> {
-        let limit = i32::try_from(rows.caps().rows.saturating_add(1)).unwrap_or(0);
+        // One row beyond the cap shows whether the result was cut.
+        let limit = i32::try_from(rows.caps().rows.saturating_add(1)).ok();
         write::run(self, command, limit, rows).await.map(drop)
     }
 
     async fn execute(&mut self, command: &Command, rows: &mut Rows) -> Result<u64> {
-        write::run(self, command, 0, rows).await
+        write::run(self, command, None, rows).await
     }
 
     async fn prepare(&mut self, command: &Command) -> Result<()> {
@@ -116,8 +117,8 @@ impl Connection for Session {
         self.wire.is_idle()
     }
 
-    fn was_answering(&self) -> bool {
-        self.answering
+    fn call_reached_server(&self) -> bool {
+        self.call_reached_server
     }
 
     async fn abort(self: Box<Self>) {

@@ -39,8 +39,8 @@ struct Function {
 }
 
 impl Function {
-    /// Nothing checks a user's word that a function is IMMUTABLE, so it counts only in an extension's compiled code,
-    /// and in the SQL wrappers of PostGIS.
+    /// PostgreSQL does not check that a function declared IMMUTABLE reads no table. So the declaration is believed only
+    /// for an extension's compiled code, and for the SQL wrappers of PostGIS.
     fn reads_no_table(&self) -> bool {
         let is_in = |list: &str, name: &str| list.split_whitespace().any(|known| known == name);
         match self.extension.as_deref() {

@@ -44,7 +44,7 @@ fn built_in(oid: u32) -> Option<(&'static str, Family)> {
         114 => ("json", Family::Json),
         FLOAT4 => ("real", Family::Float),
         FLOAT8 => ("double precision", Family::Float),
-        // It neither mixes nor compares with numbers.
+        // PostgreSQL neither adds nor compares money and numbers.
         MONEY => ("money", Family::Other),
         BPCHAR => ("character", Family::Char),
         VARCHAR => ("character varying", Family::Text),
@@ -64,6 +64,7 @@ fn built_in(oid: u32) -> Option<(&'static str, Family)> {
 pub(super) fn type_of(oid: u32, modifier: i32, is_array: bool) -> Type {
     let fallback = if is_array { Family::Array } else { Family::Other };
     let family = built_in(oid).map_or(fallback, |(_, family)| family);
+    // PostgreSQL stores a declared length or precision plus 4, and -1 if there is none.
     let declared = modifier.checked_sub(4).filter(|declared| *declared >= 0);
     let (size, scale) = match (oid, declared) {
         (INT2, _) => (Some(2), None),

@@ -1,4 +1,10 @@
 //! Framing: queues messages to the server, and reads its messages in place without copying them.
+//!
+//! - A message is a one-byte tag, a length and a body. [`Wire::next`] gives the tag and the length. A body that the
+//!   caller does not ask for is skipped as it arrives, so a row that is too long is never held in memory.
+//! - Each simple query and each Sync is answered by one ReadyForQuery, and the wire counts those still to come.
+//! - The connection is idle, and so reusable, only when that count is zero and nothing is queued. A future that is
+//!   dropped halfway leaves it busy, and the pool then cancels its statement.
 
 use std::io;
 
@@ -9,6 +15,19 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use crate::error::Result;
 use crate::postgres_address::Stream;
 pub(super) use crate::postgres_address::not_postgres;
+
+/// The tags of the server's messages, named as in the protocol's manual.
+pub(super) mod backend {
+    pub const AUTHENTICATION: u8 = b'R';
+    pub const BACKEND_KEY_DATA: u8 = b'K';
+    pub const COMMAND_COMPLETE: u8 = b'C';
+    pub const DATA_ROW: u8 = b'D';
+    pub const ERROR_RESPONSE: u8 = b'E';
+    pub const NOTICE_RESPONSE: u8 = b'N';
+    pub const PARSE_COMPLETE: u8 = b'1';
+    pub const READY_FOR_QUERY: u8 = b'Z';
+    pub const ROW_DESCRIPTION: u8 = b'T';
+}
 
 /// What a connection keeps between calls. Only the part in use costs memory.
 const BUFFER_BYTES: usize = 64 << 10;
@@ -23,9 +42,9 @@ pub(super) struct Wire {
     input: BytesMut,
     /// What is left of the current message. The next read discards it.
     unread: usize,
-    /// How many ReadyForQuery messages the server still owes.
-    owed: u32,
-    /// As of the last of them.
+    /// How many ReadyForQuery messages are still to come.
+    pending_replies: u32,
+    /// What the last ReadyForQuery said.
     pub in_transaction: bool,
 }
 
@@ -33,17 +52,17 @@ impl Wire {
     /// A wire on which the start-up is about to be sent.
     pub fn new(stream: Box<dyn Stream>) -> Self {
         let input = BytesMut::with_capacity(BUFFER_BYTES);
-        Self { stream, out: BytesMut::new(), input, unread: 0, owed: 1, in_transaction: false }
+        Self { stream, out: BytesMut::new(), input, unread: 0, pending_replies: 1, in_transaction: false }
     }
 
     /// Whether every request has been answered in full.
     pub fn is_idle(&self) -> bool {
-        self.owed == 0 && self.out.is_empty()
+        self.pending_replies == 0 && self.out.is_empty()
     }
 
     /// Queues statements of our own, which need no parameters.
     pub fn simple_query(&mut self, sql: &str) -> io::Result<()> {
-        self.owed += 1;
+        self.pending_replies += 1;
         frontend::query(sql, &mut self.out)
     }
 
@@ -67,7 +86,7 @@ impl Wire {
 
     /// Ends a pipeline. After an error the server skips all up to here.
     pub fn sync(&mut self) {
-        self.owed += 1;
+        self.pending_replies += 1;
         frontend::sync(&mut self.out);
     }
 
@@ -110,7 +129,7 @@ impl Wire {
         self.prefix(self.unread).await
     }
 
-    /// The body of the current message, cut if it is absurdly long.
+    /// The body of the current message, cut at [`MAX_MESSAGE_BYTES`].
     pub async fn body(&mut self) -> io::Result<&[u8]> {
         self.prefix(self.unread.min(MAX_MESSAGE_BYTES)).await
     }
@@ -118,21 +137,22 @@ impl Wire {
     /// Takes in a ReadyForQuery message.
     pub async fn ready(&mut self) -> io::Result<()> {
         self.in_transaction = self.body().await? != b"I";
-        self.owed = self.owed.saturating_sub(1);
+        self.pending_replies = self.pending_replies.saturating_sub(1);
         self.input.advance(self.unread.min(self.input.len()));
         self.unread = 0;
-        // Reclaiming first makes the capacity that of the whole allocation.
+        // Shrinks a buffer that a large row has grown. `try_reclaim` tests the size of the whole allocation, which
+        // `capacity` does not give.
         if self.input.is_empty() && self.input.try_reclaim(2 * BUFFER_BYTES + 1) {
             self.input = BytesMut::with_capacity(BUFFER_BYTES);
         }
         Ok(())
     }
 
-    /// Reads past all that the server owes, or until that would be more than `limit` bytes.
+    /// Skips messages until the wire is idle, or until that would be more than `limit` bytes.
     pub async fn skip_answers(&mut self, mut limit: usize) -> Result<()> {
         while !self.is_idle() && self.unread <= limit {
             limit -= self.unread;
-            if self.next().await?.0 == b'Z' {
+            if self.next().await?.0 == backend::READY_FOR_QUERY {
                 self.ready().await?;
             }
         }

@@ -4,8 +4,8 @@
 use postgres_protocol::escape::escape_identifier;
 use sqlgate_compiler::Command;
 
-use super::connect::{Session, tighter};
-use super::exchange::Sink;
+use super::connect::{Session, timeout_millis};
+use super::exchange::{Sink, WhenFull};
 use super::values;
 use crate::driver::{Access, Begin, Outcome};
 use crate::effects::WrittenRows;
@@ -14,9 +14,9 @@ use crate::rows::Rows;
 
 const READ_ONLY_TRANSACTION: &str = "25006";
 
-/// A query that gives `$value`, and a text that differs after a restart, a crash or a failover. The statistics are
-/// reset by recovery from a backend's crash.
-macro_rules! with_server_life {
+/// A query that gives `$value`, and the server's *incarnation*: a text that differs after a restart, a crash or a
+/// failover. A backend's crash leaves the start time alone, but resets the statistics.
+macro_rules! with_incarnation {
     ($value:literal) => {
         concat!(
             "SELECT json_build_array(",
@@ -32,10 +32,10 @@ pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
     let mut start = format!(
         "BEGIN ISOLATION LEVEL REPEATABLE READ {access}; SET LOCAL statement_timeout = {}; SET LOCAL lock_timeout = {}; \
          SET LOCAL idle_in_transaction_session_timeout = {};",
-        tighter(begin.timeout, session.own_timeouts.0),
-        tighter(begin.lock_timeout, session.own_timeouts.1),
+        timeout_millis(begin.timeout, session.login_timeouts.statement),
+        timeout_millis(begin.lock_timeout, session.login_timeouts.lock),
         // Should this process hang or lose the network, the server frees the locks by itself.
-        tighter(begin.timeout.saturating_mul(2), 0),
+        timeout_millis(begin.timeout.saturating_mul(2), None),
     );
     start.extend(session.settings().map(|setting| format!("SET LOCAL {setting};")));
     if begin.access == Access::Write {
@@ -61,10 +61,10 @@ pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
 }
 
 /// Runs a statement in the open transaction and returns the count in its tag. `limit` is as for [`Session::queue`].
-pub(super) async fn run(session: &mut Session, command: &Command, limit: i32, rows: &mut Rows) -> Result<u64> {
+pub(super) async fn run(session: &mut Session, command: &Command, limit: Option<i32>, rows: &mut Rows) -> Result<u64> {
     session.queue(command.sql(), command.parameters(), &values::parameter_types(command.parameters()), limit)?;
     session.wire.sync();
-    let mut sink = Sink::new(Some(command), rows, false);
+    let mut sink = Sink::new(Some(command), rows, WhenFull::Finish);
     let tag = session.exchange(Some(&mut sink)).await?;
     session.name_types(&mut sink).await?;
     Ok(tag.rsplit(' ').next().and_then(|count| count.parse().ok()).unwrap_or(0))
@@ -75,7 +75,7 @@ pub(super) async fn prepare(session: &mut Session, command: &Command) -> Result<
     let explain = format!("EXPLAIN (COSTS OFF) {}", command.sql());
     session.run("SAVEPOINT explained").await?;
     let explained = async {
-        session.queue(&explain, command.parameters(), &values::parameter_types(command.parameters()), 0)?;
+        session.queue(&explain, command.parameters(), &values::parameter_types(command.parameters()), None)?;
         session.wire.sync();
         session.exchange(None).await
     };
@@ -97,7 +97,7 @@ pub(super) async fn count_writes(session: &mut Session) -> Result<Option<Vec<Wri
 }
 
 pub(super) async fn commit(session: &mut Session) -> Result<()> {
-    // A transaction that has failed answers COMMIT with ROLLBACK, and no error.
+    // PostgreSQL answers COMMIT in a failed transaction with the tag ROLLBACK, and no error.
     match session.run("COMMIT").await?.as_str() {
         "COMMIT" => Ok(()),
         _ => Err(Error::other("The transaction had failed, and was rolled back")),
@@ -106,24 +106,26 @@ pub(super) async fn commit(session: &mut Session) -> Result<()> {
 
 pub(super) async fn transaction_id(session: &mut Session) -> Result<String> {
     // In a savepoint too, this is the id of the whole transaction.
-    let mut answers: Vec<(u64, String)> = session.catalog(with_server_life!("txid_current()"), None).await?;
-    answers.pop().map(|(number, life)| format!("{number}@{life}")).ok_or_else(super::wire::not_postgres)
+    let mut answers: Vec<(u64, String)> = session.catalog(with_incarnation!("txid_current()"), None).await?;
+    answers.pop().map(|(number, incarnation)| format!("{number}@{incarnation}")).ok_or_else(super::wire::not_postgres)
 }
 
 pub(super) async fn outcome(session: &mut Session, transaction_id: &str) -> Result<Outcome> {
-    let Some((number, life)) = transaction_id.split_once('@') else { return Ok(Outcome::Unknown) };
-    let sql = with_server_life!("txid_status($1)");
+    let Some((number, incarnation)) = transaction_id.split_once('@') else { return Ok(Outcome::Unknown) };
+    let sql = with_incarnation!("txid_status($1)");
     let answer: Option<(Option<String>, String)> = match session.catalog(sql, Some(number.to_owned())).await {
         Ok(mut answers) => answers.pop(),
         // "Transaction ID is in the future."
         Err(error) if error.code.as_deref() == Some("22023") => None,
         Err(error) => return Err(error),
     };
-    // A crash forgets the numbers that had not reached the disk, and hands them out again to other transactions.
-    Ok(match answer.as_ref().map(|(status, now)| (status.as_deref(), now == life)) {
-        Some((Some("aborted"), _)) => Outcome::RolledBack,
-        Some((Some("committed"), true)) => Outcome::Committed,
-        Some((Some("in progress"), true)) => Outcome::InProgress,
+    let Some((status, incarnation_now)) = answer else { return Ok(Outcome::Unknown) };
+    // After a crash, PostgreSQL hands out again the ids that had not reached the disk, so this one may be another's.
+    let same_incarnation = incarnation_now == incarnation;
+    Ok(match status.as_deref() {
+        Some("aborted") => Outcome::RolledBack,
+        Some("committed") if same_incarnation => Outcome::Committed,
+        Some("in progress") if same_incarnation => Outcome::InProgress,
         _ => Outcome::Unknown,
     })
 }

@@ -2,7 +2,7 @@
 
 use super::Cap;
 
-/// Room for the longest ending.
+/// The length of the longest ending, which is set aside from the byte cap.
 pub(super) const ENDING_BYTES: usize =
     r#"],"rowCount":1234567890,"truncated":true,"truncatedBy":"max_result_bytes"}"#.len();
 

@@ -98,21 +98,31 @@ impl ValueRows {
     }
 }
 
+/// What a collector builds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Output {
+    /// The agent's JSON, encoded as the cells arrive.
+    Json,
+    /// Exact values.
+    Values,
+}
+
 /// Collects one result. A driver calls [`column`](Self::column) for each column; then, for each row,
 /// [`begin_row`](Self::begin_row), one cell method for each column, and [`end_row`](Self::end_row).
 pub(crate) struct Rows {
     caps: Caps,
-    as_json: bool,
+    output: Output,
     /// The JSON so far. Every column, cell and row in it is followed by a comma.
     text: Vec<u8>,
+    /// The values so far, and those of the open row.
     kept: ValueRows,
     row: Vec<Value>,
     /// The memory that `kept` and `row` take.
     kept_bytes: usize,
-    columns: usize,
-    count: u64,
-    /// Where the first row starts in `text`. Zero until the columns have been closed.
-    rows_start: usize,
+    column_count: usize,
+    row_count: u64,
+    /// Where the first row starts in `text`. `None` until the list of columns has been closed.
+    rows_start: Option<usize>,
     /// Where the open row starts.
     row_start: usize,
     truncated: Option<Cap>,
@@ -120,32 +130,32 @@ pub(crate) struct Rows {
 
 impl Rows {
     pub fn json(caps: Caps) -> Self {
-        Self::new(caps, true)
+        Self::new(caps, Output::Json)
     }
 
     pub fn values(caps: Caps) -> Self {
-        Self::new(caps, false)
+        Self::new(caps, Output::Values)
     }
 
-    fn new(caps: Caps, as_json: bool) -> Self {
+    fn new(caps: Caps, output: Output) -> Self {
         Self {
             caps,
-            as_json,
+            output,
             text: Vec::new(),
             kept: ValueRows::default(),
             row: Vec::new(),
             kept_bytes: 0,
-            columns: 0,
-            count: 0,
-            rows_start: 0,
+            column_count: 0,
+            row_count: 0,
+            rows_start: None,
             row_start: 0,
             truncated: None,
         }
     }
 
-    /// Moves all out, leaving an empty collector with the same caps.
+    /// Moves everything out, leaving an empty collector with the same caps.
     pub fn take(&mut self) -> Self {
-        std::mem::replace(self, Self::new(self.caps, self.as_json))
+        std::mem::replace(self, Self::new(self.caps, self.output))
     }
 
     pub fn clear(&mut self) {
@@ -158,31 +168,32 @@ impl Rows {
 
     /// Whether values are kept to be bound again, so that a lossy cell is an error.
     pub fn is_exact(&self) -> bool {
-        !self.as_json
+        self.output == Output::Values
     }
 
     /// Declares the next column, by the engine's name for it unless the command has a label.
     pub fn column(&mut self, command: &Command, name: &str, type_name: &str) {
-        self.named_column(command.label(self.columns).unwrap_or(name), type_name);
+        self.named_column(command.label(self.column_count).unwrap_or(name), type_name);
     }
 
     /// Declares the next column of a statement of our own.
     pub fn named_column(&mut self, name: &str, type_name: &str) {
-        if self.as_json {
+        if self.is_json() {
             json::column(&mut self.text, name, type_name);
         } else {
             self.kept.columns.push(ResultColumn { name: name.to_owned(), type_name: type_name.to_owned() });
         }
-        self.columns += 1;
+        self.column_count += 1;
     }
 
-    /// Forgets the columns, so that they can be declared again. The rows so far must go to [`resume`](Self::resume).
+    /// Forgets the columns, so that they can be declared again. Returns the JSON of the rows so far, which must go to
+    /// [`resume`](Self::resume) afterwards. PostgreSQL needs this, since it may learn a type's name after the rows.
     pub fn take_back_columns(&mut self) -> Vec<u8> {
         self.close_columns();
-        let rows = self.text.split_off(self.rows_start);
+        let rows = self.rows_start.take().map(|start| self.text.split_off(start)).unwrap_or_default();
         self.text.clear();
         self.kept.columns.clear();
-        (self.columns, self.rows_start) = (0, 0);
+        self.column_count = 0;
         rows
     }
 
@@ -194,32 +205,32 @@ impl Rows {
     /// Says that another row exists. `false` means that the result is full: write no cells, and stop fetching.
     #[must_use]
     pub fn begin_row(&mut self) -> bool {
-        if self.count == self.caps.rows {
+        if self.row_count == self.caps.rows {
             self.truncated.get_or_insert(Cap::Rows);
         }
         if self.is_full() {
             return false;
         }
-        if self.as_json {
+        if self.is_json() {
             self.close_columns();
             self.row_start = self.text.len();
             self.text.push(b'[');
         } else {
-            self.row.reserve_exact(self.columns);
+            self.row.reserve_exact(self.column_count);
         }
         true
     }
 
     /// Keeps the row if it fits. If it does not, the result is full.
     pub fn end_row(&mut self) {
-        if self.as_json {
+        if self.is_json() {
             json::close(&mut self.text, b"],");
         }
         if self.is_full() || self.used() > self.caps.bytes {
             return self.reject_row();
         }
-        self.count += 1;
-        if !self.as_json {
+        self.row_count += 1;
+        if self.is_exact() {
             self.kept.rows.push(std::mem::take(&mut self.row));
         }
     }
@@ -241,7 +252,7 @@ impl Rows {
     }
 
     /// The bytes still free. A driver that learns a value's length first need not fetch one that is longer.
-    pub fn room(&self) -> usize {
+    pub fn bytes_left(&self) -> usize {
         self.caps.bytes.saturating_sub(self.used())
     }
 
@@ -310,20 +321,20 @@ impl Rows {
 
     pub fn into_values(self) -> Result<ValueRows> {
         self.check_first_row()?;
-        Ok(self.into_values_or_none())
+        Ok(self.into_values_allowing_empty())
     }
 
     /// The values, even if not one row fitted.
-    pub fn into_values_or_none(self) -> ValueRows {
+    pub fn into_values_allowing_empty(self) -> ValueRows {
         ValueRows { truncated: self.truncated, ..self.kept }
     }
 
     /// Adds a cell with `length` bytes of content, unless these alone cannot fit.
     #[inline]
     fn cell(&mut self, length: usize, encode: impl FnOnce(&mut Vec<u8>), keep: impl FnOnce() -> Value) {
-        if length > self.room() {
+        if length > self.bytes_left() {
             self.truncated = Some(Cap::Bytes);
-        } else if self.as_json {
+        } else if self.is_json() {
             encode(&mut self.text);
             self.text.push(b',');
         } else {
@@ -332,19 +343,23 @@ impl Rows {
         }
     }
 
+    fn is_json(&self) -> bool {
+        self.output == Output::Json
+    }
+
     fn used(&self) -> usize {
-        if self.as_json { self.text.len() + json::ENDING_BYTES } else { self.kept_bytes }
+        if self.is_json() { self.text.len() + json::ENDING_BYTES } else { self.kept_bytes }
     }
 
     fn close_columns(&mut self) {
-        if self.as_json && self.rows_start == 0 {
+        if self.is_json() && self.rows_start.is_none() {
             json::close_columns(&mut self.text);
-            self.rows_start = self.text.len();
+            self.rows_start = Some(self.text.len());
         }
     }
 
     fn check_first_row(&self) -> Result<()> {
-        if self.count > 0 || self.truncated != Some(Cap::Bytes) {
+        if self.row_count > 0 || self.truncated != Some(Cap::Bytes) {
             return Ok(());
         }
         let message = format!("A single row is larger than the limit of {} bytes for a result", self.caps.bytes);
@@ -354,9 +369,9 @@ impl Rows {
 
     fn finish_json(&mut self) -> JsonRows {
         self.close_columns();
-        json::end(&mut self.text, self.count, self.truncated);
+        json::end(&mut self.text, self.row_count, self.truncated);
         let json = String::from_utf8(std::mem::take(&mut self.text))
             .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned());
-        JsonRows { json, row_count: self.count, truncated: self.truncated }
+        JsonRows { json, row_count: self.row_count, truncated: self.truncated }
     }
 }

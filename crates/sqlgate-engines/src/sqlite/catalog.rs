@@ -22,8 +22,9 @@ use crate::error::{Error, Result};
 pub(super) const SCHEMA: &str = "main";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// What takes a pass over the whole schema to learn. It is kept until the schema changes.
+/// The facts that take a pass over the whole schema to learn. They are kept until the schema changes.
 pub(super) struct Index {
+    /// SQLite's `schema_version` when they were read.
     version: i64,
     /// By name in lower case, with no columns or keys of their own.
     tables: BTreeMap<String, Indexed>,
@@ -69,8 +70,8 @@ pub(super) fn routines(session: &mut Session) -> Result<Vec<TableName>> {
 pub(super) fn column_names(session: &mut Session) -> Result<Vec<TableColumns>> {
     with_index(session, |db, index| {
         let of = |Indexed { table, .. }: &Indexed| {
-            let names = columns(db, &table.id.name)?.into_iter().filter(|(column, _)| !column.implicit);
-            Ok(TableColumns { table: table.id.clone(), columns: names.map(|(column, _)| column.name).collect() })
+            let shown = columns(db, &table.id.name)?.into_iter().filter(|listed| !listed.column.implicit);
+            Ok(TableColumns { table: table.id.clone(), columns: shown.map(|listed| listed.column.name).collect() })
         };
         index.tables.values().map(of).collect()
     })
@@ -87,7 +88,8 @@ pub(super) fn describe(session: &mut Session, lookups: &[TableLookup]) -> Result
     })
 }
 
-/// The same with each table's checks and conflict clauses. No trigger is irreversible: it can only write this file.
+/// As [`describe`], with each table's checks and conflict clauses. No trigger is irreversible, since it can only
+/// write this file.
 pub(super) fn describe_for_writes(session: &mut Session, lookups: &[TableLookup]) -> Result<Vec<Table>> {
     let mut tables = describe(session, lookups)?;
     for table in tables.iter_mut().filter(|table| table.unwritable.is_none()) {
@@ -113,10 +115,10 @@ pub(super) fn findings(session: &mut Session) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-/// Does `work` in one snapshot, with an index that is true of it.
+/// Does `work` in one snapshot, with an index that was read from the same schema.
 fn with_index<T>(session: &mut Session, work: impl FnOnce(&Connection, &Index) -> Result<T>) -> Result<T> {
-    let alone = session.db.is_autocommit();
-    if alone {
+    let owns_transaction = session.db.is_autocommit();
+    if owns_transaction {
         session.prepare_call(LOCK_TIMEOUT)?;
         session.db.execute_batch("BEGIN")?;
     }
@@ -130,7 +132,7 @@ fn with_index<T>(session: &mut Session, work: impl FnOnce(&Connection, &Index) -
         };
         work(&session.db, session.index.insert(index))
     })();
-    if alone {
+    if owns_transaction {
         super::write::rollback(session)?;
     }
     result
@@ -212,10 +214,10 @@ fn foreign_keys(db: &Connection, table: &TableName) -> Result<Vec<ForeignKey>> {
     };
     let sql = r#"SELECT seq, "table", "from", "to", on_delete, on_update FROM pragma_foreign_key_list(?) ORDER BY id DESC, seq"#;
     let mut keys: Vec<ForeignKey> = Vec::new();
-    for (place, parent, from, to, on_delete, on_update) in
+    for (position, parent, from, to, on_delete, on_update) in
         all::<(i64, String, String, Option<String>, String, String)>(db, sql, [&table.name])?
     {
-        if place == 0 {
+        if position == 0 {
             keys.push(ForeignKey {
                 table: table.clone(),
                 referenced_table: TableName::new(SCHEMA, parent),
@@ -237,8 +239,9 @@ fn foreign_keys(db: &Connection, table: &TableName) -> Result<Vec<ForeignKey>> {
 fn link(db: &Connection, tables: &mut BTreeMap<String, Indexed>, mut key: ForeignKey) -> Result<()> {
     let Some(parent) = tables.get_mut(&key.referenced_table.name.to_ascii_lowercase()) else { return Ok(()) };
     let columns = columns(db, &parent.table.id.name)?;
-    let spelled =
-        |name: &String| columns.iter().map(|(column, _)| &column.name).find(|n| n.eq_ignore_ascii_case(name)).cloned();
+    let spelled = |name: &String| {
+        columns.iter().map(|listed| &listed.column.name).find(|n| n.eq_ignore_ascii_case(name)).cloned()
+    };
     key.referenced_table = parent.table.id.clone();
     key.referenced_columns = match key.referenced_columns.as_slice() {
         [] => primary_key(&columns),
@@ -265,7 +268,7 @@ fn complete(db: &Connection, schema: &Index, indexed: &Indexed) -> Result<Table>
     }
     let columns = columns(db, &table.id.name)?;
     table.primary_key = primary_key(&columns);
-    table.columns = columns.into_iter().map(|(column, _)| column).collect();
+    table.columns = columns.into_iter().map(|listed| listed.column).collect();
     if table.kind == TableKind::View {
         // SQLite also says BLOB of a view's column that has no type.
         table
@@ -290,9 +293,13 @@ fn complete(db: &Connection, schema: &Index, indexed: &Indexed) -> Result<Table>
     let is_free = |name: &&str| !table.columns.iter().any(|column| column.name.eq_ignore_ascii_case(name));
     let free_name = ["rowid", "_rowid_", "oid"].into_iter().find(is_free);
     if let Some(column) = table.columns.iter_mut().find(|c| key_is_row_id && table.primary_key.contains(&c.name)) {
-        (column.row_id, column.identity, column.nullable) = (true, true, false);
+        column.row_id = true;
+        column.identity = true;
+        column.nullable = false;
     } else if let Some(name) = free_name {
-        let (name, type_name, ty) = (name.to_owned(), "INTEGER".to_owned(), values::type_of("INTEGER"));
+        let name = name.to_owned();
+        let type_name = "INTEGER".to_owned();
+        let ty = values::type_of("INTEGER");
         table.columns.push(Column {
             name,
             type_name,
@@ -306,8 +313,13 @@ fn complete(db: &Connection, schema: &Index, indexed: &Indexed) -> Result<Table>
     Ok(table)
 }
 
-/// Each column, with its place in the primary key or 0.
-fn columns(db: &Connection, table: &str) -> Result<Vec<(Column, i64)>> {
+struct ListedColumn {
+    column: Column,
+    /// Its position in the primary key, if it is part of that.
+    key_position: Option<i64>,
+}
+
+fn columns(db: &Connection, table: &str) -> Result<Vec<ListedColumn>> {
     let sql = r#"SELECT name, type, "notnull", dflt_value, pk, hidden FROM pragma_table_xinfo(?)"#;
     let found = match all(db, sql, [table]) {
         // A broken view or a missing module. Querying it gives the engine's own explanation.
@@ -315,14 +327,21 @@ fn columns(db: &Connection, table: &str) -> Result<Vec<(Column, i64)>> {
         found => found?,
     };
     let column =
-        |(Lossy(name), Lossy(type_name), not_null, default, place, hidden): (_, _, bool, Option<Lossy>, i64, i64)| {
-            let default = default.map(|Lossy(text)| text);
-            let (ty, nullable, implicit, generated) = (values::type_of(&type_name), !not_null, hidden == 1, hidden > 1);
-            let collation = ty.family.is_text().then(|| collation(db, table, &name)).flatten();
-            (
-                Column { name, type_name, ty, collation, nullable, default, implicit, generated, ..Column::default() },
-                place,
-            )
+        |(Lossy(name), Lossy(type_name), not_null, default, pk, hidden): (_, _, bool, Option<Lossy>, i64, i64)| {
+            let ty = values::type_of(&type_name);
+            let column = Column {
+                collation: ty.family.is_text().then(|| collation(db, table, &name)).flatten(),
+                name,
+                type_name,
+                ty,
+                nullable: !not_null,
+                default: default.map(|Lossy(text)| text),
+                // `hidden` is 1 for a virtual table's hidden column, and 2 or 3 for a generated one.
+                implicit: hidden == 1,
+                generated: hidden > 1,
+                ..Column::default()
+            };
+            ListedColumn { column, key_position: (pk > 0).then_some(pk) }
         };
     Ok(found.into_iter().map(column).collect())
 }
@@ -336,10 +355,10 @@ fn collation(db: &Connection, table: &str, column: &str) -> Option<Collation> {
     }
 }
 
-fn primary_key(columns: &[(Column, i64)]) -> Vec<String> {
-    let by_place: BTreeMap<_, _> =
-        columns.iter().filter(|(_, place)| *place > 0).map(|(c, place)| (place, &c.name)).collect();
-    by_place.into_values().cloned().collect()
+fn primary_key(columns: &[ListedColumn]) -> Vec<String> {
+    let by_position: BTreeMap<_, _> =
+        columns.iter().filter_map(|listed| Some((listed.key_position?, &listed.column.name))).collect();
+    by_position.into_values().cloned().collect()
 }
 
 fn all<T>(db: &Connection, sql: &str, parameters: impl Params) -> Result<Vec<T>>

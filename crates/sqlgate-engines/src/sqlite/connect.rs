@@ -1,4 +1,4 @@
-//! Opens a file that exists, and walls the connection in.
+//! Opens an existing file, and restricts the connection with an authorizer and limits.
 
 use std::cell::Cell;
 use std::fs;
@@ -24,7 +24,8 @@ const LOCK_POLL: Duration = Duration::from_millis(2);
 /// SQLite's default.
 const CACHE_KIB: i64 = 2000;
 
-/// For all of SQLite in a host's process that does not have each command's memory counted.
+/// SQLite's `hard_heap_limit`, which it has only for the whole process. It takes effect only in a host program that
+/// has not called [`count_sqlite_memory`](super::count_sqlite_memory).
 const MAX_HEAP_BYTES: i64 = 1 << 30;
 
 // SQLite's hooks run on the connection's own thread, and the busy handler can be given no state.
@@ -42,7 +43,7 @@ pub(super) struct Session {
     pub index: Option<Index>,
     /// Present while the open transaction counts its writes.
     pub write_counter: Option<WriteCounter>,
-    identity: Identity,
+    file_id: FileId,
     /// The size of the file when the last call began.
     file_bytes: Cell<u64>,
 }
@@ -72,14 +73,15 @@ impl Connector for Sqlite {
     }
 
     async fn connect(&self) -> Result<Box<dyn Connection>> {
-        let (path, access) = (self.path.clone(), self.access);
+        let path = self.path.clone();
+        let access = self.access;
         blocking::spawn(move || Session::open(path, access)).await
     }
 }
 
 impl Session {
     fn open(path: PathBuf, access: Access) -> Result<Self> {
-        let identity = identity(&metadata(&path)?);
+        let file_id = file_id(&metadata(&path)?);
         let mode = match access {
             Access::Read => OpenFlags::SQLITE_OPEN_READ_ONLY,
             Access::Write => OpenFlags::SQLITE_OPEN_READ_WRITE,
@@ -88,19 +90,19 @@ impl Session {
         let mut db = rusqlite::Connection::open_with_flags_and_vfs(&path, flags, temporary::vfs()?)?;
         db.busy_handler(Some(wait_for_lock))?;
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
-        // The file's own views and triggers may rely on "text" being a string. A command's columns cannot become one:
-        // they are qualified, or in backticks.
+        // The file's own views and triggers may rely on SQLite's quirk that "text" is a string if no column has that
+        // name. A command's columns cannot become strings that way: they are qualified, or in backticks.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, true)?;
         db.pragma_update(None, "hard_heap_limit", MAX_HEAP_BYTES)?;
         db.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
         db.execute_batch("PRAGMA query_only = ON; PRAGMA foreign_keys = ON")?;
-        // This finds out that a file is no database.
+        // Opening reads nothing, so this is what fails if the file is not a database.
         db.query_row("PRAGMA schema_version", [], |_| Ok(()))?;
         // A file can ask for a larger cache than a command may have, and sorts take as much again.
         db.pragma_update(None, "cache_size", -CACHE_KIB)?;
         functions::register(&db)?;
         db.authorizer(Some(authorize))?;
-        Ok(Self { db, path, index: None, write_counter: None, identity, file_bytes: Cell::new(0) })
+        Ok(Self { db, path, index: None, write_counter: None, file_id, file_bytes: Cell::new(0) })
     }
 
     /// Starts a call outside a transaction. It fails if the file has been replaced, so that the pool opens the new one.
@@ -108,12 +110,12 @@ impl Session {
         LOCK_TIMEOUT.set(lock_timeout);
         let metadata = metadata(&self.path)?;
         self.file_bytes.set(metadata.len());
-        if identity(&metadata) == self.identity { Ok(()) } else { Err(Error::unavailable("The file was replaced")) }
+        if file_id(&metadata) == self.file_id { Ok(()) } else { Err(Error::unavailable("The file was replaced")) }
     }
 
-    /// Does `work` with the authorizer on, and its memory and temporary files counted. It may have `extra` bytes more
-    /// memory than others.
-    pub fn guarded<T>(&self, extra: usize, work: impl FnOnce(&rusqlite::Connection) -> Result<T>) -> Result<T> {
+    /// Does `work` with the authorizer on, and its memory and temporary files counted. `extra` bytes are added to its
+    /// guaranteed memory.
+    pub fn run_guarded<T>(&self, extra: usize, work: impl FnOnce(&rusqlite::Connection) -> Result<T>) -> Result<T> {
         IN_COMMAND.set(true);
         let result = heap::counted(extra, || temporary::counted(self.file_bytes.get(), || work(&self.db)));
         IN_COMMAND.set(false);
@@ -122,7 +124,11 @@ impl Session {
 }
 
 /// Tells a file from another that has taken its name.
-type Identity = (u64, u64);
+#[derive(Default, PartialEq, Eq)]
+struct FileId {
+    device: u64,
+    inode: u64,
+}
 
 fn metadata(path: &Path) -> Result<fs::Metadata> {
     let unusable = |cause: &dyn std::fmt::Display| {
@@ -137,26 +143,26 @@ fn metadata(path: &Path) -> Result<fs::Metadata> {
 }
 
 #[cfg(unix)]
-fn identity(metadata: &fs::Metadata) -> Identity {
+fn file_id(metadata: &fs::Metadata) -> FileId {
     use std::os::unix::fs::MetadataExt;
-    (metadata.dev(), metadata.ino())
+    FileId { device: metadata.dev(), inode: metadata.ino() }
 }
 
 /// Elsewhere an open file cannot be replaced.
 #[cfg(not(unix))]
-fn identity(_: &fs::Metadata) -> Identity {
-    (0, 0)
+fn file_id(_: &fs::Metadata) -> FileId {
+    FileId::default()
 }
 
-/// SQLite's own busy timeout sleeps through an interrupt.
+/// The busy handler, which says whether to try again. SQLite's own busy timeout would sleep through an interrupt.
 fn wait_for_lock(attempts: i32) -> bool {
     let since = WAITING_SINCE.get().filter(|_| attempts > 0).unwrap_or_else(std::time::Instant::now);
     WAITING_SINCE.set(Some(since));
-    let patient = !stop::is_asked() && since.elapsed() < LOCK_TIMEOUT.get();
-    if patient {
+    let keep_waiting = !stop::is_requested() && since.elapsed() < LOCK_TIMEOUT.get();
+    if keep_waiting {
         std::thread::sleep(LOCK_POLL);
     }
-    patient
+    keep_waiting
 }
 
 /// What a command may do. Writes pass here, since virtual tables prepare their own even to read; `query_only` and

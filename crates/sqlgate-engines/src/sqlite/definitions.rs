@@ -11,7 +11,8 @@ fn tokens(sql: &str) -> Vec<Token> {
 /// The authorizer cannot say: it misses a table that a join reads only through USING.
 pub(super) fn view_sources(sql: &str) -> Vec<String> {
     let tokens = tokens(sql);
-    let (mut in_from, mut outer) = (false, Vec::new());
+    let mut in_from = false;
+    let mut outer = Vec::new();
     let mut names = Vec::new();
     for [earlier, before, token] in tokens.array_windows() {
         if before.is_any(&["from", "join", "in"])

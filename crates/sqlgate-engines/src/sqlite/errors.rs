@@ -1,4 +1,4 @@
-//! Sorts SQLite's errors.
+//! SQLite's errors, sorted into classes.
 
 use rusqlite::ffi;
 

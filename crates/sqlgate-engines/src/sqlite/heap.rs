@@ -1,5 +1,11 @@
 //! Counts the memory of each command. SQLite's own limit is one for the whole process, so a query that reached it
 //! would also fail every other key's queries, and the admin store.
+//!
+//! Each command has a guaranteed amount, and borrows the rest from a shared budget. An allocation that the budget
+//! cannot cover fails only that command. The command is known from the thread, since each connection has its own.
+//!
+//! The shared budget is process-wide because SQLite's allocator is: `sqlite3_config` installs one for the whole
+//! process, once, and its functions are given no connection.
 
 #![expect(unsafe_code, reason = "SQLite takes an allocator only as C functions")]
 
@@ -16,34 +22,37 @@ use super::stop;
 use crate::error::{Class, Error, Result};
 
 /// What a command can always have: enough for its page cache and a sort.
-const OWN_BYTES: usize = 6 << 20;
-/// What all commands together can have beyond their own.
+const GUARANTEED_BYTES: usize = 6 << 20;
+/// What all commands together can borrow beyond that.
 const SHARED_BYTES: usize = 160 << 20;
 /// Borrowing in steps keeps most allocations away from the shared counter.
 const STEP_BYTES: usize = 256 << 10;
-/// Before each block stands its size. This is also the alignment that SQLite needs.
+/// Each block is preceded by its size. This is also the alignment that SQLite needs.
 const HEADER: usize = size_of::<u64>();
 
+/// How much of [`SHARED_BYTES`] is borrowed now.
 static LENT: AtomicUsize = AtomicUsize::new(0);
 
+/// One command's memory, in bytes.
 #[derive(Clone, Copy)]
 struct Account {
-    own: usize,
+    guaranteed: usize,
     used: usize,
+    /// Its part of [`LENT`].
     borrowed: usize,
 }
 
 thread_local! {
-    /// That of the command which this thread is running.
+    /// The account of the command that this thread is running.
     static ACCOUNT: Cell<Option<Account>> = const { Cell::new(None) };
     /// How much the command would have borrowed, when it was last refused.
     static REFUSED: Cell<Option<usize>> = const { Cell::new(None) };
 }
 
-/// Does `work` with its memory counted, allowing it `extra` bytes more than others. What it leaves allocated, which
-/// is the schema and the page cache, is the connection's.
+/// Does `work` with its memory counted, and with `extra` bytes added to its guaranteed amount. What it leaves
+/// allocated, which is the connection's schema and page cache, is no longer counted afterwards.
 pub(super) fn counted<T>(extra: usize, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    ACCOUNT.set(Some(Account { own: OWN_BYTES.saturating_add(extra), used: 0, borrowed: 0 }));
+    ACCOUNT.set(Some(Account { guaranteed: GUARANTEED_BYTES.saturating_add(extra), used: 0, borrowed: 0 }));
     // rusqlite panics if SQLite has no memory to hand it a value in.
     let outcome = catch_unwind(AssertUnwindSafe(work));
     release(usize::MAX);
@@ -64,26 +73,29 @@ pub(super) fn exhausted() -> Error {
 
 /// Memory that a function of ours holds outside SQLite, counted until this is dropped.
 #[derive(Default)]
-pub(super) struct Charge(usize);
+pub(super) struct MemoryReservation(usize);
 
-impl Charge {
+impl MemoryReservation {
     pub fn of(bytes: usize) -> rusqlite::Result<Self> {
         let refused = || rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_NOMEM), None);
         claim(bytes).then(|| Self(bytes)).ok_or_else(refused)
     }
 }
 
-impl Drop for Charge {
+impl Drop for MemoryReservation {
     fn drop(&mut self) {
         release(self.0);
     }
 }
 
+/// Adds `bytes` to this thread's account, if it has one. Returns whether they may be allocated.
 fn claim(bytes: usize) -> bool {
+    let Some(account) = ACCOUNT.get() else { return true };
     // SQLite notices an interrupt only between rows, but a failed allocation at once.
-    ACCOUNT
-        .get()
-        .is_none_or(|it| !(bytes >= STEP_BYTES && stop::is_asked()) && settle(it, it.used.saturating_add(bytes)))
+    if bytes >= STEP_BYTES && stop::is_requested() {
+        return false;
+    }
+    settle(account, account.used.saturating_add(bytes))
 }
 
 fn release(bytes: usize) {
@@ -92,9 +104,9 @@ fn release(bytes: usize) {
     }
 }
 
-/// Borrows or gives back, so that the account covers `used`.
+/// Borrows or gives back, so that the account covers `used`. Returns false if the shared budget cannot cover it.
 fn settle(account: Account, used: usize) -> bool {
-    let borrowed = used.saturating_sub(account.own).min(2 * SHARED_BYTES).next_multiple_of(STEP_BYTES);
+    let borrowed = used.saturating_sub(account.guaranteed).min(2 * SHARED_BYTES).next_multiple_of(STEP_BYTES);
     let lend = |lent: usize| Some(lent - account.borrowed + borrowed).filter(|lent| *lent <= SHARED_BYTES);
     if borrowed != account.borrowed && LENT.try_update(Relaxed, Relaxed, lend).is_err() {
         REFUSED.set(Some(borrowed));
@@ -129,7 +141,7 @@ pub unsafe fn count_sqlite_memory() {
     }
 }
 
-/// Of a block of `bytes` and its header.
+/// The layout of a block of `bytes` with its header.
 fn layout(bytes: c_int) -> Option<Layout> {
     Layout::from_size_align(usize::try_from(bytes).ok()? + HEADER, HEADER).ok()
 }

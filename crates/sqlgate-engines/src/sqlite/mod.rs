@@ -87,7 +87,7 @@ impl BlockingConnection for Session {
     }
 
     fn prepare(&mut self, command: &Command) -> Result<()> {
-        self.guarded(0, |db| Ok(db.prepare(command.sql()).map(drop)?))
+        self.run_guarded(0, |db| Ok(db.prepare(command.sql()).map(drop)?))
     }
 
     fn count_writes(&mut self) -> Result<Option<Vec<WrittenRows>>> {

@@ -14,14 +14,14 @@ pub(super) const MAX_VALUE_BYTES: usize = 32 << 20;
 
 pub(super) fn query(session: &Session, command: &Command, rows: &mut Rows) -> Result<()> {
     let longest = rows.caps().bytes.max(MAX_VALUE_BYTES);
-    // A key with a higher byte cap has room for a few copies of such a value.
+    // A key with a higher byte cap gets memory for a few copies of such a value.
     let extra = (longest - MAX_VALUE_BYTES).saturating_mul(4);
     let mut cost = RowCost::new(i32::try_from(longest).unwrap_or(i32::MAX));
     loop {
-        let result = session.guarded(extra, |db| attempt(db, command, &mut cost, rows));
-        cost.lift(&session.db)?;
+        let result = session.run_guarded(extra, |db| attempt(db, command, &mut cost, rows));
+        cost.reset(&session.db)?;
         let Err(error) = result else { return Ok(()) };
-        session.guarded(extra, |db| cost.loosen(db, command.sql(), error))?;
+        session.run_guarded(extra, |db| cost.loosen(db, command.sql(), error))?;
         rows.clear();
     }
 }
@@ -31,17 +31,21 @@ fn attempt(db: &Connection, command: &Command, cost: &mut RowCost, rows: &mut Ro
     if !statement.readonly() {
         return Err(Error::other("The statement would write, and only reads are allowed here"));
     }
-    cost.impose(db, &statement)?;
-    collect(&mut statement, command, rows, false)
+    cost.apply(db, &statement)?;
+    collect(&mut statement, command, rows, Until::Full)
 }
 
-/// Binds and steps `statement`, until `rows` is full or, with `to_the_end`, until it is done.
-pub(super) fn collect(
-    statement: &mut Statement<'_>,
-    command: &Command,
-    rows: &mut Rows,
-    to_the_end: bool,
-) -> Result<()> {
+/// How long a statement is stepped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Until {
+    /// Until it is done or the collector is full.
+    Full,
+    /// Until it is done, as a write must be.
+    Done,
+}
+
+/// Binds and steps `statement`.
+pub(super) fn collect(statement: &mut Statement<'_>, command: &Command, rows: &mut Rows, until: Until) -> Result<()> {
     let mut cursor = statement.query(rusqlite::params_from_iter(command.parameters().iter().map(values::parameter)))?;
     let mut columns = None;
     while let Some(row) = cursor.next()? {
@@ -51,7 +55,7 @@ pub(super) fn collect(
             (0..count).try_for_each(|index| values::cell(row.get_ref(index)?, rows))?;
             rows.end_row();
         }
-        if rows.is_full() && !to_the_end {
+        if rows.is_full() && until == Until::Full {
             break;
         }
     }

@@ -18,11 +18,11 @@ const FULL_LENGTH_PASSES: u64 = 128;
 /// The least that a call of `LIKE` takes in a program: an instruction, and the call's context.
 const LIKE_CALL_BYTES: u64 = 64;
 const FIRST_PATTERN_BYTES: i32 = 64;
-/// A counted program starts with this, so that many short patterns still leave room for long values.
+/// A counted program starts with this limit on patterns, so that many short ones still allow long values.
 const SHORT_PATTERN_BYTES: i32 = 16;
 /// SQLite's own limit.
 const MAX_PATTERN_BYTES: i32 = 50_000;
-/// SQLite holds its own messages to the limit too.
+/// SQLite applies the limit on values to its own error messages too, so it must not be lower than this.
 const MIN_VALUE_BYTES: i32 = 256;
 
 /// The limits for one attempt at a query.
@@ -47,7 +47,7 @@ impl RowCost {
     }
 
     /// Sets the connection's limits for running `statement`.
-    pub fn impose(&mut self, db: &Connection, statement: &Statement<'_>) -> Result<()> {
+    pub fn apply(&mut self, db: &Connection, statement: &Statement<'_>) -> Result<()> {
         let pattern_bytes = u64::from(self.pattern_bytes.unsigned_abs());
         let passes = match self.program {
             Some(program) => program.instructions + program.pattern_matches * pattern_bytes,
@@ -62,7 +62,7 @@ impl RowCost {
     }
 
     /// Puts back the limits for statements of our own.
-    pub fn lift(&self, db: &Connection) -> Result<()> {
+    pub fn reset(&self, db: &Connection) -> Result<()> {
         set_limits(db, self.longest, MAX_PATTERN_BYTES)
     }
 

@@ -1,6 +1,9 @@
 //! Bounds the temporary files into which sorts, `DISTINCT` and materialized subqueries spill. They lie on sqlgate's
 //! own disk, and SQLite has no limit for them. So connections use a copy of the system's
 //! [VFS](https://sqlite.org/vfs.html) that counts how far each such file has grown.
+//!
+//! As in [`heap`](super::heap), each command has a guaranteed amount and borrows the rest from a shared budget. That
+//! budget is process-wide because SQLite has one list of VFSes and one temporary directory for the whole process.
 
 #![expect(unsafe_code, reason = "SQLite takes a VFS only as C functions")]
 
@@ -17,12 +20,13 @@ use crate::error::{Class, Error, Result};
 const NAME: &CStr = c"sqlgate";
 
 /// What a command can always have.
-const OWN_BYTES: u64 = 16 << 20;
-/// What all commands together can have beyond their own, unless the database is large.
+const GUARANTEED_BYTES: u64 = 16 << 20;
+/// What all commands together can borrow beyond that, unless the database is large.
 const SHARED_BYTES: u64 = 256 << 20;
 /// A sort of a whole table takes its size, and as much again while it merges.
 const DATABASE_COPIES: u64 = 2;
 
+/// How much all commands together have borrowed now.
 static LENT: AtomicU64 = AtomicU64::new(0);
 
 // A connection does all its work on one thread.
@@ -50,7 +54,7 @@ pub(super) fn counted<T>(database_bytes: u64, work: impl FnOnce() -> Result<T>) 
 }
 
 fn borrowed(used: u64) -> u64 {
-    used.saturating_sub(OWN_BYTES)
+    used.saturating_sub(GUARANTEED_BYTES)
 }
 
 fn claim(bytes: u64) -> bool {

@@ -23,10 +23,10 @@ pub(super) fn begin(session: &Session, begin: &Begin) -> Result<()> {
 pub(super) fn execute(session: &Session, command: &Command, rows: &mut Rows) -> Result<u64> {
     // A row is rewritten whole, with its long values that the statement never names.
     session.db.set_limit(Limit::SQLITE_LIMIT_LENGTH, i32::MAX)?;
-    session.guarded(0, |db| {
+    session.run_guarded(0, |db| {
         // The commands of a large write differ only in their parameters.
         let mut statement = db.prepare_cached(command.sql())?;
-        let collected = read::collect(&mut statement, command, rows, true);
+        let collected = read::collect(&mut statement, command, rows, read::Until::Done);
         if command.sql().len() > KEPT_BYTES {
             statement.discard();
         }
@@ -36,7 +36,7 @@ pub(super) fn execute(session: &Session, command: &Command, rows: &mut Rows) -> 
 }
 
 pub(super) fn rollback(session: &Session) -> Result<()> {
-    // Some errors end the transaction by themselves.
+    // After some errors SQLite has rolled back by itself.
     if !session.db.is_autocommit() {
         session.db.execute_batch("ROLLBACK")?;
     }

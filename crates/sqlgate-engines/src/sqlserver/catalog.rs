@@ -96,7 +96,7 @@ const FOREIGN_KEYS: &str = "SELECT SCHEMA_NAME(c.schema_id), c.name, f.name,
        JOIN sys.objects c ON c.object_id = f.parent_object_id JOIN sys.objects p ON p.object_id = f.referenced_object_id
      WHERE {c.name} OR {p.name} ORDER BY k.constraint_column_id";
 
-/// Every trigger fires once for a statement. Its body is not read, so it counts as irreversible.
+/// SQL Server has only statement triggers. A body is not read, so each trigger counts as irreversible.
 const TRIGGERS: &str = "SELECT SCHEMA_NAME(o.schema_id), o.name, g.name,
        OBJECTPROPERTY(g.object_id, 'ExecIsInsertTrigger'), OBJECTPROPERTY(g.object_id, 'ExecIsUpdateTrigger'),
        OBJECTPROPERTY(g.object_id, 'ExecIsDeleteTrigger'), CONVERT(nvarchar(30), g.modify_date, 126), 1, 1
@@ -118,8 +118,9 @@ const DEPENDENCIES: &str = "SELECT SCHEMA_NAME(o.schema_id), o.name, SCHEMA_NAME
          THEN OBJECT_ID(s.base_object_name) END
      WHERE {s.name}";
 
-/// No dependency is recorded on a system object, through a rowset function or EXEC, or from CLR code, which like an
-/// encrypted module has no text. Words that only start as a system object's name does are taken out first.
+/// SQL Server records no dependency on a system object, through a rowset function or EXEC, or from CLR code. So a
+/// module is opaque if its text has such a word, or if it has no text, as CLR and encrypted modules do not. Harmless
+/// words that start with SYS are removed first.
 const UNRECORDED_DEPENDENCIES: &str = "
      UNION SELECT SCHEMA_NAME(o.schema_id), o.name, NULL, NULL, 0
      FROM sys.objects o LEFT JOIN sys.sql_modules m ON m.object_id = o.object_id
@@ -217,7 +218,8 @@ impl Dictionary for Session {
 
 pub(super) async fn load_server(session: &mut Session) -> Result<()> {
     let facts = dictionary::single(session, SERVER).await?;
-    let (version_text, default_schema) = (facts.text(0), facts.text(3));
+    let version_text = facts.text(0);
+    let default_schema = facts.text(3);
     let is_azure = facts.number(1).is_some_and(|edition| AZURE_EDITIONS.contains(&edition));
     let version = Version::parse(&version_text).filter(|_| !is_azure);
     if version.is_some_and(|version| version < OLDEST) {

@@ -8,7 +8,7 @@ use tiberius::error::Error as TdsError;
 use tiberius::{AuthMethod, Config, EncryptionLevel};
 use tokio_util::compat::TokioAsyncReadCompatExt;
 
-use super::errors::quietly;
+use super::errors::without_logging;
 use super::meter::{Allowance, Metered};
 use super::transport::Transport;
 use super::{Client, Session, catalog, read};
@@ -46,10 +46,17 @@ impl Connector for SqlServer {
 
     async fn connect(&self) -> Result<Box<dyn Connection>> {
         let allowance = Allowance::unlimited();
-        let (client, encrypted) = quietly(self.log_in(&allowance)).await?;
-        let (endpoint, access, server) = (self.endpoint.clone(), self.access, Server::default());
-        let mut session =
-            Session { client, allowance, endpoint, access, encrypted, server, sees_dependencies: false, idle: true };
+        let (client, encrypted) = without_logging(self.log_in(&allowance)).await?;
+        let mut session = Session {
+            client,
+            allowance,
+            endpoint: self.endpoint.clone(),
+            access: self.access,
+            encrypted,
+            server: Server::default(),
+            sees_dependencies: false,
+            idle: true,
+        };
         read::run(&mut session, OPTIONS).await?;
         catalog::load_server(&mut session).await?;
         Ok(Box::new(session))
@@ -59,7 +66,7 @@ impl Connector for SqlServer {
 impl SqlServer {
     /// Returns the client and whether it encrypts.
     async fn log_in(&self, allowance: &Allowance) -> Result<(Client, bool)> {
-        let Endpoint { host, port, tls, options, names_ssl_mode, .. } = &*self.endpoint;
+        let Endpoint { host, port, tls, options, has_explicit_ssl_mode, .. } = &*self.endpoint;
         let mut host = host.clone();
         let mut port = *port;
         let mut tls = tls.clone();
@@ -76,8 +83,8 @@ impl SqlServer {
                     host = next.split('\\').next().unwrap_or(&next).to_owned();
                     port = next_port;
                     routed = true;
-                    // The default for loopback must not follow a tunnel's server out onto the network.
-                    if !names_ssl_mode && !tls.verifies && !is_local_host(&host) {
+                    // Loopback is unverified by default, but through a tunnel it can redirect to a host on the network.
+                    if !has_explicit_ssl_mode && !tls.verifies && !is_local_host(&host) {
                         tls = Tls::new(SslMode::VerifyFull, None, TlsRules::USUAL)?;
                     }
                 }
@@ -92,7 +99,7 @@ impl SqlServer {
         config.host(host);
         config.application_name("sqlgate");
         config.authentication(AuthMethod::sql_server(user, password.as_deref().unwrap_or("")));
-        // The transport has seen to that.
+        // `Transport` has already negotiated TLS.
         config.encryption(EncryptionLevel::NotSupported);
         // The pool has the deadlines.
         config.handshake_timeout(None);

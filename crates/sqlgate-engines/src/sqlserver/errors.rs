@@ -12,8 +12,8 @@ const FATAL: u8 = 20;
 /// What follows these words in a message quotes a row.
 const QUOTING: [&str; 2] = [" The duplicate key value is", " Truncated value:"];
 
-/// `tiberius` logs the server's messages and rows, values and all.
-pub(super) fn quietly<F: Future>(work: F) -> WithDispatch<F> {
+/// Runs `work` with logging off, since `tiberius` logs the server's messages and rows with their values.
+pub(super) fn without_logging<F: Future>(work: F) -> WithDispatch<F> {
     static SILENCE: std::sync::LazyLock<tracing::Dispatch> = std::sync::LazyLock::new(|| NoSubscriber::new().into());
     work.with_subscriber(SILENCE.clone())
 }

@@ -24,6 +24,10 @@ impl Allowance {
         self.0.store(bytes, Relaxed);
     }
 
+    pub fn remove_limit(&self) {
+        self.set(usize::MAX);
+    }
+
     pub fn is_spent(&self) -> bool {
         self.0.load(Relaxed) == 0
     }
@@ -36,7 +40,8 @@ pub(super) struct Metered {
 
 impl AsyncRead for Metered {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        let (left, before) = (self.allowance.0.load(Relaxed), buffer.filled().len());
+        let left = self.allowance.0.load(Relaxed);
+        let before = buffer.filled().len();
         if left == 0 {
             return Poll::Ready(Err(io::ErrorKind::QuotaExceeded.into()));
         }

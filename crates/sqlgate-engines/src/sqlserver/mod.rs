@@ -114,7 +114,7 @@ impl Connection for Session {
     }
 
     async fn abort(mut self: Box<Self>) {
-        let _ = tokio::time::timeout(ATTENTION_TIMEOUT, errors::quietly(self.client.cancel_query())).await;
+        let _ = tokio::time::timeout(ATTENTION_TIMEOUT, errors::without_logging(self.client.cancel_query())).await;
     }
 
     async fn close(self: Box<Self>) {

@@ -28,7 +28,8 @@ pub(super) async fn as_decimals<'a>(session: &mut Session, command: &'a Command)
     for (number, parameter) in (1..).zip(command.parameters()) {
         declarations.push(format!("@P{number} {}", type_of(&values::parameter(parameter)?)));
     }
-    let (count, declarations) = (declarations.len(), declarations.join(", "));
+    let count = declarations.len();
+    let declarations = declarations.join(", ");
     let described = read::records(session, DESCRIBE, &[command.sql(), &declarations]).await?;
     let columns: Option<Vec<_>> = described.iter().enumerate().map(definition).collect();
     let columns = columns.filter(|columns| !columns.is_empty()).ok_or_else(inexact)?.join(", ");

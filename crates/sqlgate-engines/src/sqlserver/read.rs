@@ -7,14 +7,14 @@ use sqlgate_compiler::Command;
 use tiberius::error::Error as TdsError;
 use tiberius::{Column, ColumnData, Query, QueryItem, QueryStream};
 
-use super::errors::quietly;
+use super::errors::without_logging;
 use super::{Client, Session, money, values, write};
 use crate::dictionary::Record;
 use crate::error::{Class, Error, Result};
 use crate::rows::{Caps, Rows};
 
-/// How long the rest of a full result is waited for, before stopping the statement is cheaper.
-const DRAIN: Duration = Duration::from_millis(100);
+/// Once a result is full, the rest is read and dropped for this long. After that, stopping the statement is cheaper.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(100);
 /// What the wire may hold besides a row's content: the columns' descriptions, and packets read ahead.
 const SLACK_BYTES: usize = 2 << 20;
 /// A character that takes one byte in a result takes two on the wire, and packets add a little.
@@ -22,17 +22,18 @@ const WIRE_FACTOR: usize = 3;
 
 /// What becomes of a result's rows once the collector is full.
 #[derive(Clone, Copy, PartialEq)]
-enum Rest {
+enum WhenFull {
     /// The connection is given up, unless they end soon.
-    Abandoned,
-    Read,
+    Abandon,
+    /// They are read to the end, so that the transaction can go on.
+    Finish,
 }
 
 pub(super) async fn read(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<()> {
     run(session, "BEGIN TRANSACTION").await?;
-    let fetched = exactly(session, command, rows, Rest::Abandoned).await;
+    let fetched = fetch_exactly(session, command, rows, WhenFull::Abandon).await;
     if session.idle {
-        // A transaction that would not end must not serve the next call.
+        // A connection whose rollback failed must not be reused, and this class of error discards it.
         run(session, write::ROLLBACK).await.map_err(|error| Error { class: Class::Unavailable, ..error })?;
     }
     fetched
@@ -40,35 +41,36 @@ pub(super) async fn read(session: &mut Session, command: &Command, rows: &mut Ro
 
 /// Runs a query in the open transaction, to its end.
 pub(super) async fn query(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<()> {
-    exactly(session, command, rows, Rest::Read).await
+    fetch_exactly(session, command, rows, WhenFull::Finish).await
 }
 
 /// Runs a query, and once more if it has an amount of money that only a decimal can carry.
-async fn exactly(session: &mut Session, command: &Command, rows: &mut Rows, rest: Rest) -> Result<()> {
+async fn fetch_exactly(session: &mut Session, command: &Command, rows: &mut Rows, when_full: WhenFull) -> Result<()> {
     let mut columns = None;
-    match fetch(session, bound(command.sql().to_owned(), command)?, command, &mut columns, rows, rest).await {
+    match fetch(session, bound(command.sql().to_owned(), command)?, command, &mut columns, rows, when_full).await {
         Err(error) if error == money::inexact() && session.idle => {
             let statement = money::as_decimals(session, command).await?;
             rows.clear();
-            fetch(session, statement, command, &mut columns, rows, rest).await
+            fetch(session, statement, command, &mut columns, rows, when_full).await
         }
         fetched => fetched,
     }
 }
 
-/// Declares `columns` if they are known already, and otherwise the result's own, which it keeps there.
+/// Runs one attempt. The first attempt stores its columns in `columns`, and the second declares those again, so that
+/// money is still reported as money.
 async fn fetch(
     session: &mut Session,
     statement: Query<'_>,
     command: &Command,
     columns: &mut Option<Vec<Column>>,
     rows: &mut Rows,
-    rest: Rest,
+    when_full: WhenFull,
 ) -> Result<()> {
     let Session { client, allowance, idle, .. } = session;
     let allow_a_row = |rows: &Rows| {
-        let room = if rest == Rest::Read { usize::MAX } else { rows.room() };
-        allowance.set(room.saturating_mul(WIRE_FACTOR).saturating_add(SLACK_BYTES));
+        let row_bytes = if when_full == WhenFull::Finish { usize::MAX } else { rows.bytes_left() };
+        allowance.set(row_bytes.saturating_mul(WIRE_FACTOR).saturating_add(SLACK_BYTES));
     };
     let fetching = async {
         allow_a_row(rows);
@@ -88,17 +90,17 @@ async fn fetch(
             }
             allow_a_row(rows);
         }
-        if rest == Rest::Read || collected.is_err() {
-            allowance.set(usize::MAX);
+        if when_full == WhenFull::Finish || collected.is_err() {
+            allowance.remove_limit();
             return items.finish().await.and(collected);
         }
-        // If this does not end, the connection is not idle, and the pool aborts it. The rows stand either way.
-        let _ = tokio::time::timeout(DRAIN, items.finish()).await;
+        // If this times out, the connection is not idle, and the pool aborts it. The rows are valid either way.
+        let _ = tokio::time::timeout(DRAIN_TIMEOUT, items.finish()).await;
         Ok(())
     };
-    let fetched = quietly(fetching).await;
+    let fetched = without_logging(fetching).await;
     let overrun = fetched.is_err() && !session.idle && session.allowance.is_spent();
-    session.allowance.set(usize::MAX);
+    session.allowance.remove_limit();
     if overrun && rows.begin_row() {
         rows.reject_row();
     }
@@ -109,7 +111,7 @@ async fn fetch(
 pub(super) async fn run(session: &mut Session, sql: &str) -> Result<()> {
     session.idle = false;
     let Session { client, idle, .. } = session;
-    quietly(async { Items::new(client.simple_query(sql).await, idle)?.finish().await }).await
+    without_logging(async { Items::new(client.simple_query(sql).await, idle)?.finish().await }).await
 }
 
 /// All rows of a statement of our own.
@@ -127,7 +129,7 @@ pub(super) async fn each(
     statement: Query<'_>,
     mut take: impl FnMut(QueryItem) -> Result<()>,
 ) -> Result<()> {
-    quietly(async {
+    without_logging(async {
         let mut items = Items::start(&mut session.client, statement, &mut session.idle).await?;
         while let Some(item) = items.next().await? {
             take(item)?;

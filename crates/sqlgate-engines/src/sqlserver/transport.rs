@@ -56,14 +56,14 @@ pub(super) struct Transport {
 }
 
 impl Transport {
-    /// Plain text follows only the server's own word that it has no TLS, and never an error.
+    /// It falls back to plain text only if the server says that it has no TLS, and never after an error.
     pub async fn open(host: &str, port: u16, tls: &Tls, certificate_name: &str) -> Result<Self> {
         let wanted = if tls.mode == SslMode::Disable { ENCRYPT_NOT_SUPPORTED } else { ENCRYPT_REQUIRED };
         let (socket, offered) = prelogin(host, port, wanted).await?;
         let stream = match (offered, tls.mode) {
             (ENCRYPT_ON | ENCRYPT_REQUIRED, _) => Either::Right(Box::new(secure(socket, tls, certificate_name).await?)),
             (ENCRYPT_OFF | ENCRYPT_NOT_SUPPORTED, SslMode::Disable) => Either::Left(socket),
-            // The server ends a connection that asked for more than it has.
+            // SQL Server closes a connection that demanded TLS if it has none, so this takes a new one.
             (ENCRYPT_OFF | ENCRYPT_NOT_SUPPORTED, SslMode::Prefer) => {
                 Either::Left(prelogin(host, port, ENCRYPT_NOT_SUPPORTED).await?.0)
             }

@@ -52,7 +52,7 @@ pub(super) fn type_name(column: &Column) -> &'static str {
     }
 }
 
-/// Adds a row if there is room for it.
+/// Adds a row if it fits.
 pub(super) fn row(row: &Row, rows: &mut Rows) -> Result<()> {
     if rows.begin_row() {
         row.cells().try_for_each(|(column, data)| cell(column, data, rows))?;
@@ -88,12 +88,12 @@ fn cell(column: &Column, data: &Data<'_>, rows: &mut Rows) -> Result<()> {
             let utc = at.datetime2();
             rows.text(&notation::zoned_timestamp(utc.date().days().into(), clock(utc.time()), at.offset())?);
         }
-        // It counts in three-hundredths of a second, which the server shows as the nearest millisecond.
+        // SQL Server's DATETIME counts in three-hundredths of a second, which it shows as the nearest millisecond.
         Data::DateTime(Some(at)) => {
             let clock = Clock::of_ticks((u64::from(at.seconds_fragments()) * 10 + 1) / 3, 3);
             rows.text(&notation::timestamp(EPOCH_1900 + i64::from(at.days()), clock)?);
         }
-        // Despite the name, its fragments are minutes.
+        // For a SMALLDATETIME, `seconds_fragments` gives minutes.
         Data::SmallDateTime(Some(at)) => {
             let clock = Clock::of_ticks(u64::from(at.seconds_fragments()) * 60, 0);
             rows.text(&notation::timestamp(EPOCH_1900 + i64::from(at.days()), clock)?);
@@ -122,7 +122,7 @@ fn cell(column: &Column, data: &Data<'_>, rows: &mut Rows) -> Result<()> {
 
 pub(super) fn parameter(parameter: &Parameter) -> Result<Data<'_>> {
     Ok(match (&parameter.value, parameter.ty.family) {
-        // A NULL has a type too, and text does not convert to binary by itself.
+        // On SQL Server a NULL has a type too, and text does not convert to binary by itself.
         (Value::Null, Family::Binary) => Data::Binary(None),
         (Value::Null, Family::Integer | Family::Decimal | Family::Float | Family::Boolean) => Data::U8(None),
         (Value::Null, _) => Data::String(None),
@@ -135,7 +135,7 @@ pub(super) fn parameter(parameter: &Parameter) -> Result<Data<'_>> {
             numeric(digits)
                 .ok_or_else(|| Error::other(format!("A number is no decimal of at most {MOST_DIGITS} digits")))?,
         )),
-        (Value::Text(text), Family::Date | Family::Timestamp) => moment(text),
+        (Value::Text(text), Family::Date | Family::Timestamp) => date_or_timestamp(text),
         (Value::Text(text), _) => Data::String(Some(text.into())),
         (Value::Binary(bytes), _) => Data::Binary(Some(bytes.into())),
     })
@@ -148,8 +148,9 @@ fn numeric(digits: &str) -> Option<Numeric> {
     Some(Numeric::new_with_scale(units, fraction.len().try_into().ok()?))
 }
 
-/// In some languages `2024-07-01 00:30` is the 7th of January to a DATETIME. These two forms mean the same in all.
-fn moment(text: &str) -> Data<'_> {
+/// A date as a DATE, and a timestamp as text with a `T`. Both mean the same in every session language, whereas in some
+/// SQL Server reads `2024-07-01 00:30` as the 7th of January.
+fn date_or_timestamp(text: &str) -> Data<'_> {
     let days = text.parse::<NaiveDate>().ok().filter(|date| (1..=9999).contains(&date.year()));
     match days.and_then(|date| u32::try_from(date.num_days_from_ce() - 1).ok()) {
         Some(days) => Data::Date(Some(Date::new(days))),

@@ -14,7 +14,7 @@ pub(super) const ROLLBACK: &str = "IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION";
 const SNAPSHOT_IF_ALLOWED: &str = "IF (SELECT snapshot_isolation_state FROM sys.databases WHERE name = DB_NAME()) = 1 \
     SET TRANSACTION ISOLATION LEVEL SNAPSHOT ELSE SET TRANSACTION ISOLATION LEVEL READ COMMITTED";
 
-/// The protocol's own counts include the rows of triggers; this one does not.
+/// Appended to a write. The counts in SQL Server's protocol include the rows of triggers, and this one does not.
 const COUNT: &str = ";\nSELECT ROWCOUNT_BIG()";
 
 pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
@@ -26,13 +26,16 @@ pub(super) async fn begin(session: &mut Session, begin: &Begin) -> Result<()> {
     read::run(session, &format!("{level}; SET LOCK_TIMEOUT {wait}; BEGIN TRANSACTION")).await
 }
 
-/// The count is the last result. The first, unless it is that one, is what `OUTPUT` returns; triggers can add others.
+/// The answer may hold several results. The last is that of [`COUNT`]. If there are others, the first is what `OUTPUT`
+/// returns, and the rest come from triggers.
 pub(super) async fn execute(session: &mut Session, command: &Command, rows: &mut Rows) -> Result<u64> {
-    let (mut results, mut count) = (0, None);
+    let mut results = 0;
+    let mut count = None;
     let statement = read::bound([command.sql(), COUNT].concat(), command)?;
     let take = |item: QueryItem| match item {
         QueryItem::Metadata(result) => {
-            (results, count) = (results + 1, None);
+            results += 1;
+            count = None;
             if results == 1 {
                 read::declare(result.columns(), command, rows);
             }

@@ -1,6 +1,6 @@
 //! What the server says of a prepared statement.
 
-use super::counted;
+use super::split_length_prefixed;
 use crate::firebird::charset::Charset;
 
 const END: u8 = 1;
@@ -97,7 +97,9 @@ impl Kind {
 
 /// Reads the answer to [`DESCRIBE`]. `None` if it was cut short.
 pub fn prepared(mut info: &[u8], charset: Charset) -> Option<Prepared> {
-    let (mut prepared, mut field, mut in_outputs) = (Prepared::default(), Field::default(), true);
+    let mut prepared = Prepared::default();
+    let mut field = Field::default();
+    let mut in_outputs = true;
     loop {
         let tag = *info.split_off_first()?;
         match tag {
@@ -108,7 +110,7 @@ pub fn prepared(mut info: &[u8], charset: Charset) -> Option<Prepared> {
             FIELD_END => prepared.inputs.push(std::mem::take(&mut field)),
             _ => {
                 let value;
-                (value, info) = counted(info)?;
+                (value, info) = split_length_prefixed(info)?;
                 let number = || value.try_into().ok().map(i32::from_le_bytes);
                 match tag {
                     // A query, with or without a lock.
@@ -127,11 +129,11 @@ pub fn prepared(mut info: &[u8], charset: Charset) -> Option<Prepared> {
 
 /// Reads the answer to [`COUNT`]: the rows that the statement itself inserted, updated and deleted.
 pub fn written(info: &[u8]) -> Option<u64> {
-    let (mut counts, _) = counted(info.strip_prefix(&[RECORDS])?)?;
+    let (mut counts, _) = split_length_prefixed(info.strip_prefix(&[RECORDS])?)?;
     let mut sum = 0;
     while let Some(&tag) = counts.split_off_first().filter(|tag| **tag != END) {
         let value;
-        (value, counts) = counted(counts)?;
+        (value, counts) = split_length_prefixed(counts)?;
         if tag != RECORDS_READ {
             sum += value.iter().rfold(0, |number, byte| number << 8 | u64::from(*byte));
         }

@@ -1,4 +1,5 @@
-//! The socket: XDR in both directions, under the session's cipher once there is one.
+//! The socket, with XDR encoding in both directions: big-endian 32-bit numbers, and bytes padded to a multiple of four.
+//! All is encrypted with the session's cipher once there is one.
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use chacha20::ChaCha20;
@@ -18,14 +19,18 @@ pub const FIELD_LIMIT: usize = 16 << 20;
 /// One direction's cipher.
 pub type Cipher = Box<dyn StreamCipher + Send>;
 
+struct Ciphers {
+    sending: Cipher,
+    receiving: Cipher,
+}
+
 pub struct Link {
     socket: TcpStream,
     input: BytesMut,
     output: Vec<u8>,
-    /// For sending, then for receiving.
-    ciphers: Option<(Cipher, Cipher)>,
+    ciphers: Option<Ciphers>,
     /// A request may have been sent in part, so that nothing can follow it.
-    pub torn: bool,
+    pub partly_sent: bool,
     pub charset: Charset,
 }
 
@@ -48,13 +53,13 @@ pub fn cipher(plugin: &str, session_key: &[u8], nonce: &[u8]) -> Option<Cipher> 
 
 impl Link {
     pub fn new(socket: TcpStream, charset: Charset) -> Self {
-        Self { socket, input: BytesMut::new(), output: Vec::new(), ciphers: None, torn: false, charset }
+        Self { socket, input: BytesMut::new(), output: Vec::new(), ciphers: None, partly_sent: false, charset }
     }
 
     /// Encrypts all that follows. Whatever arrived before is dropped, since anyone could have sent that.
     pub fn encrypt(&mut self, sending: Cipher, receiving: Cipher) {
         self.input.clear();
-        self.ciphers = Some((sending, receiving));
+        self.ciphers = Some(Ciphers { sending, receiving });
     }
 
     pub fn is_encrypted(&self) -> bool {
@@ -79,12 +84,12 @@ impl Link {
 
     pub async fn flush(&mut self) -> Result<()> {
         let mut output = std::mem::take(&mut self.output);
-        self.torn = true;
-        if let Some((sending, _)) = &mut self.ciphers {
+        self.partly_sent = true;
+        if let Some(Ciphers { sending, .. }) = &mut self.ciphers {
             sending.try_apply_keystream(&mut output).map_err(|_| malformed())?;
         }
         self.socket.write_all(&output).await?;
-        self.torn = false;
+        self.partly_sent = false;
         Ok(())
     }
 
@@ -127,7 +132,7 @@ impl Link {
             if self.socket.read_buf(&mut self.input).await? == 0 {
                 return Err(std::io::Error::from(std::io::ErrorKind::UnexpectedEof).into());
             }
-            if let Some((_, receiving)) = &mut self.ciphers {
+            if let Some(Ciphers { receiving, .. }) = &mut self.ciphers {
                 receiving.try_apply_keystream(&mut self.input[known..]).map_err(|_| malformed())?;
             }
         }

@@ -54,14 +54,24 @@ struct Login<'a> {
     plugin: String,
     srp: Srp,
     session_key: Vec<u8>,
+    /// The server's list of the ciphers that it offers, with their nonces.
     keys: Vec<u8>,
 }
 
 impl Wire {
     pub async fn open(endpoint: &Endpoint) -> Result<Self> {
         let link = Link::new(socket::connect((endpoint.host.as_str(), endpoint.port)).await?, Charset::of(endpoint)?);
-        let mut wire = Self { link, protocol: 0, database: 0, statement: 0, transaction: None, due: 0, ignored: 0 };
-        let (plugin, srp) = (FIRST_PLUGIN.into(), Srp::new().ok_or_else(malformed)?);
+        let mut wire = Self {
+            link,
+            protocol: 0,
+            database: 0,
+            statement: 0,
+            transaction: None,
+            pending_answers: 0,
+            ignored_answers: 0,
+        };
+        let plugin = FIRST_PLUGIN.into();
+        let srp = Srp::new().ok_or_else(malformed)?;
         let mut login = Login { endpoint, plugin, srp, session_key: Vec::new(), keys: Vec::new() };
         let (conditional, answer) = wire.connect(&mut login).await.map_err(|error| match error.code.as_deref() {
             Some(WIRE_CRYPT_MISMATCH) if endpoint.tls.mode >= SslMode::Require => no_encryption(),
@@ -70,7 +80,7 @@ impl Wire {
         // A server that will encrypt takes the proof first. Any other takes it with the attachment.
         if conditional {
             wire.continue_login(&login, &answer);
-            let keys = wire.converse(&mut login).await?.data;
+            let keys = wire.answer_challenges(&mut login).await?.data;
             login.keys.extend(keys);
             wire.encrypt(&login).await?;
         }
@@ -79,7 +89,7 @@ impl Wire {
         }
         let options = login.attach_options(Some(&answer).filter(|_| !conditional))?;
         wire.request(op::ATTACH, 0).put_field(&endpoint.database).put_field(options);
-        wire.database = wire.converse(&mut login).await?.handle;
+        wire.database = wire.answer_challenges(&mut login).await?.handle;
         wire.request(op::ALLOCATE_STATEMENT, wire.database);
         wire.statement = wire.call().await?.handle;
         Ok(wire)
@@ -106,7 +116,8 @@ impl Wire {
         };
         self.protocol = self.link.number().await? & 0xff;
         let _architecture_and_type = self.link.padded(8).await?;
-        let (challenge, plugin) = (self.link.field().await?, self.link.text().await?);
+        let challenge = self.link.field().await?;
+        let plugin = self.link.text().await?;
         let _authenticated = self.link.number().await?;
         login.keys.extend(self.link.field().await?);
         Ok((conditional, login.answer(plugin, &challenge)?))
@@ -117,14 +128,15 @@ impl Wire {
         self.link.put_field(srp::PLUGINS).put_field([]);
     }
 
-    /// Sends what is queued, and answers challenges until the general answer comes.
-    async fn converse(&mut self, login: &mut Login<'_>) -> Result<Response> {
+    /// Sends what is queued, and answers challenges until a [`Response`] comes.
+    async fn answer_challenges(&mut self, login: &mut Login<'_>) -> Result<Response> {
         loop {
             self.link.flush().await?;
             match self.operation().await? {
                 op::RESPONSE => return self.response().await?,
                 op::CONTINUE_AUTH => {
-                    let (challenge, plugin) = (self.link.field().await?, self.link.text().await?);
+                    let challenge = self.link.field().await?;
+                    let plugin = self.link.text().await?;
                     let _plugins = self.link.field().await?;
                     login.keys.extend(self.link.field().await?);
                     let answer = login.answer(plugin, &challenge)?;

@@ -1,4 +1,11 @@
 //! A client for Firebird's protocol, versions 13 to 17: requests, their answers, transactions and blobs.
+//!
+//! - `request` only queues. `call` sends all that is queued and reads one [`Response`].
+//! - Firebird answers requests in order, so the client just counts the answers that it has not read yet.
+//! - A clean-up request, such as closing a blob, is sent with the next request to save a round trip. Its answer is
+//!   counted as ignored, and is skipped when it arrives.
+//! - The connection is idle, and so reusable, when only ignored answers are left. A future that is dropped halfway
+//!   leaves the counts apart, and the pool then calls [`Wire::abort`].
 
 mod describe;
 mod link;
@@ -68,13 +75,13 @@ pub(super) struct Wire {
     /// The one statement handle, prepared anew each time.
     statement: u32,
     transaction: Option<u32>,
-    /// Requests whose answers are still to be read.
-    due: usize,
-    /// How many of the first of those nobody waits for.
-    ignored: usize,
+    /// How many requests have answers that are still to be read.
+    pending_answers: usize,
+    /// How many of those answers, from the oldest on, are to be skipped.
+    ignored_answers: usize,
 }
 
-/// The general answer.
+/// Firebird's `op_response`, which answers most requests.
 struct Response {
     handle: u32,
     blob: Bytes,
@@ -88,7 +95,7 @@ pub(super) fn malformed() -> Error {
 impl Wire {
     /// Whether every answer that matters was read to its end.
     pub fn is_idle(&self) -> bool {
-        self.due == self.ignored && !self.link.torn
+        self.pending_answers == self.ignored_answers && !self.link.partly_sent
     }
 
     pub fn is_encrypted(&self) -> bool {
@@ -133,19 +140,20 @@ impl Wire {
         let transaction = self.transaction()?;
         self.request(op::OPEN_BLOB, 0).put(&[transaction]).put_padded(id);
         let blob = self.call().await?.handle;
-        let (mut content, mut ended) = (Vec::new(), false);
+        let mut content = Vec::new();
+        let mut ended = false;
         while !ended && content.len() <= limit {
             self.request(op::GET_SEGMENT, blob).put(&[SEGMENT_BYTES.into(), 0]);
             let response = self.call().await?;
             let mut segments = &*response.data;
-            while let Some((segment, rest)) = counted(segments) {
+            while let Some((segment, rest)) = split_length_prefixed(segments) {
                 content.extend_from_slice(segment);
                 segments = rest;
             }
             ended = response.handle == BLOB_ENDED;
         }
         self.request(op::CLOSE_BLOB, blob);
-        self.ignored += 1;
+        self.ignored_answers += 1;
         Ok(Some(content).filter(|content| content.len() <= limit))
     }
 
@@ -167,7 +175,7 @@ impl Wire {
     /// Stops whatever is running, and returns once the server has hung up.
     pub async fn abort(&mut self) {
         let mut requests = &[op::CANCEL, CANCEL_RAISE, op::DISCONNECT][..];
-        while !self.link.torn && self.link.put(requests).flush().await.is_ok() {
+        while !self.link.partly_sent && self.link.put(requests).flush().await.is_ok() {
             if tokio::time::timeout(CANCEL_INTERVAL, self.link.closed()).await.is_ok() {
                 return;
             }
@@ -195,24 +203,24 @@ impl Wire {
 
     /// Queues a request that will be answered. `first` is its first field.
     fn request(&mut self, operation: u32, first: u32) -> &mut Link {
-        self.due += 1;
+        self.pending_answers += 1;
         self.link.put(&[operation, first])
     }
 
-    /// Sends what is queued, and reads the general answer to it.
+    /// Sends what is queued, and reads the [`Response`] to it.
     async fn call(&mut self) -> Result<Response> {
         self.link.flush().await?;
         if self.operation().await? == op::RESPONSE { self.response().await? } else { Err(malformed()) }
     }
 
-    /// The code of the next packet that someone waits for.
+    /// The operation code of the next packet that is not to be skipped.
     async fn operation(&mut self) -> Result<u32> {
         loop {
             match self.link.number().await? {
                 op::DUMMY => {}
-                op::RESPONSE if self.ignored > 0 => {
+                op::RESPONSE if self.ignored_answers > 0 => {
                     let _ = self.response().await?;
-                    self.ignored -= 1;
+                    self.ignored_answers -= 1;
                 }
                 // The server asks whether the client holds a key to an encrypted database. We hold none.
                 op::CRYPT_KEY_CALLBACK => {
@@ -229,18 +237,18 @@ impl Wire {
         }
     }
 
-    /// Reads a general answer after its code. The outer error is the connection's, and the inner the engine's.
+    /// Reads a [`Response`] after its code. The outer error is the connection's, and the inner the engine's.
     async fn response(&mut self) -> Result<Result<Response>> {
         let handle = self.link.number().await?;
         let response = Response { handle, blob: self.link.padded(8).await?, data: self.link.field().await? };
         let error = status::read(&mut self.link).await?;
-        self.due = self.due.saturating_sub(1);
+        self.pending_answers = self.pending_answers.saturating_sub(1);
         Ok(error.map_or(Ok(response), Err))
     }
 }
 
-/// Splits off bytes that follow their length in two.
-fn counted(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+/// Splits off a value that is preceded by its length, as two little-endian bytes. Returns the value and the rest.
+fn split_length_prefixed(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let (length, rest) = bytes.split_first_chunk()?;
     rest.split_at_checked(u16::from_le_bytes(*length).into())
 }

@@ -3,7 +3,7 @@
 use aws_lc_rs::digest::{self, Algorithm, SHA1_FOR_LEGACY_USE_ONLY as SHA1};
 use num_bigint::BigUint;
 
-use super::counted;
+use super::split_length_prefixed;
 
 const PRIME: &[u8] =
     b"E67D2E994B2F900C3F41F08F5BB2627ED0D49EE1FE767A52EFCD565CD6E768812C3E1E9CE8F0A8BEA6CB13CD29DDEBF7\
@@ -43,13 +43,15 @@ impl Srp {
 
     /// Answers a challenge, which is the salt and the server's key, each after its length. `None` if it is malformed.
     pub fn prove(&self, plugin: &str, user: &str, password: &str, challenge: &[u8]) -> Option<Proof> {
-        let (salt, rest) = counted(challenge)?;
-        let server = BigUint::parse_bytes(counted(rest)?.0, 16)?;
-        let (prime, generator) = (&self.prime, BigUint::from(2u8));
+        let (salt, rest) = split_length_prefixed(challenge)?;
+        let server = BigUint::parse_bytes(split_length_prefixed(rest)?.0, 16)?;
+        let prime = &self.prime;
+        let generator = BigUint::from(2u8);
         if &server % prime == BigUint::ZERO {
             return None;
         }
-        let (ours, theirs) = (self.public.to_bytes_be(), server.to_bytes_be());
+        let ours = self.public.to_bytes_be();
+        let theirs = server.to_bytes_be();
         let multiplier = number(&[&prime.to_bytes_be(), &[0; PRIME_BYTES - 1], &[2]]);
         let scramble = number(&[&ours, &theirs]);
         let secret = number(&[salt, &hash(&SHA1, &[user.as_bytes(), b":", password.as_bytes()])]);

@@ -36,17 +36,19 @@ pub type RawRow = Vec<Option<Bytes>>;
 impl Wire {
     /// The server prepares one statement and no more, so a second is a syntax error.
     pub async fn prepare(&mut self, sql: &str) -> Result<Prepared> {
-        let (transaction, statement) = (self.transaction()?, self.statement);
+        let transaction = self.transaction()?;
+        let statement = self.statement;
         let charset = self.charset();
         let sql = charset.encode(sql)?;
-        let mut room = FIRST_DESCRIPTION_BYTES;
-        while room <= FIELD_LIMIT {
+        let mut buffer_bytes = FIRST_DESCRIPTION_BYTES;
+        while buffer_bytes <= FIELD_LIMIT {
             self.request(op::PREPARE, transaction).put(&[statement, DIALECT]).put_field(&sql);
-            self.link.put_field(describe::DESCRIBE).put(&[u32::try_from(room).map_err(|_| malformed())?]);
+            self.link.put_field(describe::DESCRIBE).put(&[u32::try_from(buffer_bytes).map_err(|_| malformed())?]);
             if let Some(prepared) = describe::prepared(&self.call().await?.data, charset) {
                 return Ok(prepared);
             }
-            room *= 16;
+            // The description was cut short.
+            buffer_bytes *= 16;
         }
         Err(Error::other("The statement has too many columns or parameters"))
     }
@@ -56,8 +58,8 @@ impl Wire {
         self.request_execution(input, None, limit)?;
         self.request_rows(output, count);
         let opened = self.call().await;
-        // The fetch then fails too.
-        self.ignored += usize::from(opened.is_err());
+        // If the execution failed, the fetch fails too, and its answer is of no interest.
+        self.ignored_answers += usize::from(opened.is_err());
         opened.map(drop)
     }
 
@@ -75,9 +77,10 @@ impl Wire {
                 op::RESPONSE => return Err(self.response().await?.err().unwrap_or_else(malformed)),
                 _ => return Err(malformed()),
             }
-            let (status, count) = (self.link.number().await?, self.link.number().await?);
+            let status = self.link.number().await?;
+            let count = self.link.number().await?;
             if count == 0 {
-                self.due -= 1;
+                self.pending_answers -= 1;
                 return Ok(status == CURSOR_ENDED);
             }
             rows.push(self.row(output).await?);
@@ -105,13 +108,16 @@ impl Wire {
         describe::written(&self.call().await?.data).ok_or_else(malformed)
     }
 
-    /// Frees the statement, which while prepared would keep its tables from being dropped. Unless `at_once`, the
-    /// request travels with the next one.
-    pub async fn unprepare(&mut self, at_once: bool) -> Result<()> {
-        let at_once = at_once && self.is_idle();
+    /// Frees the statement, which while prepared would keep its tables from being dropped.
+    pub async fn unprepare(&mut self) -> Result<()> {
         self.request(op::FREE_STATEMENT, self.statement).put(&[UNPREPARE]);
-        self.ignored += usize::from(!at_once);
-        if at_once { self.call().await.map(drop) } else { Ok(()) }
+        self.call().await.map(drop)
+    }
+
+    /// As [`unprepare`](Self::unprepare), but the request is sent with the next one, and its answer is ignored.
+    pub fn queue_unprepare(&mut self) {
+        self.request(op::FREE_STATEMENT, self.statement).put(&[UNPREPARE]);
+        self.ignored_answers += 1;
     }
 
     fn request_execution(&mut self, input: &Message, output: Option<&Layout>, limit: Duration) -> Result<()> {

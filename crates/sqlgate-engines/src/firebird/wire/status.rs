@@ -1,4 +1,4 @@
-//! Errors. The server sends only numbers and arguments, and each client supplies the words.
+//! Firebird's errors. The server sends only numbers and arguments, and each client supplies the words.
 
 use super::link::Link;
 use crate::error::{Class, Error, Result};
@@ -10,8 +10,8 @@ const INTERPRETED: u32 = 5;
 const WARNING: u32 = 18;
 const SQL_STATE: u32 = 19;
 
-/// A code that only says where the next one comes from, or that quotes a row.
-const SILENT: [u32; 6] = [335_544_436, 335_544_569, 335_544_570, 335_544_842, 335_545_072, 336_397_208];
+/// The codes left out of messages, since they only say where the next one comes from, or quote a row.
+const OMITTED_CODES: [u32; 6] = [335_544_436, 335_544_569, 335_544_570, 335_544_842, 335_545_072, 336_397_208];
 
 /// The class and our words for a code. `@1` is its first argument.
 #[rustfmt::skip]
@@ -111,14 +111,14 @@ pub async fn read(link: &mut Link) -> Result<Option<Error>> {
 }
 
 fn error(parts: &[(u32, Vec<String>)]) -> Option<Error> {
-    let spoken: Vec<_> = parts.iter().filter(|(code, _)| !SILENT.contains(code)).collect();
-    let code = spoken.first().copied().or(parts.first())?.0;
+    let shown: Vec<_> = parts.iter().filter(|(code, _)| !OMITTED_CODES.contains(code)).collect();
+    let code = shown.first().copied().or(parts.first())?.0;
     let known = |code: u32| MESSAGES.iter().find(|(known, ..)| *known == code);
-    let classes = || spoken.iter().filter_map(|(code, _)| Some(known(*code)?.1));
-    // A time limit arrives as a cancellation, and an expired wait for a row as a conflict.
+    let classes = || shown.iter().filter_map(|(code, _)| Some(known(*code)?.1));
+    // Firebird reports a time limit as a cancellation first, and an expired wait for a row as a conflict first.
     let class = classes().find(|class| matches!(class, Class::Timeout | Class::LockTimeout));
     let class = class.or_else(|| classes().find(|class| *class != Class::Other)).unwrap_or(Class::Other);
-    let words = spoken.iter().map(|(code, arguments)| match known(*code) {
+    let words = shown.iter().map(|(code, arguments)| match known(*code) {
         Some((.., template)) => fill(template, arguments),
         None => format!("Firebird error {code} {}", arguments.join(", ")).trim_end().to_owned(),
     });

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Wire, counted, op};
+use super::{Wire, op, split_length_prefixed};
 use crate::error::Result;
 
 /// `isc_info_insert_count`, `isc_info_update_count` and `isc_info_delete_count`.
@@ -25,7 +25,7 @@ impl Wire {
 fn parse(mut answer: &[u8]) -> Option<TableCounts> {
     let mut counts = TableCounts::new();
     for (index, item) in ITEMS.into_iter().enumerate() {
-        let (entries, rest) = counted(answer.strip_prefix(&[item])?)?;
+        let (entries, rest) = split_length_prefixed(answer.strip_prefix(&[item])?)?;
         for &[id_low, id_high, ref count @ ..] in entries.as_chunks::<6>().0 {
             counts.entry(u16::from_le_bytes([id_low, id_high])).or_default()[index] = u32::from_le_bytes(*count).into();
         }

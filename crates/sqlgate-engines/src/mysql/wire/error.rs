@@ -33,8 +33,8 @@ fn class(code: u16) -> Class {
     }
 }
 
-/// A duplicate key's message quotes all of the key's columns, some of which the caller may not see. An overflow's
-/// quotes the expression with its subqueries, and so the row filters inside them.
+/// Takes out of a message what the caller may not see. MySQL quotes all the columns of a duplicate key. For an
+/// overflow it quotes the expression with its subqueries, and so the row filters inside them.
 fn without_row(code: u16, message: &str) -> String {
     match (code, message.rfind(" for key '")) {
         (1062 | 1586, Some(key)) => format!("Duplicate entry{}", &message[key..]),
@@ -47,7 +47,8 @@ fn without_row(code: u16, message: &str) -> String {
     }
 }
 
-/// A translation raises the source's errors by an overflow whose expression ends in `length('the reason')`.
+/// Translated SQL raises the source dialect's errors, such as division by zero, by provoking an overflow in an
+/// expression that ends in `length('the reason')`. This finds that reason.
 fn provoked_reason(message: &str) -> Option<&str> {
     let (reason, rest) = message.rsplit_once("length('")?.1.split_once('\'')?;
     (message.contains("in '(~(0) + ") && rest == ")))'").then_some(reason)

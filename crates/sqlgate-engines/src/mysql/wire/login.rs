@@ -64,7 +64,7 @@ impl Wire {
         ));
         packets.reply(&response).await?;
         authenticate(&mut packets, greeting.nonce(), endpoint).await?;
-        Ok(Self { packets, id: greeting.connection_id(), prepared: None, warned: false, insert_id: 0 })
+        Ok(Self { packets, id: greeting.connection_id(), prepared: None, warned: false, insert_id: None })
     }
 }
 
@@ -80,9 +80,9 @@ async fn authenticate(packets: &mut Packets, mut nonce: Vec<u8>, endpoint: &Endp
                 first_answer(&switch.auth_plugin(), &nonce, endpoint)?
             }
             [MORE, CACHE_HIT] => continue,
-            [MORE, CACHE_MISS] if encrypted => terminated(endpoint),
+            [MORE, CACHE_MISS] if encrypted => password_with_nul(endpoint),
             [MORE, CACHE_MISS] => vec![SEND_PUBLIC_KEY],
-            [MORE, key @ ..] => seal(&terminated(endpoint), &nonce, key).ok_or_else(malformed)?,
+            [MORE, key @ ..] => encrypt_password(&password_with_nul(endpoint), &nonce, key).ok_or_else(malformed)?,
             _ => return Err(malformed()),
         };
         packets.reply(&answer).await?;
@@ -95,7 +95,7 @@ fn first_answer(plugin: &AuthPlugin<'_>, nonce: &[u8], endpoint: &Endpoint) -> R
     match plugin {
         AuthPlugin::MysqlNativePassword => Ok(scramble_native(nonce, password).map_or_else(Vec::new, Vec::from)),
         AuthPlugin::CachingSha2Password => Ok(scramble_sha256(nonce, password).map_or_else(Vec::new, Vec::from)),
-        AuthPlugin::MysqlClearPassword if endpoint.tls.mode >= SslMode::VerifyCa => Ok(terminated(endpoint)),
+        AuthPlugin::MysqlClearPassword if endpoint.tls.mode >= SslMode::VerifyCa => Ok(password_with_nul(endpoint)),
         AuthPlugin::MysqlClearPassword => Err(Error::unavailable("The server asks for the password in the clear")
             .hint("That is sent only to a verified server: set sslmode=verify-full.")),
         other => {
@@ -106,12 +106,12 @@ fn first_answer(plugin: &AuthPlugin<'_>, nonce: &[u8], endpoint: &Endpoint) -> R
     }
 }
 
-fn terminated(endpoint: &Endpoint) -> Vec<u8> {
+fn password_with_nul(endpoint: &Endpoint) -> Vec<u8> {
     [endpoint.password.as_deref().unwrap_or("").as_bytes(), &[0]].concat()
 }
 
 /// The password under the server's RSA key, for a connection without TLS.
-fn seal(password: &[u8], nonce: &[u8], pem: &[u8]) -> Option<Vec<u8>> {
+fn encrypt_password(password: &[u8], nonce: &[u8], pem: &[u8]) -> Option<Vec<u8>> {
     let masked: Vec<u8> = password.iter().zip(nonce.get(..NONCE_BYTES)?.iter().cycle()).map(|(a, b)| a ^ b).collect();
     let key = PublicEncryptingKey::from_der(&SubjectPublicKeyInfoDer::from_pem_slice(pem).ok()?).ok()?;
     let key = OaepPublicEncryptingKey::new(key).ok()?;

@@ -1,5 +1,11 @@
-//! A thin client for MySQL's protocol. It never offers several statements in one request or local files, and it skips
-//! a row that cannot fit without holding it.
+//! A thin client for MySQL's protocol.
+//!
+//! - One request is in flight at a time. The connection is idle, and so reusable, only once its answer has been read
+//!   to the end. After a future is dropped halfway, the pool has a second connection `KILL` this one.
+//! - Commands run as prepared statements, and their rows arrive in the binary protocol. Each statement is closed
+//!   together with the next request.
+//! - The handshake offers neither several statements in one request nor `LOAD DATA LOCAL`.
+//! - A row that is too long for the result is skipped as it arrives, and is never held in memory.
 
 mod error;
 mod login;
@@ -29,8 +35,8 @@ pub(super) struct Wire {
     prepared: Option<u32>,
     /// Whether the last statement raised warnings or notes. After an error it may have.
     pub warned: bool,
-    /// The `AUTO_INCREMENT` value that the last statement reported, or 0.
-    pub insert_id: u64,
+    /// The `AUTO_INCREMENT` value that the last statement reported.
+    pub insert_id: Option<u64>,
 }
 
 /// How the server answers a statement.
@@ -89,7 +95,8 @@ impl Wire {
         if usize::from(statement.num_params()) != count {
             return Err(malformed());
         }
-        let (no_cursor, once) = ([0], 1u32.to_le_bytes());
+        let no_cursor = [0];
+        let once = 1u32.to_le_bytes();
         self.packets.start(COM_STMT_EXECUTE, &[&statement.statement_id().to_le_bytes(), &no_cursor, &once, parameters]);
         self.packets.flush().await?;
         self.answer().await
@@ -132,7 +139,9 @@ impl Wire {
                 return Ok(warnings);
             }
             let mut cell = || row.checked_eat_lenenc_str().map(String::from_utf8_lossy).ok_or_else(malformed);
-            let (level, code, message) = (cell()?, cell()?, cell()?);
+            let level = cell()?;
+            let code = cell()?;
+            let message = cell()?;
             warnings.extend((level == "Warning").then(|| (code.into(), message.into())));
         }
     }
@@ -144,7 +153,7 @@ impl Wire {
     async fn request(&mut self, command: u8, text: &str) -> Result<()> {
         // An error does not say whether warnings came with it.
         self.warned = true;
-        self.insert_id = 0;
+        self.insert_id = None;
         // Closing has no answer, so it costs no round trip.
         if let Some(statement) = self.prepared.take() {
             self.packets.start(COM_STMT_CLOSE, &[&statement.to_le_bytes()]);
@@ -158,7 +167,8 @@ impl Wire {
         if let [OK, rest @ ..] = packet {
             let mut fields = ParseBuf(rest);
             let matched = fields.checked_eat_lenenc_int().ok_or_else(malformed)?;
-            self.insert_id = fields.checked_eat_lenenc_int().ok_or_else(malformed)?;
+            let insert_id = fields.checked_eat_lenenc_int().ok_or_else(malformed)?;
+            self.insert_id = Some(insert_id).filter(|id| *id != 0);
             // Two bytes of status come before the number of warnings.
             self.warned = fields.0.get(2..4) != Some(&[0, 0]);
             self.packets.answer_due = false;

@@ -41,7 +41,7 @@ impl Packets {
         Self { stream, input, output, current, sequence: 0, answer_due: false, lost: false }
     }
 
-    /// Turns to TLS. Whatever arrived before it is dropped, since anyone could have sent that.
+    /// Upgrades to TLS. Whatever arrived before is dropped, since anyone could have sent that.
     pub async fn secure(self, endpoint: &Endpoint) -> Result<Self> {
         let Either::Left(plain) = self.stream else { return Err(malformed()) };
         let stream = Either::Right(Box::new(socket::secure(plain, endpoint).await?));
@@ -103,7 +103,7 @@ impl Packets {
             if length == MAX_PAYLOAD_LEN {
                 continue;
             }
-            if let (true, [ERROR, body @ ..]) = (keep, &*self.current) {
+            if keep && let [ERROR, body @ ..] = &*self.current {
                 self.answer_due = false;
                 return Err(server_error(body));
             }

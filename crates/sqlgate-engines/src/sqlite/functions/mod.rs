@@ -35,9 +35,10 @@ fn recased<I: ExactSizeIterator<Item = char>>(context: &Context<'_>, change: fn(
     text_of(context.get_raw(0)).map(|text| String::from_utf8_lossy(&text).chars().map(one).collect())
 }
 
-/// Refuses a call whose arguments' lengths multiply to more than 2 to the `power`, or whose command is to stop.
-fn afford(name: &str, first: usize, second: usize, power: u32) -> Result<()> {
-    if stop::is_asked() {
+/// Refuses a call if its command is being stopped, or if the lengths `first` and `second` of its arguments multiply to
+/// more than 2 to the `power`.
+fn check_cost(name: &str, first: usize, second: usize, power: u32) -> Result<()> {
+    if stop::is_requested() {
         return Err(Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_INTERRUPT), None));
     }
     if (first as u64).saturating_mul(second as u64) <= 1 << power {

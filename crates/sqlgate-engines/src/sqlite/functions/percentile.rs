@@ -6,12 +6,13 @@ use rusqlite::{Connection, Error, Result};
 
 use super::PURE;
 use super::maths::real;
-use crate::sqlite::heap::Charge;
+use crate::sqlite::heap::MemoryReservation;
 
 pub(super) fn register(db: &Connection) -> Result<()> {
-    let of = |name, whole, discrete| Percentile { name, whole, discrete };
-    db.create_window_function("median", 1, PURE, of("median", 1.0, false))?;
-    [of("percentile", 100.0, false), of("percentile_cont", 1.0, false), of("percentile_disc", 1.0, true)]
+    let continuous = |name, whole| Percentile { name, whole, discrete: false };
+    let discrete = Percentile { name: "percentile_disc", whole: 1.0, discrete: true };
+    db.create_window_function("median", 1, PURE, continuous("median", 1.0))?;
+    [continuous("percentile", 100.0), continuous("percentile_cont", 1.0), discrete]
         .into_iter()
         .try_for_each(|function| db.create_window_function(function.name, 2, PURE, function))
 }
@@ -21,6 +22,7 @@ struct Percentile {
     name: &'static str,
     /// The second argument that means the largest value.
     whole: f64,
+    /// It gives one of the values, and never interpolates.
     discrete: bool,
 }
 
@@ -28,7 +30,7 @@ struct Percentile {
 struct Sample {
     fraction: Option<f64>,
     values: Vec<f64>,
-    memory: Charge,
+    memory: MemoryReservation,
 }
 
 impl Percentile {
@@ -47,12 +49,12 @@ impl Percentile {
     fn result(self, sample: &mut Sample) -> Option<f64> {
         // In a window it is nearly sorted already, which this sort takes in linear time.
         sample.values.sort_by(f64::total_cmp);
-        let place = sample.fraction? * sample.values.len().checked_sub(1)? as f64;
+        let rank = sample.fraction? * sample.values.len().checked_sub(1)? as f64;
         #[expect(clippy::cast_possible_truncation, reason = "it lies between two indexes")]
-        let below = place as usize;
+        let below = rank as usize;
         let low = *sample.values.get(below)?;
         let high = sample.values.get(below + 1).filter(|_| !self.discrete);
-        Some(high.map_or(low, |high| low + (high - low) * place.fract()))
+        Some(high.map_or(low, |high| low + (high - low) * rank.fract()))
     }
 }
 
@@ -70,9 +72,9 @@ impl Aggregate<Sample, Option<f64>> for Percentile {
             return Err(self.error("takes the same second argument for all rows"));
         }
         if sample.values.len() == sample.values.capacity() {
-            let room = sample.values.len() * 3 / 2 + 8;
-            sample.memory = Charge::of(room * size_of::<f64>())?;
-            sample.values.reserve_exact(room - sample.values.len());
+            let capacity = sample.values.len() * 3 / 2 + 8;
+            sample.memory = MemoryReservation::of(capacity * size_of::<f64>())?;
+            sample.values.reserve_exact(capacity - sample.values.len());
         }
         sample.values.extend(self.input(context)?);
         Ok(())

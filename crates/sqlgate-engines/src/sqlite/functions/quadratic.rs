@@ -1,5 +1,7 @@
-//! The built-in functions whose time is the product of two arguments' lengths. Nothing can interrupt one call, so
-//! each is replaced by one that checks that product, and then asks the original on a connection that still has it.
+//! Bounded forms of SQLite's built-in functions whose time is the product of two arguments' lengths.
+//!
+//! Nothing can interrupt one call. So each is replaced by a function that checks that product first, and then calls the
+//! original on a second, in-memory connection, where it has not been replaced.
 
 use std::cell::OnceCell;
 
@@ -8,13 +10,13 @@ use rusqlite::limits::Limit;
 use rusqlite::types::{Assign, ToSql, Value, ValueRef};
 use rusqlite::{Connection, Result};
 
-use super::{PURE, afford};
+use super::{PURE, check_cost};
 use crate::sqlite::read::MAX_VALUE_BYTES;
 
 /// Asking the original takes longer than most calls themselves, so text up to this length is handled here.
 const SHORT_BYTES: usize = 4096;
 
-/// What tells JSON from a string that looks like it.
+/// The subtype by which SQLite tells JSON from a string that looks like it.
 const JSON: SubType = Some(b'J' as u32);
 
 #[derive(Clone, Copy)]
@@ -23,7 +25,7 @@ struct Function {
     arity: u8,
     /// The base-2 logarithm of the largest product, chosen so that the worst call takes a few seconds.
     product: u32,
-    /// The answer for short text without NUL, unless it is the original's to give.
+    /// Computes the result for short text without NUL. `None` leaves that to the original.
     short: fn([&str; 3]) -> Option<Value>,
     subtype: SubType,
 }
@@ -63,7 +65,7 @@ pub(super) fn register(db: &Connection) -> Result<()> {
                 Some(value) => Answer::Value(value),
                 None => {
                     let length = |index| context.get_raw(index).as_bytes().map_or(1, <[u8]>::len);
-                    afford(function.name, length(0), length(1), function.product)?;
+                    check_cost(function.name, length(0), length(1), function.product)?;
                     original(&sql, &encoding, context)?
                 }
             };

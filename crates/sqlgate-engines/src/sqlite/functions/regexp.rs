@@ -6,8 +6,8 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 use rusqlite::functions::Context;
 use rusqlite::{Error, Result};
 
-use super::{afford, text_of};
-use crate::sqlite::heap::Charge;
+use super::{check_cost, text_of};
+use crate::sqlite::heap::MemoryReservation;
 
 /// What one pattern's automaton may grow to as it runs.
 const CACHE_BYTES: usize = 512 << 10;
@@ -22,7 +22,7 @@ struct Pattern {
     regex: Regex,
     /// With its repetitions written out. Matching takes at most so many steps for each byte of text.
     length: usize,
-    _memory: Charge,
+    _memory: MemoryReservation,
 }
 
 pub(super) fn regexp(context: &Context<'_>) -> Result<Option<bool>> {
@@ -33,19 +33,19 @@ pub(super) fn regexp(context: &Context<'_>) -> Result<Option<bool>> {
         Some(compiled) => compiled,
         None => context.set_aux(0, compile(&String::from_utf8_lossy(&pattern))?)?,
     };
-    afford("REGEXP", text.len(), pattern.length, PRODUCT)?;
+    check_cost("REGEXP", text.len(), pattern.length, PRODUCT)?;
     Ok(Some(pattern.regex.is_match(&*text)))
 }
 
 fn compile(pattern: &str) -> Result<Pattern> {
-    let _parsing = Charge::of(pattern.len().saturating_mul(PARSED_BYTES))?;
+    let _parsing = MemoryReservation::of(pattern.len().saturating_mul(PARSED_BYTES))?;
     let tree = regex_syntax::ParserBuilder::new().utf8(false).build().parse(pattern);
     let tree = tree.map_err(|error| Error::UserFunctionError(error.into()))?;
     let ranges = weight(&tree, |class| match class {
         Class::Unicode(class) => class.ranges().len(),
         Class::Bytes(class) => class.ranges().len(),
     });
-    let memory = Charge::of(ranges.saturating_mul(COMPILED_BYTES).saturating_add(CACHE_BYTES))?;
+    let memory = MemoryReservation::of(ranges.saturating_mul(COMPILED_BYTES).saturating_add(CACHE_BYTES))?;
     // Keeping track of groups would take their number times the automaton's size.
     let config =
         Regex::config().which_captures(WhichCaptures::Implicit).utf8_empty(false).hybrid_cache_capacity(CACHE_BYTES);

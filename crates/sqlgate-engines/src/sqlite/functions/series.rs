@@ -48,13 +48,15 @@ unsafe impl VTab for Series {
     }
 
     fn best_index(&self, info: &mut IndexInfo) -> Result<bool> {
-        let (mut plan, mut given) = (0, 0);
+        let mut plan = 0;
+        let mut given = 0;
         for column in 1..=3 {
             let equal = IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_EQ;
             let on_it = info.constraints().enumerate().filter(|(_, c)| c.column() == column && c.operator() == equal);
             match on_it.map(|(index, constraint)| (constraint.is_usable(), index)).max() {
                 Some((true, index)) => {
-                    (plan, given) = (plan | 1 << column, given + 1);
+                    plan |= 1 << column;
+                    given += 1;
                     let mut usage = info.constraint_usage(index);
                     usage.set_argv_index(given);
                     usage.set_omit(true);
@@ -87,8 +89,8 @@ struct Cursor {
 unsafe impl VTabCursor for Cursor {
     fn filter(&mut self, plan: c_int, _: Option<&CStr>, given: &Filters<'_>) -> Result<()> {
         self.arguments = DEFAULTS;
-        let places = (1..).zip(&mut self.arguments).filter(|(column, _)| plan & 1 << column != 0);
-        places.zip(given.iter()).for_each(|((_, argument), value)| *argument = integer(value));
+        let supplied = (1..).zip(&mut self.arguments).filter(|(column, _)| plan & 1 << column != 0);
+        supplied.zip(given.iter()).for_each(|((_, argument), value)| *argument = integer(value));
         if self.arguments[2] == 0 {
             self.arguments[2] = 1;
         }
