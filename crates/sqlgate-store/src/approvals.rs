@@ -21,7 +21,7 @@ pub struct ApprovalRow<S> {
     pub database: String,
     /// Finds the request again when the key sends the same text.
     pub digest: String,
-    /// Where it stands.
+    /// Its status, in the gateway's words.
     pub status: String,
     /// Counts its transitions.
     pub version: i64,
@@ -29,7 +29,7 @@ pub struct ApprovalRow<S> {
     pub created_at: Timestamp,
     /// When its present status runs out: an expiry, the end of a lease, or the time to forget it.
     pub deadline: Timestamp,
-    /// Sealed.
+    /// The rest of what changes with the status. It is stored sealed.
     pub state: S,
 }
 
@@ -57,20 +57,20 @@ const COLUMNS: &str = "id, key_id, database_name, digest, status, version, creat
 impl Conn {
     /// The request with this id.
     pub async fn approval<S: DeserializeOwned>(&mut self, id: &str) -> Result<Option<ApprovalRow<S>>> {
-        let row = self.brief(&format!("SELECT {COLUMNS} FROM approvals WHERE id = $1"), params![id]).await?;
+        let row = self.query_small(&format!("SELECT {COLUMNS} FROM approvals WHERE id = $1"), params![id]).await?;
         row.map(|row| self.decode_approval(row)).transpose()
     }
 
     /// The intent of the request with this id.
     pub async fn approval_intent<I: DeserializeOwned>(&mut self, id: &str) -> Result<Option<I>> {
         let row = self.query_one("SELECT intent FROM intents WHERE id = $1", params![id]).await?;
-        row.map(|mut row| self.keyring.open_json(&intent_place(id), &row.blob()?)).transpose()
+        row.map(|mut row| self.keyring.open_json(&intent_context(id), &row.blob()?)).transpose()
     }
 
     /// The receipt of the request with this id, if it has one.
     pub async fn approval_receipt<R: DeserializeOwned>(&mut self, id: &str) -> Result<Option<R>> {
         let row = self.query_one("SELECT receipt FROM receipts WHERE id = $1", params![id]).await?;
-        row.map(|mut row| self.keyring.open_json(&receipt_place(id), &row.blob()?)).transpose()
+        row.map(|mut row| self.keyring.open_json(&receipt_context(id), &row.blob()?)).transpose()
     }
 
     /// Up to `limit` requests, newest first, or by their deadlines if the filter has `due_by`.
@@ -89,13 +89,13 @@ impl Conn {
         filter: ApprovalFilter<'_>,
     ) -> Result<Option<ApprovalRow<S>>> {
         let (sql, parameters) = filter.listing(1);
-        self.brief(&sql, parameters).await?.map(|row| self.decode_approval(row)).transpose()
+        self.query_small(&sql, parameters).await?.map(|row| self.decode_approval(row)).transpose()
     }
 
     /// How many requests match.
     pub async fn count_approvals(&mut self, filter: ApprovalFilter<'_>) -> Result<i64> {
         let Conditions { sql, parameters } = filter.conditions();
-        let row = self.brief(&format!("SELECT count(*) FROM approvals WHERE {sql}"), parameters).await?;
+        let row = self.query_small(&format!("SELECT count(*) FROM approvals WHERE {sql}"), parameters).await?;
         row.map_or(Ok(0), |mut row| row.int())
     }
 
@@ -110,9 +110,15 @@ impl Conn {
     }
 
     fn decode_approval<S: DeserializeOwned>(&self, mut row: Row) -> Result<ApprovalRow<S>> {
-        let (id, key_id, database, digest, status) = (row.text()?, row.text()?, row.text()?, row.text()?, row.text()?);
-        let (version, created_at, deadline) = (row.int()?, row.time()?, row.time()?);
-        let state = self.keyring.open_json(&state_place(&id, &status), &row.blob()?)?;
+        let id = row.text()?;
+        let key_id = row.text()?;
+        let database = row.text()?;
+        let digest = row.text()?;
+        let status = row.text()?;
+        let version = row.int()?;
+        let created_at = row.time()?;
+        let deadline = row.time()?;
+        let state = self.keyring.open_json(&state_context(&id, &status), &row.blob()?)?;
         Ok(ApprovalRow { id, key_id, database, digest, status, version, created_at, deadline, state })
     }
 }
@@ -121,26 +127,28 @@ impl Tx {
     /// Adds a request. `intent` is JSON.
     pub async fn insert_approval<S: Serialize>(&mut self, row: &ApprovalRow<S>, intent: &str) -> Result<()> {
         let ApprovalRow { id, key_id, database, digest, status, version, created_at, deadline, state } = row;
-        let state = self.keyring.seal_json(&state_place(id, status), state)?;
-        let intent = self.keyring.seal(&intent_place(id), intent.as_bytes())?;
+        let state = self.keyring.seal_json(&state_context(id, status), state)?;
+        let intent = self.keyring.seal(&intent_context(id), intent.as_bytes())?;
         let sql = "INSERT INTO approvals VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
-        self.brief(sql, params![id, key_id, database, digest, status, *version, *created_at, *deadline, state]).await?;
-        self.brief("INSERT INTO intents VALUES ($1, $2)", params![id, intent]).await.map(drop)
+        self.query_small(sql, params![id, key_id, database, digest, status, *version, *created_at, *deadline, state])
+            .await?;
+        self.query_small("INSERT INTO intents VALUES ($1, $2)", params![id, intent]).await.map(drop)
     }
 
     /// Adds the receipt of the request with this id. `receipt` is JSON.
     pub async fn insert_receipt(&mut self, id: &str, receipt: &str) -> Result<()> {
-        let receipt = self.keyring.seal(&receipt_place(id), receipt.as_bytes())?;
-        self.brief("INSERT INTO receipts VALUES ($1, $2)", params![id, receipt]).await.map(drop)
+        let receipt = self.keyring.seal(&receipt_context(id), receipt.as_bytes())?;
+        self.query_small("INSERT INTO receipts VALUES ($1, $2)", params![id, receipt]).await.map(drop)
     }
 
     /// Stores the status, deadline and state of `row` if the request is still at `row.version`, which then goes up by
-    /// one. Says whether it was: of several who read the same version, only one is told yes.
+    /// one. Returns whether it was stored: of several writers who read the same version, only one succeeds.
     pub async fn transition_approval<S: Serialize>(&mut self, row: &mut ApprovalRow<S>) -> Result<bool> {
-        let state = self.keyring.seal_json(&state_place(&row.id, &row.status), &row.state)?;
+        let state = self.keyring.seal_json(&state_context(&row.id, &row.status), &row.state)?;
         let sql = "UPDATE approvals SET status = $1, deadline = $2, state = $3, version = version + 1
             WHERE id = $4 AND version = $5 RETURNING version";
-        let won = self.brief(sql, params![&row.status, row.deadline, state, &row.id, row.version]).await?.is_some();
+        let won =
+            self.query_small(sql, params![&row.status, row.deadline, state, &row.id, row.version]).await?.is_some();
         row.version += i64::from(won);
         Ok(won)
     }
@@ -157,15 +165,15 @@ impl Tx {
 }
 
 /// The seal covers the status, so editing that column cannot reopen a request.
-pub(crate) fn state_place(id: &str, status: &str) -> String {
+pub(crate) fn state_context(id: &str, status: &str) -> String {
     format!("{status} request {id}")
 }
 
-pub(crate) fn intent_place(id: &str) -> String {
+pub(crate) fn intent_context(id: &str) -> String {
     format!("intent {id}")
 }
 
-pub(crate) fn receipt_place(id: &str) -> String {
+pub(crate) fn receipt_context(id: &str) -> String {
     format!("receipt {id}")
 }
 

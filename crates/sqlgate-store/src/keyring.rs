@@ -1,7 +1,11 @@
 //! The store's own random key, from which the keys that seal secrets and sign the audit derive.
 //!
-//! It is kept sealed under the master key. Rotating the master key seals it anew, which is one atomic change and
-//! leaves every secret readable and every audit block verifiable. Replacing the key itself is the work of `rekey`.
+//! To *seal* a value is to encrypt and authenticate it with XChaCha20-Poly1305. Each seal has a *context*, such as
+//! `intent 42`, as its associated data, so that a sealed value cannot be copied to another row.
+//!
+//! The store's key is itself kept sealed under the master key. Rotating the master key seals it anew, which is one
+//! atomic change and leaves every secret readable and every audit block verifiable. The `rekey` module replaces the
+//! store's key itself.
 
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305, XNonce};
@@ -19,7 +23,7 @@ const SALT: usize = 32;
 
 pub(crate) struct Keyring {
     root: Vec<u8>,
-    /// Outlives the root.
+    /// For the digests of requests. It stays the same when the root is replaced.
     pub salt: [u8; SALT],
     cipher: XChaCha20Poly1305,
     audit: Signer,
@@ -59,26 +63,26 @@ impl Keyring {
         self.audit.clone()
     }
 
-    /// `place` names where the value is stored, so that it cannot be copied to another row.
-    pub fn seal(&self, place: &str, plain: &[u8]) -> Result<Vec<u8>> {
+    /// `context` names where the value is stored. The same must be given to open it.
+    pub fn seal(&self, context: &str, plain: &[u8]) -> Result<Vec<u8>> {
         let nonce: [u8; NONCE] = rand::random();
-        let sealed = self.cipher.encrypt(&XNonce::from(nonce), Payload { msg: plain, aad: place.as_bytes() });
-        Ok([&nonce[..], &sealed.map_err(|_| Error::Invalid(format!("{place} is too large to seal")))?].concat())
+        let sealed = self.cipher.encrypt(&XNonce::from(nonce), Payload { msg: plain, aad: context.as_bytes() });
+        Ok([&nonce[..], &sealed.map_err(|_| Error::Invalid(format!("{context} is too large to seal")))?].concat())
     }
 
-    pub fn open(&self, place: &str, sealed: &[u8]) -> Result<Vec<u8>> {
+    pub fn open(&self, context: &str, sealed: &[u8]) -> Result<Vec<u8>> {
         let plain = sealed.split_first_chunk::<NONCE>().and_then(|(nonce, msg)| {
-            self.cipher.decrypt(&XNonce::from(*nonce), Payload { msg, aad: place.as_bytes() }).ok()
+            self.cipher.decrypt(&XNonce::from(*nonce), Payload { msg, aad: context.as_bytes() }).ok()
         });
-        plain.ok_or_else(|| Error::Damaged(format!("{place} does not match its seal")))
+        plain.ok_or_else(|| Error::Damaged(format!("{context} does not match its seal")))
     }
 
-    pub fn seal_json(&self, place: &str, value: &impl Serialize) -> Result<Vec<u8>> {
-        self.seal(place, &serde_json::to_vec(value)?)
+    pub fn seal_json(&self, context: &str, value: &impl Serialize) -> Result<Vec<u8>> {
+        self.seal(context, &serde_json::to_vec(value)?)
     }
 
-    pub fn open_json<T: DeserializeOwned>(&self, place: &str, sealed: &[u8]) -> Result<T> {
-        Ok(serde_json::from_slice(&self.open(place, sealed)?)?)
+    pub fn open_json<T: DeserializeOwned>(&self, context: &str, sealed: &[u8]) -> Result<T> {
+        Ok(serde_json::from_slice(&self.open(context, sealed)?)?)
     }
 }
 

@@ -1,4 +1,7 @@
-//! Where the master key comes from, the configuration or a generated file, and the store's private files.
+//! Where the master key comes from: the configuration, or a generated file. It also makes the store's owner-only files.
+//!
+//! A key file is replaced in two steps, so that a crash never loses the key that opens the store. The new key is
+//! *staged* in `master.key.new` before the store commits to it, and *promoted* to `master.key` afterwards.
 
 use std::fs;
 use std::io::{ErrorKind, Write};

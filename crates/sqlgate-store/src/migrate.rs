@@ -30,22 +30,26 @@ pub const FORMAT: i64 = MIGRATIONS.len() as i64;
 
 /// The one row of `sqlgate_store`.
 pub(crate) struct Header {
+    /// Random. It changes when the store's own key is replaced, and tells this store from another at the same location.
     pub identity: String,
+    /// Counts changes to watched records.
     pub revision: i64,
+    /// Sealed under the master key.
     pub keyring: Vec<u8>,
 }
 
 impl Conn {
     /// The store's format, or 0 if it has no tables yet.
     pub(crate) async fn format(&mut self) -> Result<i64> {
-        let exists = match self.is_postgres() {
-            true => "SELECT 'yes'::text WHERE to_regclass('sqlgate_store') IS NOT NULL",
-            false => "SELECT name FROM sqlite_schema WHERE name = 'sqlgate_store'",
+        let exists = if self.is_postgres() {
+            "SELECT 'yes'::text WHERE to_regclass('sqlgate_store') IS NOT NULL"
+        } else {
+            "SELECT name FROM sqlite_schema WHERE name = 'sqlgate_store'"
         };
         if self.query_one(exists, params![]).await?.is_none() {
             return Ok(0);
         }
-        match self.query_one("SELECT format FROM sqlgate_store", params![]).await?.ok_or_else(headless)?.int()? {
+        match self.query_one("SELECT format FROM sqlgate_store", params![]).await?.ok_or_else(missing_header)?.int()? {
             format if format > FORMAT => Err(Error::Newer(format)),
             format => Ok(format),
         }
@@ -54,12 +58,16 @@ impl Conn {
     /// Reads the header, and refuses a store that this process must no longer use.
     pub(crate) async fn header(&mut self) -> Result<Header> {
         let sql = "SELECT format, moved, identity, revision, keyring FROM sqlgate_store";
-        let mut row = self.brief(sql, params![]).await?.ok_or_else(headless)?;
-        match (row.int()?, row.int()?) {
-            (format, _) if format > FORMAT => Err(Error::Newer(format)),
-            (_, 0) => Ok(Header { identity: row.text()?, revision: row.int()?, keyring: row.blob()? }),
-            _ => Err(Error::Moved),
+        let mut row = self.query_small(sql, params![]).await?.ok_or_else(missing_header)?;
+        let format = row.int()?;
+        let moved = row.int()? != 0;
+        if format > FORMAT {
+            return Err(Error::Newer(format));
         }
+        if moved {
+            return Err(Error::Moved);
+        }
+        Ok(Header { identity: row.text()?, revision: row.int()?, keyring: row.blob()? })
     }
 }
 
@@ -85,8 +93,8 @@ impl Tx {
         const KIND: &str = "database";
         for mut row in self.query("SELECT id, body FROM records WHERE kind = $1", params![KIND]).await? {
             let id = row.text()?;
-            let place = records::place(KIND, &id);
-            let Ok(mut database) = keyring.open_json::<Json>(&place, &row.blob()?) else { continue };
+            let context = records::seal_context(KIND, &id);
+            let Ok(mut database) = keyring.open_json::<Json>(&context, &row.blob()?) else { continue };
             // A CA file made verify-full the default, and still does.
             if database["settings"]["ca_file"].is_string() {
                 continue;
@@ -98,7 +106,7 @@ impl Tx {
                     *url = explicit;
                 }
             }
-            let body = keyring.seal_json(&place, &database)?;
+            let body = keyring.seal_json(&context, &database)?;
             self.query("UPDATE records SET body = $1 WHERE kind = $2 AND id = $3", params![body, KIND, &id]).await?;
         }
         Ok(())
@@ -123,7 +131,7 @@ fn with_former_ssl_mode(url: &str) -> Option<String> {
     Some(format!("{url}{separator}sslmode={mode}"))
 }
 
-fn headless() -> Error {
+fn missing_header() -> Error {
     Error::Damaged("its table sqlgate_store is empty".into())
 }
 

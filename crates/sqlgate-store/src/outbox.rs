@@ -34,7 +34,9 @@ impl Conn {
         let Some(mut row) = self.query_one(sql, params![endpoint]).await? else {
             return Ok(OutboxState { waiting: 0, due_at: None, last_error: None });
         };
-        let (waiting, due_at, error) = (row.int()?, Some(row.time()?), row.text()?);
+        let waiting = row.int()?;
+        let due_at = Some(row.time()?);
+        let error = row.text()?;
         Ok(OutboxState { waiting, due_at, last_error: Some(error).filter(|error| !error.is_empty()) })
     }
 }
@@ -64,7 +66,8 @@ impl Tx {
             RETURNING id, attempts, body";
         let rows = self.query(sql, params![lease_until, endpoint, now, limit]).await?;
         let messages = rows.into_iter().map(|mut row| {
-            let (id, attempts) = (row.text()?, row.int()?);
+            let id = row.text()?;
+            let attempts = row.int()?;
             Ok(Message { body: self.keyring.open(&id, &row.blob()?)?, id, attempts })
         });
         messages.collect()

@@ -3,17 +3,17 @@
 use crate::sql::{Conn, Tx, params};
 use crate::{Result, Store};
 
-pub(crate) fn place(id: &str) -> String {
+pub(crate) fn seal_context(id: &str) -> String {
     format!("purge {id}")
 }
 
 impl Conn {
     /// Whether the request was purged by a holder of the store's key.
     pub async fn is_purged(&mut self, id: &str) -> Result<bool> {
-        let Some(mut row) = self.brief("SELECT proof FROM purges WHERE id = $1", params![id]).await? else {
+        let Some(mut row) = self.query_small("SELECT proof FROM purges WHERE id = $1", params![id]).await? else {
             return Ok(false);
         };
-        Ok(self.keyring.open(&place(id), &row.blob()?).is_ok())
+        Ok(self.keyring.open(&seal_context(id), &row.blob()?).is_ok())
     }
 }
 
@@ -27,7 +27,7 @@ impl Tx {
         for (table, column) in [("intents", "id"), ("receipts", "id"), ("audit_texts", "request_id")] {
             self.query(&format!("DELETE FROM {table} WHERE {column} = $1"), params![id]).await?;
         }
-        let proof = self.keyring.seal(&place(id), b"")?;
+        let proof = self.keyring.seal(&seal_context(id), b"")?;
         let sql = "INSERT INTO purges VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET proof = excluded.proof";
         self.query(sql, params![id, proof]).await.map(drop)
     }
@@ -61,7 +61,7 @@ impl Store {
         if tx.is_postgres() {
             return tx.commit().await;
         }
-        // Otherwise this connection would go on overwriting all that it deletes, and pruning would need that much room.
+        // Otherwise this connection would go on overwriting all that it deletes, and pruning would need as much space.
         tx.script("PRAGMA secure_delete = OFF").await?;
         tx.commit().await?;
         let emptied = async { self.read().await?.query("PRAGMA wal_checkpoint(TRUNCATE)", params![]).await };

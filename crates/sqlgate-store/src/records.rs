@@ -52,30 +52,33 @@ impl Conn {
 
     async fn find<R: Record>(&mut self, column: &str, wanted: &str) -> Result<Option<R>> {
         let sql = format!("SELECT id, body FROM records WHERE kind = $1 AND {column} = $2");
-        self.brief(&sql, params![R::KIND, wanted]).await?.map(|row| self.decode(row)).transpose()
+        self.query_small(&sql, params![R::KIND, wanted]).await?.map(|row| self.decode(row)).transpose()
     }
 
     fn decode<R: Record>(&self, mut row: Row) -> Result<R> {
-        let (id, body) = (row.text()?, row.blob()?);
-        let body = if R::SEALED { self.keyring.open(&place(R::KIND, &id), &body)? } else { body };
-        serde_json::from_slice(&body).map_err(|_| Error::Damaged(format!("{} cannot be read", place(R::KIND, &id))))
+        let id = row.text()?;
+        let body = row.blob()?;
+        let body = if R::SEALED { self.keyring.open(&seal_context(R::KIND, &id), &body)? } else { body };
+        serde_json::from_slice(&body)
+            .map_err(|_| Error::Damaged(format!("{} cannot be read", seal_context(R::KIND, &id))))
     }
 }
 
 impl Tx {
     /// Adds the record, or replaces the one with its id. Fails with [`Error::NameTaken`] if another has its name.
     pub async fn put<R: Record>(&mut self, record: &R) -> Result<()> {
-        let (id, name) = (record.id(), record.name());
+        let id = record.id();
+        let name = record.name();
         let rival = "SELECT id FROM records WHERE kind = $1 AND name = $2 AND id <> $3";
-        if self.brief(rival, params![R::KIND, name, id]).await?.is_some() {
+        if self.query_small(rival, params![R::KIND, name, id]).await?.is_some() {
             return Err(Error::NameTaken(name.into()));
         }
         let body = serde_json::to_vec(record)?;
-        let body = if R::SEALED { self.keyring.seal(&place(R::KIND, id), &body)? } else { body };
+        let body = if R::SEALED { self.keyring.seal(&seal_context(R::KIND, id), &body)? } else { body };
         let sql = "INSERT INTO records VALUES ($1, $2, $3, $4)
             ON CONFLICT (kind, id) DO UPDATE SET name = excluded.name, body = excluded.body";
-        self.brief(sql, params![R::KIND, id, name, body]).await?;
-        self.changed |= R::WATCHED;
+        self.query_small(sql, params![R::KIND, id, name, body]).await?;
+        self.changed_watched_record |= R::WATCHED;
         Ok(())
     }
 
@@ -83,11 +86,11 @@ impl Tx {
     pub async fn delete<R: Record>(&mut self, id: &str) -> Result<bool> {
         let sql = "DELETE FROM records WHERE kind = $1 AND id = $2 RETURNING id";
         let deleted = self.query_one(sql, params![R::KIND, id]).await?.is_some();
-        self.changed |= deleted && R::WATCHED;
+        self.changed_watched_record |= deleted && R::WATCHED;
         Ok(deleted)
     }
 }
 
-pub(crate) fn place(kind: &str, id: &str) -> String {
+pub(crate) fn seal_context(kind: &str, id: &str) -> String {
     format!("{kind} {id:?}")
 }

@@ -2,22 +2,34 @@
 
 use std::sync::Arc;
 
-use crate::approvals::{intent_place, receipt_place, state_place};
+use crate::approvals::{intent_context, receipt_context, state_context};
 use crate::keyring::Keyring;
 use crate::sql::{Tx, params};
 use crate::{Result, purge, random_hex, records};
 
-/// Names a value's seal from its row's id and one more of its columns.
-type Place = fn(&str, &str) -> String;
+/// A column whose values may be sealed.
+struct SealedColumn {
+    table: &'static str,
+    column: &'static str,
+    /// The column that, with `id`, identifies a row and gives its seal's context. It is `id` if that is enough.
+    other: &'static str,
+    /// The seal's context, from the values of `id` and `other`.
+    context: fn(&str, &str) -> String,
+}
 
-/// Each column that may be sealed: its table, its name, that further column, and its place.
-const SEALED: [(&str, &str, &str, Place); 6] = [
-    ("records", "body", "kind", |id, kind| records::place(kind, id)),
-    ("approvals", "state", "status", state_place),
-    ("intents", "intent", "id", |id, _| intent_place(id)),
-    ("receipts", "receipt", "id", |id, _| receipt_place(id)),
-    ("purges", "proof", "id", |id, _| purge::place(id)),
-    ("outbox", "body", "endpoint", |id, _| id.into()),
+/// Every one but that of `audit_texts`, which is too large to list at once.
+const SEALED: [SealedColumn; 6] = [
+    SealedColumn {
+        table: "records",
+        column: "body",
+        other: "kind",
+        context: |id, kind| records::seal_context(kind, id),
+    },
+    SealedColumn { table: "approvals", column: "state", other: "status", context: state_context },
+    SealedColumn { table: "intents", column: "intent", other: "id", context: |id, _| intent_context(id) },
+    SealedColumn { table: "receipts", column: "receipt", other: "id", context: |id, _| receipt_context(id) },
+    SealedColumn { table: "purges", column: "proof", other: "id", context: |id, _| purge::seal_context(id) },
+    SealedColumn { table: "outbox", column: "body", other: "endpoint", context: |id, _| id.into() },
 ];
 
 impl Tx {
@@ -26,27 +38,25 @@ impl Tx {
     pub(crate) async fn rekey(&mut self) -> Result<()> {
         let new = Arc::new(self.keyring.successor());
         for column in SEALED {
-            self.seal_anew(column, &new).await?;
+            self.reseal_column(column, &new).await?;
         }
-        self.seal_texts_anew(&new).await?;
-        self.sign_audit_anew(new).await?;
+        self.reseal_texts(&new).await?;
+        self.rekey_audit(new).await?;
         self.query("UPDATE sqlgate_store SET identity = $1", params![&random_hex(16)]).await.map(drop)
     }
 
     /// A value that the old key does not open is plain or damaged, and stays as it is.
-    async fn seal_anew(
-        &mut self,
-        (table, column, other, place): (&str, &str, &str, Place),
-        new: &Keyring,
-    ) -> Result<()> {
+    async fn reseal_column(&mut self, sealed: SealedColumn, new: &Keyring) -> Result<()> {
+        let SealedColumn { table, column, other, context } = sealed;
         let select = format!("SELECT {column} FROM {table} WHERE id = $1 AND {other} = $2");
         let update = format!("UPDATE {table} SET {column} = $1 WHERE id = $2 AND {other} = $3");
         for mut row in self.query(&format!("SELECT id, {other} FROM {table}"), params![]).await? {
-            let (id, other) = (row.text()?, row.text()?);
+            let id = row.text()?;
+            let other = row.text()?;
             let Some(mut row) = self.query_one(&select, params![&id, &other]).await? else { continue };
-            let place = place(&id, &other);
-            if let Ok(plain) = self.keyring.open(&place, &row.blob()?) {
-                self.query(&update, params![new.seal(&place, &plain)?, &id, &other]).await?;
+            let context = context(&id, &other);
+            if let Ok(plain) = self.keyring.open(&context, &row.blob()?) {
+                self.query(&update, params![new.seal(&context, &plain)?, &id, &other]).await?;
             }
         }
         Ok(())

@@ -1,7 +1,8 @@
 //! Disk space that is set aside beside a SQLite store, so that the audit can be pruned on a full disk.
 //!
-//! Deleting rows takes room too: SQLite writes the change to its write-ahead log first, and cannot reuse that log until
-//! it has copied all of it into the main file. The reserve is a file that holds this much room, and nothing else.
+//! Deleting rows takes space too: SQLite writes the change to its write-ahead log first, and cannot reuse that log
+//! until it has copied all of it into the main file. The reserve is a file that only takes up that much space, and is
+//! deleted when the space is needed.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,16 +13,16 @@ use crate::master_key::private_file;
 use crate::sql::params;
 use crate::{Result, Store, StoreOptions};
 
-/// Room to copy a whole log into the main file, and then for a new log.
+/// Enough to copy a whole log into the main file, and then for a new log.
 const RESERVE_BYTES: u64 = 16 << 20;
 
-/// Never taken for the reserve, since the log grows to 1,000 pages of 8 KiB before it is reused.
+/// The reserve leaves this much of the disk free, since the log grows to 1,000 pages of 8 KiB before it is reused.
 const LOG_BYTES: u64 = 10 << 20;
 
 /// With less than this, the files that SQLite keeps beside an open store cannot be made.
 const OPENING_BYTES: u64 = 1 << 20;
 
-/// The store shrinks by 2 MiB in each step, which the log has room for.
+/// The store shrinks by 2 MiB in each step, which fits in the log.
 const SHRINK_STEP: &str = "PRAGMA incremental_vacuum(256)";
 const SHRINK_STEPS: usize = 16;
 
@@ -85,7 +86,7 @@ impl Store {
     }
 
     /// Gives up the reserved space if the disk is nearly full.
-    pub(crate) fn make_room_to_prune(&self) {
+    pub(crate) fn release_reserve_if_needed(&self) {
         if let Some(store) = self.file() {
             Reserve::beside(store).release_if_less_free_than(RESERVE_BYTES);
         }

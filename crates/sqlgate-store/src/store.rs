@@ -54,6 +54,14 @@ struct Shared {
     chain: i64,
 }
 
+/// Which keys a rotation replaces.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Rotation {
+    MasterKey,
+    /// The store's own key too.
+    BothKeys,
+}
+
 impl Store {
     /// Opens the store, creating or upgrading it as needed. An error leaves it as it was.
     pub async fn open(options: &StoreOptions) -> Result<Self> {
@@ -98,7 +106,7 @@ impl Store {
         self.write_with(Durability::Full).await
     }
 
-    /// The same, for a commit that need not outlast everything.
+    /// As [`write`](Self::write), with a choice of what the commit must survive.
     pub async fn write_with(&self, durability: Durability) -> Result<Tx> {
         let mut tx = self.0.pool.write_with(&self.0.keyring, durability).await?;
         self.header(&mut tx).await?;
@@ -154,16 +162,17 @@ impl Store {
     /// A key file is replaced, with a generated key if none is given. A configured key must be given, and the caller
     /// then changes the configuration.
     pub async fn rotate_master_key(&self, tx: Tx, new_key: Option<&str>) -> Result<()> {
-        self.rotate(tx, new_key, false).await
+        self.rotate(tx, new_key, Rotation::MasterKey).await
     }
 
-    /// The same, and the store's own key is replaced too, so that the old master key and an old copy of the store
-    /// open nothing that is in it. Every process that has the store open, this one included, must open it again.
+    /// As [`rotate_master_key`](Self::rotate_master_key), and the store's own key is replaced too, so that the old
+    /// master key and an old copy of the store open nothing that is in it. Every process that has the store open, this
+    /// one included, must open it again.
     pub async fn replace_keys(&self, tx: Tx, new_key: Option<&str>) -> Result<()> {
-        self.rotate(tx, new_key, true).await
+        self.rotate(tx, new_key, Rotation::BothKeys).await
     }
 
-    async fn rotate(&self, mut tx: Tx, new_key: Option<&str>, own_key: bool) -> Result<()> {
+    async fn rotate(&self, mut tx: Tx, new_key: Option<&str>, rotation: Rotation) -> Result<()> {
         let file = self.master_key_file();
         let new_key = match (new_key, file) {
             (Some(key), _) => master_key::checked(key)?.to_owned(),
@@ -172,7 +181,7 @@ impl Store {
         };
         // Finishes any earlier rotation, whose staged key must not be overwritten.
         self.0.master_key.unlock(&tx.header().await?.keyring)?;
-        if own_key {
+        if rotation == Rotation::BothKeys {
             tx.rekey().await?;
         }
         file.map_or(Ok(()), |path| master_key::stage(path, &new_key))?;
@@ -180,7 +189,8 @@ impl Store {
         tx.query("UPDATE sqlgate_store SET keyring = $1", params![wrapped]).await?;
         tx.commit().await?;
         if file.is_some() {
-            // Under the lock, so that no other rotation's staged key is promoted.
+            // Unlocking promotes the staged key. It is done under the write lock, so that the staged key is not that
+            // of another rotation.
             let mut tx = self.0.pool.write(&self.0.keyring).await?;
             self.0.master_key.unlock(&tx.header().await?.keyring)?;
         }

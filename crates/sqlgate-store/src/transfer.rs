@@ -51,7 +51,8 @@ impl Store {
 /// Copies a table whose `key` is its first columns.
 async fn copy(source: &mut Tx, target: &mut Tx, table: &str, key: &str, step: usize) -> Result<usize> {
     let marks = |count: usize| (1..=count).map(|n| format!("${n}")).collect::<Vec<_>>().join(", ");
-    let (mut copied, mut last) = (0, params![]);
+    let mut copied = 0;
+    let mut last = params![];
     loop {
         let after = if last.is_empty() { String::new() } else { format!("WHERE ({key}) > ({})", marks(last.len())) };
         let rows = source.query(&format!("SELECT * FROM {table} {after} ORDER BY {key} LIMIT {step}"), last).await?;

@@ -48,7 +48,8 @@ impl Batch {
         let _ = serde_json::to_writer(&mut block.body, lasting.as_ref().unwrap_or(event));
         block.body.push(b'\n');
         index::write_terms(event, &mut block.terms);
-        (block.earliest, block.latest) = (block.earliest.min(time), block.latest.max(time));
+        block.earliest = block.earliest.min(time);
+        block.latest = block.latest.max(time);
         block.events += 1;
         self.bytes += block.bytes() - start;
     }
@@ -67,16 +68,23 @@ impl Batch {
 /// A row of `audit_blocks`.
 #[derive(Debug, Default)]
 pub(super) struct Block {
+    /// The id of its first event.
     pub id: i64,
+    /// How many events it holds.
     pub events: i64,
+    /// The times of its earliest and latest events, in microseconds since 1970.
     pub earliest: i64,
     pub latest: i64,
+    /// Names the process that wrote it.
     pub chain: i64,
-    /// The id and signature of the chain's block before this one; 0 and empty at its start.
+    /// The id and signature of the chain's block before this one. At its start they are stored as 0 and empty.
     pub previous_id: i64,
-    pub previous: Vec<u8>,
+    pub previous_mac: Vec<u8>,
+    /// Its signature, which covers every other column.
     pub mac: Vec<u8>,
+    /// The index terms of each event, as little-endian 32-bit numbers. A 0 ends each event's.
     pub terms: Vec<u8>,
+    /// The events, as JSON Lines.
     pub body: Vec<u8>,
     /// Only until it is stored. They are no part of the row.
     pub texts: Vec<PendingText>,
@@ -90,21 +98,19 @@ impl Block {
 
     pub fn sign(&self, keyring: &Keyring) -> Vec<u8> {
         let numbers = [self.id, self.events, self.earliest, self.latest, self.chain, self.previous_id];
-        sign(keyring.audit_signer(), &numbers, &[b"block", &self.previous, &self.terms, &self.body])
+        sign(keyring.audit_signer(), &numbers, &[b"block", &self.previous_mac, &self.terms, &self.body])
     }
 
     pub fn from_row(mut row: Row) -> Result<Self> {
-        let (id, events, earliest, latest) = (row.int()?, row.int()?, row.int()?, row.int()?);
-        let (chain, previous_id, previous, mac) = (row.int()?, row.int()?, row.blob()?, row.blob()?);
         Ok(Self {
-            id,
-            events,
-            earliest,
-            latest,
-            chain,
-            previous_id,
-            previous,
-            mac,
+            id: row.int()?,
+            events: row.int()?,
+            earliest: row.int()?,
+            latest: row.int()?,
+            chain: row.int()?,
+            previous_id: row.int()?,
+            previous_mac: row.blob()?,
+            mac: row.blob()?,
             terms: row.blob()?,
             body: row.blob()?,
             texts: Vec::new(),
@@ -112,10 +118,18 @@ impl Block {
     }
 
     pub fn to_row(&self) -> Vec<Value> {
-        let Self { id, events, earliest, latest, chain, previous_id, .. } = *self;
-        let (previous, mac, terms, body) =
-            (self.previous.clone(), self.mac.clone(), self.terms.clone(), self.body.clone());
-        params![id, events, earliest, latest, chain, previous_id, previous, mac, terms, body]
+        params![
+            self.id,
+            self.events,
+            self.earliest,
+            self.latest,
+            self.chain,
+            self.previous_id,
+            self.previous_mac.clone(),
+            self.mac.clone(),
+            self.terms.clone(),
+            self.body.clone(),
+        ]
     }
 }
 
@@ -143,7 +157,7 @@ pub(super) fn entry(id: i64, line: &[u8]) -> Result<Entry> {
     Ok(Entry { id, event })
 }
 
-/// Signs the parts in such a way that no other parts give the same bytes.
+/// Signs `parts` and `numbers`. Each part is preceded by its length, so that no byte can move from one to the next.
 pub(super) fn sign(mut signer: Signer, numbers: &[i64], parts: &[&[u8]]) -> Vec<u8> {
     for part in parts {
         signer.update(&(part.len() as u64).to_le_bytes());

@@ -1,4 +1,4 @@
-//! Terms, and for each full segment the events that have each term.
+//! The audit's own inverted index: for each full segment, the events that have each term.
 //!
 //! A term is a 32-bit hash of a field and its value. Two may collide, so the index only narrows a search and each
 //! candidate is then compared with the filter itself.

@@ -34,7 +34,8 @@ impl Store {
     }
 
     async fn drop_blocks(&self, before: Timestamp, notice: &Event) -> Result<i64> {
-        let (before, mut dropped) = (before.min(notice.at), 0);
+        let before = before.min(notice.at);
+        let mut dropped = 0;
         loop {
             let mut tx = self.write().await?;
             let head = tx.head().await?;
@@ -43,8 +44,8 @@ impl Store {
             let mut first_id = head.first_id;
             for row in tx.query(sql, params![before, BLOCKS_AT_A_TIME]).await? {
                 let block = Block::from_row(row)?;
-                // Only a signed time is believed, or back-dating a block would get it dropped. A damaged block goes
-                // when the sound block right after it is old enough, and so does a gap.
+                // Only a signed time is believed, or back-dating a block would get it dropped. A damaged block, or a
+                // gap, is passed only when the intact block right after it is old enough.
                 if block.mac != block.sign(&tx.keyring) {
                     continue;
                 }
@@ -56,12 +57,12 @@ impl Store {
             if first_id <= head.first_id {
                 return Ok(dropped);
             }
-            self.make_room_to_prune();
+            self.release_reserve_if_needed();
             tx.query("DELETE FROM audit_blocks WHERE id < $1", params![first_id]).await?;
             tx.query("DELETE FROM audit_texts WHERE event < $1", params![first_id]).await?;
             tx.query("DELETE FROM audit_segments WHERE segment < $1", params![segment_of(first_id)]).await?;
             tx.query("DELETE FROM audit_postings WHERE segment < $1", params![segment_of(first_id)]).await?;
-            let broken_at = if head.broken_at < first_id { 0 } else { head.broken_at };
+            let broken_at = head.broken_at.filter(|id| *id >= first_id);
             tx.set_head(Head { first_id, broken_at, ..head }).await?;
             if dropped == 0 {
                 self.append_event(&mut tx, &Event { detail: Some(json!({ "before": before })), ..notice.clone() })

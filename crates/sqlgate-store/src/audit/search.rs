@@ -76,7 +76,8 @@ impl Store {
     pub async fn audit_page(&self, filter: &Filter, order: Order, cursor: Option<i64>, limit: usize) -> Result<Page> {
         let mut conn = self.snapshot().await?;
         let head = conn.head().await?;
-        let (first, last) = (head.first_id, head.next_id - 1);
+        let first = head.first_id;
+        let last = head.next_id - 1;
         let ids = match (order, cursor) {
             (_, None) => first..=last,
             (Order::NewestFirst, Some(cursor)) => first..=last.min(cursor.saturating_sub(1)),
@@ -85,13 +86,26 @@ impl Store {
         let since = filter.since.map_or(i64::MIN, |time| time.as_microsecond());
         let times = since..=filter.until.map_or(i64::MAX, |time| time.as_microsecond());
         let needle = filter.search.as_deref().map(Needle::new);
-        let (terms, page) = (filter.terms(), Page::default());
-        let mut search = Search { conn, filter, terms, needle, order, ids, times, limit, scanned: 0, kept: 0, page };
+        let mut search = Search {
+            conn,
+            filter,
+            terms: filter.terms(),
+            needle,
+            order,
+            ids,
+            times,
+            limit,
+            scanned_bytes: 0,
+            kept_bytes: 0,
+            page: Page::default(),
+        };
         search.run(segment_of(head.next_id)).await?;
         Ok(search.page)
     }
 }
 
+/// The search for one page. In each segment it intersects the postings of the filter's terms, reads only the blocks
+/// that hold those candidates, and compares each candidate with the filter itself.
 struct Search<'a> {
     conn: Conn,
     filter: &'a Filter,
@@ -101,8 +115,8 @@ struct Search<'a> {
     ids: RangeInclusive<i64>,
     times: RangeInclusive<i64>,
     limit: usize,
-    scanned: usize,
-    kept: usize,
+    scanned_bytes: usize,
+    kept_bytes: usize,
     page: Page,
 }
 
@@ -147,7 +161,8 @@ impl Search<'_> {
         if self.terms.is_empty() {
             return Ok(HashMap::default());
         }
-        let (segments, terms) = (list(segments), list(&self.terms));
+        let segments = list(segments);
+        let terms = list(&self.terms);
         let sql = format!("SELECT * FROM audit_postings WHERE segment IN ({segments}) AND term IN ({terms})");
         let rows = self.conn.query(&sql, params![]).await?;
         rows.into_iter().map(|mut row| Ok(((row.int()?, row.int()?), row.blob()?))).collect()
@@ -162,7 +177,8 @@ impl Search<'_> {
         for group in blocks.chunks(16) {
             let sets = group.iter().map(|&id| params![id]).collect();
             for mut row in self.conn.query_each("SELECT id, body FROM audit_blocks WHERE id = $1", sets).await? {
-                let (first, body) = (row.int()?, row.blob()?);
+                let first = row.int()?;
+                let body = row.blob()?;
                 let ends = memchr::memchr_iter(b'\n', &body);
                 let lines = ends.scan(0, |start, end| Some(&body[std::mem::replace(start, end + 1)..end]));
                 let mut lines: Vec<_> = (first..).zip(lines).filter(|(id, _)| wanted(*id)).collect();
@@ -188,13 +204,15 @@ impl Search<'_> {
     async fn blocks_with(&mut self, events: Vec<i64>) -> Result<Vec<i64>> {
         // A rare term has a few events far apart, and what lies between them need not be read.
         let runs = events.chunk_by(|a, b| b - a <= BLOCK_EVENTS);
-        let (since, until) = (*self.times.start(), *self.times.end());
+        let since = *self.times.start();
+        let until = *self.times.end();
         let sets = runs.filter_map(|run| Some(params![run.first()? - BLOCK_EVENTS, *run.last()?, since, until]));
         let sql = "SELECT id, events FROM audit_blocks
             WHERE id > $1 AND id <= $2 AND latest >= $3 AND earliest <= $4 ORDER BY id";
         let mut blocks = Vec::new();
         for mut row in self.conn.query_each(sql, sets.collect()).await? {
-            let (first, count) = (row.int()?, row.int()?);
+            let first = row.int()?;
+            let count = row.int()?;
             if events.get(events.partition_point(|&id| id < first)).is_some_and(|&id| id < first + count) {
                 blocks.push(first);
             }
@@ -205,18 +223,18 @@ impl Search<'_> {
 
     /// Keeps the event if it matches, and says whether the page is complete.
     fn take(&mut self, id: i64, line: &[u8], texts: &Texts) -> Result<bool> {
-        self.scanned += line.len();
+        self.scanned_bytes += line.len();
         if self.needle.as_mut().is_none_or(|needle| needle.may_be_in(line) || may_have_text(line)) {
             let mut entry = entry(id, line)?;
             let text_bytes = texts.restore(&mut entry)?;
-            self.scanned += text_bytes;
+            self.scanned_bytes += text_bytes;
             if self.filter.matches(&entry.event) && self.needle.as_ref().is_none_or(|needle| needle.is_in(&entry.event))
             {
-                self.kept += line.len() + text_bytes;
+                self.kept_bytes += line.len() + text_bytes;
                 self.page.entries.push(entry);
             }
         }
-        Ok(self.page.entries.len() >= self.limit || self.kept >= PAGE_BYTES || self.scanned >= SCAN_BYTES)
+        Ok(self.page.entries.len() >= self.limit || self.kept_bytes >= PAGE_BYTES || self.scanned_bytes >= SCAN_BYTES)
     }
 
     fn last_id(&self) -> i64 {

@@ -20,7 +20,7 @@ use crate::{Result, random_hex};
 /// The fields of an event's detail that hold no SQL and no values, and so outlive a purge. Any other is erased.
 const LASTING_DETAILS: [&str; 6] = ["route", "fingerprint", "revision", "subject", "revises", "revisedRequestId"];
 
-/// Stands in the JSON of every event that has a text.
+/// It appears in the JSON of every event that has a text.
 const MARK: &[u8] = b"\"textHash\":";
 
 #[derive(Serialize, Deserialize)]
@@ -34,7 +34,7 @@ struct Text {
 /// An encoded text that waits to be stored with its block.
 #[derive(Debug)]
 pub(super) struct PendingText {
-    /// How many events come before its own in the block.
+    /// How many events come before this text's event in the block.
     pub offset: i64,
     pub request_id: String,
     pub json: Vec<u8>,
@@ -44,7 +44,7 @@ pub(super) struct PendingText {
 #[derive(Default)]
 pub(super) struct Texts(HashMap<i64, Vec<u8>>);
 
-fn place(event: i64) -> String {
+fn seal_context(event: i64) -> String {
     format!("text of event {event}")
 }
 
@@ -111,7 +111,7 @@ impl Conn {
         let mut texts = Texts::default();
         for mut row in self.query(sql, params![ids.start, ids.end]).await? {
             let id = row.int()?;
-            texts.0.extend(self.keyring.open(&place(id), &row.blob()?).ok().map(|json| (id, json)));
+            texts.0.extend(self.keyring.open(&seal_context(id), &row.blob()?).ok().map(|json| (id, json)));
         }
         Ok(texts)
     }
@@ -146,18 +146,18 @@ impl Tx {
         for block in blocks {
             for text in &block.texts {
                 let id = block.id + text.offset;
-                rows.push(params![id, &text.request_id, self.keyring.seal(&place(id), &text.json)?]);
+                rows.push(params![id, &text.request_id, self.keyring.seal(&seal_context(id), &text.json)?]);
             }
         }
         match rows.len() {
             0 => Ok(()),
-            1 => self.brief(sql, rows.swap_remove(0)).await.map(drop),
+            1 => self.query_small(sql, rows.swap_remove(0)).await.map(drop),
             _ => self.query_each(sql, rows).await.map(drop),
         }
     }
 
     /// Seals with `new` each text that the present keyring opens.
-    pub(crate) async fn seal_texts_anew(&mut self, new: &Keyring) -> Result<()> {
+    pub(crate) async fn reseal_texts(&mut self, new: &Keyring) -> Result<()> {
         let mut after = i64::MIN;
         loop {
             let sql = "SELECT event, body FROM audit_texts WHERE event > $1 ORDER BY event LIMIT 256";
@@ -168,8 +168,8 @@ impl Tx {
             let mut sealed = Vec::new();
             for mut row in rows {
                 after = row.int()?;
-                if let Ok(json) = self.keyring.open(&place(after), &row.blob()?) {
-                    sealed.push(params![new.seal(&place(after), &json)?, after]);
+                if let Ok(json) = self.keyring.open(&seal_context(after), &row.blob()?) {
+                    sealed.push(params![new.seal(&seal_context(after), &json)?, after]);
                 }
             }
             self.query_each("UPDATE audit_texts SET body = $1 WHERE event = $2", sealed).await?;

@@ -34,8 +34,8 @@ impl Store {
         let mut conn = self.snapshot().await?;
         let head = conn.head().await?;
         let mut report = Verification { last_id: head.next_id - 1, ..Verification::default() };
-        if head.broken_at != 0 {
-            report.problem(format!("the trail's bounds were altered: events before {} may be missing", head.broken_at));
+        if let Some(broken_at) = head.broken_at {
+            report.problem(format!("the trail's bounds were altered: events before {broken_at} may be missing"));
         }
         report.check_blocks(&mut conn, head).await?;
         // Against damaged blocks the index would only repeat the finding.
@@ -57,8 +57,10 @@ impl Verification {
     }
 
     async fn check_blocks(&mut self, conn: &mut Conn, head: Head) -> Result<()> {
+        // For each chain, the signature of its latest block so far.
         let mut chains = HashMap::<i64, Vec<u8>>::default();
-        let (mut after, mut expected) = (i64::MIN, head.first_id);
+        let mut after = i64::MIN;
+        let mut expected = head.first_id;
         loop {
             let rows =
                 conn.query("SELECT * FROM audit_blocks WHERE id > $1 ORDER BY id LIMIT 256", params![after]).await?;
@@ -67,9 +69,10 @@ impl Verification {
             }
             for row in rows {
                 let block = Block::from_row(row)?;
-                let (id, end) = (block.id, block.id.saturating_add(block.events));
+                let id = block.id;
+                let end = block.id.saturating_add(block.events);
                 let linked = match chains.get(&block.chain) {
-                    Some(previous) => *previous == block.previous,
+                    Some(previous_mac) => *previous_mac == block.previous_mac,
                     None => block.previous_id < head.first_id,
                 };
                 if id > expected {
@@ -90,7 +93,8 @@ impl Verification {
                 }
                 self.events = self.events.saturating_add(block.events);
                 chains.insert(block.chain, block.mac);
-                (after, expected) = (id, end);
+                after = id;
+                expected = end;
             }
         }
         if expected < head.next_id {

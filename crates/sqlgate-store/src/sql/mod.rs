@@ -1,7 +1,7 @@
 //! The query layer: a small pool, and connections that take the same SQL on both backends.
 //!
-//! A statement takes its link out of the [`Conn`] while it runs. If its future is dropped the link closes, which rolls
-//! back, so a half-used link never returns to the pool.
+//! A [`Link`] is one open connection of either backend. A statement takes the link out of its [`Conn`] while it runs.
+//! If its future is dropped, the link closes, which rolls back, so a half-used link never returns to the pool.
 
 mod postgres;
 mod sqlite;
@@ -21,7 +21,7 @@ use crate::keyring::Keyring;
 use crate::{Error, Result};
 
 /// How long to wait for a lock, a connection or an answer.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const READERS: usize = 8;
 
 pub(crate) enum Backend {
@@ -41,17 +41,18 @@ enum Work {
     Begin,
     /// One statement, run once for each set of parameters.
     Statement(Vec<Vec<Value>>),
-    /// The same, for one that touches few rows.
-    Brief(Vec<Vec<Value>>),
+    /// As `Statement`, for one that touches few rows. SQLite may then run it without a blocking thread.
+    Small(Vec<Vec<Value>>),
 }
 
-/// What a commit must outlast.
+/// What a commit must survive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Durability {
-    /// Anything.
+    /// A power failure too.
     Full,
-    /// Anything that some process which saw it could outlast. SQLite, whose processes share one machine, then does not
-    /// wait for the disk. The next [`Durability::Full`] commit takes this one there too.
+    /// Any failure that a process which has seen the commit could itself survive. All processes on a SQLite store share
+    /// one machine, so SQLite then does not wait for the disk, and the next [`Durability::Full`] commit syncs this one
+    /// too. On PostgreSQL it is the same as `Full`.
     WhileSeen,
 }
 
@@ -65,7 +66,8 @@ pub(crate) struct Pool {
 
 impl Pool {
     pub fn new(backend: Backend) -> Arc<Self> {
-        let (readers, writer) = (Arc::new(Semaphore::new(READERS)), Arc::new(Semaphore::new(1)));
+        let readers = Arc::new(Semaphore::new(READERS));
+        let writer = Arc::new(Semaphore::new(1));
         Arc::new(Self { backend, idle: Mutex::default(), readers, writer })
     }
 
@@ -95,11 +97,11 @@ impl Pool {
             Durability::WhileSeen => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
         };
         conn.begin(sqlite, POSTGRES).await?;
-        Ok(Tx { conn, changed: false })
+        Ok(Tx { conn, changed_watched_record: false })
     }
 
-    async fn connect(self: &Arc<Self>, places: &Arc<Semaphore>, keyring: &Arc<Keyring>) -> Result<Conn> {
-        let Ok(Ok(place)) = tokio::time::timeout(PATIENCE, places.clone().acquire_owned()).await else {
+    async fn connect(self: &Arc<Self>, permits: &Arc<Semaphore>, keyring: &Arc<Keyring>) -> Result<Conn> {
+        let Ok(Ok(permit)) = tokio::time::timeout(TIMEOUT, permits.clone().acquire_owned()).await else {
             return Err(Error::Unavailable("all of its connections are busy".into()));
         };
         let link = match (self.take_idle(), &self.backend) {
@@ -107,8 +109,9 @@ impl Pool {
             (None, Backend::Sqlite(path)) => Link::Sqlite(sqlite::Link::open(path.clone()).await?),
             (None, Backend::Postgres(target)) => Link::Postgres(postgres::Link::open(target).await?),
         };
-        let (pool, keyring) = (self.clone(), keyring.clone());
-        Ok(Conn { pool, keyring, link: Some(link), in_transaction: false, failure: None, place: Some(place) })
+        let pool = self.clone();
+        let keyring = keyring.clone();
+        Ok(Conn { pool, keyring, link: Some(link), in_transaction: false, failure: None, permit: Some(permit) })
     }
 
     fn take_idle(&self) -> Option<Link> {
@@ -128,7 +131,7 @@ pub struct Conn {
     in_transaction: bool,
     /// A failed statement ends a transaction on PostgreSQL and sometimes on SQLite, so here it always does.
     failure: Option<Error>,
-    place: Option<OwnedSemaphorePermit>,
+    permit: Option<OwnedSemaphorePermit>,
 }
 
 impl Conn {
@@ -144,9 +147,9 @@ impl Conn {
         Ok(self.query(sql, parameters).await?.into_iter().next())
     }
 
-    /// As [`Conn::query_one`], for a statement that an index leads straight to its few rows.
-    pub(crate) async fn brief(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Option<Row>> {
-        Ok(self.run(sql, Work::Brief(vec![parameters])).await?.into_iter().next())
+    /// As [`Conn::query_one`], for a statement that finds its few rows by an index. See [`Work::Small`].
+    pub(crate) async fn query_small(&mut self, sql: &str, parameters: Vec<Value>) -> Result<Option<Row>> {
+        Ok(self.run(sql, Work::Small(vec![parameters])).await?.into_iter().next())
     }
 
     /// Runs a statement once for each set of parameters, without a wait between them, and gives all their rows.
@@ -179,17 +182,21 @@ impl Conn {
 
 impl Drop for Conn {
     fn drop(&mut self) {
-        // After a failure a new link is the surest way to see a store that has been repaired.
+        // A link that has failed is closed. A new one is the surest way to see a store that has been repaired.
         match self.link.take().filter(|_| self.failure.is_none()) {
             Some(Link::Sqlite(link)) if link.reset() => self.pool.idle.lock().push(Link::Sqlite(link)),
             Some(Link::Postgres(link)) if self.in_transaction => {
                 let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
-                let (pool, place) = (self.pool.clone(), self.place.take());
+                let pool = self.pool.clone();
+                let permit = self.permit.take();
                 runtime.spawn(async move {
-                    if let Ok((link, Ok(_))) = link.run("ROLLBACK", Work::Script).await {
-                        pool.idle.lock().push(Link::Postgres(link));
+                    match link.run("ROLLBACK", Work::Script).await {
+                        Ok((link, Ok(_))) => pool.idle.lock().push(Link::Postgres(link)),
+                        Ok((_, Err(error))) | Err(error) => {
+                            tracing::warn!(%error, "a rollback in the admin store failed, so its connection is closed");
+                        }
                     }
-                    drop(place);
+                    drop(permit);
                 });
             }
             Some(link @ Link::Postgres(_)) => self.pool.idle.lock().push(link),
@@ -202,13 +209,13 @@ impl Drop for Conn {
 pub struct Tx {
     conn: Conn,
     /// Whether a watched record changed.
-    pub(crate) changed: bool,
+    pub(crate) changed_watched_record: bool,
 }
 
 impl Tx {
     /// Makes every change durable, or none. After an error from PostgreSQL either may have happened.
     pub async fn commit(mut self) -> Result<()> {
-        if self.changed {
+        if self.changed_watched_record {
             self.script("UPDATE sqlgate_store SET revision = revision + 1").await?;
         }
         self.script("COMMIT").await?;

@@ -9,7 +9,7 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Config, NoTls};
 
 use super::value::{Row, Value};
-use super::{PATIENCE, Work};
+use super::{TIMEOUT, Work};
 use crate::{Error, Result};
 
 /// Where the server is and how to log in. The URL is read exactly as a database's is.
@@ -47,7 +47,7 @@ pub(super) struct Link(Client);
 
 impl Link {
     pub async fn open(target: &Target) -> Result<Self> {
-        in_time(async {
+        with_timeout(async {
             let stream = target.address.connect().await.map_err(|error| Error::Unavailable(explain(error)))?;
             let (client, connection) = target.login.connect_raw(stream, NoTls).await?;
             tokio::spawn(connection);
@@ -64,12 +64,12 @@ impl Link {
     pub async fn run(self, sql: &str, work: Work) -> Result<(Self, Result<Vec<Row>>)> {
         let mut found = Vec::new();
         let outcome = match work {
-            Work::Script | Work::Begin => in_time(self.0.batch_execute(sql)).await?.map_err(Error::from),
-            Work::Statement(sets) | Work::Brief(sets) => {
+            Work::Script | Work::Begin => with_timeout(self.0.batch_execute(sql)).await?.map_err(Error::from),
+            Work::Statement(sets) | Work::Small(sets) => {
                 let mut outcome = Ok(());
                 for pipeline in sets.chunks(256) {
                     let answers = try_join_all(pipeline.iter().map(|parameters| self.query(sql, parameters)));
-                    outcome = in_time(answers).await?.map(|answers| found.extend(answers.into_iter().flatten()));
+                    outcome = with_timeout(answers).await?.map(|answers| found.extend(answers.into_iter().flatten()));
                     if outcome.is_err() {
                         break;
                     }
@@ -103,9 +103,9 @@ fn row(row: &tokio_postgres::Row) -> Result<Row> {
     Ok(Row(cells.collect::<Result<Vec<_>, _>>()?.into_iter()))
 }
 
-async fn in_time<T>(work: impl Future<Output = T>) -> Result<T> {
-    let silent = |_| Error::Unavailable(format!("PostgreSQL did not answer within {} seconds", PATIENCE.as_secs()));
-    tokio::time::timeout(PATIENCE, work).await.map_err(silent)
+async fn with_timeout<T>(work: impl Future<Output = T>) -> Result<T> {
+    let silent = |_| Error::Unavailable(format!("PostgreSQL did not answer within {} seconds", TIMEOUT.as_secs()));
+    tokio::time::timeout(TIMEOUT, work).await.map_err(silent)
 }
 
 impl From<tokio_postgres::Error> for Error {

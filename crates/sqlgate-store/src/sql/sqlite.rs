@@ -7,49 +7,49 @@ use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, TransactionState, params_from_iter};
 
 use super::value::{Row, Value, wrong_type};
-use super::{PATIENCE, Work};
+use super::{TIMEOUT, Work};
 use crate::{Error, Result};
 
-/// A statement with more bytes of parameters is not brief.
-const BRIEF_BYTES: usize = 64 << 10;
+/// A statement with more bytes of parameters than this always runs on a blocking thread.
+const SMALL_BYTES: usize = 64 << 10;
 
 pub(super) struct Link {
     connection: Connection,
     /// The file that was opened, which the path may since have stopped naming.
-    file: u64,
+    file_id: u64,
 }
 
 impl Link {
     /// Opens the file, which must exist.
     pub async fn open(path: PathBuf) -> Result<Self> {
         blocking(move || {
-            let file = identity(&path)?;
+            let file_id = identity(&path)?;
             let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
             let connection = Connection::open_with_flags(&path, flags)?;
-            connection.busy_timeout(PATIENCE)?;
+            connection.busy_timeout(TIMEOUT)?;
             connection.set_prepared_statement_cache_capacity(48);
-            // Only an empty file can be told so, and on any other the pragma would wait for the write lock.
+            // SQLite can turn `auto_vacuum` on only in an empty file. On any other, it would wait for the write lock.
             let is_new = std::fs::metadata(&path).is_ok_and(|file| file.len() == 0);
             let settings = format!("{PAGE_SIZE}; {}; {SETTINGS}", if is_new { SHRINKABLE } else { "" });
             let started = Instant::now();
-            // The switch to WAL takes a lock without consulting the busy handler.
+            // SQLite's switch to WAL takes a lock without consulting the busy handler.
             while let Err(error) = connection.execute_batch(&settings) {
-                if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || started.elapsed() > PATIENCE {
+                if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || started.elapsed() > TIMEOUT {
                     return Err(error.into());
                 }
                 std::thread::sleep(Duration::from_millis(10));
             }
-            Ok(Self { connection, file })
+            Ok(Self { connection, file_id })
         })
         .await?
     }
 
     /// False if the file was deleted or replaced, in which case writes through this link would be lost.
     pub fn is_usable(&self, path: &Path) -> bool {
-        identity(path) == Ok(self.file)
+        identity(path) == Ok(self.file_id)
     }
 
-    /// Ends any open transaction.
+    /// Rolls back any open transaction. Returns whether the link can be reused.
     pub fn reset(&self) -> bool {
         self.connection.is_autocommit() || self.connection.execute_batch("ROLLBACK").is_ok()
     }
@@ -71,8 +71,8 @@ impl Link {
         let bytes = |value: &Value| if let Value::Blob(bytes) = value { bytes.len() } else { 0 };
         match work {
             Work::Begin => {}
-            Work::Brief(sets) if sets.iter().flatten().map(bytes).sum::<usize>() <= BRIEF_BYTES => {}
-            Work::Brief(_) | Work::Script | Work::Statement(_) => return None,
+            Work::Small(sets) if sets.iter().flatten().map(bytes).sum::<usize>() <= SMALL_BYTES => {}
+            Work::Small(_) | Work::Script | Work::Statement(_) => return None,
         }
         if self.connection.transaction_state(None::<&str>).ok()? == TransactionState::Write {
             return Some(self.run_here(sql, work));
@@ -80,7 +80,7 @@ impl Link {
         // Without the write lock it changes nothing, so after a failure it can be run again.
         self.connection.busy_timeout(Duration::ZERO).ok()?;
         let rows = self.run_here(sql, work);
-        if let Err(error) = self.connection.busy_timeout(PATIENCE) {
+        if let Err(error) = self.connection.busy_timeout(TIMEOUT) {
             return Some(Err(error.into()));
         }
         rows.is_ok().then_some(rows)
@@ -88,7 +88,7 @@ impl Link {
 
     fn run_here(&self, sql: &str, work: &Work) -> Result<Vec<Row>> {
         let mut found = Vec::new();
-        let (Work::Statement(sets) | Work::Brief(sets)) = work else {
+        let (Work::Statement(sets) | Work::Small(sets)) = work else {
             return Ok(self.connection.execute_batch(sql).map(|()| found)?);
         };
         let mut statement = self.connection.prepare_cached(sql)?;
