@@ -146,7 +146,12 @@ async fn generated_ids_and_warnings_are_reported(engine: Engine) {
         let row: &[Value] = &[Value::Decimal(sum.into())];
         let write = insert(&fixture, "pay (sum)", &[row; 2]).await;
         let executed = transaction.execute(&write, Caps::NONE).await.unwrap();
-        assert_eq!((executed.matched, executed.first_generated_id, executed.warned), (2, Some(id), warned));
+        assert_eq!((executed.matched, executed.warned), (2, warned));
+        // On MariaDB the insert has RETURNING, which gives the ids in place of the first generated one.
+        match executed.returned.rows.first() {
+            Some(row) => assert_eq!(row[0], Value::Decimal(id.to_string())),
+            None => assert_eq!(executed.first_generated_id, Some(id)),
+        }
         assert_eq!(executed.auto_increment_increment, 1);
     }
     let unchanged = transaction.execute(&rename(&fixture, &[1], "one").await, Caps::NONE).await.unwrap();

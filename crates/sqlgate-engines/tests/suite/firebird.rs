@@ -71,12 +71,7 @@ async fn text_with_no_character_set_is_refused_until_the_url_names_one(engine: E
     }
     let command = fixture.compile_with("SELECT id FROM town WHERE code = {{p0}}", &[text("Malmö")]).await;
     assert!(needs_charset(fixture.database.query(&command, Caps::NONE, PATIENCE).await.unwrap_err()));
-    let command = insert(
-        &fixture,
-        "INSERT INTO town (id, name) VALUES (4, 'a')",
-        &[&[Value::Integer(4), Value::Text("Århus".into())]],
-    )
-    .await;
+    let command = insert(&fixture, "town (id, name)", &[&[Value::Integer(4), Value::Text("Århus".into())]]).await;
     assert!(needs_charset(begun(&fixture).await.execute(&command, Caps::NONE).await.unwrap_err()));
     assert!(fixture.database.findings().await.unwrap().iter().any(|finding| finding.advice.contains("charset=")));
 
