@@ -14,7 +14,7 @@ use sqlgate_compiler::schema::{Server, Table, TableLookup, TableName};
 use tokio::sync::oneshot;
 
 use crate::driver::{Begin, Connection, Finding, Outcome, TableColumns};
-use crate::effects::WrittenRows;
+use crate::effects::{WriteStatus, WrittenRows};
 use crate::error::{Class, Error, Result};
 use crate::rows::Rows;
 
@@ -47,6 +47,10 @@ pub(crate) trait BlockingConnection: 'static {
 
     fn prepare(&mut self, _command: &Command) -> Result<()> {
         Ok(())
+    }
+
+    fn write_status(&mut self) -> Result<WriteStatus> {
+        Ok(WriteStatus::default())
     }
 
     fn count_writes(&mut self) -> Result<Option<Vec<WrittenRows>>> {
@@ -195,6 +199,10 @@ impl<C: BlockingConnection> Connection for Handle<C> {
     async fn prepare(&mut self, command: &Command) -> Result<()> {
         let command = command.clone();
         self.call(move |c| c.prepare(&command)).await
+    }
+
+    async fn write_status(&mut self) -> Result<WriteStatus> {
+        self.call(C::write_status).await
     }
 
     async fn count_writes(&mut self) -> Result<Option<Vec<WrittenRows>>> {

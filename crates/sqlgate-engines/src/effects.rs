@@ -31,7 +31,7 @@ pub enum Rollback {
 
 /// What an engine says of a write besides its count. [`Executed`](crate::Executed) describes the fields.
 pub(crate) struct WriteStatus {
-    pub first_generated_id: Option<u64>,
+    pub first_generated_id: Option<i128>,
     pub auto_increment_increment: u64,
     pub warned: bool,
 }

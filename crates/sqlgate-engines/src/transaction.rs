@@ -34,9 +34,9 @@ pub struct Executed {
     pub matched: u64,
     /// The rows that it returned. It has no columns if the statement returns none.
     pub returned: ValueRows,
-    /// On MySQL and MariaDB, the first `AUTO_INCREMENT` value that it generated. If it generated none, they give the
-    /// value of the last row that it inserted or upserted. MariaDB gives none for a statement with `RETURNING`.
-    pub first_generated_id: Option<u64>,
+    /// On MySQL and MariaDB, the first `AUTO_INCREMENT` value that it generated, if any. MariaDB gives none for a
+    /// statement with `RETURNING`. On SQLite, the row id of the last row that was inserted.
+    pub first_generated_id: Option<i128>,
     /// The step from `first_generated_id` to the next value. It is 1 if there is no such id.
     pub auto_increment_increment: u64,
     /// On MySQL and MariaDB, whether it raised a warning or a note, as rounding a decimal to fit does.

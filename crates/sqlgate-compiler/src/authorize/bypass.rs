@@ -2,8 +2,9 @@
 //! their own name grants them.
 //!
 //! - With `staff.salary` denied, `*` leaves out a view of `staff`, and one of a table that holds a copy of the column.
-//! - `reporting.*` leaves out a view of `public.staff`, unless that table is granted too.
-//! - Either leaves out a view that calls a function whose reads cannot be known.
+//! - It also leaves out a view that calls a function whose reads cannot be known.
+//!
+//! A table that is merely not granted has no rule: `reporting.*` is how a schema of chosen views is granted.
 
 use std::fmt;
 
@@ -15,8 +16,6 @@ use crate::schema::{Snapshot, Table, TableName};
 pub enum Bypass<'t> {
     /// It shows rows of a table that has a column or row rule.
     Restricted(&'t TableName),
-    /// It reads a table that the key is not granted.
-    Ungranted(&'t TableName),
     /// It depends on something whose reads cannot be known, which the catalog may name.
     Unknown(Option<&'t str>),
 }
@@ -25,7 +24,6 @@ impl fmt::Display for Bypass<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Bypass::Restricted(table) => write!(f, "can show rows of {table} without that table's rules"),
-            Bypass::Ungranted(table) => write!(f, "can show rows of {table}, which the key is not granted"),
             Bypass::Unknown(Some(source)) => write!(f, "may show any table through {source}"),
             Bypass::Unknown(None) => f.write_str("may show any table"),
         }
@@ -38,7 +36,7 @@ impl Grant {
         if table.exposes.is_empty() && !table.exposes_unknown {
             return None;
         }
-        self.bypass_of_restrictions(table, snapshot).or_else(|| self.bypass_of_table_list(table, snapshot))
+        self.bypass_of_restrictions(table, snapshot)
     }
 
     /// Whether `table` shows, or may show, the rows of another that a column or row rule restricts.
@@ -54,7 +52,7 @@ impl Grant {
 
     /// Whether a new definition of `table` could turn it into a way round a rule.
     pub(crate) fn depends_on_definition(&self, table: &Table) -> bool {
-        table.is_view() && (self.has_restrictions() || self.lists_some_schemas())
+        table.is_view() && self.has_restrictions()
     }
 
     fn bypass_of_restrictions<'t>(&self, table: &'t Table, snapshot: &Snapshot) -> Option<Bypass<'t>> {
@@ -65,16 +63,6 @@ impl Grant {
             **id != table.id && (self.has_rule_naming(id, snapshot) || self.holds_copies(table, id, snapshot))
         };
         table.exposes.iter().find(is_restricted).map(Bypass::Restricted).or_else(|| unknown(table))
-    }
-
-    /// Granting a table grants its partitions' rows, wherever those are kept, so relatives need no grant of their own.
-    fn bypass_of_table_list<'t>(&self, table: &'t Table, snapshot: &Snapshot) -> Option<Bypass<'t>> {
-        if !self.lists_some_schemas() {
-            return None;
-        }
-        let is_ungranted = |id: &&TableName| !self.lists(id, snapshot) && !table.relatives.contains(id);
-        let sources = if table.is_view() { &table.exposes[..] } else { &[] };
-        sources.iter().find(is_ungranted).map(Bypass::Ungranted).or_else(|| unknown(table))
     }
 }
 

@@ -121,12 +121,6 @@ impl Grant {
         covers(self.readable.iter(), id, snapshot)
     }
 
-    /// Whether `tables` has a wildcard, and yet does not grant every table.
-    pub(super) fn lists_some_schemas(&self) -> bool {
-        self.readable.iter().any(|pattern| matches!(pattern, Pattern::Schema(_)))
-            && !self.readable.iter().any(|pattern| matches!(pattern, Pattern::Everything))
-    }
-
     /// Whether the key may change this table.
     pub fn may_write(&self, table: &Table, snapshot: &Snapshot) -> bool {
         self.may_read(table, snapshot) && covers(self.writable.iter(), &table.id, snapshot)

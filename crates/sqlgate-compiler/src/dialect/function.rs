@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 
 use super::Since;
-use crate::tree::expr::{Call, Kind, Literal, Phase};
+use crate::tree::expr::{Call, Kind, Literal, Node, Phase};
 use crate::types::Family;
 
 /// One reviewed built-in function.
@@ -80,9 +80,10 @@ impl Function {
     /// What this call's result depends on.
     pub fn volatility_of<P: Phase>(&self, call: &Call<'_, P>) -> Volatility {
         let Overload::ClockBelow(needed) = self.overload else { return self.volatility };
-        let now = call.values().any(
-            |value| matches!(value.kind, Kind::Literal(Literal::String(text)) if text.eq_ignore_ascii_case("now")),
-        );
+        let is = |value: Option<Node<'_, P>>, word: &str| matches!(value.map(|value| value.kind), Some(Kind::Literal(Literal::String(text))) if text.eq_ignore_ascii_case(word));
+        // SQLite takes this modifier in the place of the time to mean the present.
+        let time = call.values().nth(usize::from(needed).saturating_sub(1));
+        let now = call.values().any(|value| is(Some(value), "now")) || is(time, "subsec") || is(time, "subsecond");
         if now || call.values().count() < usize::from(needed) { Volatility::Clock } else { self.volatility }
     }
 }

@@ -47,6 +47,8 @@ pub struct Writes {
     pub numbered_by: &'static [Literal<'static>],
     /// The answer to an insert tells the numbers that it generated.
     pub reports_generated_ids: bool,
+    /// RETURNING changes how an insert of one row is checked against the foreign keys that refer to its table.
+    pub returning_alters_checks: bool,
     /// Functions that give the number which the session's last insert generated, each with its number of arguments.
     pub last_id_functions: &'static [(&'static str, usize)],
     /// A row that a foreign key's action changes fires its table's triggers.
@@ -61,6 +63,10 @@ pub struct Writes {
     pub placeholder: fn(&mut String, usize, &Column, &Value),
     /// How to tell this key column's values apart, where `=` or a trip to sqlgate and back could confuse two.
     pub exact_key: fn(&Column) -> Option<ExactKey>,
+    /// How a foreign key compares the parent's column `p` with the child's `c`, where that is not `p = c`.
+    pub refers_as: fn(&Column, &Column) -> Option<&'static str>,
+    /// Whether a negative zero is to be made zero before it is stored in this column.
+    pub drops_negative_zero: fn(&Column) -> bool,
     /// The steps by which a SELECT brings a value of this family as near as it can to what the column would store.
     pub conversion: fn(&Column, Family) -> Vec<Conversion<'_>>,
     /// What the column stores, given the result of those steps and the family that went into them.

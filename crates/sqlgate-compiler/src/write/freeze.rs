@@ -4,6 +4,7 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use super::stored::without_negative_zero;
 use super::survey::Survey;
 use crate::budget::Meter;
 use crate::compile::Options;
@@ -11,7 +12,7 @@ use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::dialect::{Op, Volatility};
 use crate::render::{Command, Renderer};
 use crate::schema::Column;
-use crate::tree::bound::{Body, Expr, Item, Query};
+use crate::tree::bound::{Body, Callee, Expr, Item, Query};
 use crate::tree::build::Build;
 use crate::tree::expr::{self, Arg, Call, Kind, Literal, TypeHead, TypeName};
 use crate::tree::map::Map;
@@ -20,6 +21,9 @@ use crate::types::{Family, Type, Value};
 
 /// The most readings that one query gives.
 const READINGS_AT_ONCE: usize = 200;
+
+/// The functions that give one of their arguments.
+const CHOOSING: [&str; 4] = ["coalesce", "greatest", "least", "iif"];
 
 /// What one frozen expression gave.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,11 +45,21 @@ pub(super) struct Freezer<'a> {
     clock: HashMap<String, usize>,
     /// Random values are frozen too. Inside a subquery they are not, since there each row draws its own.
     draws: bool,
+    /// What [`chosen_type`] gives for the expression whose operands are being frozen.
+    chosen_type: Option<Type>,
 }
 
 impl<'a> Freezer<'a> {
     pub fn new(meter: &'a Meter<'a>, options: &'a Options<'a>, readings: &'a [Reading]) -> Self {
-        Self { meter, options, readings, frozen: Vec::new(), clock: HashMap::default(), draws: false }
+        Self {
+            meter,
+            options,
+            readings,
+            frozen: Vec::new(),
+            clock: HashMap::default(),
+            draws: false,
+            chosen_type: None,
+        }
     }
 
     /// The queries for the readings, unless they were given.
@@ -72,12 +86,13 @@ impl<'a> Freezer<'a> {
         value
     }
 
-    /// Freezes a string such as `'now'` that only its column makes a reading of the clock.
+    /// A value as it is assigned. A string such as `'now'`, which only its column makes a reading of the clock, is
+    /// frozen.
     pub fn assigned(&mut self, value: Expr<'a>, column: &'a Column) -> Result<Expr<'a>> {
-        if !matches!(value.kind, Kind::Literal(_)) || !self.is_clock_word(value, column.ty) {
-            return Ok(value);
-        }
         let build = self.build(value.span);
+        if !matches!(value.kind, Kind::Literal(_)) || !self.is_clock_word(value, column.ty) {
+            return without_negative_zero(build, value, column);
+        }
         let to = type_name(build, TypeHead::Catalog(&column.type_name), column.ty);
         self.clock_reading(build.node(Kind::Cast { operand: value, to, or_null: false }))
     }
@@ -162,7 +177,49 @@ impl<'a> Rewrite<'a> for Freezer<'a> {
     }
 
     fn expr(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
+        if matches!(expr.kind, Kind::Literal(_)) {
+            return self.freeze(expr);
+        }
+        let outer = std::mem::replace(&mut self.chosen_type, chosen_type(expr));
+        let frozen = self.freeze(expr);
+        self.chosen_type = outer;
+        frozen
+    }
+
+    fn query(&mut self, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
+        let draws = std::mem::take(&mut self.draws);
+        let query = walk_query(self, query);
+        self.draws = draws;
+        query
+    }
+}
+
+/// The type of an expression that gives one of its operands, if that is a date or a time.
+fn chosen_type(expr: Expr<'_>) -> Option<Type> {
+    let operands: Vec<_> = match expr.kind {
+        Kind::Case(case) if case.subject.is_none_or(|subject| !subject.ty.family.is_text()) => {
+            case.branches.iter().map(|(_, then)| *then).chain(case.otherwise).collect()
+        }
+        Kind::Call(call) if matches!(call.function, Callee::Builtin(function) if CHOOSING.contains(&function.name)) => {
+            call.values().collect()
+        }
+        _ => return None,
+    };
+    let is_time = |ty: &Type| ty.family.is_moment() || ty.family == Family::Time;
+    operands.iter().map(|operand| operand.ty).find(is_time)
+}
+
+impl<'a> Freezer<'a> {
+    fn freeze(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
         let call = match expr.kind {
+            // In `coalesce(closed, 'now')` the other operands make the word a time.
+            Kind::Literal(_) if let Some(ty) = self.chosen_type.filter(|ty| self.is_clock_word(expr, *ty)) => {
+                let form = (self.options.target.writes.frozen_as)(ty.family, "");
+                let Some(name) = form.cast.or(form.typed) else { return Ok(expr) };
+                let build = self.build(expr.span);
+                let to = type_name(build, TypeHead::Builtin(name), ty);
+                return self.clock_reading(build.node(Kind::Cast { operand: expr, to, or_null: false }));
+            }
             Kind::Typed(name, _) if self.is_clock_word(expr, name.ty) => return self.clock_reading(expr),
             Kind::Cast { operand, to, .. } if self.is_clock_word(operand, to.ty) => return self.clock_reading(expr),
             Kind::Call(call) => call,
@@ -189,12 +246,5 @@ impl<'a> Rewrite<'a> for Freezer<'a> {
             }
             _ => walk_expr(self, expr),
         }
-    }
-
-    fn query(&mut self, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
-        let draws = std::mem::take(&mut self.draws);
-        let query = walk_query(self, query);
-        self.draws = draws;
-        query
     }
 }

@@ -26,8 +26,18 @@ impl<'a> Compiler<'a> {
         // SQL Server refuses OUTPUT on a table with a trigger.
         let can_return =
             self.target_has(Feature::Returning) || self.target_has(Feature::Output) && target.triggers.is_empty();
-        let is_readable = |column: &&Column| !column.unreadable;
-        if can_return && shape.table.row_security.select != AdmittedRows::None && shape.key.iter().all(is_readable) {
+        let facts = self.options.target.writes;
+        // Of several rows SQLite reports only the last one's number.
+        let reports_ids = facts.reports_generated_ids && (rows.len() == 1 || !facts.returning_alters_checks);
+        let is_known = |column: &Column| is_given(column, &shape.columns, rows) || column.identity && reports_ids;
+        let avoids_returning = facts.returning_alters_checks
+            && rows.len() == 1
+            && target.triggers.is_empty()
+            && !shape.table.referenced_by.is_empty()
+            && shape.key.iter().all(|column| is_known(column));
+        let is_readable =
+            shape.table.row_security.select != AdmittedRows::None && shape.key.iter().all(|column| !column.unreadable);
+        if can_return && is_readable && !avoids_returning {
             if !shape.key.is_empty() {
                 return Ok(NewRows::ReturnedKeys);
             }
@@ -36,8 +46,6 @@ impl<'a> Compiler<'a> {
                 return Ok(NewRows::ReturnedRows(columns));
             }
         }
-        let reports_ids = self.options.target.writes.reports_generated_ids;
-        let is_known = |column: &Column| is_given(column, &shape.columns, rows) || column.identity && reports_ids;
         match shape.key.iter().find(|column| needs_keys && !is_known(column)) {
             None => Ok(NewRows::GivenKeys),
             Some(column) => {

@@ -10,10 +10,13 @@ use crate::diagnostic::{Result, Span};
 use crate::dialect::writes::ExactKey;
 use crate::dialect::{Dialect, Op};
 use crate::schema::Column;
-use crate::tree::bound::{Expr, Field, Relation};
+use crate::tree::bound::{Body, Derived, Expr, Field, From, Item, Join, Query, Relation, Select};
 use crate::tree::build::Build;
 use crate::tree::expr::{self, Kind};
 use crate::types::{Family, Type, Value};
+
+/// The most conditions in one chain of ORs, which engines count as nesting.
+const CHAINED_CONDITIONS: usize = 100;
 
 /// A column of a table as it is stored, whatever the key may see of it.
 pub(super) fn column_of<'a>(build: Build<'a>, relation: &'a Relation<'a>, column: &'a Column) -> Expr<'a> {
@@ -43,6 +46,65 @@ pub(super) fn key_items<'a>(
         items.extend(told_apart(binder, items[index], column)?);
     }
     Ok(items)
+}
+
+/// The parts of a row's key in a restricted `from`, which is given back with what they need.
+///
+/// Where a subquery stands in for the table, the exact parts are computed inside it: on its way out of one, MySQL takes
+/// a timestamp through local time.
+pub(super) fn restricted_key_items<'a>(
+    binder: &mut Binder<'a>,
+    from: &'a From<'a>,
+    relation: &'a Relation<'a>,
+    key: &[&'a Column],
+) -> Result<(&'a From<'a>, Vec<Expr<'a>>)> {
+    let build = binder.build_for_target(Span::default());
+    let mut parts = key_items(binder, relation, key)?;
+    if parts.len() == key.len() {
+        return Ok((from, parts));
+    }
+    let from = within_stand_in(build, from, relation, &mut |select| {
+        let mut items = select.items.to_vec();
+        for (number, part) in (1..).zip(&mut parts[key.len()..]) {
+            let name = &*build.meter.arena.alloc_str(&format!("(exact {number})"));
+            items.push(Item { expr: part, alias: Some(name) });
+            *part = build.column(relation, build.alloc(Field { name, rendered: name, ty: part.ty, column: None }));
+        }
+        Ok(Select { items: build.slice(&items), ..*select })
+    })?
+    .unwrap_or(from);
+    Ok((from, parts))
+}
+
+/// `from` with a change to the SELECT that stands in for a restricted table. `None` if there is no such SELECT.
+pub(super) fn within_stand_in<'a>(
+    build: Build<'a>,
+    from: &'a From<'a>,
+    relation: &Relation<'_>,
+    change: &mut dyn FnMut(&Select<'a>) -> Result<Select<'a>>,
+) -> Result<Option<&'a From<'a>>> {
+    let changed = match *from {
+        From::Derived(derived @ Derived { query: Query { body: Body::Select(select), .. }, .. })
+            if derived.relation.id == relation.id && matches!(select.from, Some(From::Table(_))) =>
+        {
+            let query = build.alloc(Query { body: Body::Select(build.alloc(change(select)?)), ..*derived.query });
+            From::Derived(build.alloc(Derived { query, ..*derived }))
+        }
+        From::Join(join) => {
+            let mut side = |side| build.meter.descend(|| within_stand_in(build, side, relation, change));
+            let (left, right) = (side(join.left)?, side(join.right)?);
+            if left.or(right).is_none() {
+                return Ok(None);
+            }
+            From::Join(build.alloc(Join {
+                left: left.unwrap_or(join.left),
+                right: right.unwrap_or(join.right),
+                ..*join
+            }))
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(build.alloc(changed)))
 }
 
 /// The exact form of `value`, if its column has one.
@@ -88,32 +150,51 @@ pub(super) fn has_keys<'a>(
     keys: &[&'a [Value]],
 ) -> Result<Expr<'a>> {
     let build = binder.build_for_target(Span::default());
-    if let [column] = key
-        && keys.len() > 1
-        && keys.iter().all(|parts| parts.len() == 1)
-    {
-        let list: Vec<_> = keys.iter().map(|parts| parameter(build, column, &parts[0])).collect();
-        let subject = column_of(build, relation, column);
-        return Ok(build.node(Kind::InList(build.operator(Op::In)?, subject, build.slice(&list))));
-    }
-    // Not a list of tuples: MySQL compares those as decimals, which fails near the top of BIGINT UNSIGNED.
-    let mut any = None;
-    for parts in keys {
-        let one = if parts.len() > key.len() {
-            let shown = key.iter().zip(*parts).map(|(column, part)| parameter(build, column, part));
-            let exact = parts[key.len()..].iter().map(|part| parameter(build, exact_column(part), part));
-            same_key(binder, relation, key, &shown.chain(exact).collect::<Vec<_>>())?
-        } else {
-            let mut all = None;
-            for (column, part) in key.iter().zip(*parts) {
-                let equal = build.binary(Op::Eq, column_of(build, relation, column), parameter(build, column, part))?;
-                all = Some(build.and(all, equal)?);
+    let mut conditions = Vec::new();
+    match key {
+        // MySQL finds no TIME in a list of parameters.
+        [column] if keys.len() > 1 && keys.iter().all(|parts| parts.len() == 1) && column.ty.family != Family::Time => {
+            for keys in keys.chunks(build.dialect.writes.listed_keys) {
+                let list: Vec<_> = keys.iter().map(|parts| parameter(build, column, &parts[0])).collect();
+                let subject = column_of(build, relation, column);
+                conditions.push(build.node(Kind::InList(build.operator(Op::In)?, subject, build.slice(&list))));
             }
-            all.ok_or_else(|| not_a_table(build.span))?
-        };
-        any = Some(any.map_or(Ok(one), |any| build.binary(Op::Or, any, one))?);
+        }
+        // Not a list of tuples: MySQL compares those as decimals, which fails near the top of BIGINT UNSIGNED.
+        _ => {
+            for parts in keys {
+                conditions.push(has_key(binder, relation, key, parts)?);
+            }
+        }
     }
-    any.map_or_else(|| build.binary(Op::Eq, build.integer(1), build.integer(0)), Ok)
+    let groups = conditions.chunks(CHAINED_CONDITIONS).map(|group| any_of(build, group)).collect::<Result<Vec<_>>>()?;
+    any_of(build, &groups)
+}
+
+fn has_key<'a>(
+    binder: &mut Binder<'a>,
+    relation: &'a Relation<'a>,
+    key: &[&'a Column],
+    parts: &'a [Value],
+) -> Result<Expr<'a>> {
+    let build = binder.build_for_target(Span::default());
+    let shown = key.iter().zip(parts).map(|(column, part)| parameter(build, column, part));
+    if parts.len() > key.len() {
+        let exact = parts[key.len()..].iter().map(|part| parameter(build, exact_column(part), part));
+        return same_key(binder, relation, key, &shown.chain(exact).collect::<Vec<_>>());
+    }
+    let mut all = None;
+    for (column, part) in key.iter().zip(shown) {
+        all = Some(build.and(all, build.binary(Op::Eq, column_of(build, relation, column), part)?)?);
+    }
+    all.ok_or_else(|| not_a_table(build.span))
+}
+
+fn any_of<'a>(build: Build<'a>, conditions: &[Expr<'a>]) -> Result<Expr<'a>> {
+    match conditions.split_first() {
+        None => build.binary(Op::Eq, build.integer(1), build.integer(0)),
+        Some((first, rest)) => rest.iter().try_fold(*first, |any, next| build.binary(Op::Or, any, next)),
+    }
 }
 
 /// Stands for the column of an exact part, which has none.

@@ -13,12 +13,12 @@ use crate::dialect::Op;
 use crate::render::{Command, Renderer, cap_rows};
 use crate::schema::{ForeignKey, Table};
 use crate::tree::bound::{Body, Expr, From, Item, Join, JoinCondition, Relation};
-use crate::tree::build::Build;
 use crate::tree::expr::{Case, JoinKind, Kind};
 use crate::types::Value;
 
-/// The most keys that are joined by OR, which engines count as nesting.
-const CHAINED_KEYS: usize = 200;
+/// Composite keys are joined by OR, and an engine may test each row that it finds against all of them.
+const COMPOSITE_KEYS_IN_A_QUERY: usize = 200;
+const COMPOSITE_KEYS_IN_A_COMMAND: usize = 2000;
 
 /// Placeholders that are kept free for a row filter's claims and a statement's arguments.
 const SPARE_PARAMETERS: usize = 500;
@@ -110,19 +110,21 @@ impl Lookups<'_> {
         renderer.finish(Vec::new())
     }
 
-    /// Keys of one column can go in several lists.
+    /// The most keys that one command can hold.
     pub(super) fn keys_in_one_command(&self, keys: &[&[Value]]) -> usize {
-        let is_listed = keys.iter().all(|parts| parts.len() == 1);
-        if is_listed { self.options.target.writes.parameters - SPARE_PARAMETERS } else { self.keys_at_once(keys) }
+        let parameters = self.options.target.writes.parameters - SPARE_PARAMETERS;
+        match keys.iter().map(|parts| parts.len()).max() {
+            None | Some(0 | 1) => parameters,
+            // The condition on an exact part repeats the value beside it.
+            Some(width) => (parameters / (2 * width)).clamp(1, COMPOSITE_KEYS_IN_A_COMMAND),
+        }
     }
 
+    /// How many keys one of several queries should hold.
     pub(super) fn keys_at_once(&self, keys: &[&[Value]]) -> usize {
-        let facts = self.options.target.writes;
-        match keys.iter().map(|parts| parts.len()).max() {
-            None | Some(0 | 1) => facts.listed_keys,
-            // The condition on an exact part repeats the value beside it.
-            Some(width) => ((facts.parameters - SPARE_PARAMETERS) / (2 * width)).clamp(1, CHAINED_KEYS),
-        }
+        let is_listed = keys.iter().all(|parts| parts.len() == 1);
+        let most = if is_listed { self.options.target.writes.listed_keys } else { COMPOSITE_KEYS_IN_A_QUERY };
+        most.min(self.keys_in_one_command(keys))
     }
 }
 
@@ -146,7 +148,7 @@ fn query<'a>(
             let parent = binder.scan(table);
             let key = columns_named(table, key)?;
             items = key_items(&mut binder, parent.relation, &key)?;
-            let on = refers_to(build, (relation, lookup.table), (parent.relation, table), foreign_key)?;
+            let on = refers_to(&mut binder, (relation, lookup.table), (parent.relation, table), foreign_key)?;
             let left = build.alloc(From::Table(parent));
             let join = Join { kind: JoinKind::Inner, left, right: from, condition: on, span: build.span };
             from = build.alloc(From::Join(build.alloc(join)));
@@ -174,15 +176,21 @@ fn query<'a>(
 /// The parent's column stands first, so the engine compares as the foreign key does. A join also means that a hidden
 /// column which is referred to never leaves the database.
 fn refers_to<'a>(
-    build: Build<'a>,
+    binder: &mut Binder<'a>,
     (child, child_table): (&'a Relation<'a>, &'a Table),
     (parent, parent_table): (&'a Relation<'a>, &'a Table),
     foreign_key: &ForeignKey,
 ) -> Result<JoinCondition<'a>> {
+    let build = binder.build_for_target(Span::default());
     let referred = columns_named(parent_table, &foreign_key.referenced_columns)?;
     let mut all = None;
     for (to, from) in referred.into_iter().zip(columns_named(child_table, &foreign_key.columns)?) {
-        let equal = build.binary(Op::Eq, column_of(build, parent, to), column_of(build, child, from))?;
+        let referred = column_of(build, parent, to);
+        let referring = column_of(build, child, from);
+        let equal = match (build.dialect.writes.refers_as)(to, from) {
+            Some(condition) => binder.bind_with_names(condition, &[("p", referred), ("c", referring)])?,
+            None => build.binary(Op::Eq, referred, referring)?,
+        };
         all = Some(build.and(all, equal)?);
     }
     Ok(all.map_or(JoinCondition::None, JoinCondition::On))

@@ -79,6 +79,7 @@ struct Compiler<'a> {
     /// The tables of the latest inserts, each of one row that the engine numbered.
     numbered: Vec<&'a Table>,
     names_sequence: bool,
+    has_early_values: bool,
     /// The keys of the only rows that the present statement's command may change.
     confined_to: Option<&'a [&'a [Value]]>,
 }
@@ -125,7 +126,7 @@ fn compile_writes<'a>(
     let statements = writes.into_iter().map(|write| compiler.statement(write)).collect::<Result<_>>()?;
     let readings = compiler.freezer.commands()?;
     meter.end_phase()?;
-    let names_sequence = compiler.names_sequence;
+    let Compiler { names_sequence, has_early_values, .. } = compiler;
     let filtered = compiler.binder.reads_filtered();
     let targets = &compiler.targets;
     let filters_cascades =
@@ -138,6 +139,7 @@ fn compile_writes<'a>(
         tables,
         readings,
         names_sequence,
+        has_early_values,
         filtered,
         withholds_errors,
     })
@@ -190,6 +192,7 @@ impl<'a> Compiler<'a> {
             rendered: 0,
             numbered: Vec::new(),
             names_sequence: false,
+            has_early_values: false,
             confined_to: None,
         };
         Ok((compiler, writes))

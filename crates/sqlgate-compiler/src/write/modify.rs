@@ -9,7 +9,7 @@
 //! the row itself stays in SET, where the engine converts it as it would have. Any other is a column of the query.
 
 use super::Compiler;
-use super::key::{column_of, has_keys, key_items, same_key, told_apart};
+use super::key::{column_of, has_keys, same_key, told_apart};
 use super::statement::{Context, LastIds};
 use super::stored::Assigned;
 use super::survey::Survey;
@@ -19,9 +19,9 @@ use crate::diagnostic::Result;
 use crate::dialect::{Feature, Op};
 use crate::render::WriteCommand;
 use crate::schema::Column;
-use crate::tree::bound::{Body, Derived, Expr, From, Join, JoinCondition, Query, Relation, Select, TableScan};
+use crate::tree::bound::{Body, Derived, Expr, From, Item, Join, JoinCondition, Query, Relation, Select, TableScan};
 use crate::tree::dml::{Modify, Sources};
-use crate::tree::expr::{Distinct, JoinKind, Kind, Limit, ListKind, Literal};
+use crate::tree::expr::{Distinct, JoinKind, Kind, Limit, ListKind, Literal, SubqueryUse};
 use crate::tree::map::Map;
 use crate::tree::rewrite::walk_with;
 
@@ -33,6 +33,8 @@ pub(super) struct Chosen<'a> {
     pub select: Select<'a>,
     /// The item of that FROM which is the written table, or stands in for it.
     pub leaf: &'a From<'a>,
+    /// The parts of a row's key.
+    pub key: Vec<Expr<'a>>,
     /// One for each assigned column.
     pub values: Vec<Assigned<'a>>,
 }
@@ -66,12 +68,7 @@ impl<'a> Compiler<'a> {
         };
         if let Some(keys) = self.confined_to {
             let key = self.targets.shapes[context.target].key.clone();
-            let mut any = None;
-            for keys in keys.chunks(self.options.target.writes.listed_keys) {
-                let listed = has_keys(&mut self.binder, table.relation, &key, keys)?;
-                any = Some(any.map_or(Ok(listed), |any| build.binary(Op::Or, any, listed))?);
-            }
-            let among = any.map_or_else(|| has_keys(&mut self.binder, table.relation, &key, &[]), Ok)?;
+            let among = has_keys(&mut self.binder, table.relation, &key, keys)?;
             modify.filter = Some(build.and(modify.filter, among)?);
         }
         self.renderer().modify(build.alloc(modify))
@@ -138,9 +135,7 @@ impl<'a> Compiler<'a> {
         let exprs = chosen.values.iter().map(|(value, _)| *value).chain(chosen.select.filter).chain(ordered);
         // A whole row of the table itself has the hidden columns too.
         let reads_row = Survey::of(self.meter, exprs)?.whole_rows.contains(&written.id);
-        let only_filters = query.limit.is_none()
-            && matches!(select.from, Some(From::Table(_)))
-            && select.items.iter().all(|item| matches!(item.expr.kind, Kind::Name(_)));
+        let only_filters = query.limit.is_none() && matches!(select.from, Some(From::Table(_)));
         Ok((only_filters && !reads_row).then_some(select))
     }
 
@@ -177,7 +172,7 @@ impl<'a> Compiler<'a> {
         // Outside the query the alias names the table itself, so the values that stay in SET need no change.
         let written = plain.table.relation;
         let key = self.targets.shapes[context.target].key.clone();
-        let mut items = key_items(&mut self.binder, written, &key)?;
+        let mut items = chosen.key.clone();
         let key_width = items.len();
         let mut carried = Vec::new();
         for (index, (_, value)) in plain.assignments.iter().enumerate() {
@@ -193,6 +188,11 @@ impl<'a> Compiler<'a> {
         }
 
         let mut query = self.subquery(chosen, &items, leads);
+        let is_ordered = !chosen.query.order_by.is_empty() && self.target_has(Feature::WriteLimit);
+        if is_ordered && facts.needs_one_match {
+            // MERGE takes the rows in the order of its source.
+            query.order_by = chosen.query.order_by;
+        }
         if facts.needs_one_match && !chosen.select.from.is_some_and(|from| std::ptr::eq(from, chosen.leaf)) {
             query = distinct(build, query);
         }
@@ -211,16 +211,30 @@ impl<'a> Compiler<'a> {
         }
         let plain = Modify { assignments: build.slice(&assignments), ..plain };
         let on = same_key(&mut self.binder, written, &key, &given[..key_width])?;
-        Ok(if facts.target_in_from {
-            let left = build.alloc(From::Table(plain.table));
-            let condition = JoinCondition::On(on);
-            let join = Join { kind: JoinKind::Inner, left, right: source, condition, span: context.span };
-            Modify { sources: Sources::Including(build.alloc(From::Join(build.alloc(join)))), ..plain }
-        } else if facts.needs_one_match {
-            Modify { sources: Sources::Merged(source), filter: Some(on), ..plain }
-        } else {
-            Modify { sources: Sources::Beside(source), filter: Some(on), ..plain }
-        })
+        let order = Survey::of(self.meter, chosen.query.order_by.iter().map(|order| order.key))?;
+        Ok(
+            if is_ordered
+                && facts.target_in_from
+                && given.len() == key_width
+                && !order.has_query
+                && !order.reads_beyond(written)
+            {
+                // MySQL takes no ORDER BY beside a join.
+                let one = build.slice(&[Item { expr: build.integer(1), alias: None }]);
+                let select = build.alloc(build.select(one, Some(source), Some(on)));
+                let exists = Kind::Subquery(SubqueryUse::Exists, build.alloc(build.query(Body::Select(select), &[])));
+                Modify { filter: Some(build.node(exists)), order_by: chosen.query.order_by, ..plain }
+            } else if facts.target_in_from {
+                let left = build.alloc(From::Table(plain.table));
+                let condition = JoinCondition::On(on);
+                let join = Join { kind: JoinKind::Inner, left, right: source, condition, span: context.span };
+                Modify { sources: Sources::Including(build.alloc(From::Join(build.alloc(join)))), ..plain }
+            } else if facts.needs_one_match {
+                Modify { sources: Sources::Merged(source), filter: Some(on), ..plain }
+            } else {
+                Modify { sources: Sources::Beside(source), filter: Some(on), ..plain }
+            },
+        )
     }
 
     /// Whether the assignment at `index` can be evaluated only inside the query.

@@ -48,21 +48,12 @@ pub struct Batch {
     pub readings: Vec<Command>,
     /// A statement names a sequence. Only the engine resolves that name, so its error may tell of a hidden table.
     pub names_sequence: bool,
+    /// A value that may depend on an earlier statement is evaluated before that has run.
+    pub has_early_values: bool,
     /// A table that the statements name has a row filter.
     pub filtered: bool,
     /// An error of one of its queries could quote a row that a filter hides, so the key must not read its text.
     pub withholds_errors: bool,
-}
-
-impl Batch {
-    /// Whether a value that depends on an earlier statement is evaluated before that has run.
-    pub fn has_early_values(&self) -> bool {
-        let is_early = |value: &NewValue| value.timing == Timing::Later { early: true };
-        self.statements.iter().any(|statement| match &statement.rows {
-            Rows::Selected(selection) => selection.values.iter().any(is_early),
-            Rows::Listed(listing) => listing.rows.iter().flatten().any(is_early),
-        })
-    }
 }
 
 /// One UPDATE, DELETE or INSERT.
@@ -97,7 +88,7 @@ pub struct Selection {
     /// Gives each row's key, then the target's columns as they are, then one value for each of `values`.
     pub query: Command,
     /// The same for a time when the earlier statements have not run, if it differs. It gives NULL for a value that
-    /// cannot be evaluated then.
+    /// cannot be evaluated then, and ends with the columns that such values read.
     pub early_query: Option<Command>,
     /// A join may give a row more than once, or NULL for its key.
     pub joined: bool,

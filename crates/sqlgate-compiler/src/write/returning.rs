@@ -1,6 +1,6 @@
 //! RETURNING and OUTPUT, as a query that reads the changed rows by key under the key's rules.
 
-use super::key::{column_of, has_keys, key_items};
+use super::key::{column_of, has_keys, restricted_key_items, within_stand_in};
 use super::plan::{Statement, Target};
 use super::targets::{columns_named, no_key};
 use super::{Compiler, Lookups, only_writes};
@@ -76,8 +76,16 @@ fn commands<'a>(
         let Returning { query, select, relation } = returning(&mut binder, &write, listed, &key)?;
         let build = binder.build_for_target(query.span);
         for keys in chunks {
-            let filter = build.and(select.filter, has_keys(&mut binder, relation, &key, keys)?)?;
-            let body = Body::Select(build.alloc(Select { filter: Some(filter), ..select }));
+            let among = has_keys(&mut binder, relation, &key, keys)?;
+            let mut with_keys =
+                |select: &Select<'a>| Ok(Select { filter: Some(build.and(select.filter, among)?), ..*select });
+            // Inside a restricted table's subquery the keys reach its index.
+            let inside = select.from.map(|from| within_stand_in(build, from, relation, &mut with_keys)).transpose()?;
+            let keyed = match inside.flatten() {
+                Some(from) => Select { from: Some(from), ..select },
+                None => with_keys(&select)?,
+            };
+            let body = Body::Select(build.alloc(keyed));
             let mut renderer = Renderer::new(meter, options);
             renderer.query(build.alloc(Query { body, ..*query }))?;
             commands.push(renderer.finish(result_labels(listed.columns, false))?);
@@ -108,8 +116,15 @@ fn returning<'a>(
     let query = Query { with: write.with.filter(|_| has_query), body, columns: build.slice(&fields), ..*listed };
     let query = finish(binder, build.alloc(query), &[])?;
 
-    let Body::Select(finished) = query.body else { return Err(not_a_table(listed.span)) };
+    let Body::Select(finished @ Select { from: Some(from), .. }) = query.body else {
+        return Err(not_a_table(listed.span));
+    };
+    let (from, parts) = restricted_key_items(binder, from, scan.relation, key)?;
     let mut items = finished.items[..select.items.len()].to_vec();
-    items.extend(key_items(binder, scan.relation, key)?.into_iter().map(|expr| Item { expr, alias: None }));
-    Ok(Returning { query, select: Select { items: build.slice(&items), ..*finished }, relation: scan.relation })
+    items.extend(parts.into_iter().map(|expr| Item { expr, alias: None }));
+    Ok(Returning {
+        query,
+        select: Select { items: build.slice(&items), from: Some(from), ..*finished },
+        relation: scan.relation,
+    })
 }

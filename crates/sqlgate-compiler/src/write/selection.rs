@@ -2,7 +2,7 @@
 
 use super::Compiler;
 use super::condition::{chooses_rows, is_same_column};
-use super::key::{column_of, key_items};
+use super::key::{column_of, restricted_key_items};
 use super::modify::Chosen;
 use super::plan::{NewValue, Rows, Selection, Timing};
 use super::statement::{Compiled, Context, untranslatable, with_items};
@@ -32,14 +32,21 @@ impl<'a> Compiler<'a> {
 
         let build = self.binder.build_for_target(span);
         let joined = !matches!(write.from, Some(From::Table(_)));
-        let mut shown = key_items(&mut self.binder, write.target, &shape.key)?;
+        let mut shown = chosen.key.clone();
         shown.extend(shape.columns.iter().map(|column| column_of(build, write.target, column)));
         let mut query = |is_known: fn(&Timing) -> bool| {
             let mut items = shown.clone();
+            let mut inputs = Vec::new();
             for (value, (expr, column)) in values.iter().zip(&chosen.values) {
-                let null = build.node(Kind::Literal(Literal::Null));
-                items.push(if is_known(&value.timing) { converted(build, shape.table, expr, column)? } else { null });
+                if is_known(&value.timing) {
+                    items.push(converted(build, shape.table, expr, column)?);
+                    continue;
+                }
+                items.push(build.node(Kind::Literal(Literal::Null)));
+                let read = value.reads.iter().filter_map(|name| shape.table.column(name));
+                inputs.extend(read.map(|column| column_of(build, write.target, column)));
             }
+            items.append(&mut inputs);
             let query = build.alloc(chosen.with_items(build, &items));
             self.render(self.options.row_cap.filter(|_| !joined).map_or(query, |cap| cap_rows(build, query, cap)))
         };
@@ -131,7 +138,11 @@ impl<'a> Compiler<'a> {
         let (query, _) = self.finished(&Write { order_by, ..*write }, &exprs, &columns, span)?;
 
         let query = self.freezer.map_query(query)?;
-        let Body::Select(select) = query.body else { return Err(untranslatable(span)) };
+        let Body::Select(select @ Select { from: Some(from), .. }) = query.body else {
+            return Err(untranslatable(span));
+        };
+        let (from, key) = restricted_key_items(&mut self.binder, from, write.target, &shape.key)?;
+        let select = Select { from: Some(from), ..*select };
         let is_target = |from: &&From<'a>| relation_of(from).is_some_and(|relation| relation.id == write.target.id);
         let leaf = leaves(select.from, self.meter)?.into_iter().find(is_target).ok_or_else(|| untranslatable(span))?;
         let mut finished = select.items[first_value..].iter();
@@ -146,7 +157,7 @@ impl<'a> Compiler<'a> {
             _ => *order,
         });
         let order_by = build.slice(&named.filter(|order| !is_constant(order.key)).collect::<Vec<_>>());
-        Ok(Chosen { query: Query { order_by, ..*query }, select: *select, leaf, values })
+        Ok(Chosen { query: Query { order_by, ..*query }, select, leaf, key, values })
     }
 }
 

@@ -122,10 +122,15 @@ impl<'a> Compiler<'a> {
         }
         let target = context.write.target;
         let affects = |survey| self.written.affects(survey, target);
-        if affects(value) || value.reads_beyond(target) && affects(context.sources) {
-            return Ok(Timing::Later { early: !self.batch.no_early_values });
+        let waits = affects(value) || value.reads_beyond(target) && affects(context.sources);
+        // Which rows an earlier statement changes is known only from the preview, which marks their values itself.
+        let may_wait =
+            target.table.is_some_and(|table| self.written.has(table)) && value.columns_of(target).count() > 0;
+        if (waits || may_wait) && self.batch.no_early_values {
+            return Ok(Timing::Later { early: false });
         }
-        Ok(Timing::Preview)
+        self.has_early_values |= waits || may_wait;
+        Ok(if waits { Timing::Later { early: true } } else { Timing::Preview })
     }
 
     fn reads_last_id(&mut self, value: &Survey<'a>) -> Result<bool> {

@@ -1,5 +1,5 @@
 //! Brings a value in a preview as near as a SELECT can to what its column would store, so that an approver sees
-//! `11.06` where `11.055` is assigned. The command that runs has no such conversion: it leaves that to the engine.
+//! `11.06` where `11.055` is assigned. The command that runs leaves such conversions to the engine.
 
 use super::freeze::type_name;
 use crate::diagnostic::Result;
@@ -41,4 +41,20 @@ pub(super) fn converted<'a>(
         Conversion::CastToColumn => Ok(cast(value, TypeHead::OfColumn(&table.id.name, &column.name))),
         Conversion::Plus(number) => build.binary(Op::Add, value, build.node(Kind::Literal(Literal::Number(number)))),
     })
+}
+
+/// `value + 0`, where the value may be a negative zero that the column should not keep.
+pub(super) fn without_negative_zero<'a>(build: Build<'a>, value: Expr<'a>, column: &Column) -> Result<Expr<'a>> {
+    let may_be_one = match value.kind {
+        Kind::Prefix(op, operand) => {
+            op.op == Op::Negate
+                && matches!(operand.kind, Kind::Literal(Literal::Number(digits)) if digits.parse() == Ok(0.0))
+        }
+        Kind::Binary(op, ..) => matches!(op.op, Op::Multiply | Op::Divide),
+        _ => false,
+    };
+    if may_be_one && (build.dialect.writes.drops_negative_zero)(column) {
+        return build.binary(Op::Add, value, build.integer(0));
+    }
+    Ok(value)
 }

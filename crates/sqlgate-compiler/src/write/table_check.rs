@@ -11,12 +11,14 @@ use crate::bind::Binder;
 use crate::budget::Meter;
 use crate::compile::Options;
 use crate::diagnostic::{Result, Span};
-use crate::dialect::Op;
+use crate::dialect::{MixedText, Op};
 use crate::render::{Command, Renderer};
 use crate::schema::{Check, Table};
-use crate::tree::bound::{Body, Derived, From, Item, SetOperation};
-use crate::tree::expr::{Kind, SetOperator};
-use crate::types::Value;
+use crate::tree::bound::{Body, Derived, Expr, From, Item, SetOperation};
+use crate::tree::expr::{Kind, Literal, SetOperator};
+use crate::tree::map::Map;
+use crate::tree::rewrite::{Rewrite, walk_expr};
+use crate::types::{Family, Value};
 
 /// Each row is a branch of a union, and Firebird takes 255 of those.
 const ROWS_AT_ONCE: usize = 100;
@@ -29,7 +31,12 @@ impl Lookups<'_> {
         let meter = Meter::new(&arena, self.options.budgets);
         let mut binder = Binder::new(&meter, &self.options, "", &[]);
         let relation = binder.scan(table).relation;
-        let survey = Survey::of(&meter, [binder.bind_filter(relation, table, &check.condition).ok()?]).ok()?;
+        let condition = binder.bind_filter(relation, table, &check.condition).ok()?;
+        if self.options.target.typing.mixed_text == MixedText::Stays {
+            let mut comparisons = Comparisons { meter: &meter, mix_types: false };
+            comparisons.map_expr(condition).ok().filter(|_| !comparisons.mix_types)?;
+        }
+        let survey = Survey::of(&meter, [condition]).ok()?;
         let mut names: Vec<_> = survey.columns_of(relation).map(|column| column.name.clone()).collect();
         names.sort_unstable();
         names.dedup();
@@ -91,4 +98,34 @@ fn query<'a>(
     let mut renderer = Renderer::new(meter, options);
     renderer.query(build.alloc(build.query(Body::Select(build.alloc(select)), &[])))?;
     renderer.finish(Vec::new())
+}
+
+/// Finds a comparison of a column with a value of another type. SQLite decides it by the column's affinity, which the
+/// rows of a union do not have.
+struct Comparisons<'a> {
+    meter: &'a Meter<'a>,
+    mix_types: bool,
+}
+
+impl<'a> Rewrite<'a> for Comparisons<'a> {
+    fn meter(&self) -> &'a Meter<'a> {
+        self.meter
+    }
+
+    fn expr(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
+        let operands = match expr.kind {
+            Kind::Binary(op, left, right) if op.op.is_test() => vec![left, right],
+            Kind::Between { subject, low, high, .. } => vec![subject, low, high],
+            Kind::InList(_, subject, list) => [&[subject], list].concat(),
+            Kind::Case(case) => case.subject.into_iter().chain(case.branches.iter().map(|(when, _)| *when)).collect(),
+            _ => Vec::new(),
+        };
+        let is_text = |operand: &Expr<'a>| {
+            operand.ty.family.is_text() || matches!(operand.kind, Kind::Literal(Literal::String(_)))
+        };
+        let is_number = |operand: &Expr<'a>| operand.ty.family.is_number() || operand.ty.family == Family::Boolean;
+        let has_column = operands.iter().any(|operand| matches!(operand.kind, Kind::Name(_) | Kind::Collate(..)));
+        self.mix_types |= has_column && !operands.iter().all(is_text) && !operands.iter().all(is_number);
+        walk_expr(self, expr)
+    }
 }

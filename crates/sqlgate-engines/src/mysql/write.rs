@@ -80,11 +80,12 @@ pub(super) async fn execute(session: &mut Session, command: &Command, rows: &mut
 
 pub(super) async fn status(session: &mut Session) -> Result<WriteStatus> {
     let mut status = WriteStatus { warned: session.wire.warned, ..WriteStatus::default() };
-    if session.wire.insert_id.is_some() {
-        status.first_generated_id = session.wire.insert_id;
+    if let Some(reported) = session.wire.insert_id {
         // A cluster changes the step as members come and go.
-        let step = dictionary::single(session, "SELECT @@auto_increment_increment").await?;
-        status.auto_increment_increment = step.number(0).ok_or_else(super::wire::malformed)?;
+        let found = dictionary::single(session, "SELECT @@auto_increment_increment, last_insert_id()").await?;
+        status.auto_increment_increment = found.number(0).ok_or_else(super::wire::malformed)?;
+        // With no value generated, the server reports the last one that the statement or a trigger gave.
+        status.first_generated_id = (found.number(1) == Some(reported)).then_some(reported.into());
     }
     Ok(status)
 }

@@ -24,7 +24,7 @@ use self::connect::Session;
 pub use self::heap::count_sqlite_memory;
 use crate::blocking::{BlockingConnection, Interrupt};
 use crate::driver::{Begin, Driver, Finding, TableColumns};
-use crate::effects::WrittenRows;
+use crate::effects::{WriteStatus, WrittenRows};
 use crate::error::Result;
 use crate::rows::Rows;
 
@@ -88,6 +88,10 @@ impl BlockingConnection for Session {
 
     fn prepare(&mut self, command: &Command) -> Result<()> {
         self.run_guarded(0, |db| Ok(db.prepare(command.sql()).map(drop)?))
+    }
+
+    fn write_status(&mut self) -> Result<WriteStatus> {
+        Ok(WriteStatus { first_generated_id: Some(self.db.last_insert_rowid().into()), ..WriteStatus::default() })
     }
 
     fn count_writes(&mut self) -> Result<Option<Vec<WrittenRows>>> {

@@ -79,6 +79,9 @@ pub struct Rehearsal {
     /// How that differs from the evidence. An approval would then end `stale`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub difference: Option<String>,
+    /// The engine said that the rollback left changes in a table without transactions.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub left_changes: bool,
     /// Why it did not run to its end, in the engine's own words.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]

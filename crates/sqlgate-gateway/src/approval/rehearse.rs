@@ -69,7 +69,12 @@ impl Gateway {
         if let Err(error) = self.transition(id, None, |request| request.state.rehearsal_lease.take().is_some()).await {
             tracing::warn!(%error, id, "a rehearsal's lease was not given up, and will run out");
         }
-        Ok(rehearsal.unwrap_or_else(|error| Rehearsal { receipt: None, difference: None, error: Some(error) }))
+        Ok(rehearsal.unwrap_or_else(|error| Rehearsal {
+            receipt: None,
+            difference: None,
+            left_changes: false,
+            error: Some(error),
+        }))
     }
 
     async fn run_and_roll_back(&self, request: &Request) -> Result<Rehearsal, ToolError> {

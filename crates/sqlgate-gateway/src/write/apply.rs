@@ -2,6 +2,7 @@
 
 use sqlgate_compiler::Value;
 use sqlgate_compiler::dialect::writes::Locking;
+use sqlgate_compiler::schema::TableKind;
 use sqlgate_compiler::write::{Lookup, WriteKind, forbidden_cascade};
 use sqlgate_engines::{Caps, Transaction, ValueRows};
 
@@ -15,6 +16,8 @@ use super::receipt::{ExactReceipt, trigger_writes};
 use super::room::{EVIDENCE_BYTES, Turn};
 use super::session::{Session, Stop};
 use super::source::Plan;
+use crate::ToolError;
+use crate::approval::TriggerWrites;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -84,6 +87,8 @@ impl<'a, 't> Applier<'a, 't> {
         if may_fire {
             let local_time = self.reader.transaction.query(&self.plan.lookups.local_time()?, Caps::NONE).await?;
             window = local_time.rows.concat().first().and_then(Window::from_local_time);
+        }
+        if may_fire || batch.targets.iter().any(|target| !target.links.is_empty()) {
             counts_before = self.reader.transaction.count_writes().await?;
         }
         let comparison = Comparison::new(self.approved, window);
@@ -108,13 +113,36 @@ impl<'a, 't> Applier<'a, 't> {
             ran.returned.push(done.returned);
             ran.receipt.statements.push(done.tables);
         }
-        ran.receipt.trigger_writes = if has_fired {
-            let counts = counts_before.zip(self.reader.transaction.count_writes().await?);
-            counts.map(|(before, after)| trigger_writes(&before, after, &ran.receipt))
-        } else {
-            Some(Vec::new())
-        };
+        let mut besides = None;
+        if let Some(before) = counts_before {
+            let after = self.reader.transaction.count_writes().await?;
+            besides = after.map(|after| trigger_writes(&before, after, &ran.receipt));
+        }
+        if !has_fired {
+            self.check_cascades_were_shown(besides.as_deref().unwrap_or_default(), &ran.receipt)?;
+        }
+        ran.receipt.trigger_writes = besides.or_else(|| (!has_fired).then(Vec::new));
         Ok(ran)
+    }
+
+    /// Cascades are found by a join, which could compare values otherwise than the foreign key does. So where no
+    /// trigger fired and the engine counts rows, none may have been written `besides` those that were shown.
+    fn check_cascades_were_shown(&self, besides: &[TriggerWrites], receipt: &ExactReceipt) -> Result<(), Stop> {
+        let Plan { batch, source, .. } = self.plan;
+        let links = batch.targets.iter().flat_map(|target| &target.links);
+        let children = links.filter_map(|link| source.snapshot.get(&link.foreign_key.table)).map(|entry| &entry.table);
+        // A partition's rows are counted under its root, and a row that moves to another is counted twice.
+        for child in children.filter(|child| child.kind == TableKind::Table) {
+            let Some(counts) = besides.iter().find(|counts| counts.table == child.id.to_string()) else { continue };
+            // Two actions may update one row, and a third may then delete it.
+            if counts.deleted > 0 || counts.updated > 0 && !receipt.has_rows_of(&child.id) {
+                let message = "A foreign key's action changed rows that the preview did not find";
+                return Err(ToolError::new("capability.unproved", message)
+                    .hint("Change the referring rows first, earlier in the same batch.")
+                    .into());
+            }
+        }
+        Ok(())
     }
 
     /// Any difference here is someone else's doing, since none of the batch has run.

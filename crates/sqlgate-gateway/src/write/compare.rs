@@ -124,7 +124,7 @@ impl<'a> Comparison<'a> {
         let agree = |(found, expected): (&Cell, &Cell)| {
             matches!(expected, Cell::Later(_) | Cell::Varies) || found == expected || self.is_trigger_time(found)
         };
-        found.has_rows_of(expected) && found.inputs == expected.inputs && cells(found).zip(cells(expected)).all(agree)
+        found.has_rows_of(expected) && cells(found).zip(cells(expected)).all(agree)
     }
 
     fn is_trigger_time(&self, cell: &Cell) -> bool {
@@ -144,7 +144,8 @@ impl<'a> Comparison<'a> {
                 })
             };
             let name = || Value::Text(format!("new row {number} of statement {}", index + 1));
-            let name = (!key_columns.iter().all(is_given)).then(name);
+            let is_kept = row.key_cells(target).zip(key).all(|(cell, part)| cell.and_then(Cell::value) == Some(part));
+            let name = (!is_kept || !key_columns.iter().all(is_given)).then(name);
             self.inserted.entry(target.table.id.clone()).or_default().insert(key.clone(), name);
         }
     }
@@ -184,6 +185,10 @@ impl<'a> Comparison<'a> {
         let shown_stored = earlier.map(|earlier| RowIndex::of(&earlier.stored));
         for (computed, stored) in outcome.computed.changes_mut().zip(outcome.stored.changes_mut()) {
             let is_own = computed.target == statement.target;
+            let target = &batch.targets[computed.target];
+            let is_key = |column: usize| {
+                target.key.contains(&target.columns[column]) && target.column(column).ty.family.is_number()
+            };
             for (position, (row, stored_row)) in computed.rows.iter_mut().zip(&mut stored.rows).enumerate() {
                 let shown = shown.get(computed.target, position, row);
                 let shown_stored = shown_stored.as_ref().and_then(|rows| rows.get(computed.target, position, row));
@@ -199,6 +204,8 @@ impl<'a> Comparison<'a> {
                     self.generalize_cell(cell, shown, earlier.is_some());
                     match shown_stored.filter(|shown| shown.fate == Fate::Written) {
                         Some(shown) => self.generalize_cell(stored_cell, Some(&shown.new[column]), true),
+                        // A trigger that gives an inserted row its key draws a new one each time.
+                        None if was_replaced && row.key.is_empty() && is_key(column) => *stored_cell = Cell::Varies,
                         None if was_replaced => self.generalize_cell(stored_cell, None, false),
                         None => stored_cell.clone_from(cell),
                     }

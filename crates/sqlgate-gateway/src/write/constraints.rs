@@ -4,7 +4,7 @@
 use foldhash::{HashMap, HashSet};
 use sqlgate_compiler::schema::{Column, ForeignKey, ReferentialAction, Table, TableName};
 use sqlgate_compiler::write::{By, Lookup, Lookups, Rows, Scope, Stored, Target, WriteKind};
-use sqlgate_compiler::{Snapshot, Value, Visibility};
+use sqlgate_compiler::{Family, Snapshot, Value, Visibility};
 use sqlgate_engines::Caps;
 
 use super::effect::{Cell, Change, Effect, Row};
@@ -34,8 +34,9 @@ pub(super) struct Constraints<'c> {
     view: View,
     /// What the statements so far do, the current one included.
     ledger: Ledger<'c>,
-    /// The values that earlier inserts gave each unique key of a table, unless its rows were changed since.
-    inserted: HashMap<&'c TableName, HashSet<KeyValues<'c>>>,
+    /// The values that the batch has given each unique key of a table, unless its rows were changed since. Each has
+    /// the old key of its row, which is empty for an inserted one.
+    inserted: HashMap<&'c TableName, HashMap<KeyValues<'c>, &'c [Value]>>,
     /// The index of the current statement.
     index: usize,
 }
@@ -82,7 +83,8 @@ impl<'c> Constraints<'c> {
                 |row: &&Row| !self.ledger.get(&target.table.id, &row.key).is_some_and(|earlier| earlier.deleted);
             changes.push((target, change.rows.iter().filter(is_there).collect::<Vec<_>>()));
             if target.kind != WriteKind::Insert {
-                self.inserted.remove(&target.table.id);
+                // Its actions may also reach inserted rows, which no effect shows.
+                self.inserted.retain(|table, _| **table != target.table.id && target.links.is_empty());
             }
         }
         self.index = index;
@@ -92,13 +94,19 @@ impl<'c> Constraints<'c> {
         }
         for (target, rows) in changes.iter().filter(|(_, rows)| !rows.is_empty()) {
             let written = Written { target, rows };
-            let mut found = self.not_null(written);
+            // Triggers that fill a column in are too common to warn of.
+            let mut found = self.not_null(written).filter(|_| target.triggers.is_empty());
             if target.kind != WriteKind::Delete {
                 found = or(found, self.checks(written, session)).await?;
                 found = or(found, self.duplicates(written, session)).await?;
                 found = or(found, self.missing_parents(written, session)).await?;
             }
-            if let Some(error) = or(found, self.restricting_children(written, session)).await? {
+            if let Some(mut error) = or(found, self.restricting_children(written, session)).await? {
+                if target.table.resolves_conflicts {
+                    error
+                        .message
+                        .push_str(". The table's ON CONFLICT clause is not applied, as its effect is not previewed");
+                }
                 return Ok(Some(error));
             }
         }
@@ -133,6 +141,13 @@ impl<'c> Constraints<'c> {
             (View::Key, own) => own.and(scope),
             (View::Hidden, own) => own.or(scope),
         }
+    }
+
+    /// Whether the batch writes rows of this table under another name, that of a partition or of its root.
+    fn has_written_relative(&self, table: &Table) -> bool {
+        let mut others =
+            self.plan.batch.targets.iter().map(|target| &target.table).filter(|other| other.id != table.id);
+        others.any(|other| other.exposes.contains(&table.id) || table.exposes.contains(&other.id))
     }
 
     /// Whether a later statement may put one of these tables right before a deferred constraint is checked.
@@ -200,7 +215,7 @@ impl<'c> Constraints<'c> {
         written: Written<'_, 'c>,
         names: &[String],
         session: &mut Session<'_>,
-    ) -> Result<Vec<Vec<Value>>, Stop> {
+    ) -> Result<Vec<(&'c Row, Vec<Value>)>, Stop> {
         let Written { target, rows } = written;
         let Some(columns) = names.iter().map(|name| target.table.column(name)).collect::<Option<Vec<_>>>() else {
             return Ok(Vec::new());
@@ -219,12 +234,12 @@ impl<'c> Constraints<'c> {
                 current.insert(key, cells);
             }
         }
-        let values = |row: &&&Row| {
+        let values = |row: &&&'c Row| {
             let value = |(at, (column, index)): (usize, (&&Column, &Option<usize>))| match index {
                 None if is_update => current.get(&row.key)?[at].value().cloned(),
                 _ => self.new_value(target, row, column, *index),
             };
-            columns.iter().zip(&indexes).enumerate().map(value).collect()
+            Some((**row, columns.iter().zip(&indexes).enumerate().map(value).collect::<Option<_>>()?))
         };
         Ok(rows.iter().filter_map(values).collect())
     }
@@ -236,9 +251,7 @@ impl<'c> Constraints<'c> {
             if self.scope(table, &columns).is_none() {
                 continue;
             }
-            let mut values = self.new_values(written, &columns, session).await?;
-            values.sort_unstable();
-            values.dedup();
+            let values = distinct(self.new_values(written, &columns, session).await?);
             for command in self.lookups.breaking(table, check, &columns, &slices(&values))? {
                 let found = session.query(&command, Caps { rows: 1, ..Caps::NONE }).await?;
                 if !found.rows.is_empty() && found.warning.is_none() {
@@ -258,11 +271,17 @@ impl<'c> Constraints<'c> {
         let keys = std::iter::once(&table.primary_key).chain(&table.unique_keys);
         for columns in keys.filter(|columns| !columns.is_empty() && checked.insert(*columns)) {
             let Some(scope) = self.scope(table, columns) else { continue };
-            let mut values = self.new_values(written, columns, session).await?;
-            values.retain(|values| !values.contains(&Value::Null));
+            let mut rows = self.new_values(written, columns, session).await?;
+            rows.retain(|(_, values)| !values.contains(&Value::Null));
             let inserted = self.inserted.entry(&table.id).or_default();
-            let mut is_taken = !values.iter().all(|values| inserted.insert((columns, values.clone())));
+            // Two foreign keys' actions may reach one row.
+            let mut is_taken = rows.iter().any(|(row, values)| {
+                inserted
+                    .insert((columns, values.clone()), &row.key)
+                    .is_some_and(|other| other.is_empty() || other != row.key)
+            });
             if !is_taken {
+                let values = distinct(rows);
                 let lookup = Lookup { columns, by: By::Columns(columns), scope, ..Lookup::by_key(table, &target.key) };
                 let collates_alike = self.plan.key.source.dialect().writes.indexes_collate_as_columns;
                 let exact: HashSet<_> = slices(&values).into_iter().collect();
@@ -271,7 +290,7 @@ impl<'c> Constraints<'c> {
                     self.ledger.keeps(&table.id, key, columns) && (collates_alike || exact.contains(found))
                 });
             }
-            if is_taken && !self.may_be_removed(table) {
+            if is_taken && !self.may_be_removed(table) && !self.has_written_relative(table) {
                 let message = format!("Two rows of {} would have the same {}", table.id, columns.join(", "));
                 return Ok(Some(broken(message, "Update the row that is there, or choose another value.")));
             }
@@ -293,13 +312,22 @@ impl<'c> Constraints<'c> {
             let scope = self.scope_between((table, &key.columns), (parent, &key.referenced_columns));
             // A parent that the key does not see is a parent all the same.
             let is_partial = self.view == View::Key && self.is_filtered(parent) || !parent.row_security.is_off();
-            if scope.is_none() || is_partial || self.may_be_mended(&[&table.id, &parent.id]) {
+            // A padded CHAR, for one, refers to a VARCHAR that a search for its value does not find.
+            let family = |table: &Table, name: &String| table.column(name).map(|column| column.ty.family);
+            let mut pairs = key.columns.iter().zip(&key.referenced_columns);
+            let converts = pairs.any(|(from, to)| {
+                family(table, from) != family(parent, to) && family(table, from) == Some(Family::Char)
+            });
+            if scope.is_none()
+                || is_partial
+                || converts
+                || self.has_written_relative(parent)
+                || self.may_be_mended(&[&table.id, &parent.id])
+            {
                 continue;
             }
-            let mut values = self.new_values(written, &key.columns, session).await?;
+            let mut values = distinct(self.new_values(written, &key.columns, session).await?);
             values.retain(|values| !values.contains(&Value::Null) && !self.may_be_provided(key, values));
-            values.sort_unstable();
-            values.dedup();
             let columns = &key.referenced_columns;
             let lookup = Lookup { columns, by: By::Columns(columns), ..Lookup::by_key(parent, &[]) };
             let found: HashSet<_> = session.find(self.lookups, &lookup, &slices(&values)).await?.into_iter().collect();
@@ -356,7 +384,7 @@ impl<'c> Constraints<'c> {
             let Some(scope) = self.scope_between((table, &key.referenced_columns), (child, &key.columns)) else {
                 continue;
             };
-            if self.may_be_mended(&[&table.id, &child.id]) {
+            if self.has_written_relative(child) || self.may_be_mended(&[&table.id, &child.id]) {
                 continue;
             }
             // The child's key is needed only if the batch changes some of its rows.
@@ -399,6 +427,13 @@ fn gives_up(target: &Target, row: &Row, columns: &[String]) -> bool {
 
 async fn or(found: Option<ToolError>, next: impl Future<Output = Finding>) -> Finding {
     if found.is_some() { Ok(found) } else { next.await }
+}
+
+fn distinct(rows: Vec<(&Row, Vec<Value>)>) -> Vec<Vec<Value>> {
+    let mut values: Vec<_> = rows.into_iter().map(|(_, values)| values).collect();
+    values.sort_unstable();
+    values.dedup();
+    values
 }
 
 fn slices(values: &[Vec<Value>]) -> Vec<&[Value]> {

@@ -12,7 +12,7 @@ pub(super) struct Effect {
     pub own: Change,
     /// The rows that foreign keys' actions reach, in the order of their targets.
     pub cascades: Vec<Change>,
-    /// The subqueries that go into values which only the engine computes.
+    /// What goes into the values that a preview cannot compute. It must be the same when the preview is repeated.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<Value>,
 }

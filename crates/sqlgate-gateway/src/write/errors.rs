@@ -47,10 +47,11 @@ pub(crate) struct ErrorPolicy {
     names_sequence: bool,
     /// The related tables that the key may not read, in lower case.
     hidden_tables: Vec<String>,
+    has_fired: bool,
     /// The triggers that have run, and whose work a rollback may not undo.
     irreversible: Vec<String>,
     /// The engine said that something stayed after the rollback.
-    left_changes: bool,
+    pub(super) left_changes: bool,
 }
 
 impl ErrorPolicy {
@@ -75,9 +76,15 @@ impl ErrorPolicy {
     }
 
     pub(super) fn note_fired(&mut self, trigger: &Trigger) {
+        self.has_fired = true;
         if trigger.irreversible && !self.irreversible.contains(&trigger.name) {
             self.irreversible.push(trigger.name.clone());
         }
+    }
+
+    /// Whether triggers have run, and a rollback undoes all of their work.
+    pub(super) fn can_repeat_triggers(&self) -> bool {
+        self.has_fired && self.irreversible.is_empty() && !self.left_changes
     }
 
     pub(super) fn note_rollback(&mut self, rollback: Rollback) {

@@ -4,16 +4,16 @@ use foldhash::{HashMap, HashSet};
 use sqlgate_compiler::Value;
 use sqlgate_compiler::schema::{AdmittedRows, TableName};
 use sqlgate_compiler::write::{
-    Batch, Listing, NewRows, Rows, Statement, Target, WriteCommand, WriteKind, outside_filter,
+    Batch, Listing, Lookup, NewRows, Rows, Statement, Target, WriteCommand, WriteKind, outside_filter,
 };
 use sqlgate_engines::{Caps, Executed, ValueRows};
 
 use super::effect::{Cell, Change, Effect, Fate, Row};
 use super::observe::can_read_back;
 use super::preflight::row_security_refusal;
-use super::read_back::{Found, Reader, WholeRows};
+use super::read_back::{Found, Reader, Watched, WholeRows};
 use super::receipt::TableRows;
-use super::session::Stop;
+use super::session::{Session, Stop};
 use super::source::Plan;
 use crate::ToolError;
 
@@ -37,6 +37,7 @@ impl Reader<'_> {
         for change in effect.changes() {
             rows_before.push(self.rows_before(&batch.targets[change.target], change).await?);
         }
+        let taken_keys = self.taken_keys(statement, &effect.own).await?;
         let mut returned = None;
         if own.kind == WriteKind::Delete {
             returned = self.returning(statement, &effect.own.keys()).await?;
@@ -46,7 +47,7 @@ impl Reader<'_> {
         let commands = confined.as_ref().map_or(&statement.commands[..], std::slice::from_ref);
         let executed = self.run_commands(statement, commands).await?;
         if checks_deferred {
-            self.transaction.check_deferred().await?;
+            self.run_deferred_triggers().await?;
         }
 
         let has_triggers = !effect.triggers(batch).is_empty();
@@ -60,7 +61,9 @@ impl Reader<'_> {
             let is_read = can_read_back(self.plan, index, change);
             let after = match (&statement.rows, target.kind) {
                 _ if !is_read => None,
-                (Rows::Listed(listing), _) => Some(self.inserted(target, listing, change, &executed).await?),
+                (Rows::Listed(listing), _) => {
+                    Some(self.inserted(target, listing, change, &executed, &taken_keys).await?)
+                }
                 (_, WriteKind::Delete) => Some(self.deleted(target, change).await?),
                 _ => Some(self.updated(target, change, &before, &new_keys, is_own.then_some(executed.matched)).await?),
             };
@@ -84,6 +87,9 @@ impl Reader<'_> {
                     self.check_filter(target, &keys.iter().flatten().map(Vec::as_slice).collect::<Vec<_>>()).await?;
                 }
             }
+            if has_triggers && self.plan.key.source.dialect().writes.defers_constraints {
+                self.watched.push(Watched { statement: index, target: change.target, keys: keys.clone() });
+            }
             if is_own {
                 own_keys = keys;
             }
@@ -106,6 +112,21 @@ impl Reader<'_> {
         let before = self.whole_rows(target, &some_keys(change)).await?;
         // A row that its key does not find now would later seem to have been deleted.
         if before.rows.iter().any(Option::is_none) { Err(lost_key(target).into()) } else { Ok(before) }
+    }
+
+    /// The keys that an insert gives and that rows already have. If it succeeds, a trigger has given its rows others,
+    /// and a read by these keys would find the old rows.
+    async fn taken_keys(&mut self, statement: &Statement, own: &Change) -> Result<HashSet<Vec<Value>>, Stop> {
+        let target = &self.plan.batch.targets[own.target];
+        let is_given = matches!(&statement.rows, Rows::Listed(listing) if listing.new_rows == NewRows::GivenKeys);
+        if !is_given || target.triggers.is_empty() || target.key.is_empty() {
+            return Ok(HashSet::default());
+        }
+        let keys: Vec<_> = own.rows.iter().filter_map(|row| given_key(target, row)).collect();
+        let keys: Vec<_> = keys.iter().map(Vec::as_slice).collect();
+        let lookup = Lookup::by_key(&target.table, &target.key);
+        let found = Session::Commit(self.transaction).find(self.plan.lookups, &lookup, &keys).await?;
+        Ok(found.into_iter().map(|key| key[..target.key.len()].to_vec()).collect())
     }
 
     fn confined(&self, index: usize, own: &Change) -> Result<Option<WriteCommand>, Stop> {
@@ -177,6 +198,7 @@ impl Reader<'_> {
         listing: &Listing,
         change: &mut Change,
         executed: &Executed,
+        taken_keys: &HashSet<Vec<Value>>,
     ) -> Result<WholeRows, Stop> {
         let returned = &executed.returned.rows;
         if listing.new_rows != NewRows::GivenKeys && returned.len() as u64 != executed.matched {
@@ -185,7 +207,15 @@ impl Reader<'_> {
         let mut after = match &listing.new_rows {
             NewRows::GivenKeys => {
                 let keys = given_keys(target, change, executed);
-                self.whole_rows(target, &keys.iter().map(Option::as_deref).collect::<Vec<_>>()).await?
+                let new = keys.iter().map(|key| key.as_deref().filter(|key| !taken_keys.contains(*key)));
+                let mut after = self.whole_rows(target, &new.collect::<Vec<_>>()).await?;
+                // If a trigger numbered one row, the numbers of the others cannot be told apart.
+                if after.rows.iter().any(Option::is_none) {
+                    let numbered =
+                        change.rows.iter().zip(&mut after.rows).filter(|(row, _)| given_key(target, row).is_none());
+                    numbered.for_each(|(_, found)| *found = None);
+                }
+                after
             }
             NewRows::ReturnedKeys => {
                 self.whole_rows(target, &returned.iter().map(|key| Some(&key[..])).collect::<Vec<_>>()).await?
@@ -235,10 +265,15 @@ impl<'e> NewKeys<'e> {
     }
 }
 
+/// An inserted row's key, if the statement gives all of it.
+fn given_key(target: &Target, row: &Row) -> Option<Vec<Value>> {
+    row.key_cells(target).map(|cell| cell?.value().cloned()).collect()
+}
+
 /// Each inserted row's key, from its values and the numbers that MySQL reports.
 fn given_keys(target: &Target, change: &Change, executed: &Executed) -> Vec<Option<Vec<Value>>> {
     let step = i128::from(executed.auto_increment_increment.max(1));
-    let mut next = executed.first_generated_id.map(i128::from);
+    let mut next = executed.first_generated_id;
     let mut has_generated = false;
     let mut part = |(name, cell): (&String, Option<&Cell>)| {
         let given = cell.and_then(Cell::value);
@@ -264,8 +299,7 @@ fn given_keys(target: &Target, change: &Change, executed: &Executed) -> Vec<Opti
 
 /// Pairs the rows that an insert gave back with those that it listed, and marks the others as skipped.
 fn align(target: &Target, change: &mut Change, after: &mut WholeRows) {
-    let given = |row: &Row| row.key_cells(target).map(|cell| cell?.value().cloned()).collect::<Option<Vec<_>>>();
-    let given: Option<Vec<_>> = change.rows.iter().map(given).collect();
+    let given: Option<Vec<_>> = change.rows.iter().map(|row| given_key(target, row)).collect();
     let mut found = std::mem::take(&mut after.rows);
     // No engine promises the order of RETURNING, so keys come first where they are known.
     if let Some(given) = given.filter(|_| !target.key.is_empty()) {

@@ -130,12 +130,14 @@ impl Attempt<'_> {
             Ok(effects) => effects,
             // The statement would fail on the same value, or for want of the same privilege.
             Err(Stop::Engine(error)) if matches!(error.class, Class::Other | Class::Constraint) => {
-                if batch.has_early_values() {
+                if batch.has_early_values {
                     return Ok(None);
                 }
                 let (failure, detail) =
                     if batch.withholds_errors { ErrorPolicy::new(plan).redacted(error) } else { (error.into(), None) };
-                findings.failure.get_or_insert(failure);
+                let apart = "If a condition fails on rows that an earlier statement mends, send the statements apart.";
+                let hint = failure.hint.or_else(|| (batch.statements.len() > 1).then(|| apart.into()));
+                findings.failure.get_or_insert(ToolError { hint, ..failure });
                 findings.warnings.extend(detail);
                 batch.statements.iter().map(|statement| Effect::without_rows(statement.target)).collect()
             }

@@ -64,7 +64,7 @@ impl<'o, 'p> Observer<'o, 'p> {
         let statement = &batch.statements[index];
         let target = &batch.targets[statement.target];
         let (rows, inputs) = match &statement.rows {
-            Rows::Selected(selection) => (self.selected(target, selection).await?, Vec::new()),
+            Rows::Selected(selection) => self.selected(target, selection).await?,
             Rows::Listed(listing) => self.listed(target, listing).await?,
         };
         let own = Change { target: statement.target, rows };
@@ -86,18 +86,21 @@ impl<'o, 'p> Observer<'o, 'p> {
         Ok(effect)
     }
 
-    async fn selected(&mut self, target: &Target, selection: &Selection) -> Result<Vec<Row>, Stop> {
+    /// Gives the rows and the [`Effect::inputs`].
+    async fn selected(&mut self, target: &Target, selection: &Selection) -> Result<(Vec<Row>, Vec<Value>), Stop> {
         let query = selection.early_query.as_ref().filter(|_| !self.running).unwrap_or(&selection.query);
         let mut found = self.fetch(query, self.cap() + if selection.joined { JOIN_REPEATS } else { 0 }).await?;
         if selection.joined {
             found.retain(|values| values[..target.key.len()].iter().any(|part| *part != Value::Null));
         }
         found.sort_unstable();
+        let width = target.key_width + target.columns.len() + selection.values.len();
+        let inputs = found.iter_mut().flat_map(|values| values.drain(width..)).collect();
         let rows: Vec<Row> = found.into_iter().map(|values| self.row(target, selection, values)).collect();
         check_keys(target, &rows)?;
         let rows = without_repeats(target, selection, rows)?;
         self.count(rows.len())?;
-        Ok(rows)
+        Ok((rows, inputs))
     }
 
     fn row(&self, target: &Target, selection: &Selection, mut values: Vec<Value>) -> Row {
@@ -191,6 +194,10 @@ pub(super) fn stored(target: &Target, index: usize, family: Family, value: Value
     if target.is_numbered_by(index, &value) {
         return Cell::Default;
     }
+    // It cannot be stored, so a trigger is there to replace it, as one that numbers the rows does.
+    if value == Value::Null && !target.column(index).nullable && !target.triggers.is_empty() {
+        return Cell::Inexact(value);
+    }
     match target.stores(index, family, &value) {
         Stored::Same => Cell::Value(value),
         Stored::As(stored) if target.is_numbered_by(index, &stored) => Cell::Default,
@@ -206,10 +213,21 @@ pub(super) fn can_read_back(plan: Plan<'_>, index: usize, change: &Change) -> bo
         let is_known = |cell: Option<&Cell>| !matches!(cell, Some(Cell::Inexact(_) | Cell::Default));
         return change.rows.iter().all(|row| row.key_cells(target).all(is_known));
     }
-    let Rows::Listed(listing @ Listing { new_rows: NewRows::GivenKeys, .. }) = &plan.batch.statements[index].rows
-    else {
-        return true;
+    let Rows::Listed(listing) = &plan.batch.statements[index].rows else { return true };
+    // SQLite lets a primary key be NULL, and what MariaDB gives back of a lossy character set finds no row.
+    let is_lost = |(name, cell): (&String, Option<&Cell>)| {
+        target.table.column(name).is_some_and(|column| match cell {
+            Some(Cell::Value(Value::Null)) => column.nullable && target.triggers.is_empty(),
+            Some(Cell::Inexact(_)) => column.lossy_character_set,
+            _ => false,
+        })
     };
+    if change.rows.iter().any(|row| target.key.iter().zip(row.key_cells(target)).any(is_lost)) {
+        return false;
+    }
+    if listing.new_rows != NewRows::GivenKeys {
+        return true;
+    }
     let reports_ids = plan.key.source.dialect().writes.reports_generated_ids;
     let is_known = |name: &String| {
         let is_numbered = reports_ids && target.table.column(name).is_some_and(|column| column.identity);

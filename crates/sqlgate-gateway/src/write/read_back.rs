@@ -24,6 +24,14 @@ pub(super) struct Reader<'t> {
     room: usize,
     /// How many more rows RETURNING may give.
     returned_rows: usize,
+    /// The rows that earlier statements wrote, and that their deferred triggers have yet to see.
+    pub watched: Vec<Watched>,
+}
+
+pub(super) struct Watched {
+    pub statement: usize,
+    pub target: usize,
+    pub keys: Vec<Option<Vec<Value>>>,
 }
 
 /// The same columns of some rows.
@@ -34,7 +42,7 @@ pub(super) struct WholeRows {
     pub rows: Vec<Option<Found>>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Found {
     pub key: Vec<Value>,
     pub values: Vec<Value>,
@@ -63,7 +71,7 @@ impl<'t> Reader<'t> {
     pub fn new(plan: Plan<'t>, transaction: &'t mut Transaction, turn: &'t mut Option<Turn>) -> Self {
         let room = if turn.is_some() { EVIDENCE_BYTES } else { SMALL_RECEIPT_BYTES };
         let returned_rows = usize::try_from(plan.key.policy.max_rows).unwrap_or(usize::MAX);
-        Self { plan, transaction, turn, has_waited_for_turn: false, room, returned_rows }
+        Self { plan, transaction, turn, has_waited_for_turn: false, room, returned_rows, watched: Vec::new() }
     }
 
     /// The rows with these keys: whole if a receipt can hold them, and else the columns that were shown.
@@ -125,6 +133,36 @@ impl<'t> Reader<'t> {
             }
         }
         Ok(Some(WholeRows { columns: columns.to_vec(), rows }))
+    }
+
+    /// Runs the deferred triggers, which must leave the rows of earlier statements as they were read back.
+    pub async fn run_deferred_triggers(&mut self) -> Result<(), Stop> {
+        let watched = std::mem::take(&mut self.watched);
+        let before = self.watched_rows(&watched).await?;
+        self.transaction.check_deferred().await?;
+        let after = self.watched_rows(&watched).await?;
+        if let Some(changed) = (0..watched.len()).find(|index| before[*index].rows != after[*index].rows) {
+            let number = watched[changed].statement + 1;
+            let message = format!("A deferred trigger changed a value that was shown for statement {number}");
+            return Err(Stop::Stale(message + ". That statement must be sent alone"));
+        }
+        for (rows, after) in watched.iter().zip(&after) {
+            let target = &self.plan.batch.targets[rows.target];
+            if target.filtered {
+                let keys: Vec<_> = after.rows.iter().flatten().map(|row| row.key.as_slice()).collect();
+                self.check_filter(target, &keys).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn watched_rows(&mut self, watched: &[Watched]) -> Result<Vec<WholeRows>, Stop> {
+        let mut all = Vec::with_capacity(watched.len());
+        for rows in watched {
+            let keys: Vec<_> = rows.keys.iter().map(Option::as_deref).collect();
+            all.push(self.shown_columns(&self.plan.batch.targets[rows.target], &keys).await?);
+        }
+        Ok(all)
     }
 
     /// Reads rows through the key's filter, so that no value, default or trigger can move one outside it.

@@ -127,6 +127,10 @@ pub(super) fn trigger_writes(
 }
 
 impl ExactReceipt {
+    pub(super) fn has_rows_of(&self, table: &TableName) -> bool {
+        self.statements.iter().flatten().any(|written| written.table == *table && !written.rows.is_empty())
+    }
+
     /// The receipt with its values encoded as those of a query's result.
     pub fn shown(&self) -> Receipt {
         let json = |values: &Option<Vec<Value>>| {

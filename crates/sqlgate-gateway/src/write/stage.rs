@@ -43,16 +43,20 @@ impl Intent {
         let batch = self.compile_again(key).await.map_err(Unwritten::from)?;
         let plan = self.source.plan(key, &batch);
         let mut errors = ErrorPolicy::new(plan);
-        let (transaction, ran) = match self.attempt(plan, Purpose::Commit, turn, &mut errors).await {
+        let (transaction, ran) = match self.attempt(plan, &self.approved, Purpose::Commit, turn, &mut errors).await {
             Ok(attempt) => attempt,
             Err(stop) => return Err(Box::new(errors.stopped(stop))),
         };
         let Ran { returned, generated_keys, receipt, comparison } = ran;
-        let Some((difference, revised)) = comparison.into_revision() else {
+        let Some((difference, mut revised)) = comparison.into_revision() else {
             let returned = read_back::encoded(returned, key.policy.max_result_bytes);
             return Ok(Staged { transaction, returned, generated_keys, receipt, errors });
         };
         errors.note_rollback(transaction.rollback().await);
+        // A trigger may draw a random value. Only a second attempt tells that from one which can be approved.
+        if revised.revisions == 1 && errors.can_repeat_triggers() {
+            revised = self.attempt_again(plan, revised, turn, &mut errors).await;
+        }
         let mut unwritten = errors.stopped(Stop::Stale(difference));
         if revised.revisions > MAX_REVISIONS {
             let hint = "It does something else on each attempt. Send its statements one at a time.";
@@ -65,19 +69,40 @@ impl Intent {
 
     /// Runs the batch to its end, whatever it does, and rolls back.
     pub async fn rehearse(&self, key: &Arc<Key>, turn: &mut Option<Turn>) -> Rehearsal {
+        let mut errors = ErrorPolicy::default();
         let rehearsed = async {
             let batch = self.compile_again(key).await?;
             let plan = self.source.plan(key, &batch);
-            let (transaction, ran) = self.attempt(plan, Purpose::Rehearsal, turn, &mut ErrorPolicy::default()).await?;
-            transaction.rollback().await;
+            let (transaction, ran) = self.attempt(plan, &self.approved, Purpose::Rehearsal, turn, &mut errors).await?;
+            errors.note_rollback(transaction.rollback().await);
             Ok::<_, ToolError>(ran)
         };
-        match rehearsed.await {
+        let rehearsed = rehearsed.await;
+        let left_changes = errors.left_changes;
+        match rehearsed {
             Ok(Ran { receipt, comparison, .. }) => {
                 let difference = comparison.into_revision().map(|(difference, _)| difference);
-                Rehearsal { receipt: Some(receipt.shown()), difference, error: None }
+                Rehearsal { receipt: Some(receipt.shown()), difference, left_changes, error: None }
             }
-            Err(error) => Rehearsal { receipt: None, difference: None, error: Some(error) },
+            Err(error) => Rehearsal { receipt: None, difference: None, left_changes, error: Some(error) },
+        }
+    }
+
+    /// The revision, with whatever differs in another attempt as an expression.
+    async fn attempt_again(
+        &self,
+        plan: Plan<'_>,
+        revised: Approved,
+        turn: &mut Option<Turn>,
+        errors: &mut ErrorPolicy,
+    ) -> Approved {
+        let Ok((transaction, ran)) = self.attempt(plan, &revised, Purpose::Commit, turn, errors).await else {
+            return revised;
+        };
+        errors.note_rollback(transaction.rollback().await);
+        match ran.comparison.into_revision() {
+            Some((_, again)) => Approved { revisions: revised.revisions, ..again },
+            None => revised,
         }
     }
 
@@ -113,17 +138,18 @@ impl Intent {
     }
 
     /// Gives the open transaction, or rolls it back.
-    async fn attempt(
+    async fn attempt<'a>(
         &self,
         plan: Plan<'_>,
+        approved: &'a Approved,
         purpose: Purpose,
         turn: &mut Option<Turn>,
         errors: &mut ErrorPolicy,
-    ) -> Result<(Transaction, Ran<'_>), Stop> {
+    ) -> Result<(Transaction, Ran<'a>), Stop> {
         let mut schema_is_checked = false;
         let attempt = async {
-            let mut transaction = plan.key.source.database().begin(self.write_options(plan)).await?;
-            let mut applier = Applier::new(plan, &self.approved, purpose, &mut transaction, turn, errors);
+            let mut transaction = plan.key.source.database().begin(write_options(plan, approved)).await?;
+            let mut applier = Applier::new(plan, approved, purpose, &mut transaction, turn, errors);
             let ran = async {
                 applier.lock_approved().await?;
                 self.check_schema(applier.session()).await?;
@@ -147,17 +173,6 @@ impl Intent {
         attempt
     }
 
-    fn write_options(&self, Plan { batch, key, .. }: Plan<'_>) -> WriteOptions {
-        let revised = self.approved.revised.iter().map(|outcome| &outcome.computed);
-        let changes = self.approved.effects.iter().chain(revised).flat_map(Effect::changes);
-        let tables: BTreeSet<_> = changes.map(|change| batch.targets[change.target].table.id.clone()).collect();
-        WriteOptions {
-            timeout: key.policy.timeout(),
-            lock_timeout: Duration::from_secs(key.policy.lock_timeout_seconds),
-            tables: tables.into_iter().collect(),
-        }
-    }
-
     async fn check_schema(&self, mut session: Session<'_>) -> Result<(), Stop> {
         let then = &self.source.snapshot;
         let now = Snapshot::new(then.server.clone(), session.describe(&self.lookups).await?);
@@ -166,5 +181,16 @@ impl Intent {
             return Ok(());
         }
         Err(Stop::Stale("The definition of a table has changed since the preview".into()))
+    }
+}
+
+fn write_options(Plan { batch, key, .. }: Plan<'_>, approved: &Approved) -> WriteOptions {
+    let revised = approved.revised.iter().map(|outcome| &outcome.computed);
+    let changes = approved.effects.iter().chain(revised).flat_map(Effect::changes);
+    let tables: BTreeSet<_> = changes.map(|change| batch.targets[change.target].table.id.clone()).collect();
+    WriteOptions {
+        timeout: key.policy.timeout(),
+        lock_timeout: Duration::from_secs(key.policy.lock_timeout_seconds),
+        tables: tables.into_iter().collect(),
     }
 }

@@ -6,7 +6,7 @@ use sqlgate_testkit::{Client, Engine, on_engines};
 use crate::login::Login;
 use crate::shop::{Shop, assert_shows, settings, writer};
 
-on_engines!([mariadb]: the_hour_that_comes_twice_names_two_rows);
+on_engines!([mysql, mariadb]: the_hour_that_comes_twice_names_two_rows);
 on_engines!([mysql, mariadb]: characters_that_convert_alike_name_two_rows);
 on_engines!([mysql, mariadb]: a_composite_key_may_hold_the_largest_integers);
 on_engines!([sqlite, postgres]: a_key_may_be_stricter_than_its_column);

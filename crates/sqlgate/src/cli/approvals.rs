@@ -168,7 +168,7 @@ fn warnings(found: &ApprovalDetail) -> String {
 }
 
 fn rehearsal_text(rehearsal: &Rehearsal) -> String {
-    let verdict = match (&rehearsal.error, &rehearsal.difference) {
+    let mut verdict = match (&rehearsal.error, &rehearsal.difference) {
         (Some(error), _) => format!("The rehearsal did not reach its end: {}", printable(&error.message)),
         (None, Some(difference)) => {
             format!(
@@ -178,6 +178,9 @@ fn rehearsal_text(rehearsal: &Rehearsal) -> String {
         }
         (None, None) => "The rehearsal went as previewed.".into(),
     };
+    if rehearsal.left_changes {
+        verdict.push_str("\nChanges to a table without transactions were not rolled back.");
+    }
     let receipt: String = rehearsal.receipt.iter().map(|receipt| receipt.full_text() + "\n\n").collect();
     format!(
         "{receipt}{verdict}\nWhat ran was rolled back, except for a sequence's numbers and what a trigger does outside \

@@ -28,6 +28,7 @@ pub static WRITES: Writes = Writes {
     default_in_values: false,
     numbered_by: &[],
     reports_generated_ids: false,
+    returning_alters_checks: false,
     last_id_functions: &[],
     cascades_fire_triggers: true,
     moves_by_deleting: false,
@@ -38,6 +39,8 @@ pub static WRITES: Writes = Writes {
     // Firebird casts by the same routine with which it assigns, errors included.
     conversion: |_, _| vec![Conversion::CastToColumn],
     stores,
+    refers_as: |_, _| None,
+    drops_negative_zero: |_| false,
     warns_of_bad_values: false,
     clock_words: &["now", "today", "tomorrow", "yesterday"],
     now_as_text: None,

@@ -27,6 +27,7 @@ pub static WRITES: Writes = Writes {
     default_in_values: true,
     numbered_by: &[Literal::Null, Literal::Number("0")],
     reports_generated_ids: true,
+    returning_alters_checks: false,
     last_id_functions: &[("last_insert_id", 0)],
     cascades_fire_triggers: false,
     moves_by_deleting: false,
@@ -36,12 +37,20 @@ pub static WRITES: Writes = Writes {
     exact_key,
     conversion,
     stores,
+    refers_as,
+    drops_negative_zero: |_| false,
     warns_of_bad_values: true,
     clock_words: &[],
     now_as_text: None,
     frozen_as: typed_literal,
     local_time: "now()",
 };
+
+/// InnoDB compares two ENUMs or SETs by their numbers, and `=` by their names.
+fn refers_as(parent: &Column, child: &Column) -> Option<&'static str> {
+    let has_members = ["enum", "set"].iter().any(|name| parent.type_name.starts_with(name));
+    (has_members && parent.type_name != child.type_name).then_some("p + 0 = c + 0")
+}
 
 fn exact_key(column: &Column) -> Option<ExactKey> {
     if column.type_name.starts_with("timestamp") {

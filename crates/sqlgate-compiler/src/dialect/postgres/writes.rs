@@ -26,18 +26,21 @@ pub static WRITES: Writes = Writes {
     default_in_values: true,
     numbered_by: &[],
     reports_generated_ids: false,
+    returning_alters_checks: false,
     last_id_functions: &[("lastval", 0), ("currval", 1), ("pg_get_serial_sequence", 2)],
     cascades_fire_triggers: true,
     moves_by_deleting: true,
     defers_constraints: true,
     indexes_collate_as_columns: false,
-    placeholder: |out, number, _, _| numbered(out, "$", number),
+    placeholder,
     // The column's collation may be nondeterministic where its unique index's is not.
     exact_key: |column| {
         (column.ty.family == Family::Text).then_some(ExactKey { exact: r#"v COLLATE "C""#, find: None })
     },
     conversion,
     stores,
+    refers_as,
+    drops_negative_zero: |_| false,
     warns_of_bad_values: false,
     clock_words: &["now", "today", "tomorrow", "yesterday"],
     now_as_text: None,
@@ -47,6 +50,24 @@ pub static WRITES: Writes = Writes {
 
 /// The bytes that a `name` keeps. It drops the rest without a word.
 const NAME_BYTES: usize = 63;
+
+/// A foreign key converts the child's value to the parent's type, where `=` might convert the parent's.
+fn refers_as(parent: &Column, child: &Column) -> Option<&'static str> {
+    match (parent.ty.family, child.ty.family) {
+        (Family::Char, Family::Text) => Some("p = CAST(c AS bpchar)"),
+        (Family::Text, Family::Char) => Some("p = CAST(c AS text)"),
+        (Family::Float, Family::Integer | Family::Decimal) if parent.ty.size == Some(4) => Some("p = CAST(c AS real)"),
+        _ => None,
+    }
+}
+
+/// Beside a composite value PostgreSQL takes a parameter for an anonymous record, which it cannot read.
+fn placeholder(out: &mut String, number: usize, column: &Column, _: &Value) {
+    numbered(out, "$", number);
+    if !column.fields.is_empty() {
+        out.extend(["::", &column.type_name]);
+    }
+}
 
 /// A cast gives what an assignment gives, except that it cuts a value where an assignment fails. Text is left whole,
 /// so that the preview can say that it is too long.

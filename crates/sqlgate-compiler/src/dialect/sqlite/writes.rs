@@ -25,7 +25,9 @@ pub static WRITES: Writes = Writes {
     default_values: true,
     default_in_values: false,
     numbered_by: &[Literal::Null],
-    reports_generated_ids: false,
+    reports_generated_ids: true,
+    // With it SQLite counts violations as for several rows, which compares keys by other affinities.
+    returning_alters_checks: true,
     last_id_functions: &[("last_insert_rowid", 0)],
     cascades_fire_triggers: true,
     moves_by_deleting: false,
@@ -34,6 +36,9 @@ pub static WRITES: Writes = Writes {
     placeholder: |out, _, _, _| out.push('?'),
     // Any column but the rowid can hold text, and may be NOCASE where its unique index is not.
     exact_key: |column| (!column.row_id).then_some(ExactKey { exact: "v COLLATE BINARY", find: None }),
+    refers_as,
+    // From 3.55 on SQLite keeps it, as a float even in an INTEGER column. The application's own library would not.
+    drops_negative_zero: |column| matches!(affinity(&column.type_name), Affinity::Numeric | Affinity::Real),
     // A cast does more than a column's affinity does.
     conversion: |_, _| Vec::new(),
     stores,
@@ -72,6 +77,13 @@ fn affinity(declared: &str) -> Affinity {
     }
 }
 
+/// A foreign key compares by the parent's affinity, where `=` would take a numeric child's. The plus sign takes the
+/// child's affinity away. See <https://sqlite.org/foreignkeys.html#fk_basics>.
+fn refers_as(parent: &Column, child: &Column) -> Option<&'static str> {
+    let own = affinity(&parent.type_name);
+    (matches!(own, Affinity::Text | Affinity::Blob) && own != affinity(&child.type_name)).then_some("p = +c")
+}
+
 fn stores(column: &Column, _: Family, value: &Value) -> Stored {
     let stored = with_affinity(affinity(&column.type_name), value);
     match &stored {
@@ -90,12 +102,12 @@ fn with_affinity(affinity: Affinity, value: &Value) -> Stored {
         (Affinity::Blob, _) | (_, Value::Null | Value::Binary(_)) | (Affinity::Text, Value::Text(_)) => Stored::Same,
         (Affinity::Text, Value::Integer(number)) => Stored::As(Value::Text(number.to_string())),
         (Affinity::Numeric, Value::Integer(_)) => Stored::Same,
+        (_, Value::Float(number)) if *number == 0.0 && number.is_sign_negative() => Stored::Unknown,
         (Affinity::Numeric, Value::Float(number)) if number.fract() != 0.0 => Stored::Same,
         (Affinity::Numeric, Value::Float(number)) if number.abs() < EXACT_FLOATS => {
             Stored::As(Value::Integer(*number as i64))
         }
-        // A whole float is kept as an integer, which has no negative zero.
-        (Affinity::Real, Value::Float(number)) => Stored::As(Value::Float(number + 0.0)),
+        (Affinity::Real, Value::Float(_)) => Stored::Same,
         (Affinity::Real, Value::Integer(number)) if (*number as f64).abs() < EXACT_FLOATS => {
             Stored::As(Value::Float(*number as f64))
         }

@@ -26,6 +26,7 @@ pub static WRITES: Writes = Writes {
     default_in_values: true,
     numbered_by: &[],
     reports_generated_ids: false,
+    returning_alters_checks: false,
     // Each command is a scope of its own, so SCOPE_IDENTITY() would be NULL.
     last_id_functions: &[],
     cascades_fire_triggers: true,
@@ -36,6 +37,8 @@ pub static WRITES: Writes = Writes {
     exact_key: |_| None,
     conversion,
     stores,
+    refers_as: |_, _| None,
+    drops_negative_zero: |_| false,
     warns_of_bad_values: false,
     clock_words: &[],
     now_as_text: None,

@@ -45,6 +45,9 @@ pub fn rehearsal(v: &Visit, rehearsal: &Rehearsal) -> Html {
         ),
         (None, None) => show::notice("good", "The rehearsal went as previewed.", ""),
     };
+    if rehearsal.left_changes {
+        html += show::notice("bad", "Changes to a table without transactions were not rolled back.", "");
+    }
     html += html!(
         r#"<p class="fine">What ran was rolled back, except for a sequence's numbers and what a trigger does outside the transaction.</p>"#
     );
