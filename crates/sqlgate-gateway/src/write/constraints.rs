@@ -220,6 +220,11 @@ impl<'c> Constraints<'c> {
         let Some(columns) = names.iter().map(|name| target.table.column(name)).collect::<Option<Vec<_>>>() else {
             return Ok(Vec::new());
         };
+        // When daylight saving ends, one of MySQL's timestamps stands for either of two instants.
+        let exact_key = self.plan.key.source.dialect().writes.exact_key;
+        if columns.iter().any(|column| column.ty.family.is_moment() && exact_key(column).is_some()) {
+            return Ok(Vec::new());
+        }
         let indexes: Vec<_> = names.iter().map(|name| target.columns.iter().position(|it| it == name)).collect();
         let is_update = target.kind == WriteKind::Update;
         let rows: Vec<_> =

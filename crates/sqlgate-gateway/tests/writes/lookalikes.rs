@@ -9,6 +9,7 @@ use crate::shop::{Shop, assert_shows, settings, writer};
 on_engines!([mysql, mariadb]: the_hour_that_comes_twice_names_two_rows);
 on_engines!([mysql, mariadb]: characters_that_convert_alike_name_two_rows);
 on_engines!([mysql, mariadb]: a_composite_key_may_hold_the_largest_integers);
+on_engines!([mysql, mariadb]: a_parent_is_not_missed_for_how_its_key_is_read);
 on_engines!([sqlite, postgres]: a_key_may_be_stricter_than_its_column);
 
 /// 05:30 and 06:30 in UTC on 3 November 2024. In New York both were 01:30.
@@ -48,6 +49,26 @@ async fn the_hour_that_comes_twice_names_two_rows(engine: Engine) {
                 assert_eq!(shop.rows("SELECT unix_timestamp(at) FROM r").await, other, "{condition}");
             }
         }
+    }
+    login.remove(&shop.db).await;
+}
+
+async fn a_parent_is_not_missed_for_how_its_key_is_read(engine: Engine) {
+    let script = format!(
+        "CREATE TABLE parent (id INT PRIMARY KEY, at TIMESTAMP NULL UNIQUE, bits BIT(9) UNIQUE);
+        CREATE TABLE child (id INT PRIMARY KEY, at TIMESTAMP NULL, bits BIT(9),
+            FOREIGN KEY (at) REFERENCES parent (at), FOREIGN KEY (bits) REFERENCES parent (bits));
+        INSERT INTO parent VALUES (1, from_unixtime({FIRST}), 257)"
+    );
+    let mut shop = Shop::with_script(engine, &script).await;
+    let login = Login::with_daylight_saving(&shop.db).await;
+    shop.restart(settings(&login.url, writer())).await;
+    shop.commit("INSERT INTO child (id, bits) VALUES (1, (SELECT bits FROM parent))").await;
+    assert_eq!(shop.rows("SELECT bits + 0 FROM child").await, "257");
+    // MySQL itself may take the other instant, and then finds no parent.
+    if engine == Engine::MariaDb {
+        shop.commit("UPDATE child SET at = (SELECT at FROM parent) WHERE id = 1").await;
+        assert_eq!(shop.rows("SELECT unix_timestamp(at) FROM child").await, FIRST);
     }
     login.remove(&shop.db).await;
 }

@@ -71,7 +71,8 @@ pub(super) fn stores(column: &Column, family: Family, value: &Value) -> Stored {
         (Family::Date | Family::Time | Family::Timestamp, Value::Text(_)) if was_converted => Stored::Same,
         (Family::Date, Value::Text(text)) if is_standard_date(text) => Stored::Same,
         (Family::Time | Family::Timestamp, Value::Text(text)) => time(column, text),
-        (Family::Other, Value::Integer(0..)) if is("bit") => Stored::Same,
+        // MariaDB sends a subquery's BIT as its decimal digits, so only a plain number is taken at its word.
+        (Family::Other, Value::Integer(0..)) if is("bit") && is_plain => Stored::Same,
         (Family::Other, _) if is("enum") || is("set") => member(column, value),
         _ => Stored::Unknown,
     }
