@@ -7,7 +7,7 @@ use sqlgate_compiler::write::{Lookup, WriteKind, forbidden_cascade};
 use sqlgate_engines::{Caps, Transaction, ValueRows};
 
 use super::cascade::hidden_cascade;
-use super::compare::{Approved, Comparison, Window};
+use super::compare::{Approved, Comparison};
 use super::effect::Effect;
 use super::errors::ErrorPolicy;
 use super::observe::Observer;
@@ -16,6 +16,7 @@ use super::receipt::{ExactReceipt, trigger_writes};
 use super::room::{EVIDENCE_BYTES, Turn};
 use super::session::{Session, Stop};
 use super::source::Plan;
+use super::window::Window;
 use crate::ToolError;
 use crate::approval::TriggerWrites;
 

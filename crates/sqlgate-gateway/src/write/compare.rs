@@ -4,18 +4,14 @@
 //! after. The two differ where a trigger steps in, so a revision holds both. It must be able to commit on another
 //! attempt, so whatever is different each time stays an expression in it: a generated id, or a trigger's timestamp.
 
-use std::time::Instant;
-
 use foldhash::HashMap;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use sqlgate_compiler::Value;
 use sqlgate_compiler::schema::TableName;
 use sqlgate_compiler::write::{Batch, Rows, Timing, WriteKind};
 
 use super::effect::{Cell, Change, Effect, Fate, Row};
+use super::window::Window;
 
 /// What a request lets a batch do.
 #[derive(Default, Serialize, Deserialize)]
@@ -68,14 +64,15 @@ impl<'a> Comparison<'a> {
 
     /// Compares what the statement at `index` is about to do.
     pub fn before(&mut self, batch: &Batch, index: usize, computed: &Effect) {
-        let computed = self.repeatable(batch, index, computed.clone());
+        let repeatable = (!self.inserted.is_empty()).then(|| self.repeatable(batch, index, computed.clone()));
+        let computed = repeatable.as_ref().unwrap_or(computed);
         let expected = self.expected(index);
         let number = index + 1;
         if !computed.has_rows_of(expected) {
             self.note(format!(
                 "After the statements before it, statement {number} reaches other rows than were approved"
             ));
-        } else if !self.agrees(&computed, expected) {
+        } else if !self.agrees(computed, expected) {
             self.note(format!(
                 "After the statements before it, statement {number} has other values than were approved"
             ));
@@ -181,8 +178,8 @@ impl<'a> Comparison<'a> {
     fn generalize(&self, batch: &Batch, index: usize, outcome: &mut Outcome) {
         let statement = &batch.statements[index];
         let earlier = self.approved.revised.get(index);
-        let shown = RowIndex::of(self.expected(index));
-        let shown_stored = earlier.map(|earlier| RowIndex::of(&earlier.stored));
+        let shown = self.expected(index);
+        let shown_stored = earlier.map(|earlier| &earlier.stored);
         for (computed, stored) in outcome.computed.changes_mut().zip(outcome.stored.changes_mut()) {
             let is_own = computed.target == statement.target;
             let target = &batch.targets[computed.target];
@@ -190,8 +187,8 @@ impl<'a> Comparison<'a> {
                 target.key.contains(&target.columns[column]) && target.column(column).ty.family.is_number()
             };
             for (position, (row, stored_row)) in computed.rows.iter_mut().zip(&mut stored.rows).enumerate() {
-                let shown = shown.get(computed.target, position, row);
-                let shown_stored = shown_stored.as_ref().and_then(|rows| rows.get(computed.target, position, row));
+                let shown = counterpart(shown, computed.target, position, row);
+                let shown_stored = shown_stored.and_then(|shown| counterpart(shown, computed.target, position, row));
                 for (column, cell) in row.old.iter_mut().enumerate() {
                     self.generalize_cell(cell, shown.map(|shown| &shown.old[column]), earlier.is_some());
                 }
@@ -230,57 +227,10 @@ fn cells(effect: &Effect) -> impl Iterator<Item = &Cell> {
     effect.changes().flat_map(|change| &change.rows).flat_map(|row| row.old.iter().chain(&row.new))
 }
 
-/// Finds an effect's row that corresponds to one of another attempt.
-struct RowIndex<'e>(&'e Effect);
-
-impl<'e> RowIndex<'e> {
-    fn of(effect: &'e Effect) -> Self {
-        Self(effect)
-    }
-
-    /// An inserted row is known by its position, and any other by its key.
-    fn get(&self, target: usize, position: usize, row: &Row) -> Option<&'e Row> {
-        let rows = &self.0.changes().find(|change| change.target == target)?.rows;
-        let position =
-            if row.key.is_empty() { position } else { rows.binary_search_by(|it| it.key.cmp(&row.key)).ok()? };
-        rows.get(position)
-    }
-}
-
-/// The time from a transaction's start until now, by the engine's clock.
-pub(super) struct Window {
-    /// The start, in the session's zone.
-    local: DateTime,
-    /// The same in UTC, which some triggers use.
-    utc: DateTime,
-    read_at: Instant,
-}
-
-/// An engine may keep whole seconds, and the transaction began a little before its clock was read.
-const SLACK: SignedDuration = SignedDuration::from_secs(2);
-
-impl Window {
-    pub fn from_local_time(value: &Value) -> Option<Self> {
-        let Value::Text(text) = value else { return None };
-        let local: DateTime = text.parse().ok()?;
-        // Zones are whole quarters of an hour from UTC, which tells the offset even if the two clocks disagree a little.
-        let quarter = SignedDuration::from_mins(15);
-        let ahead = local.duration_since(TimeZone::UTC.to_datetime(Timestamp::now()));
-        let offset = ahead
-            .round(jiff::SignedDurationRound::new().smallest(jiff::Unit::Minute).increment(quarter.as_mins()))
-            .ok()?;
-        Some(Self { local, utc: local.checked_sub(offset).ok()?, read_at: Instant::now() })
-    }
-
-    fn holds(&self, value: &Value) -> bool {
-        let Value::Text(text) = value else { return false };
-        let elapsed = SignedDuration::try_from(self.read_at.elapsed()).unwrap_or_default();
-        let is_within =
-            |time: DateTime, start: DateTime| (-SLACK..=elapsed + SLACK).contains(&time.duration_since(start));
-        match (text.parse::<Timestamp>(), text.parse::<DateTime>()) {
-            (Ok(instant), _) => is_within(TimeZone::UTC.to_datetime(instant), self.utc),
-            (_, Ok(time)) if text.contains(':') => is_within(time, self.local) || is_within(time, self.utc),
-            _ => false,
-        }
-    }
+/// The row of another attempt's effect that stands for `row`. An inserted row is known by its position, and any other
+/// by its key.
+fn counterpart<'e>(effect: &'e Effect, target: usize, position: usize, row: &Row) -> Option<&'e Row> {
+    let rows = &effect.changes().find(|change| change.target == target)?.rows;
+    let position = if row.key.is_empty() { position } else { rows.binary_search_by(|it| it.key.cmp(&row.key)).ok()? };
+    rows.get(position)
 }

@@ -13,6 +13,7 @@ mod constraints;
 mod effect;
 mod errors;
 mod execute;
+mod inserted;
 mod intent;
 mod ledger;
 mod observe;
@@ -24,6 +25,7 @@ mod session;
 mod show;
 mod source;
 mod stage;
+mod window;
 
 pub(crate) use errors::{ErrorPolicy, Unwritten, stale};
 pub(crate) use intent::{Intent, Previewed, Write, explain};
