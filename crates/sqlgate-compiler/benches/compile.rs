@@ -44,7 +44,8 @@ fn report(parts: usize) -> String {
 /// The best of many short rounds, which other work on the machine disturbs least.
 fn microseconds(mut run: impl FnMut()) -> f64 {
     let round = |_| {
-        let (start, mut runs) = (Instant::now(), 0);
+        let start = Instant::now();
+        let mut runs = 0;
         while start.elapsed() < Duration::from_millis(2) {
             (0..8).for_each(|_| run());
             runs += 8;
@@ -84,7 +85,8 @@ fn main() {
             (&SQLITE, &SQLITE, &grant),
             (&POSTGRES, &SQLITE, &grant),
         ] {
-            let (snapshot, start) = (fixture::snapshot(target), Instant::now());
+            let snapshot = fixture::snapshot(target);
+            let start = Instant::now();
             let outcome = compile(&sql, &Options { source, snapshot: Some(&snapshot), ..Options::new(target, grant) });
             times.push((
                 start.elapsed(),

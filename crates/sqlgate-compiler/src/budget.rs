@@ -106,7 +106,10 @@ impl<'a> Meter<'a> {
     }
 
     fn check(&self) -> Result<Instant> {
-        let (budgets, phase, work, now) = (self.budgets, self.phase.get(), self.work.get(), Instant::now());
+        let budgets = self.budgets;
+        let phase = self.phase.get();
+        let work = self.work.get();
+        let now = Instant::now();
         self.next_check.set(work + WORK_BETWEEN_CHECKS);
         if work - phase.work > budgets.phase_work || work > budgets.total_work {
             Err(exceeded("resource.work", "takes too much work to compile"))

@@ -1,4 +1,4 @@
-//! The pipeline: parse, bind, authorize, prove for the target, render.
+//! The stages of a query, in order: parse, bind, translate if the dialects differ, restrict, render.
 
 use std::hash::Hash;
 use std::sync::{Arc, LazyLock};
@@ -6,17 +6,16 @@ use std::sync::{Arc, LazyLock};
 use bumpalo::Bump;
 use sha2::Digest;
 
-use crate::authorize::{Grant, Ordered, restrict};
+use crate::authorize::{Grant, ObservedOrder, Restricted, restrict};
 use crate::bind::{Binder, Usage, result_labels};
 use crate::budget::{Budgets, Meter};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::dialect::Dialect;
 use crate::parse::parse;
-use crate::render::{Command, Renderer, cap_rows, is_lookup};
+use crate::render::{Command, Renderer, is_lookup};
 use crate::schema::{DigestHasher, Server, Snapshot, Table, TableLookup, TableName};
 use crate::translate::{advise, translate};
 use crate::tree::bound;
-use crate::tree::build::Build;
 use crate::tree::raw::{self, Statement};
 use crate::types::{Parameter, Type};
 
@@ -31,7 +30,8 @@ pub struct Options<'a> {
     pub snapshot: Option<&'a Snapshot>,
     /// What the statement may touch.
     pub grant: &'a Grant,
-    /// The most rows that will be shown. The outermost limit is tightened to one more than this.
+    /// The most rows that will be shown. The outermost limit is tightened to one more than this, so that the caller can
+    /// tell whether rows were cut off.
     pub row_cap: Option<u64>,
     /// The values of `{{name}}` placeholders. Without any, a placeholder is a syntax error.
     pub arguments: &'a [Argument],
@@ -78,6 +78,7 @@ impl<'a> Options<'a> {
     }
 }
 
+/// A server of unknown version, which is taken to have every construct of its dialect.
 static NEWEST: LazyLock<Server> = LazyLock::new(Server::default);
 
 /// A query that has passed every stage.
@@ -119,21 +120,17 @@ fn compile_query<'a>(sql: &'a str, options: &'a Options<'a>, meter: &'a Meter<'a
         .map_err(|error| advise(error, sql, options.source))?;
     (options.on_stage)("bind");
     let mut binder = Binder::new(meter, options, sql, script.tables);
-    let mut query = binder.bind_query(only_query(script)?, Usage::Result)?;
+    let query = binder.bind_query(only_query(script)?, Usage::Result)?;
     meter.end_phase()?;
     let labels = result_labels(query.columns, query.open);
     let row_cap = options.row_cap.filter(|_| !is_lookup(query));
     let guarded_views = binder.guarded_views();
-    query = translate_and_restrict(&mut binder, query, &[], Ordered::All)?;
+    let query = translate_and_restrict(&mut binder, query, &[], ObservedOrder::All)?;
     (options.on_stage)("render");
-    if let Some(cap) = row_cap {
-        query = cap_rows(Build { meter, dialect: options.target, span: query.span }, query, cap);
-    }
-    let mut renderer = Renderer::new(meter, options);
-    renderer.query(query)?;
+    let mut command = Renderer::new(meter, options).render_result(query, labels, row_cap)?;
     meter.end_phase()?;
+
     let reads = binder.reads();
-    let mut command = renderer.finish(labels)?;
     command.has_sorted_read = binder.has_sorted_read;
     Ok(Plan {
         command,
@@ -144,28 +141,30 @@ fn compile_query<'a>(sql: &'a str, options: &'a Options<'a>, meter: &'a Meter<'a
     })
 }
 
-/// Takes a write's query into the target's terms, and puts the key's masks and row filters where it reads tables.
-/// `assigned` are the types of the columns that its last items are written to.
-pub(crate) fn finish<'a>(
+/// Translates the SELECT that stands for a write, and puts the key's masks and row filters into it. `assigned` are the
+/// types of the columns that its last items are written to. The result is a plain tree, since the caller goes on to
+/// shape a preview and a command from it.
+pub(crate) fn translate_and_restrict_write<'a>(
     binder: &mut Binder<'a>,
     query: &'a bound::Query<'a>,
     assigned: &[Type],
 ) -> Result<&'a bound::Query<'a>> {
-    translate_and_restrict(binder, query, assigned, Ordered::Subqueries)
+    translate_and_restrict(binder, query, assigned, ObservedOrder::Subqueries).map(Restricted::into_tree)
 }
 
 fn translate_and_restrict<'a>(
     binder: &mut Binder<'a>,
     query: &'a bound::Query<'a>,
     assigned: &[Type],
-    ordered: Ordered,
-) -> Result<&'a bound::Query<'a>> {
+    observed: ObservedOrder,
+) -> Result<Restricted<&'a bound::Query<'a>>> {
     let same = binder.options.source == binder.options.target;
     let query = if same { query } else { translate(binder, query, assigned)? };
     (binder.options.on_stage)("authorize");
-    restrict(binder, query, ordered)
+    restrict(binder, query, observed)
 }
 
+/// The one query of `script`. Anything else is refused.
 pub(crate) fn only_query(script: raw::Script<'_>) -> Result<&raw::Query<'_>> {
     let write = script.statements.iter().find_map(|statement| match statement {
         Statement::Write(write) => Some(write.span),

@@ -26,7 +26,7 @@ impl Span {
     }
 }
 
-/// A place in the statement, counted in characters from 1.
+/// A line and a column of the statement, counted in characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Position {
     /// From 1.
@@ -64,7 +64,7 @@ pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 const MESSAGE_CHARS: usize = 400;
 
 impl Diagnostic {
-    /// A refusal with no place and no hint.
+    /// A refusal with no position and no hint.
     #[cold]
     pub fn new(code: &'static str, message: impl Into<String>) -> Self {
         Self(Box::new(Details { code, message: shorten(message.into()), hint: None, position: None, span: None }))
@@ -123,7 +123,7 @@ impl std::error::Error for Diagnostic {}
 
 /// The candidate that `wanted` is most likely a misspelling of. Pass only names that the key may see.
 pub fn nearest<'c>(wanted: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
-    // Bounds the quadratic distance; no engine has longer names.
+    // Edit distance takes quadratic time, and no engine has names longer than this.
     if wanted.len() > 128 {
         return None;
     }

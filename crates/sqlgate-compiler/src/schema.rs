@@ -153,8 +153,9 @@ pub struct Table {
     /// What makes it so, for administrators: `the function public.top`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub opaque_source: Option<String>,
-    /// The foreign keys of the tables in `exposes`, and those that carry on from any column which these or its own
-    /// refer to. With `foreign_keys`, they lead from each column that it shows to every column of which that is a copy.
+    /// Foreign keys of other tables: those of the tables in `exposes`, and those that continue a chain from a column
+    /// that is referred to. With `foreign_keys`, they lead from each column shown here to every column whose values it
+    /// copies, so that a column's rule can follow them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub distant_keys: Vec<ForeignKey>,
     /// The columns of all its indexes, in whose order the engine may read rows. `None` if it may be any column.
@@ -231,7 +232,7 @@ pub struct Column {
     /// Its character set has different texts that are the same in Unicode, as MySQL's `cp932` has.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub lossy_character_set: bool,
-    /// Which texts it takes for equal. `None` is what the engine does by default, and goes for other types too.
+    /// Which texts it takes for equal. `None` means the engine's default collation, or a type that has no collation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub collation: Option<Collation>,
     /// Whether it may hold NULL.
@@ -256,7 +257,7 @@ pub struct Column {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Collation {
-    /// None, apart from the trailing spaces that its engine always ignores.
+    /// Different texts are never equal, apart from any trailing spaces that the engine always ignores.
     Exact,
     /// Those that differ in letter case.
     IgnoresCase,

@@ -27,6 +27,7 @@ struct Shape<'a> {
     meter: &'a Meter<'a>,
     options: &'a Options<'a>,
     text: String,
+    /// The query holds a form that the renderer writes as another shape.
     respelled: bool,
 }
 

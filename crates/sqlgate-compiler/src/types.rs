@@ -138,7 +138,8 @@ impl Value {
         size_of::<Value>() + self.representation().2.map_or(0, <[u8]>::len)
     }
 
-    /// No bytes are `None`, since comparing two empty slices still calls `memcmp`, and on its slowest path.
+    /// The variant, its number and its bytes, by which values are compared and hashed. A variant without bytes gives
+    /// `None` and not an empty slice, since comparing two empty slices still calls `memcmp`, on its slowest path.
     fn representation(&self) -> (u8, i64, Option<&[u8]>) {
         match self {
             Value::Null => (0, 0, None),

@@ -1,4 +1,5 @@
-//! `{{claims.NAME}}` in a row filter. The values belong to the grant, so no argument of a statement can stand in for one.
+//! `{{claims.NAME}}` in a row filter. The values belong to the grant, so no argument of a statement can stand in for
+//! one.
 
 use super::Grant;
 use crate::budget::Meter;

@@ -11,8 +11,8 @@ use crate::schema::{ForeignKey, Snapshot, Table, TableName};
 type ColumnId<'t> = (&'t TableName, &'t str);
 
 impl Grant {
-    /// The strictest rule of the nearest ruled columns of which `copy` is a copy. `copy` belongs to `shown`, or to a
-    /// table that it exposes.
+    /// What the column `copy` inherits through foreign keys. Each chain of keys is followed to the first column that
+    /// has a rule, and the strictest of those rules holds. `copy` belongs to `shown`, or to a table that it exposes.
     pub(super) fn inherited<'t>(&self, shown: &'t Table, copy: ColumnId<'t>, snapshot: &Snapshot) -> Visibility {
         let mut strictest = Visibility::Visible;
         let mut seen = Vec::new();
@@ -39,8 +39,8 @@ impl Grant {
         referring.any(|column| self.inherited(shown, (holder, column), snapshot) != Visibility::Visible)
     }
 
-    /// This grant with a rule of its own for each copy in `described`. It then judges tables rightly by their names
-    /// and sources alone, as a listing gives them.
+    /// This grant, with an explicit rule for each column in `described` that inherits one. The result can judge a table
+    /// from a listing, which has names and sources but no foreign keys.
     #[must_use]
     pub fn with_copies(&self, described: &Snapshot) -> Grant {
         let mut grant = self.clone();

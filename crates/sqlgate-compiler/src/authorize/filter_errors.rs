@@ -57,7 +57,7 @@ impl<'a> Rewrite<'a> for Search<'a> {
     }
 }
 
-/// Whether it reads no row. The clock counts.
+/// Whether it reads no row: a literal, a parameter or the clock.
 fn is_constant(expr: Expr<'_>) -> bool {
     let is_written = |expr: Expr<'_>| matches!(expr.kind, Kind::Literal(_) | Kind::Typed(..) | Kind::Parameter(_));
     match expr.kind {
@@ -70,7 +70,7 @@ fn is_constant(expr: Expr<'_>) -> bool {
     }
 }
 
-/// Whether comparing them has some engines convert a row's text to the other's type.
+/// Whether comparing them may convert a row's text to the other's type, as SQL Server, Oracle and Firebird do.
 fn converts_text(left: Expr<'_>, right: Expr<'_>) -> bool {
     let converts = |text: Expr<'_>, other: Expr<'_>| {
         text.ty.family.is_text() && !is_constant(text) && (other.ty.family.is_number() || other.ty.family.is_moment())

@@ -142,6 +142,7 @@ impl Grant {
     }
 }
 
+/// Whether a pattern matches the table. Letter case is ignored, unless another table differs from this one only by it.
 fn covers<'p>(mut patterns: impl Iterator<Item = &'p Pattern>, id: &TableName, snapshot: &Snapshot) -> bool {
     let server = &snapshot.server;
     patterns.any(|pattern| {
@@ -195,7 +196,9 @@ pub(crate) fn lower_case(text: &str) -> impl Iterator<Item = char> {
 
 /// Splits a rule's name at the dots that are not inside double quotes.
 pub fn split_name(text: &str) -> Result<Vec<String>> {
-    let (mut parts, mut part, mut quoted) = (Vec::new(), String::new(), false);
+    let mut parts = Vec::new();
+    let mut part = String::new();
+    let mut quoted = false;
     let mut characters = text.trim().chars().peekable();
     while let Some(character) = characters.next() {
         match character {

@@ -1,14 +1,40 @@
-//! Applies column and row rules where a table is read, by putting in its place a subquery that holds only what the
-//! key may see. The rest of the statement cannot tell, whatever it does with the rows.
+//! The restricting stage. It replaces each table that has a mask or a row filter by a subquery that holds only what the
+//! key may see. The subquery takes the table's alias and column names, so the rest of the statement is unchanged.
+//!
+//! The examples filter `staff` by `dept = 1`, and mask `staff.email`.
+//!
+//! **The subquery lists the columns that are read, masked, and has the filter as its WHERE.**
+//!
+//! ```text
+//! SELECT email FROM staff
+//! SELECT email FROM (SELECT mask(email) AS email FROM staff WHERE dept = 1) AS staff
+//! ```
+//!
+//! **It is fenced if the statement could fail on a filtered row.** A planner may merge the subquery into the query
+//! around it, and test the agent's condition before the filter. "Division by zero" would then tell that someone in
+//! another department earns 5000. A *fence* is a limit that cuts no rows but stops that merging: `OFFSET 0`, or the
+//! largest `LIMIT`. `exposure.rs` decides which tables need one.
+//!
+//! ```text
+//! SELECT 1 FROM staff WHERE 1 / (pay - 5000) > 0
+//! SELECT 1 FROM (SELECT pay FROM staff WHERE dept = 1 OFFSET 0) AS staff WHERE 1 / (pay - 5000) > 0
+//! ```
+//!
+//! **Conditions that cannot fail are repeated inside the fence.** Otherwise `id = 7 AND 1 / pay > 0` would read the
+//! whole department, and not one row by its index. `leakproof.rs` decides which conditions qualify.
+//!
+//! **It is sorted and fenced if the order of its rows could follow a hidden column.** See `row_order.rs`.
+//!
+//! A table whose only rule denies a column usually needs no subquery, since the binder never resolved that column.
 
 use foldhash::HashMap;
 
-use super::exposure::{Exposure, leaves, relation_of};
+use super::exposure::{Exposure, flatten_from, relation_of};
 use super::filter_errors::can_quote_a_row;
-use super::harmless::{Harmless, conjuncts};
-use super::row_order::{Ordered, RowOrder, compares_exactly};
+use super::leakproof::{Leakproof, conjuncts};
+use super::row_order::{ObservedOrder, RowOrder, compares_exactly};
 use super::uses::Uses;
-use super::{Mask, Visibility};
+use super::{Mask, Restricted, Visibility};
 use crate::bind::Binder;
 use crate::budget::Meter;
 use crate::diagnostic::{Result, Span};
@@ -22,34 +48,45 @@ use crate::tree::expr::{GroupBy, JoinKind, Kind, Limit, Literal, Order};
 use crate::tree::rewrite::{Rewrite, walk_from, walk_query, walk_select};
 use crate::types::Family;
 
-/// Longer text is sorted only by the dialect's exact key, since engines bound the size of a sort's keys.
+/// Longer text is sorted only by the dialect's `exact_sort_key`, and not also by its own value, since engines limit the
+/// size of a sort's keys.
 const LONGEST_SORTED_TEXT: u16 = 255;
 
-pub(crate) fn restrict<'a>(binder: &mut Binder<'a>, query: &'a Query<'a>, ordered: Ordered) -> Result<&'a Query<'a>> {
-    let (options, meter) = (binder.options, binder.meter);
+/// Puts the key's masks and row filters into `query`, which is in the target's terms.
+pub(crate) fn restrict<'a>(
+    binder: &mut Binder<'a>,
+    query: &'a Query<'a>,
+    observed: ObservedOrder,
+) -> Result<Restricted<&'a Query<'a>>> {
+    apply_rules(binder, query, observed).map(Restricted::after_applying_rules)
+}
+
+fn apply_rules<'a>(binder: &mut Binder<'a>, query: &'a Query<'a>, observed: ObservedOrder) -> Result<&'a Query<'a>> {
+    let options = binder.options;
+    let meter = binder.meter;
     let Some(snapshot) = options.snapshot.filter(|_| binder.reads_restricted()) else { return Ok(query) };
-    let harmless = Harmless { meter, guard: options.target.guard, heeds_warnings: binder.heeds_warnings };
+    let leakproof = Leakproof { meter, guard: options.target.guard, heeds_warnings: binder.heeds_warnings };
     let build = binder.build_for_target(Span::default());
-    let order = RowOrder { grant: options.grant, snapshot, harmless, build };
+    let order = RowOrder { grant: options.grant, snapshot, leakproof, build };
     let mut sorted_reads = binder
         .reads_ruled(|table, _| order.may_follow_hidden(table) || order.may_break_ties_by_hidden(table))
-        .then_some(ordered);
+        .then_some(observed);
     let mut query = query;
-    if sorted_reads == Some(Ordered::All)
-        && let Some(settled) = order.settle(query)?
+    if sorted_reads == Some(ObservedOrder::All)
+        && let Some(sorted) = order.order_by_visible_keys(query)?
     {
-        query = settled;
+        query = sorted;
         sorted_reads = None;
     }
     let mut pass = Restrict {
         binder,
         snapshot,
         build,
-        harmless,
-        exposure: Exposure::of(query, harmless)?,
+        leakproof,
+        exposure: Exposure::of(query, leakproof)?,
         order,
         sorted_reads,
-        early: HashMap::default(),
+        pushable_conditions: HashMap::default(),
         sort_keys: Vec::new(),
     };
     let query = pass.query(query)?;
@@ -60,14 +97,14 @@ struct Restrict<'a, 'b> {
     binder: &'b mut Binder<'a>,
     snapshot: &'a Snapshot,
     build: Build<'a>,
-    harmless: Harmless<'a>,
+    leakproof: Leakproof<'a>,
     exposure: Exposure<'a>,
     order: RowOrder<'a>,
-    /// The reads that must be sorted where their order could follow something hidden.
-    sorted_reads: Option<Ordered>,
+    /// Which reads of tables must be sorted if their order could follow something hidden. `None` if no read must be.
+    sorted_reads: Option<ObservedOrder>,
     /// For each table, the statement's conditions that may be repeated inside its fence, so that indexes serve them.
-    early: HashMap<u32, Vec<Expr<'a>>>,
-    /// The ORDER BY of the query whose SELECT comes next.
+    pushable_conditions: HashMap<u32, Vec<Expr<'a>>>,
+    /// The ORDER BY keys of the enclosing queries, each with the SELECT that it sorts.
     sort_keys: Vec<(&'a Select<'a>, Expr<'a>)>,
 }
 
@@ -87,13 +124,13 @@ impl<'a> Rewrite<'a> for Restrict<'a, '_> {
     }
 
     fn select(&mut self, select: &'a Select<'a>) -> Result<&'a Select<'a>> {
-        let items = leaves(select.from, self.meter())?;
+        let items = flatten_from(select.from, self.meter())?;
         let restricted: Vec<_> =
             items.iter().filter_map(|item| relation_of(item)).filter(|table| self.is_restricted(table)).collect();
         if restricted.is_empty() {
             return walk_select(self, select);
         }
-        self.find_early_conditions(select, &items)?;
+        self.find_pushable_conditions(select, &items)?;
         let group_by = self.with_dependent_columns(select, &restricted)?;
         walk_select(self, self.build.alloc(Select { group_by, ..*select }))
     }
@@ -101,7 +138,7 @@ impl<'a> Rewrite<'a> for Restrict<'a, '_> {
     fn from(&mut self, from: &'a From<'a>) -> Result<&'a From<'a>> {
         let from = walk_from(self, from)?;
         match from {
-            From::Table(scan) if self.is_restricted(scan.relation) => self.replace(from, scan),
+            From::Table(scan) if self.is_restricted(scan.relation) => self.restricted_scan(from, scan),
             _ => Ok(from),
         }
     }
@@ -120,16 +157,21 @@ impl<'a> Restrict<'a, '_> {
             .map_or(Visibility::Visible, |(table, column)| grant.visibility(table, column, self.snapshot))
     }
 
-    fn replace(&mut self, from: &'a From<'a>, scan: &'a TableScan<'a>) -> Result<&'a From<'a>> {
-        let (build, relation) = (self.build, scan.relation);
+    /// The subquery that stands in for a restricted table, or `from` itself if the statement needs none.
+    fn restricted_scan(&mut self, from: &'a From<'a>, scan: &'a TableScan<'a>) -> Result<&'a From<'a>> {
+        let build = self.build;
+        let relation = scan.relation;
         let whole = self.exposure.is_read_whole(relation);
-        let (mut items, mut columns, mut masked) = (Vec::new(), Vec::new(), false);
+        let mut items = Vec::new();
+        let mut columns = Vec::new();
+        let mut masked = false;
         self.meter().charge(relation.columns.len())?;
         for field in relation.columns {
             if whole && !field.is_implicit() || self.exposure.read.contains(&(relation.id, field.rendered)) {
                 let mut expr = build.column(relation, field);
                 if let Visibility::Masked(mask) = self.visibility(relation, field) {
-                    (expr, masked) = (self.binder.mask(expr, mask)?, true);
+                    expr = self.binder.mask(expr, mask)?;
+                    masked = true;
                 }
                 items.push(Item { expr, alias: Some(field.rendered) });
                 columns.push(Field { column: None, ..*field });
@@ -144,13 +186,17 @@ impl<'a> Restrict<'a, '_> {
         if let Some(filter) = filter {
             self.binder.filter_can_quote |= can_quote_a_row(build.meter, filter)?;
         }
-        let late = filter.map(|filter| Uses::of(build.meter, filter)).transpose()?.is_some_and(|uses| uses.subqueries);
+        let filter_has_subquery =
+            filter.map(|filter| Uses::of(build.meter, filter)).transpose()?.is_some_and(|uses| uses.has_subquery);
         let mut limit = None;
-        if searchable || !order_by.is_empty() || filter.is_some() && self.exposure.needs_fence(relation, late) {
-            for condition in self.early.remove(&relation.id).unwrap_or_default() {
+        if searchable
+            || !order_by.is_empty()
+            || filter.is_some() && self.exposure.needs_fence(relation, filter_has_subquery)
+        {
+            for condition in self.pushable_conditions.remove(&relation.id).unwrap_or_default() {
                 filter = Some(build.and(filter, condition)?);
             }
-            let count = self.harmless.guard.fence.map(|count| build.node(Kind::Literal(Literal::Number(count))));
+            let count = self.leakproof.guard.fence.map(|count| build.node(Kind::Literal(Literal::Number(count))));
             let offset = count.is_none().then(|| build.integer(0));
             limit = Some(build.alloc(Limit { count, offset, percent: false, with_ties: false }));
         }
@@ -160,21 +206,23 @@ impl<'a> Restrict<'a, '_> {
         let select = build.alloc(build.select(build.slice(&items), Some(from), filter));
         let mut query =
             build.alloc(Query { order_by, limit, ..build.query(Body::Select(select), build.slice(&columns)) });
-        // A sorted read is copied too, since a row's place on disk is among the fields that break ties.
-        let leaves_hidden_fields = self.is_order_observed(relation)
-            && (self.harmless.guard.sorts_by_source_fields && !order_by.is_empty()
+        // Firebird breaks ties by the table's own fields, so its rows are copied. That holds for a sorted read too,
+        // since a row's address on disk is among those fields.
+        let needs_copy = self.is_order_observed(relation)
+            && (self.leakproof.guard.sorts_by_source_fields && !order_by.is_empty()
                 || relation.table.is_some_and(|table| self.order.may_break_ties_by_hidden(table)));
-        if leaves_hidden_fields && !columns.is_empty() {
+        if needs_copy && !columns.is_empty() {
             query = self.order.copy_rows(query)?;
         }
         Ok(build.alloc(From::Derived(build.alloc(Derived { lateral: false, query, relation, columns: &[] }))))
     }
 
+    /// Whether the key could notice the order in which `relation` is read.
     fn is_order_observed(&self, relation: &Relation<'_>) -> bool {
         match self.sorted_reads {
             None => false,
-            Some(Ordered::All) => true,
-            Some(Ordered::Subqueries) => !self.exposure.is_outermost(relation),
+            Some(ObservedOrder::All) => true,
+            Some(ObservedOrder::Subqueries) => !self.exposure.is_outermost(relation),
         }
     }
 
@@ -206,7 +254,7 @@ impl<'a> Restrict<'a, '_> {
             match self.visibility(relation, field) {
                 Visibility::Visible => {}
                 Visibility::Masked(Mask::Email | Mask::Last4) if ty.family.is_text() => {}
-                // The same for every row.
+                // Such a mask gives the same value in every row, so it sorts nothing.
                 Visibility::Masked(_) | Visibility::Denied => continue,
             }
             let is_short_text = ty.family.is_text() && ty.size.is_some_and(|size| size <= LONGEST_SORTED_TEXT);
@@ -221,9 +269,12 @@ impl<'a> Restrict<'a, '_> {
         Ok(keys)
     }
 
-    fn find_early_conditions(&mut self, select: &'a Select<'a>, items: &[&'a From<'a>]) -> Result<()> {
-        // WHERE is tested only after the hierarchy is built.
-        let mut places = vec![(select.filter.filter(|_| select.connect_by.is_none()), None)];
+    /// Records, for each table of `select`, the conditions of WHERE and ON that may be repeated inside its fence. An ON
+    /// condition counts only for a side whose rows the join drops when it is false.
+    fn find_pushable_conditions(&mut self, select: &'a Select<'a>, items: &[&'a From<'a>]) -> Result<()> {
+        // Each clause, with the only table that it may filter, if there is such a limit. Under Oracle's CONNECT BY,
+        // WHERE is tested only after the hierarchy is built, so it cannot be pushed down.
+        let mut clauses = vec![(select.filter.filter(|_| select.connect_by.is_none()), None)];
         for item in items {
             let From::Join(join) = item else { continue };
             let JoinCondition::On(on) = join.condition else { continue };
@@ -233,35 +284,38 @@ impl<'a> Restrict<'a, '_> {
                 JoinKind::Full | JoinKind::CrossApply | JoinKind::OuterApply => [None, None],
                 JoinKind::Comma | JoinKind::Cross | JoinKind::Inner => [Some(join.left), Some(join.right)],
             };
-            places.extend(sides.into_iter().flatten().filter_map(relation_of).map(|side| (Some(on), Some(side.id))));
+            clauses.extend(sides.into_iter().flatten().filter_map(relation_of).map(|side| (Some(on), Some(side.id))));
         }
-        let here: Vec<_> = items.iter().filter_map(|item| Some(relation_of(item)?.id)).collect();
-        for (clause, side) in places {
+        let own_tables: Vec<_> = items.iter().filter_map(|item| Some(relation_of(item)?.id)).collect();
+        for (clause, side) in clauses {
             for condition in conjuncts(clause) {
-                if let Some(id) = self.sole_table(condition, &here)?.filter(|id| side.is_none_or(|side| side == *id)) {
-                    self.early.entry(id).or_default().push(condition);
+                if let Some(id) =
+                    self.sole_table(condition, &own_tables)?.filter(|id| side.is_none_or(|side| side == *id))
+                {
+                    self.pushable_conditions.entry(id).or_default().push(condition);
                 }
             }
         }
         Ok(())
     }
 
-    /// The one table of `here` that a harmless condition is about, if it reads that table's unmasked columns.
-    /// One comparison with an outer query's column counts too, where a subquery in FROM can see that.
-    fn sole_table(&self, condition: Expr<'a>, here: &[u32]) -> Result<Option<u32>> {
-        if !self.harmless.test(condition, true)? {
+    /// The id of the only table among `own_tables` that `condition` reads, if the condition is leakproof and reads no
+    /// masked column. It may compare with an outer query's column on PostgreSQL and SQLite, where the fenced subquery
+    /// can name that column too.
+    fn sole_table(&self, condition: Expr<'a>, own_tables: &[u32]) -> Result<Option<u32>> {
+        if !self.leakproof.is_leakproof_and_strict(condition)? {
             return Ok(None);
         }
-        let correlates = self.harmless.guard.planner == Planner::KeepsConditions
+        let correlates = self.leakproof.guard.planner == Planner::KeepsConditions
             && matches!(condition.kind, Kind::Binary(op, ..) if op.op.is_test());
         let mut sole = None;
         for (column, _) in Uses::of(self.meter(), condition)?.columns {
             let Kind::Name(Reference::Column(relation, field)) = column.kind else { return Ok(None) };
-            self.meter().charge(here.len() / 8)?;
-            if correlates && !here.contains(&relation.id) {
+            self.meter().charge(own_tables.len() / 8)?;
+            if correlates && !own_tables.contains(&relation.id) {
                 continue;
             }
-            let other = !here.contains(&relation.id) || *sole.get_or_insert(relation.id) != relation.id;
+            let other = !own_tables.contains(&relation.id) || *sole.get_or_insert(relation.id) != relation.id;
             if other || self.visibility(relation, field) != Visibility::Visible {
                 return Ok(None);
             }
@@ -269,13 +323,14 @@ impl<'a> Restrict<'a, '_> {
         Ok(sole)
     }
 
-    /// Grouping by a primary key lets a query list the table's other columns, but a subquery has no key. So they
-    /// join the GROUP BY, where they split no group.
+    /// The GROUP BY of `select`, with any columns that depend on a grouped primary key.
+    /// `SELECT name FROM staff GROUP BY id` is valid on a table, but not on the subquery that replaces it, which has no
+    /// primary key. `GROUP BY id, name` makes the same groups.
     fn with_dependent_columns(
         &self,
         select: &'a Select<'a>,
         tables: &[&'a Relation<'a>],
-    ) -> Result<Option<GroupBy<'a, crate::tree::bound::Bound>>> {
+    ) -> Result<Option<GroupBy<'a, Bound>>> {
         let plain = |group_by: &GroupBy<'a, _>| {
             group_by.suffix.is_none() && !group_by.keys.iter().any(|key| matches!(key.kind, Kind::List(..)))
         };
@@ -317,8 +372,9 @@ impl<'a> Restrict<'a, '_> {
     }
 }
 
-/// Whether it is a virtual table with search columns. A search of one column can name another in its text, as in
-/// `title MATCH 'secret:a*'`, so no search may reach such a table once it has a rule.
+/// Whether it is a SQLite virtual table with hidden search columns. A full-text search of one column can name another
+/// in its text, as in `title MATCH 'secret:a*'`. So such a table is always fenced once it has a rule, which keeps any
+/// search from reaching it.
 fn is_searchable(relation: &Relation<'_>) -> bool {
     relation.table.is_some_and(|table| {
         table.unwritable.is_some() && table.columns.iter().any(|column| column.implicit && !column.row_id)

@@ -2,14 +2,31 @@
 //!
 //! With `salary` denied and indexed, an engine may answer `SELECT id FROM staff` from that index, and so rank the staff
 //! by pay. The same order would decide ties in ORDER BY, the rows under a LIMIT, the text of `group_concat`, a window's
-//! numbering, and which row's error is raised. There are two remedies:
+//! numbering, and which row's error is raised.
 //!
-//! - A plain SELECT of tables, in which nothing can fail, has the tables' visible keys added to its ORDER BY. The
-//!   planner keeps all its freedom. One that only counts needs nothing.
-//! - Any other statement reads the table through a fenced subquery that is sorted by what the key sees.
+//! **Only some tables are at risk:** those with a hidden column in an index or in the primary key, views and
+//! partitioned tables with any hidden column, and tables whose row filter has a subquery.
+//!
+//! **A plain SELECT gets a total order.** If it only joins, filters and pages tables, and nothing in it can fail, a
+//! visible unique key of each table is added to its ORDER BY. The planner keeps all its freedom.
+//!
+//! ```text
+//! SELECT name FROM staff ORDER BY name LIMIT 5
+//! SELECT name FROM staff ORDER BY name, id LIMIT 5
+//! ```
+//!
+//! **A plain count needs nothing.** No order changes `SELECT count(*), max(id) FROM staff`.
+//!
+//! **Any other statement reads the table sorted.** `restrict.rs` replaces it by a fenced subquery, sorted by a visible
+//! unique key, or failing that by all the values that are read.
+//!
+//! ```text
+//! SELECT group_concat(name) FROM staff
+//! SELECT group_concat(name) FROM (SELECT name FROM staff ORDER BY id OFFSET 0) AS staff
+//! ```
 
-use super::exposure::{leaves, relation_of};
-use super::harmless::{Harmless, conjuncts};
+use super::exposure::{flatten_from, relation_of};
+use super::leakproof::{Leakproof, conjuncts};
 use super::{Grant, Visibility};
 use crate::diagnostic::Result;
 use crate::dialect::{FunctionKind, Op};
@@ -23,7 +40,7 @@ use crate::types::Family;
 
 /// The reads of a statement whose order the key can observe.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Ordered {
+pub(crate) enum ObservedOrder {
     /// All of them, as in a query.
     All,
     /// Those in subqueries. The outermost rows of a write are a set, whose order the caller must not show.
@@ -34,12 +51,12 @@ pub(crate) enum Ordered {
 pub(super) struct RowOrder<'a> {
     pub grant: &'a Grant,
     pub snapshot: &'a Snapshot,
-    pub harmless: Harmless<'a>,
+    pub leakproof: Leakproof<'a>,
     pub build: Build<'a>,
 }
 
 /// A table of a plain SELECT, with its visible key if it has one.
-type Keyed<'a> = (&'a Relation<'a>, Option<Vec<&'a Field<'a>>>);
+type TableWithKey<'a> = (&'a Relation<'a>, Option<Vec<&'a Field<'a>>>);
 
 impl<'a> RowOrder<'a> {
     /// Whether the engine might read `table` in an order that depends on something hidden.
@@ -57,7 +74,8 @@ impl<'a> RowOrder<'a> {
         table.columns.iter().filter(orders_rows).any(|column| !self.is_visible(table, column))
     }
 
-    /// Whether ties in a sort might be broken by a hidden column of `table` that a mask or a filter reads.
+    /// Whether ties in a sort might be broken by a hidden column of `table` that a mask or a filter reads. Only
+    /// Firebird does that: its sorts carry the table's own fields, and compare them after the keys.
     pub fn may_break_ties_by_hidden(self, table: &Table) -> bool {
         let is_filtered = self.grant.row_filters(table, self.snapshot).next().is_some();
         let is_read = |column: &Column| match self.grant.visibility(table, column, self.snapshot) {
@@ -65,10 +83,11 @@ impl<'a> RowOrder<'a> {
             Visibility::Masked(_) => true,
             Visibility::Denied => is_filtered,
         };
-        self.harmless.guard.sorts_by_source_fields && table.columns.iter().any(is_read)
+        self.leakproof.guard.sorts_by_source_fields && table.columns.iter().any(is_read)
     }
 
-    /// `query UNION ALL` no rows, which leaves behind all but the result's columns.
+    /// `query UNION ALL SELECT NULL, ... WHERE 1 = 0`. A union makes Firebird build new rows, which no longer carry the
+    /// table's hidden fields.
     pub fn copy_rows(self, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
         let build = self.build;
         let null = Item { expr: build.node(Kind::Literal(Literal::Null)), alias: None };
@@ -99,10 +118,11 @@ impl<'a> RowOrder<'a> {
         keys.filter(|key| !key.is_empty()).find_map(|key| key.iter().map(field).collect())
     }
 
-    /// `query` with a result that no order of reading can change, if it is plain enough to need no fence for that.
-    pub fn settle(self, query: &'a Query<'a>) -> Result<Option<&'a Query<'a>>> {
+    /// `query` with the visible keys of its tables added to ORDER BY, so that no order of reading can change its
+    /// result. `None` if it is not a plain SELECT, or a table has no visible key.
+    pub fn order_by_visible_keys(self, query: &'a Query<'a>) -> Result<Option<&'a Query<'a>>> {
         let Body::Select(select) = query.body else { return Ok(None) };
-        let items = leaves(select.from, self.build.meter)?;
+        let items = flatten_from(select.from, self.build.meter)?;
         if !self.is_plain(query, select, &items)? {
             return Ok(None);
         }
@@ -117,7 +137,7 @@ impl<'a> RowOrder<'a> {
         if !self.none_can_fail(select.items.iter().map(|item| item.expr).chain(sort_keys))? {
             return Ok(None);
         }
-        let mut tables: Vec<Keyed<'a>> = Vec::new();
+        let mut tables: Vec<TableWithKey<'a>> = Vec::new();
         for relation in items.iter().filter_map(|item| relation_of(item)) {
             self.build.meter.charge(relation.columns.len())?;
             tables.push((relation, self.visible_key(relation)));
@@ -194,17 +214,23 @@ impl<'a> RowOrder<'a> {
                             Arg::Value(words) => is_text(words),
                             _ => true,
                         }) => {}
-                _ if self.harmless.test(expr, false)? => {}
+                _ if self.leakproof.is_leakproof(expr)? => {}
                 _ => return Ok(false),
             }
         }
         Ok(true)
     }
 
-    /// Leaves out each table whose row is fixed by a constant, or by the row of a table that stays. The engine can
-    /// then stop early when it pages through a table joined to its parents.
-    fn drop_determined(self, tables: &mut Vec<Keyed<'a>>, select: &Select<'a>, items: &[&'a From<'a>]) -> Result<()> {
-        // Each condition, with the only table that it can fix if there is such a limit.
+    /// Removes from `tables` each one whose key adds nothing to the order, because an equality fixes its row. In
+    /// `sale JOIN item ON item.id = sale.item_id`, the key of `sale` is enough. The engine can then page by one index,
+    /// and stop early.
+    fn drop_determined(
+        self,
+        tables: &mut Vec<TableWithKey<'a>>,
+        select: &Select<'a>,
+        items: &[&'a From<'a>],
+    ) -> Result<()> {
+        // Each condition, with the only table whose row it can fix: the ON of a left join fixes only its right side.
         let mut conditions: Vec<_> = conjuncts(select.filter).map(|condition| (condition, None)).collect();
         for item in items {
             let From::Join(join) = item else { continue };
@@ -232,7 +258,8 @@ impl<'a> RowOrder<'a> {
                     Kind::Name(Reference::Column(other, _)) => {
                         other.id != tables[fixed].0.id && tables.iter().any(|(relation, _)| relation.id == other.id)
                     }
-                    // In an ON, a constant would leave the row apart from the NULLs of an enclosing outer join.
+                    // A constant fixes the row only where there is no join. An enclosing outer join could give both
+                    // that row and a row of NULLs, which would then tie.
                     Kind::Literal(_) | Kind::Parameter(_) => items.len() == 1,
                     _ => false,
                 };
@@ -250,7 +277,7 @@ pub(super) fn compares_exactly(family: Family) -> bool {
     matches!(family, Family::Integer | Family::Boolean | Family::Date | Family::Uuid)
 }
 
-/// A word in a string or a name counts too, which costs only speed.
+/// Whether a row filter's text may hold a subquery. The word in a string or a name counts too, which costs only speed.
 fn may_have_subquery(filter: &str) -> bool {
     let mut words = filter.split(|c: char| !c.is_ascii_alphabetic());
     words.any(|word| word.eq_ignore_ascii_case("select") || word.eq_ignore_ascii_case("table"))

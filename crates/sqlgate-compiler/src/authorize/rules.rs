@@ -48,7 +48,7 @@ impl Rule {
             rules.mask_columns.iter().map(|(name, mask)| Rule::column("mask_columns", name, Visibility::Masked(*mask)));
         let filters = rules.row_filters.iter().map(|(name, filter)| {
             let table = table_of(split_name(name)?).ok_or_else(|| invalid(name, "Write table or schema.table."))?;
-            // It would be that very text, and `<>` would then pass every row.
+            // Inside quotes, the placeholder would be plain text, and a filter with `<>` would then pass every row.
             if filter.contains("'{{claims.") {
                 let quoted = Diagnostic::new("policy.invalid_rule", format!("The filter of {name:?} quotes a claim"));
                 return Err(quoted.hint("Write {{claims.NAME}} without quotes round it."));
@@ -81,7 +81,8 @@ impl Rule {
                 .map_or(id.schema == snapshot.server.default_schema, |schema| same(schema, &id.schema))
     }
 
-    /// Of tables that differ only by letter case, it restricts the one spelled so, or failing that all of them.
+    /// Whether the rule restricts this table. Among tables whose names differ only by letter case, it restricts the one
+    /// that it spells exactly, or all of them if it spells none exactly.
     fn applies_to(&self, id: &TableName, snapshot: &Snapshot) -> bool {
         let exactly = |id: &TableName| self.names(id, snapshot, |a, b| a == b);
         self.names(id, snapshot, same_ignoring_case)
@@ -96,6 +97,7 @@ impl Rule {
             .filter(|table| self.applies_to(&table.id, snapshot))
     }
 
+    /// Why the rule protects nothing in `snapshot`, if it does not.
     fn fault(&self, snapshot: &Snapshot) -> Option<&'static str> {
         let mut tables = self.tables(snapshot).peekable();
         if tables.peek().is_none() {
@@ -117,7 +119,8 @@ fn is_computed(column: &Column) -> bool {
 
 fn table_of(mut parts: Vec<String>) -> Option<TableLookup> {
     let wildcard = parts.iter().any(|part| part == "*");
-    let (name, schema) = (parts.pop()?, parts.pop());
+    let name = parts.pop()?;
+    let schema = parts.pop();
     (parts.is_empty() && !wildcard).then_some(TableLookup { schema, name })
 }
 
@@ -213,7 +216,7 @@ impl Grant {
     /// The tables that every snapshot used with this grant must have loaded: those that its rules name or read.
     pub fn required_tables(&self, dialect: &'static Dialect) -> Vec<TableLookup> {
         let read = self.restrictions.iter().filter_map(Rule::filter).flat_map(|filter| {
-            // One that does not parse closes its table later, with the reason.
+            // The filter is wrapped in a query only to be parsed. If it does not parse, its table is refused later.
             let from = dialect.scoping.one_row_table.map(|table| format!("FROM {table}")).unwrap_or_default();
             crate::referenced_tables(&format!("SELECT 1 {from} WHERE (\n{filter}\n)"), dialect).unwrap_or_default()
         });
@@ -223,8 +226,8 @@ impl Grant {
         tables
     }
 
-    /// The first rule that protects nothing, after a typo or a rename. While there is one, the key is closed.
-    /// The message names hidden things, so it is for administrators.
+    /// Fails on the first rule that protects nothing, as after a typo or a rename. While there is one, the key is
+    /// closed: all its statements are refused. The message names hidden things, so it is for administrators.
     pub fn check_names(&self, snapshot: &Snapshot) -> Result<()> {
         match self.restrictions.iter().find_map(|rule| Some((rule, rule.fault(snapshot)?))) {
             None => Ok(()),

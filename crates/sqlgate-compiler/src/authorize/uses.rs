@@ -13,11 +13,11 @@ pub(super) struct Uses<'a> {
     meter: &'a Meter<'a>,
     /// Its columns and whole rows, those in subqueries too, each with whether an aggregate encloses it.
     pub columns: Vec<(Expr<'a>, bool)>,
-    /// An aggregate or a window of its own SELECT.
-    pub aggregates: bool,
-    pub subqueries: bool,
+    /// It holds an aggregate or a window function, outside its subqueries.
+    pub has_aggregate: bool,
+    pub has_subquery: bool,
     /// It names a result column, which may stand for any table.
-    outputs: bool,
+    names_output: bool,
     in_aggregate: bool,
     in_subquery: bool,
 }
@@ -27,14 +27,14 @@ impl<'a> Uses<'a> {
         let mut uses = Self {
             meter,
             columns: Vec::new(),
-            aggregates: false,
-            subqueries: false,
-            outputs: false,
+            has_aggregate: false,
+            has_subquery: false,
+            names_output: false,
             in_aggregate: false,
             in_subquery: false,
         };
         uses.map_expr(expr)?;
-        if uses.outputs {
+        if uses.names_output {
             uses.columns.clear();
         }
         Ok(uses)
@@ -57,10 +57,10 @@ impl<'a> Rewrite<'a> for Uses<'a> {
         let outside = self.in_aggregate;
         match expr.kind {
             Kind::Name(Reference::Column(..) | Reference::Row(_)) => self.columns.push((expr, outside)),
-            Kind::Name(Reference::Output(_)) => self.outputs = true,
+            Kind::Name(Reference::Output(_)) => self.names_output = true,
             Kind::Call(call) => {
                 let aggregate = matches!(call.function, Callee::Builtin(function) if function.kind_of(call) == FunctionKind::Aggregate);
-                self.aggregates |= (aggregate || call.over.is_some()) && !self.in_subquery;
+                self.has_aggregate |= (aggregate || call.over.is_some()) && !self.in_subquery;
                 self.in_aggregate |= aggregate && call.over.is_none();
             }
             _ => {}
@@ -72,9 +72,9 @@ impl<'a> Rewrite<'a> for Uses<'a> {
 
     fn query(&mut self, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
         let outside = std::mem::replace(&mut self.in_subquery, true);
-        // Each enclosing condition walks it again.
+        // A nested subquery is walked again for each condition that encloses it, so it costs more than a node.
         self.meter.charge(32)?;
-        self.subqueries = true;
+        self.has_subquery = true;
         walk_query(self, query)?;
         self.in_subquery = outside;
         Ok(query)

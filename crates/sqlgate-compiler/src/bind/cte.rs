@@ -1,4 +1,8 @@
-//! WITH. A CTE is bound when its turn comes, or earlier if a sibling reads it.
+//! WITH. CTEs are bound in order, except that one is bound early if a sibling before it reads it.
+//!
+//! The dialect decides what a CTE's body sees. In `WITH t AS (SELECT * FROM t) ...`, the inner `t` is the table on
+//! PostgreSQL and MySQL, and the CTE itself on the other engines. A recursive CTE gets its columns from its first
+//! branch, the anchor, so that its later branches can read it.
 
 use std::cell::{Cell, RefCell};
 
@@ -41,6 +45,7 @@ pub(super) struct CteEntry<'a> {
 enum State {
     Waiting,
     Binding,
+    /// It is being bound, and its body has read it.
     Recursing,
     Bound,
 }
@@ -65,7 +70,7 @@ impl<'a> Binder<'a> {
         })?;
         let list = self.alloc(CteList {
             entries,
-            seen: self.scoping.ctes_seen[usize::from(with.recursive)],
+            seen: if with.recursive { self.scoping.ctes_seen_if_recursive } else { self.scoping.ctes_seen },
             outer: self.ctes,
             levels: self.levels.len(),
             recursive: Cell::new(false),
@@ -79,7 +84,8 @@ impl<'a> Binder<'a> {
         Ok((Some(With { recursive: list.recursive.get(), ctes, max_recursion: with.max_recursion }), bound))
     }
 
-    /// Where tables are rendered without a schema, a CTE must not have the name of one, or it would take its place.
+    /// The name to render for a CTE. Where tables are rendered without a schema, it must not be a table's name, or the
+    /// CTE would shadow that table, in a row filter too.
     fn cte_name(&mut self, name: &'a str) -> Result<&'a str> {
         let unqualified = self.server.default_schema.is_empty();
         let made_up = unqualified && (self.translating() || self.options.snapshot.is_some());
@@ -144,7 +150,7 @@ impl<'a> Binder<'a> {
         if entry.raw.columns.is_empty() { Ok((columns, &[])) } else { self.rename(columns, open, entry.raw.columns) }
     }
 
-    /// Tells `entry` the columns of its first branch, so that the later ones can read it.
+    /// Records the columns of a CTE's first branch, so that the later branches can read the CTE.
     pub(super) fn anchor(&self, entry: &CteEntry<'a>, columns: &'a [Field<'a>], open: bool) -> Result<()> {
         if entry.shape.get().is_none() {
             entry.shape.set(Some((self.cte_columns(entry, columns, open)?.0, open)));
@@ -152,6 +158,7 @@ impl<'a> Binder<'a> {
         Ok(())
     }
 
+    /// Binds the SEARCH and CYCLE clauses of a CTE whose columns are `fields`.
     fn bind_traversal(
         &mut self,
         cte: &'a raw::Cte<'a>,
@@ -189,7 +196,7 @@ impl<'a> Binder<'a> {
         self.cte_scopes().flat_map(|scope| scope.list.entries[..scope.visible].iter().map(|entry| entry.name))
     }
 
-    /// The rendered name and the shape of the CTE that `name` means, if it means one.
+    /// The CTE that `name` means, if any: its rendered name, its columns, and whether it may have more.
     pub(super) fn find_cte(&mut self, name: &Ident<'a>) -> Result<Option<(&'a str, &'a [Field<'a>], bool)>> {
         let wanted = self.wanted(name, (self.scoping.exact_ctes)(self.source_server));
         for CteScope { list, visible } in self.cte_scopes() {

@@ -1,8 +1,9 @@
 //! Expressions: names, placeholders, fields and operators. The rest is plain traversal.
 
 use super::Binder;
+use super::function::CallSite;
 use super::query::Usage;
-use super::scope::{Columns, Range};
+use super::scope::{Columns, ScopeItem};
 use crate::budget::Meter;
 use crate::compile::Argument;
 use crate::diagnostic::{Diagnostic, Result, Span};
@@ -13,6 +14,9 @@ use crate::tree::expr::{self, Call, Ident, Kind, ListKind, Literal, Quote, Subqu
 use crate::tree::map::Map;
 use crate::tree::raw::{self, Name, Raw};
 use crate::types::Type;
+
+/// How many calls and casts deep a column is looked for, to decide that a `"name"` is compared with one.
+const COLUMN_SEARCH_DEPTH: u8 = 4;
 
 impl<'a> Map<'a, Raw, Bound> for Binder<'a> {
     fn map_meter(&self) -> &'a Meter<'a> {
@@ -50,9 +54,9 @@ impl<'a> Binder<'a> {
         let expr = if self.scoping.double_quoted_strings { self.read_quoted_strings(expr) } else { expr };
         let kind = match expr.kind {
             Kind::Name(name) => return self.bind_name(name, expr.span),
-            Kind::Parameter(name) => return self.bind_placeholder(name, expr.span, false),
+            Kind::Parameter(name) => return self.bind_single_placeholder(name, expr.span),
             Kind::Field(operand, name) => return self.bind_field(operand, name, expr.span),
-            Kind::Call(call) => Kind::Call(self.bind_call(call, false)?),
+            Kind::Call(call) => Kind::Call(self.bind_call(call, CallSite::Expression)?),
             Kind::InList(op, subject, list) => Kind::InList(op, self.map_expr(subject)?, self.bind_list(list)?),
             Kind::Array(items) => Kind::Array(self.bind_list(items)?),
             Kind::List(kind @ (ListKind::Row | ListKind::Tuple), items) => Kind::List(kind, self.bind_row(items)?),
@@ -66,11 +70,11 @@ impl<'a> Binder<'a> {
             Kind::NextValue(sequence) => Kind::NextValue(self.map_each(sequence, |this, part| Ok(this.folded(part)))?),
             _ => self.map_operands(expr)?,
         };
-        self.finish(kind, expr.span)
+        self.typed_node(kind, expr.span)
     }
 
-    /// Types a new node, having checked that no user's operator would run in it.
-    pub(super) fn finish(&self, kind: Kind<'a, Bound>, span: Span) -> Result<Expr<'a>> {
+    /// Makes a node and infers its type. Refuses it if it would run an operator that a PostgreSQL user has redefined.
+    pub(super) fn typed_node(&self, kind: Kind<'a, Bound>, span: Span) -> Result<Expr<'a>> {
         let shadowed = &self.server.shadowed_operators;
         if let Some(symbol) = shadowed.iter().find(|symbol| runs_operator(&kind, symbol)) {
             let message = format!("This database redefines the operator {symbol}, so its meaning cannot be proved");
@@ -82,17 +86,20 @@ impl<'a> Binder<'a> {
     fn bind_name(&mut self, name: Name<'a>, span: Span) -> Result<Expr<'a>> {
         let found = if name.star { None } else { self.find_column(name.path, span)? };
         let unsure = found.is_none_or(|found| matches!(found.kind, Kind::Name(Reference::Open(None, _))));
-        let range = if unsure && self.scoping.whole_rows { self.find_range(name.path)? } else { None };
-        match (found, range) {
-            // Without a snapshot this may be a column or the row; under its own alias, the engine can still tell.
-            (Some(_), Some(range)) if range.relation().is_some_and(|relation| relation.alias != range.name) => {
-                match range.scalar {
-                    true => self.whole_row(range, span),
+        let scope_item = if unsure && self.scoping.whole_rows { self.find_scope_item(name.path)? } else { None };
+        match (found, scope_item) {
+            // Without a snapshot, the name may be a column or a table's whole row. The engine can still tell which,
+            // unless the table was given a generated alias.
+            (Some(_), Some(scope_item))
+                if scope_item.relation().is_some_and(|relation| relation.alias != scope_item.name) =>
+            {
+                match scope_item.scalar {
+                    true => self.whole_row(scope_item, span),
                     false => Err(needs_snapshot("A name that is also a table's alias", span)),
                 }
             }
             (Some(found), _) => Ok(found),
-            (None, Some(range)) => self.whole_row(range, span),
+            (None, Some(scope_item)) => self.whole_row(scope_item, span),
             (None, None) if name.star && self.scoping.whole_rows => Err(self.unknown_qualifier(name.path, span)),
             (None, None) if name.star => {
                 Err(Diagnostic::new("syntax.misplaced_star", "* is not a value here").at(span))
@@ -101,22 +108,24 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn whole_row(&self, range: Range<'a>, span: Span) -> Result<Expr<'a>> {
-        match range.columns {
-            Columns::Of(relation @ bound::Relation { columns: [only], .. }) if range.scalar => {
+    fn whole_row(&self, scope_item: ScopeItem<'a>, span: Span) -> Result<Expr<'a>> {
+        match scope_item.columns {
+            Columns::Of(relation @ bound::Relation { columns: [only], .. }) if scope_item.scalar => {
                 Ok(self.build(span).column(relation, only))
             }
             Columns::Of(relation) if relation.columns.iter().all(|field| field.name == field.rendered) => {
                 self.meter.charge(relation.columns.len())?;
                 Ok(self.build(span).node(Kind::Name(Reference::Row(relation))))
             }
-            _ => Err(Diagnostic::new("capability.whole_row", format!("{} cannot be used as one value", range.name))
-                .at(span)
-                .hint("Select its columns in a subquery, each under a name of its own.")),
+            _ => {
+                Err(Diagnostic::new("capability.whole_row", format!("{} cannot be used as one value", scope_item.name))
+                    .at(span)
+                    .hint("Select its columns in a subquery, each under a name of its own."))
+            }
         }
     }
 
-    /// In `ROW(t.*, 1)` a star spreads out.
+    /// Binds the items of a row value. In `ROW(t.*, 1)` the star is expanded into the columns of `t`.
     fn bind_row(&mut self, items: &'a [raw::Expr<'a>]) -> Result<&'a [Expr<'a>]> {
         let mut values = bumpalo::collections::Vec::with_capacity_in(items.len(), self.meter.arena);
         for item in items {
@@ -132,17 +141,23 @@ impl<'a> Binder<'a> {
 
     fn bind_list(&mut self, items: &'a [raw::Expr<'a>]) -> Result<&'a [Expr<'a>]> {
         self.map_each(items, |this, item| match item.kind {
-            Kind::Parameter(name) => this.bind_placeholder(name, item.span, true),
+            Kind::Parameter(name) => this.bind_placeholder(name, item.span),
             _ => this.map_expr(item),
         })
     }
 
-    fn bind_placeholder(&self, name: &'a str, span: Span, in_list: bool) -> Result<Expr<'a>> {
-        let argument = argument(self.options.arguments, name, span)?;
-        if argument.list && !in_list {
+    /// A `{{name}}` where the grammar takes one value.
+    fn bind_single_placeholder(&self, name: &'a str, span: Span) -> Result<Expr<'a>> {
+        if argument(self.options.arguments, name, span)?.list {
             let error = Diagnostic::new("binding.misplaced_list", format!("{name} is a list, not one value"));
             return Err(error.at(span).hint(format!("Write column IN ({{{{{name}}}}}).")));
         }
+        self.bind_placeholder(name, span)
+    }
+
+    /// A `{{name}}` that may stand for one value or for several.
+    fn bind_placeholder(&self, name: &'a str, span: Span) -> Result<Expr<'a>> {
+        let argument = argument(self.options.arguments, name, span)?;
         if argument.values.is_empty() {
             return Err(Diagnostic::new("request.empty_list", format!("The list {name} is empty")).at(span));
         }
@@ -150,7 +165,7 @@ impl<'a> Binder<'a> {
         Ok(self.alloc(expr::Expr { kind: Kind::Parameter(name), span, ty }))
     }
 
-    pub(super) fn bind_call(&mut self, call: &'a Call<'a, Raw>, in_from: bool) -> Result<&'a Call<'a, Bound>> {
+    pub(super) fn bind_call(&mut self, call: &'a Call<'a, Raw>, site: CallSite) -> Result<&'a Call<'a, Bound>> {
         let outside = self.levels.last().map_or(Aliases::Never, |level| level.aliases);
         let aliases_first = matches!(outside, Aliases::AfterGroupKeys | Aliases::BeforeColumns);
         // An aggregate reads the table's rows, so in `HAVING sum(x)` the column beats an alias `x`.
@@ -159,7 +174,7 @@ impl<'a> Binder<'a> {
         }
         let bound = self.map_call(call)?;
         self.update_level(|level| level.aliases = outside);
-        self.check_place(call.function, bound.function, in_from)?;
+        self.check_call_site(call.function, bound.function, site)?;
         self.check_call_size(bound, call.function)?;
         Ok(bound)
     }
@@ -168,7 +183,8 @@ impl<'a> Binder<'a> {
     fn read_quoted_strings(&self, expr: raw::Expr<'a>) -> raw::Expr<'a> {
         let string = |operand: raw::Expr<'a>, other: raw::Expr<'a>| match operand.kind {
             Kind::Name(Name { path: path @ [Ident { quote: Quote::Double, text, .. }], star: false })
-                if matches!(self.find_column(path, operand.span), Ok(None)) && self.mentions_column(other, 4) =>
+                if matches!(self.find_column(path, operand.span), Ok(None))
+                    && self.mentions_column(other, COLUMN_SEARCH_DEPTH) =>
             {
                 self.alloc(expr::Expr { kind: Kind::Literal(Literal::String(text)), ..*operand })
             }

@@ -3,7 +3,7 @@
 //! `(x).f` calls the function `f` unless `x` has such a field, so only fields that are known to exist pass.
 
 use super::Binder;
-use super::scope::Named;
+use super::scope::NamedValue;
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::tree::bound::{Callee, Expr, Reference};
 use crate::tree::expr::{Call, Ident, Kind, Quote};
@@ -30,7 +30,7 @@ impl<'a> Binder<'a> {
     }
 
     /// The columns that `(operand).*` stands for.
-    pub(super) fn bind_every_field(&mut self, operand: raw::Expr<'a>, span: Span) -> Result<Vec<Named<'a>>> {
+    pub(super) fn bind_every_field(&mut self, operand: raw::Expr<'a>, span: Span) -> Result<Vec<NamedValue<'a>>> {
         Some(self.fields_of(operand, span)?).filter(|fields| !fields.is_empty()).ok_or_else(|| {
             let error = Diagnostic::new("capability.field", "The fields of this value are not known").at(span);
             error.hint("Select to_jsonb(value), or call the function in FROM.")
@@ -38,14 +38,15 @@ impl<'a> Binder<'a> {
     }
 
     /// Those of a whole row, of a table's composite column, or of a built-in function's result.
-    fn fields_of(&mut self, operand: raw::Expr<'a>, span: Span) -> Result<Vec<Named<'a>>> {
-        let (operand, build) = (self.map_expr(operand)?, self.build(span));
+    fn fields_of(&mut self, operand: raw::Expr<'a>, span: Span) -> Result<Vec<NamedValue<'a>>> {
+        let operand = self.map_expr(operand)?;
+        let build = self.build(span);
         let names: Vec<&'a str> = match operand.kind {
             Kind::Name(Reference::Row(relation)) if !relation.open => {
                 let named = relation
                     .columns
                     .iter()
-                    .map(|field| Named { name: field.name, expr: build.column(relation, field) });
+                    .map(|field| NamedValue { name: field.name, expr: build.column(relation, field) });
                 return Ok(named.collect());
             }
             Kind::Name(Reference::Column(_, field)) => {
@@ -58,6 +59,6 @@ impl<'a> Binder<'a> {
         };
         self.meter.charge(names.len() * 4)?;
         let select = |text| Kind::Field(operand, build.alloc(Ident { text, quote: Quote::Double, span }));
-        Ok(names.into_iter().map(|name| Named { name, expr: build.node(select(name)) }).collect())
+        Ok(names.into_iter().map(|name| NamedValue { name, expr: build.node(select(name)) }).collect())
     }
 }

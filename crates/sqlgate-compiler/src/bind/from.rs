@@ -1,12 +1,14 @@
 //! The FROM clause. Its tables are bound first and its ON conditions later, since SQLite lets ON name any of the
 //! tables and the select list's aliases.
 
+use std::ops::Range;
+
 use super::Binder;
 use super::query::Usage;
-use super::scope::{Columns, Range};
+use super::scope::{Columns, ScopeItem};
 use crate::diagnostic::{Result, Span};
 use crate::tree::bound::{Derived, Field, From, Join, JoinCondition, Query};
-use crate::tree::expr::Ident;
+use crate::tree::expr::{Ident, Lateral};
 use crate::tree::map::Map;
 use crate::tree::raw::{self, Source};
 
@@ -20,9 +22,10 @@ pub(crate) enum Pending<'a> {
 pub(crate) struct PendingJoin<'a> {
     raw: &'a raw::Join<'a>,
     sides: [Pending<'a>; 2],
-    /// What USING or NATURAL came to.
+    /// The equalities that USING or NATURAL stands for.
     condition: JoinCondition<'a>,
-    ranges: (usize, usize),
+    /// Where the items of both sides start and end on the scope's stack.
+    scope_items: Range<usize>,
     span: Span,
 }
 
@@ -30,15 +33,22 @@ impl<'a> Binder<'a> {
     /// Adds the tables of `from` to those that the innermost level sees.
     pub fn bind_tables(&mut self, from: &'a raw::From<'a>) -> Result<Pending<'a>> {
         let first = self.levels.last().map_or(0, |level| level.start);
-        let pending = self.bind_source(from, first, false)?;
-        self.see(first, self.ranges.len());
+        let pending = self.bind_source(from, first, Lateral::AsWritten)?;
+        self.set_visible_items(first, self.scope_items.len());
         Ok(pending)
     }
 
-    /// `first` is the clause's first range, from which on a lateral item sees.
-    pub(super) fn bind_source(&mut self, from: &'a raw::From<'a>, first: usize, applied: bool) -> Result<Pending<'a>> {
-        let lateral = applied || matches!(from.source, Source::Derived { lateral: true, .. } | Source::Function(_));
-        self.see(first, if lateral { self.ranges.len() } else { first });
+    /// Binds one item of FROM. `first` is the index of the clause's first item on the scope's stack: a lateral item
+    /// sees all from there on.
+    pub(super) fn bind_source(
+        &mut self,
+        from: &'a raw::From<'a>,
+        first: usize,
+        lateral: Lateral,
+    ) -> Result<Pending<'a>> {
+        let sees_left = lateral == Lateral::Implied
+            || matches!(from.source, Source::Derived { lateral: true, .. } | Source::Function(_));
+        self.set_visible_items(first, if sees_left { self.scope_items.len() } else { first });
         let bound = match from.source {
             Source::Table { name, only, sample } => self.bind_table(from, name, only, sample)?,
             Source::Derived { lateral, query } => {
@@ -54,6 +64,7 @@ impl<'a> Binder<'a> {
         Ok(Pending::Done(self.alloc(bound)))
     }
 
+    /// Brings a subquery into scope as `name`, with the columns that the alias's list has `renamed`.
     pub(super) fn enter_derived(
         &mut self,
         query: &'a Query<'a>,
@@ -61,25 +72,27 @@ impl<'a> Binder<'a> {
         name: &'a str,
         renamed: &'a [Ident<'a>],
     ) -> Result<From<'a>> {
-        let (mut fields, mut columns) = (query.columns, &[][..]);
+        let mut fields = query.columns;
+        let mut columns = &[][..];
         if !renamed.is_empty() {
             (fields, columns) = self.rename(query.columns, query.open, renamed)?;
         }
         if !(renamed.is_empty() || query.open || self.options.target.spelling.derived_column_lists) {
             let pairs = fields.iter().zip(query.columns).map(|(new, old)| Field { rendered: old.rendered, ..*new });
-            (fields, columns) = (self.meter.arena.alloc_slice_fill_iter(pairs), &[]);
+            fields = self.meter.arena.alloc_slice_fill_iter(pairs);
+            columns = &[];
         }
         let relation = self.relation(name, fields, query.open, None);
-        self.ranges.push(Range::new(name, Columns::Of(relation)));
+        self.scope_items.push(ScopeItem::new(name, Columns::Of(relation)));
         Ok(From::Derived(self.alloc(Derived { lateral, query, relation, columns })))
     }
 
     fn bind_join(&mut self, join: &'a raw::Join<'a>, from: &'a raw::From<'a>, first: usize) -> Result<Pending<'a>> {
-        let start = self.ranges.len();
-        let left = self.bind_source(join.left, first, false)?;
-        let middle = self.ranges.len();
-        let right = self.bind_source(join.right, first, join.kind.is_apply())?;
-        let end = self.ranges.len();
+        let start = self.scope_items.len();
+        let left = self.bind_source(join.left, first, Lateral::AsWritten)?;
+        let middle = self.scope_items.len();
+        let right = self.bind_source(join.right, first, join.kind.right_side())?;
+        let end = self.scope_items.len();
         let condition = match join.condition {
             raw::JoinCondition::None | raw::JoinCondition::On(_) => JoinCondition::None,
             raw::JoinCondition::Natural => {
@@ -92,7 +105,7 @@ impl<'a> Binder<'a> {
         if let Some(alias) = from.alias {
             self.alias_join(alias, start)?;
         }
-        let join = PendingJoin { raw: join, sides: [left, right], condition, ranges: (start, end), span: from.span };
+        let join = PendingJoin { raw: join, sides: [left, right], condition, scope_items: start..end, span: from.span };
         Ok(Pending::Join(self.alloc(join)))
     }
 
@@ -106,11 +119,11 @@ impl<'a> Binder<'a> {
             self.meter.descend(|| Ok((self.bind_conditions(join.sides[0])?, self.bind_conditions(join.sides[1])?)))?;
         let mut condition = join.condition;
         if let raw::JoinCondition::On(on) = join.raw.condition {
-            let whole = self.levels.last().map_or(join.ranges, |level| (level.start, level.end));
-            let (start, end) = if self.scoping.on_sees_all { whole } else { join.ranges };
-            self.see(start, end);
+            let whole = self.levels.last().map_or(join.scope_items.clone(), |level| level.start..level.end);
+            let visible = if self.scoping.on_sees_all { &whole } else { &join.scope_items };
+            self.set_visible_items(visible.start, visible.end);
             condition = JoinCondition::On(self.map_expr(on)?);
-            self.see(whole.0, whole.1);
+            self.set_visible_items(whole.start, whole.end);
         }
         Ok(self.alloc(From::Join(self.alloc(Join { kind: join.raw.kind, left, right, condition, span: join.span }))))
     }

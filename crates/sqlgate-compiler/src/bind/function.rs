@@ -10,6 +10,13 @@ use crate::tree::expr::{Call, Ident, Path, Quote, TypeHead, TypeName};
 use crate::tree::map::Map;
 use crate::tree::raw::Raw;
 
+/// Where a call stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum CallSite {
+    Expression,
+    FromClause,
+}
+
 pub(super) fn span_of(path: Path<'_>) -> Span {
     path.first().zip(path.last()).map(|(first, last)| first.span.to(last.span)).unwrap_or_default()
 }
@@ -45,7 +52,7 @@ impl<'a> Binder<'a> {
 
     fn builtin(&self, schema: Option<&str>, name: &Ident<'a>) -> Option<&'static Function> {
         let own_schema = |schema: &str| self.scoping.builtin_schema.is_some_and(|own| own.eq_ignore_ascii_case(schema));
-        // Quotes keep a letter case that no built-in has.
+        // A quoted name is not folded, so it names a built-in only if it is already in the stored letter case.
         let spelled =
             name.quote == Quote::None || self.scoping.fold == Fold::None || self.fold_text(name.text) == name.text;
         self.options
@@ -68,8 +75,10 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// In FROM, SQLite would take a scalar function's name for a table's.
-    pub(super) fn check_place(&self, name: Path<'a>, callee: Callee<'a>, in_from: bool) -> Result<()> {
+    /// Refuses a function that cannot stand at `site`. In FROM, SQLite would take a scalar function's name for a
+    /// table's.
+    pub(super) fn check_call_site(&self, name: Path<'a>, callee: Callee<'a>, site: CallSite) -> Result<()> {
+        let in_from = site == CallSite::FromClause;
         let misplaced = match self.kind_of(callee) {
             Some(FunctionKind::Table) => !in_from && !self.scoping.functions_anywhere,
             Some(FunctionKind::Scalar) => in_from && !self.scoping.functions_anywhere,
@@ -77,9 +86,9 @@ impl<'a> Binder<'a> {
             None => false,
         };
         if misplaced {
-            let place = if in_from { "cannot stand in FROM" } else { "can only stand in FROM" };
+            let fault = if in_from { "cannot stand in FROM" } else { "can only stand in FROM" };
             return Err(
-                Diagnostic::new("binding.misplaced_function", format!("{} {place}", dotted(name))).at(span_of(name))
+                Diagnostic::new("binding.misplaced_function", format!("{} {fault}", dotted(name))).at(span_of(name))
             );
         }
         Ok(())
@@ -95,7 +104,8 @@ impl<'a> Binder<'a> {
 
     /// Says the same whether or not the database has such a function.
     fn unknown_function(&self, path: Path<'a>) -> Diagnostic {
-        let (source, written) = (self.options.source, dotted(path));
+        let source = self.options.source;
+        let written = dotted(path);
         let message = format!("{written} is not among the functions of {} that you may call", source.title);
         let lower = written.to_lowercase();
         let mut known: Vec<_> = source.functions.all().map(|function| function.name).collect();
@@ -134,8 +144,9 @@ impl<'a> Binder<'a> {
     }
 
     fn user_type(&self, schema: Option<&Ident<'a>>, name: &Ident<'a>) -> Result<Option<(&'a str, &'a str)>> {
-        let (wanted_schema, wanted) = (schema.map(|schema| self.wanted_table(schema)), self.wanted_table(name));
-        for table in self.reads.iter().filter_map(|(.., entry)| Some(&(*entry)?.table)) {
+        let wanted_schema = schema.map(|schema| self.wanted_table(schema));
+        let wanted = self.wanted_table(name);
+        for table in self.reads.iter().filter_map(|read| Some(&read.entry?.table)) {
             let mut types = self.fields(table)?.iter().filter_map(|field| field.column?.user_type.as_ref());
             let found =
                 types.find(|id| wanted.is(&id.name) && wanted_schema.is_none_or(|schema| schema.is(&id.schema)));

@@ -15,7 +15,8 @@ use crate::tree::raw;
 /// Of an expression's text, this many bytes make its name.
 const LONGEST_LABEL: usize = 1024;
 
-/// For each result column, the name to show if the engine will not give it. Past a star, places are unknown.
+/// For each result column, the name to show if the engine will not give it. The list ends at an unexpanded star, since
+/// the indexes of the columns after it are not known.
 pub(crate) fn result_labels(columns: &[Field<'_>], open: bool) -> Vec<Option<String>> {
     let known = if open { columns.iter().take_while(|field| !field.name.is_empty()).count() } else { columns.len() };
     let differs = |field: &Field<'_>| field.name != field.rendered;
@@ -66,7 +67,8 @@ impl<'a> Binder<'a> {
         (name, Naming::Expression)
     }
 
-    /// A column or a function names the item even through casts and ELSE; failing that, the outermost of those does.
+    /// PostgreSQL's name for an item without an alias. A column or a function names it, even from inside a cast or an
+    /// ELSE: `CAST(a AS text)` is `a`. Failing that, the outermost cast or CASE does: `CAST(1 AS text)` is `text`.
     fn construct_name(&self, mut raw: raw::Expr<'a>, mut bound: Expr<'a>) -> &'a str {
         let mut weak = None;
         loop {
@@ -146,7 +148,8 @@ impl<'a> Binder<'a> {
         self.meter.charge(outputs.iter().map(|output| 1 + output.name.len() / 4).sum())?;
         for output in outputs.iter_mut().filter(|output| !is_star(output)) {
             if numbered {
-                let (arena, name) = (self.meter.arena, output.name);
+                let arena = self.meter.arena;
+                let name = output.name;
                 output.name = labels.claim(name, |number| arena.alloc_str(&format!("{name}:{number}")));
             }
             let from_text = output.naming == Naming::Expression && self.scoping.labels != Labels::AfterConstruct;

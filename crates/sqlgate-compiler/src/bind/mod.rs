@@ -1,6 +1,8 @@
-//! Resolves every name against the key's view of the schema, in which hidden tables and columns do not exist.
+//! The binder. It resolves every name against the key's view of the schema, in which hidden tables and columns do not
+//! exist, and gives each expression a type.
 //!
-//! Scoping follows the source dialect. The names made up for rendering follow the target.
+//! Names are resolved by the source dialect's rules, which `scope.rs` explains. The aliases that are generated for
+//! rendering follow the target's limits. `query.rs` is the entry point for a query, and `write.rs` for a write.
 
 mod cte;
 mod expr;
@@ -47,32 +49,44 @@ pub(crate) struct Binder<'a> {
     /// The server whose versions and settings the text is read by: the same one, unless it is translated.
     source_server: &'a Server,
     sql: &'a str,
+    /// Every table name in the statement's text, whether or not it has been bound yet.
     written_tables: &'a [Path<'a>],
-    /// What is in scope: the FROM items of all enclosing SELECTs, which `levels` divides.
-    ranges: Vec<scope::Range<'a>>,
+    /// The FROM items of all enclosing SELECTs, as one stack. Each of `levels` sees a slice of it.
+    scope_items: Vec<scope::ScopeItem<'a>>,
+    /// The enclosing SELECTs, innermost last.
     levels: Vec<scope::Level<'a>>,
     ctes: Option<&'a cte::CteScope<'a>>,
+    /// The aliases given to relations so far.
     aliases: names::UniqueNames<'a>,
     cte_names: names::UniqueNames<'a>,
+    /// How many relations there are so far, which is also the id of the latest.
     relations: u32,
     /// An error of a row filter that has been applied could quote a row that it hides.
     pub filter_can_quote: bool,
     /// A table is read in a fixed order, so that no hidden column decides it.
     pub has_sorted_read: bool,
-    /// What comparing the costliest name so far takes, in units of an ordinary name.
+    /// The work of comparing the longest name so far, as a multiple of an ordinary name's.
     name_cost: Cell<usize>,
-    /// Each read of a table: its schema, its name, and its entry if there is a snapshot.
-    reads: Vec<(&'a str, &'a str, Option<&'a Entry>)>,
-    /// The same for the reads in row filters, which the agent knows nothing of.
-    rule_reads: Vec<(&'a str, &'a str, Option<&'a Entry>)>,
+    /// Each table that the statement names.
+    reads: Vec<TableRead<'a>>,
+    /// Each table that a row filter names. The agent knows nothing of these.
+    rule_reads: Vec<TableRead<'a>>,
     /// It has bound a write, so what is translated from now on chooses rows to change, or their values.
     pub has_write: bool,
-    /// DEFAULT, a sequence's next value and the last generated id are allowed.
+    /// A value for a column is being bound, so DEFAULT, a sequence's next value and the last generated id are allowed.
     assigning: bool,
     /// The one table of a write. It is rendered with no alias, which MariaDB's DELETE and T-SQL do not take.
     unaliased: Option<&'a crate::tree::raw::From<'a>>,
     /// The engine's warnings will be reported, so they must tell of no filtered row, as errors must not.
     pub heeds_warnings: bool,
+}
+
+/// One mention of a table in FROM.
+struct TableRead<'a> {
+    schema: &'a str,
+    name: &'a str,
+    /// `None` in a compilation without a snapshot.
+    entry: Option<&'a Entry>,
 }
 
 /// What a statement reads.
@@ -92,7 +106,7 @@ impl<'a> Binder<'a> {
             source_server: options.source_server(),
             sql,
             written_tables,
-            ranges: Vec::new(),
+            scope_items: Vec::new(),
             levels: Vec::new(),
             ctes: None,
             aliases: names::UniqueNames::default(),
@@ -113,11 +127,11 @@ impl<'a> Binder<'a> {
     /// The tables read so far, sorted, each once.
     pub fn reads(&mut self) -> Reads {
         self.reads.append(&mut self.rule_reads);
-        self.reads.sort_unstable_by_key(|(schema, name, _)| (*schema, *name));
-        self.reads.dedup_by_key(|(schema, name, _)| (*schema, *name));
+        self.reads.sort_unstable_by_key(|read| (read.schema, read.name));
+        self.reads.dedup_by_key(|read| (read.schema, read.name));
         Reads {
-            tables: self.reads.iter().map(|(schema, name, _)| TableName::new(*schema, *name)).collect(),
-            digests: self.reads.iter().filter_map(|(.., entry)| Some((*entry)?.digest)).collect(),
+            tables: self.reads.iter().map(|read| TableName::new(read.schema, read.name)).collect(),
+            digests: self.reads.iter().filter_map(|read| Some(read.entry?.digest)).collect(),
         }
     }
 

@@ -10,23 +10,27 @@ use crate::diagnostic::Result;
 use crate::dialect::scoping::Fold;
 use crate::tree::expr::{Ident, Quote};
 
-/// A name to look for.
+/// A name to look for, folded as the source folds it, with the rule by which it is compared.
 #[derive(Clone, Copy)]
-pub(super) struct Wanted<'a> {
+pub(super) struct SoughtName<'a> {
     pub text: &'a str,
+    /// Letter case matters.
     exact: bool,
-    /// If nothing matches exactly, letter case is ignored: another engine folds its names another way.
-    loose: bool,
+    /// If nothing matches exactly, letter case is ignored. A translation needs that, since Oracle and Firebird fold
+    /// names to upper case and PostgreSQL to lower.
+    falls_back_to_any_case: bool,
 }
 
-impl Wanted<'_> {
+impl SoughtName<'_> {
     pub fn is(self, name: &str) -> bool {
         if self.exact { self.text == name } else { same_ignoring_case(self.text, name) }
     }
 
-    /// This name, and then its looser form if it has one.
+    /// The searches to try in turn: this one, and then the one that ignores letter case, if that is allowed.
     pub fn attempts(self) -> impl Iterator<Item = Self> {
-        [self, Wanted { exact: false, ..self }].into_iter().take(1 + usize::from(self.exact && self.loose))
+        [self, SoughtName { exact: false, ..self }]
+            .into_iter()
+            .take(1 + usize::from(self.exact && self.falls_back_to_any_case))
     }
 }
 
@@ -58,11 +62,11 @@ impl<'a> Binder<'a> {
         Ident { text: self.fold(ident), ..*ident }
     }
 
-    pub(super) fn wanted(&self, ident: &Ident<'a>, exact: bool) -> Wanted<'a> {
+    pub(super) fn wanted(&self, ident: &Ident<'a>, exact: bool) -> SoughtName<'a> {
         let text = self.fold(ident);
         let cost = 1 + text.len() / if exact || text.is_ascii() { 32 } else { 1 };
         self.name_cost.set(self.name_cost.get().max(cost));
-        Wanted { text, exact, loose: ident.quote == Quote::None && self.translating() }
+        SoughtName { text, exact, falls_back_to_any_case: ident.quote == Quote::None && self.translating() }
     }
 
     /// Counts work that grows with the length of the names compared.
@@ -70,11 +74,11 @@ impl<'a> Binder<'a> {
         self.meter.charge(units * self.name_cost.get())
     }
 
-    pub(super) fn wanted_column(&self, ident: &Ident<'a>) -> Wanted<'a> {
+    pub(super) fn wanted_column(&self, ident: &Ident<'a>) -> SoughtName<'a> {
         self.wanted(ident, (self.scoping.exact_columns)(self.source_server))
     }
 
-    pub(super) fn wanted_table(&self, ident: &Ident<'a>) -> Wanted<'a> {
+    pub(super) fn wanted_table(&self, ident: &Ident<'a>) -> SoughtName<'a> {
         self.wanted(ident, (self.scoping.exact_tables)(self.source_server))
     }
 
@@ -86,7 +90,8 @@ impl<'a> Binder<'a> {
             && name.bytes().all(|byte| (b' '..0xf0).contains(&byte) && byte != b'"')
     }
 
-    /// `name`, or something like it, that `taken` did not have and now has.
+    /// Adds to `taken`, and returns, a name that it did not hold: `name`, or `name_2` and so on. `fallback` replaces a
+    /// name that the target would not take.
     pub(super) fn unique(&self, taken: &mut UniqueNames<'a>, name: &'a str, fallback: &'static str) -> &'a str {
         let name = if self.is_renderable(name) { name } else { fallback };
         let stem = &name[..name.floor_char_boundary(self.options.target.spelling.longest_name - 7)];

@@ -1,8 +1,8 @@
 //! The keys of GROUP BY, ORDER BY and DISTINCT ON, which may also be a result column's number or name.
 
 use super::Binder;
-use super::query::Shaped;
-use super::scope::{Columns, Naming, Output, Range};
+use super::query::BoundBody;
+use super::scope::{Columns, Naming, Output, ScopeItem};
 use super::select::is_star;
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::dialect::scoping::Aliases;
@@ -36,7 +36,7 @@ impl<'a> Binder<'a> {
             && let Some(output) = self.output_key(inner)?
         {
             let name = self.map_each(name, |this, part| Ok(*this.map_ident(part)))?;
-            return self.finish(Kind::Collate(output, name), key.span);
+            return self.typed_node(Kind::Collate(output, name), key.span);
         }
         match self.repeated_subquery(key)? {
             Some(index) if !self.star_before(index)? => Ok(self.position(index, key.span)),
@@ -82,7 +82,8 @@ impl<'a> Binder<'a> {
 
     fn written_position(&self, key: raw::Expr<'a>) -> Result<Option<usize>> {
         let Kind::Literal(Literal::Number(digits)) = key.kind else { return Ok(None) };
-        let (Ok(number), outputs) = (digits.parse::<usize>(), self.outputs()) else { return Ok(None) };
+        let Ok(number) = digits.parse::<usize>() else { return Ok(None) };
+        let outputs = self.outputs();
         if number == 0 || number > outputs.len() && !self.star_before(outputs.len())? {
             let message = format!("There is no result column {number}; the query has {}", outputs.len());
             return Err(Diagnostic::new("binding.unknown_column", message).at(key.span));
@@ -90,7 +91,7 @@ impl<'a> Binder<'a> {
         Ok(Some(number - 1))
     }
 
-    /// Whether an unexpanded star shifts the place of the output at `index`.
+    /// Whether an unexpanded star stands before the output at `index`, so that its number in the result is not known.
     fn star_before(&self, index: usize) -> Result<bool> {
         self.meter.charge(index.min(self.outputs().len()) / 8)?;
         Ok(self.outputs().iter().take(index).any(is_star))
@@ -114,7 +115,7 @@ impl<'a> Binder<'a> {
         let index = match key.kind {
             Kind::List(kind, keys) if kind != ListKind::Row => {
                 let keys = self.meter.descend(|| self.map_each(keys, |this, key| this.bind_group_key(key)))?;
-                return self.finish(Kind::List(kind, keys), key.span);
+                return self.typed_node(Kind::List(kind, keys), key.span);
             }
             Kind::Literal(_) if self.scoping.group_by_position => self.written_position(key)?,
             Kind::Name(Name { path: [name], star: false }) => {
@@ -123,7 +124,7 @@ impl<'a> Binder<'a> {
                     (Aliases::Never, _) | (_, None) => true,
                     (Aliases::BeforeColumns, _) => false,
                     (_, Some(level)) => match self.find_unqualified(*level, name, wanted) {
-                        // MySQL settles a column of two tables by the select list.
+                        // MySQL resolves a name that two tables have by looking in the select list.
                         Err(_) if self.scoping.aliases_by_name => false,
                         found => found?.is_some(),
                     },
@@ -151,13 +152,13 @@ impl<'a> Binder<'a> {
     pub(super) fn bind_compound_order(
         &mut self,
         query: &'a raw::Query<'a>,
-        shaped: &Shaped<'a>,
+        bound_body: &BoundBody<'a>,
     ) -> Result<&'a [Order<'a, Bound>]> {
         if query.order_by.is_empty() {
             return Ok(&[]);
         }
-        let outputs = &*self.meter.arena.alloc_slice_fill_iter(shaped.columns.iter().map(|field| {
-            let star = shaped.open && field.name.is_empty();
+        let outputs = &*self.meter.arena.alloc_slice_fill_iter(bound_body.columns.iter().map(|field| {
+            let star = bound_body.open && field.name.is_empty();
             let reference = if star { Reference::Star(None) } else { Reference::Output(field.rendered) };
             let expr = self.alloc(expr::Expr { kind: Kind::Name(reference), span: query.span, ty: field.ty });
             let naming = if field.rendered.is_empty() { Naming::Expression } else { Naming::Column };
@@ -165,21 +166,22 @@ impl<'a> Binder<'a> {
         }));
         self.in_level(|this| {
             this.update_level(|level| (level.outputs, level.aliases) = (outputs, Aliases::AfterColumns));
-            if shaped.open {
-                this.ranges.push(Range::new("", Columns::Unknown));
-                this.see(this.ranges.len() - 1, this.ranges.len());
+            if bound_body.open {
+                this.scope_items.push(ScopeItem::new("", Columns::Unknown));
+                this.set_visible_items(this.scope_items.len() - 1, this.scope_items.len());
             }
             this.bind_orders(query.order_by, |this, key| match this.output_key(key)? {
                 Some(output) => Ok(output),
-                None => match this.branch_position(query.body, key, shaped.columns.len())? {
-                    Some(index) if !shaped.open => Ok(this.position(index, key.span)),
+                None => match this.branch_position(query.body, key, bound_body.columns.len())? {
+                    Some(index) if !bound_body.open => Ok(this.position(index, key.span)),
                     _ => this.bind_order_key(key),
                 },
             })
         })
     }
 
-    /// Several engines also take a key that repeats an item of any branch, the leftmost first.
+    /// The index of the item that `key` repeats, in any branch of a set operation, the leftmost first. SQLite takes
+    /// such a key in ORDER BY: <https://www.sqlite.org/lang_select.html#the_order_by_clause>.
     fn branch_position(&self, body: raw::Body<'a>, key: raw::Expr<'a>, columns: usize) -> Result<Option<usize>> {
         let mut bodies = vec![body];
         while let Some(body) = bodies.pop() {
@@ -205,7 +207,8 @@ impl<'a> Binder<'a> {
                 !own.star && own.path.iter().rev().zip(named.path.iter().rev()).all(|(a, b)| same(a, b))
             }
             _ => {
-                let (own, written) = (item.expr.span.text(self.sql), key.span.text(self.sql));
+                let own = item.expr.span.text(self.sql);
+                let written = key.span.text(self.sql);
                 own == written || own.eq_ignore_ascii_case(written) && !own.contains(['\'', '"'])
             }
         }

@@ -2,23 +2,24 @@
 
 use super::Binder;
 use super::expr::needs_snapshot;
-use super::scope::{Columns, Range};
+use super::scope::{Columns, ScopeItem};
 use crate::budget::Meter;
 use crate::diagnostic::{Diagnostic, Result, Span};
-use crate::tree::bound::{Expr, Field, From, Item, Pivot, Reference, Turn};
-use crate::tree::expr::{self, Ident, Kind};
+use crate::tree::bound::{Expr, Field, From, Item, Pivot, PivotDirection, Reference};
+use crate::tree::expr::{self, Ident, Kind, Lateral};
 use crate::tree::map::Map;
 use crate::tree::raw;
 use crate::tree::rewrite::{Rewrite, walk_expr};
 use crate::types::{Family, Type};
 
-/// Strips the qualifiers of columns, which these clauses do not take, and notes each as used up.
-struct Consume<'a> {
+/// Strips the qualifiers from the columns in a PIVOT clause, which takes none, and collects their names. Those columns
+/// are left out of the result.
+struct ConsumedColumns<'a> {
     meter: &'a Meter<'a>,
     used: Vec<&'a str>,
 }
 
-impl<'a> Rewrite<'a> for Consume<'a> {
+impl<'a> Rewrite<'a> for ConsumedColumns<'a> {
     fn meter(&self) -> &'a Meter<'a> {
         self.meter
     }
@@ -45,12 +46,12 @@ impl<'a> Binder<'a> {
         first: usize,
     ) -> Result<From<'a>> {
         let (input, start) = self.bind_pivot_input(pivot.input, first)?;
-        let mut consume = Consume { meter: self.meter, used: Vec::new() };
+        let mut consumed = ConsumedColumns { meter: self.meter, used: Vec::new() };
         let aggregates = self.map_each(pivot.aggregates, |this, item| {
-            let expr = consume.map_expr(this.map_expr(item.expr)?)?;
+            let expr = consumed.map_expr(this.map_expr(item.expr)?)?;
             Ok(Item { expr, alias: item.alias.map(|alias| this.fold(&alias)) })
         })?;
-        let columns = self.map_each(pivot.columns, |this, name| this.input_column(name, &mut consume))?;
+        let columns = self.map_each(pivot.columns, |this, name| this.input_column(name, &mut consumed))?;
         let mut added = Vec::new();
         let values = self.map_each(pivot.values, |this, item| {
             let (expr, name) = this.bind_pivot_value(item)?;
@@ -61,7 +62,14 @@ impl<'a> Binder<'a> {
             }
             Ok(Item { expr, alias: (!this.scoping.pivot_values_are_names).then_some(name) })
         })?;
-        self.enter_pivot(input, Turn::ToColumns { aggregates, columns, values }, start, &consume.used, &added, from)
+        self.enter_pivot(
+            input,
+            PivotDirection::ToColumns { aggregates, columns, values },
+            start,
+            &consumed.used,
+            &added,
+            from,
+        )
     }
 
     fn bind_pivot_value(&mut self, item: &'a raw::Item<'a>) -> Result<(Expr<'a>, &'a str)> {
@@ -90,31 +98,32 @@ impl<'a> Binder<'a> {
         first: usize,
     ) -> Result<From<'a>> {
         let (input, start) = self.bind_pivot_input(unpivot.input, first)?;
-        let mut consume = Consume { meter: self.meter, used: Vec::new() };
-        let columns =
-            self.map_each(unpivot.columns, |this, (name, label)| Ok((this.input_column(name, &mut consume)?, *label)))?;
-        let (value, name) = (self.fold(&unpivot.value), self.fold(&unpivot.name));
+        let mut consumed = ConsumedColumns { meter: self.meter, used: Vec::new() };
+        let columns = self
+            .map_each(unpivot.columns, |this, (name, label)| Ok((this.input_column(name, &mut consumed)?, *label)))?;
+        let value = self.fold(&unpivot.value);
+        let name = self.fold(&unpivot.name);
         let mut added = [(name, Type::of(Family::Text)), (value, Type::UNKNOWN)];
         if self.scoping.pivot_values_are_names {
             added.reverse();
         }
-        let turn = Turn::ToRows { include_nulls: unpivot.include_nulls, value, name, columns };
-        self.enter_pivot(input, turn, start, &consume.used, &added, from)
+        let direction = PivotDirection::ToRows { include_nulls: unpivot.include_nulls, value, name, columns };
+        self.enter_pivot(input, direction, start, &consumed.used, &added, from)
     }
 
     fn bind_pivot_input(&mut self, input: &'a raw::From<'a>, first: usize) -> Result<(&'a From<'a>, usize)> {
-        let start = self.ranges.len();
-        let pending = self.bind_source(input, first, false)?;
-        self.see(start, self.ranges.len());
+        let start = self.scope_items.len();
+        let pending = self.bind_source(input, first, Lateral::AsWritten)?;
+        self.set_visible_items(start, self.scope_items.len());
         Ok((self.bind_conditions(pending)?, start))
     }
 
     /// Outer queries are not searched: the name is rendered bare, and the input might have a hidden one like it.
-    fn input_column(&mut self, name: &'a Ident<'a>, consume: &mut Consume<'a>) -> Result<&'a str> {
+    fn input_column(&mut self, name: &'a Ident<'a>, consumed: &mut ConsumedColumns<'a>) -> Result<&'a str> {
         let found = self.levels.last().map(|level| self.find_unqualified(*level, name, self.wanted_column(name)));
         let column =
             found.transpose()?.flatten().ok_or_else(|| self.unknown_column(std::slice::from_ref(name), name.span))?;
-        match consume.map_expr(column)?.kind {
+        match consumed.map_expr(column)?.kind {
             Kind::Name(Reference::Output(name)) => Ok(name),
             _ => Err(merged_input(name.span)),
         }
@@ -123,17 +132,17 @@ impl<'a> Binder<'a> {
     fn enter_pivot(
         &mut self,
         input: &'a From<'a>,
-        turn: Turn<'a>,
+        direction: PivotDirection<'a>,
         start: usize,
         used: &[&'a str],
         added: &[(&'a str, Type)],
         from: &'a raw::From<'a>,
     ) -> Result<From<'a>> {
-        let open = self.ranges[start..].iter().any(Range::is_open);
+        let open = self.scope_items[start..].iter().any(ScopeItem::is_open);
         if open && self.options.snapshot.is_some() {
             return Err(needs_snapshot("PIVOT", from.span));
         }
-        let kept = if open { Vec::new() } else { self.columns_between(start, self.ranges.len(), from.span)? };
+        let kept = if open { Vec::new() } else { self.columns_between(start, self.scope_items.len(), from.span)? };
         self.charge_search(kept.len() * used.len() / 4)?;
         let mut fields = Vec::new();
         for column in kept {
@@ -141,7 +150,8 @@ impl<'a> Binder<'a> {
             fields.extend((!used.contains(&field.rendered)).then_some(Field { column: None, ..*field }));
         }
         fields.extend(added.iter().map(|&(name, ty)| Field { name, rendered: name, ty, column: None }));
-        let (exact, mut seen) = ((self.scoping.exact_columns)(self.source_server), foldhash::HashSet::default());
+        let exact = (self.scoping.exact_columns)(self.source_server);
+        let mut seen = foldhash::HashSet::default();
         let mut names = fields.iter().map(|field| field.rendered);
         if let Some(name) = names.find(|name| !seen.insert(if exact { *name } else { self.lower_case(name) })) {
             let error = Diagnostic::new("binding.ambiguous_column", format!("This gives two columns called {name}"));
@@ -151,9 +161,9 @@ impl<'a> Binder<'a> {
         }
         let name = from.alias.map_or("", |alias| self.fold(&alias.name));
         let relation = self.relation(name, self.build(from.span).slice(&fields), open, None);
-        self.ranges.truncate(start);
-        self.ranges.push(Range::new(name, Columns::Of(relation)));
-        Ok(From::Pivot(self.alloc(Pivot { input, turn, relation, span: from.span })))
+        self.scope_items.truncate(start);
+        self.scope_items.push(ScopeItem::new(name, Columns::Of(relation)));
+        Ok(From::Pivot(self.alloc(Pivot { input, direction, relation, span: from.span })))
     }
 }
 

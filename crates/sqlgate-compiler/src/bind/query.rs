@@ -16,14 +16,14 @@ pub(crate) enum Usage {
     Result,
     /// Another query names them.
     Table,
-    /// Only their places count.
+    /// Only their order matters, as in `IN (SELECT ...)`, so they need no names.
     Value,
-    /// Not even that.
+    /// They are not read at all, as in `EXISTS (SELECT ...)`.
     Exists,
 }
 
 /// A bound body with its columns.
-pub(super) struct Shaped<'a> {
+pub(super) struct BoundBody<'a> {
     pub body: Body<'a>,
     pub columns: &'a [Field<'a>],
     pub open: bool,
@@ -44,24 +44,25 @@ impl<'a> Binder<'a> {
         // FOR XML takes its element names from the columns, so none may be made up.
         let usage = if query.serialize.is_empty() { usage } else { Usage::Value };
         let assigning = std::mem::take(&mut self.assigning);
-        let (with, (shaped, order_by, limit)) = self.meter.descend(|| {
+        let (with, (bound_body, order_by, limit)) = self.meter.descend(|| {
             self.with_ctes(query.with, |this| {
-                let (shaped, order_by) = match query.body {
+                let (bound_body, order_by) = match query.body {
                     raw::Body::Select(select) => this.bind_select(select, query.order_by, usage)?,
                     body => {
-                        let shaped = this.bind_body(body, usage, anchor, query.span)?;
-                        let order_by = this.bind_compound_order(query, &shaped)?;
-                        (shaped, order_by)
+                        let bound_body = this.bind_body(body, usage, anchor, query.span)?;
+                        let order_by = this.bind_compound_order(query, &bound_body)?;
+                        (bound_body, order_by)
                     }
                 };
-                Ok((shaped, order_by, this.map_limit(query.limit)?))
+                Ok((bound_body, order_by, this.map_limit(query.limit)?))
             })
         })?;
         self.assigning = assigning;
-        let Shaped { body, mut columns, mut open } = shaped;
+        let BoundBody { body, mut columns, mut open } = bound_body;
         let serialize = self.map_clauses(query.serialize)?;
         if !serialize.is_empty() {
-            (columns, open) = (self.alloc([Field { name: "", rendered: "", ty: Type::UNKNOWN, column: None }]), false);
+            columns = self.alloc([Field { name: "", rendered: "", ty: Type::UNKNOWN, column: None }]);
+            open = false;
         }
         let order_siblings = query.order_siblings;
         Ok(self.alloc(Query {
@@ -83,14 +84,14 @@ impl<'a> Binder<'a> {
         usage: Usage,
         anchor: Option<&CteEntry<'a>>,
         span: Span,
-    ) -> Result<Shaped<'a>> {
+    ) -> Result<BoundBody<'a>> {
         let usage = if usage == Usage::Exists { Usage::Value } else { usage };
         match body {
             raw::Body::Select(select) => Ok(self.bind_select(select, &[], usage)?.0),
             raw::Body::Values(rows) => self.bind_values(rows, span),
             raw::Body::Nested(query) => {
                 let query = self.bind_anchored_query(query, usage, anchor)?;
-                Ok(Shaped { body: Body::Nested(query), columns: query.columns, open: query.open })
+                Ok(BoundBody { body: Body::Nested(query), columns: query.columns, open: query.open })
             }
             raw::Body::SetOperation(operation) => {
                 self.meter.descend(|| self.bind_set_operation(operation, usage, anchor))
@@ -103,7 +104,7 @@ impl<'a> Binder<'a> {
         operation: &'a raw::SetOperation<'a>,
         usage: Usage,
         anchor: Option<&CteEntry<'a>>,
-    ) -> Result<Shaped<'a>> {
+    ) -> Result<BoundBody<'a>> {
         let raw::SetOperation { operator, all, span, .. } = *operation;
         let left = self.bind_body(operation.left, usage, anchor, span)?;
         if let Some(entry) = anchor {
@@ -123,10 +124,10 @@ impl<'a> Binder<'a> {
             column.ty = typing::common(self.options.source, column.ty, other);
         }
         let operation = SetOperation { operator, all, left: left.body, right: right.body, span };
-        Ok(Shaped { body: Body::SetOperation(self.alloc(operation)), columns, open: left.open })
+        Ok(BoundBody { body: Body::SetOperation(self.alloc(operation)), columns, open: left.open })
     }
 
-    fn bind_values(&mut self, rows: &'a [&'a [raw::Expr<'a>]], span: Span) -> Result<Shaped<'a>> {
+    fn bind_values(&mut self, rows: &'a [&'a [raw::Expr<'a>]], span: Span) -> Result<BoundBody<'a>> {
         let rows = self.map_each(rows, |this, row| this.map_exprs(row))?;
         let (first, rest) = rows.split_first().map_or((&[][..], rows), |(first, rest)| (first, rest));
         if let Some(row) = rest.iter().find(|row| row.len() != first.len()) {
@@ -135,13 +136,14 @@ impl<'a> Binder<'a> {
                 Diagnostic::new("binding.column_count", message).at(row.first().map_or(span, |value| value.span))
             );
         }
-        let (arena, (prefix, base)) = (self.meter.arena, self.scoping.values_columns);
+        let arena = self.meter.arena;
+        let (prefix, base) = self.scoping.values_columns;
         let columns = arena.alloc_slice_fill_with(first.len(), |index| Field {
             name: arena.alloc_str(&format!("{prefix}{}", base + index)),
             rendered: arena.alloc_str(&format!("column{}", index + 1)),
             ty: rest.iter().fold(first[index].ty, |ty, row| typing::common(self.options.source, ty, row[index].ty)),
             column: None,
         });
-        Ok(Shaped { body: Body::Values(rows), columns, open: false })
+        Ok(BoundBody { body: Body::Values(rows), columns, open: false })
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Binder;
 use super::expr::needs_snapshot;
-use super::scope::{Columns, Named, Range};
+use super::scope::{Columns, NamedValue, ScopeItem};
 use crate::authorize::{Grant, Mask};
 use crate::budget::Meter;
 use crate::compile::{Options, arena_for};
@@ -26,12 +26,12 @@ pub(crate) fn check_filter(options: &Options<'_>, table: &Table, filter: &str) -
     let arena = arena_for(filter);
     let meter = Meter::new(&arena, options.budgets);
     let mut binder = Binder::new(&meter, options, "", &[]);
-    let relation = binder.relation(&table.id.name, &[], false, Some(table));
+    let relation = binder.relation_without_columns(table);
     binder.bind_filter(relation, table, filter).map(drop)
 }
 
 impl<'a> Binder<'a> {
-    /// A rule that protects nothing closes the key.
+    /// Refuses the statement if one of the key's rules matches nothing, since it may have been meant to hide something.
     pub(super) fn check_rules(&self, span: Span) -> Result<()> {
         match self.options.snapshot {
             _ if !self.options.grant.has_restrictions() => Ok(()),
@@ -53,7 +53,7 @@ impl<'a> Binder<'a> {
     /// Whether any table read so far passes `has_rule`. None does for a key without rules.
     pub fn reads_ruled(&self, has_rule: impl Fn(&Table, &Snapshot) -> bool) -> bool {
         let ruled = |entry: &Entry| self.options.snapshot.is_some_and(|snapshot| has_rule(&entry.table, snapshot));
-        self.options.grant.has_restrictions() && self.reads.iter().filter_map(|(.., entry)| *entry).any(ruled)
+        self.options.grant.has_restrictions() && self.reads.iter().filter_map(|read| read.entry).any(ruled)
     }
 
     /// What a row of `relation` must satisfy for the key to see it, in the target's terms.
@@ -78,7 +78,7 @@ impl<'a> Binder<'a> {
     pub fn bind_filter(&mut self, relation: &'a Relation<'a>, table: &'a Table, filter: &'a str) -> Result<Expr<'a>> {
         self.bind_rule(filter, |binder| {
             let whole = binder.alloc(Relation { columns: binder.fields(table)?, ..*relation });
-            Ok(Range { schema: &table.id.schema, ..Range::new(&table.id.name, Columns::Of(whole)) })
+            Ok(ScopeItem { schema: &table.id.schema, ..ScopeItem::new(&table.id.name, Columns::Of(whole)) })
         })
     }
 
@@ -102,7 +102,7 @@ impl<'a> Binder<'a> {
 
     /// The views read so far whose definitions decide whether the key may read them.
     pub fn guarded_views(&self) -> Vec<Arc<Table>> {
-        let tables = self.reads.iter().filter_map(|(.., entry)| Some(&(*entry)?.table));
+        let tables = self.reads.iter().filter_map(|read| Some(&read.entry?.table));
         let mut views: Vec<_> =
             tables.filter(|table| self.options.grant.depends_on_definition(table)).cloned().collect();
         views.sort_unstable_by(|a, b| a.id.cmp(&b.id));
@@ -113,34 +113,40 @@ impl<'a> Binder<'a> {
     /// Binds `text`, in which `v` stands for `value`.
     fn bind_over(&mut self, text: &'a str, value: Expr<'a>) -> Result<Expr<'a>> {
         self.bind_rule(text, |binder| {
-            Ok(Range::new("", Columns::Listed(binder.alloc([Named { name: binder.fold_text("v"), expr: value }]))))
+            Ok(ScopeItem::new(
+                "",
+                Columns::Listed(binder.alloc([NamedValue { name: binder.fold_text("v"), expr: value }])),
+            ))
         })
     }
 
+    /// Parses and binds `text`, an expression in the target's dialect, with one item in scope and every table readable.
     pub(super) fn bind_rule(
         &mut self,
         text: &'a str,
-        range: impl FnOnce(&Binder<'a>) -> Result<Range<'a>>,
+        scope_item: impl FnOnce(&Binder<'a>) -> Result<ScopeItem<'a>>,
     ) -> Result<Expr<'a>> {
         let target = self.options.target;
-        let (grant, arguments) = (self.options.grant.for_rules(), &self.options.grant.claims[..]);
+        let grant = self.options.grant.for_rules();
+        let arguments = &self.options.grant.claims[..];
         let options = self.alloc(Options { source: target, grant, arguments, ..*self.options });
         self.meter.charge(text.len())?;
         let raw = parse_expression(text, target, self.server, self.meter)?;
         let mut binder = Binder::new(self.meter, options, text, &[]);
-        // With an alias of the statement's, a subquery of the rule would capture the rule's own columns.
-        self.lend_names(&mut binder);
+        // The rule draws its aliases from the statement's supply. If a table in its subquery had the same alias as the
+        // filtered table, it would capture the columns that are meant for that table.
+        self.swap_generated_names(&mut binder);
         let bound = binder.in_level(|binder| {
-            binder.ranges.push(range(binder)?);
-            binder.see(0, 1);
+            binder.scope_items.push(scope_item(binder)?);
+            binder.set_visible_items(0, 1);
             binder.map_expr(raw)
         });
-        self.lend_names(&mut binder);
+        self.swap_generated_names(&mut binder);
         self.rule_reads.append(&mut binder.reads);
         bound
     }
 
-    fn lend_names(&mut self, other: &mut Binder<'a>) {
+    fn swap_generated_names(&mut self, other: &mut Binder<'a>) {
         swap(&mut self.aliases, &mut other.aliases);
         swap(&mut self.cte_names, &mut other.cte_names);
         swap(&mut self.relations, &mut other.relations);

@@ -1,7 +1,26 @@
-//! What is in scope, and finding a column in it.
+//! What is in scope, and how a column's name is resolved in it.
+//!
+//! Each item of a FROM clause becomes a [`ScopeItem`] on one stack. Each enclosing SELECT is a [`Level`], which says
+//! what slice of that stack its current clause sees. The dialect's `Scoping` table decides where engines differ.
+//!
+//! 1. **The innermost SELECT with a match wins.** In `SELECT (SELECT x FROM b) FROM a`, `x` is `b.x` if there is one,
+//!    and otherwise `a.x`. A denied column is not in scope, so a denied `b.x` gives `a.x` too.
+//! 2. **Two matches in one SELECT are an error**, as in `SELECT id FROM a, b`.
+//! 3. **A qualifier picks the nearest item of that name.** If that `t` has no `x`, `t.x` is an error. MySQL and SQLite
+//!    go on to an outer `t`.
+//! 4. **A clause sees only some items.** In `FROM a, b JOIN c ON ...`, ON sees `b` and `c`, and on SQLite `a` too. A
+//!    subquery in FROM sees the items to its left only if it is lateral.
+//! 5. **USING and NATURAL add an item that answers for both sides.** In `a JOIN b USING (id)`, a bare `id` and `*` use
+//!    the merged columns, while `a.id` and `b.id` still work. See [`ScopeItem::merged_into`].
+//! 6. **An alias on a join hides the names inside it.** After `(a JOIN b ON ...) AS j`, there is `j.x` but no `a.x`,
+//!    except on SQLite. See [`ScopeItem::hidden_by`].
+//! 7. **Whether a clause sees the select list's aliases depends on the clause and the engine.**
+//!    `SELECT x + 1 AS y FROM a WHERE y > 0` is valid only on SQLite. See [`Aliases`].
+//! 8. **Without a snapshot, a table is open.** Any name may be one of its columns, and is left for the engine to
+//!    resolve.
 
 use super::Binder;
-use super::names::Wanted;
+use super::names::SoughtName;
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::dialect::scoping::Aliases;
 use crate::tree::bound::{Expr, Field, Reference, Relation};
@@ -10,30 +29,37 @@ use crate::tree::map::Map;
 
 /// One item of a FROM clause, as names see it.
 #[derive(Clone, Copy)]
-pub(super) struct Range<'a> {
+pub(super) struct ScopeItem<'a> {
     /// What qualifies its columns; empty if nothing can.
     pub name: &'a str,
     /// Set for a table without an alias, which its schema may qualify too.
     pub schema: &'a str,
     pub columns: Columns<'a>,
-    /// The range that has taken over its unqualified names: a USING join's, or an aliased join's.
-    pub merged_into: usize,
-    /// The aliased join that hides its name too.
-    pub hidden_by: usize,
-    /// It is a function's single value, which its name alone stands for.
+    /// The index, on the stack, of the item for the innermost USING, NATURAL or aliased join that holds this one. A
+    /// clause that sees that join finds bare names there, and not here.
+    pub merged_into: Option<usize>,
+    /// The index of the item for the innermost aliased join that holds this one. A clause that sees that join cannot
+    /// use this one's name as a qualifier.
+    pub hidden_by: Option<usize>,
+    /// It is a function that gives one column, so its name alone means that column:
+    /// `SELECT n FROM generate_series(1, 3) AS n`.
     pub scalar: bool,
 }
 
+/// Where an item's columns come from.
 #[derive(Clone, Copy)]
 pub(super) enum Columns<'a> {
+    /// Those of a table, a subquery or a function.
     Of(&'a Relation<'a>),
-    Listed(&'a [Named<'a>]),
-    /// What only the engine can work out, for want of a snapshot.
+    /// Expressions with names, such as the merged columns of a join.
+    Listed(&'a [NamedValue<'a>]),
+    /// Only the engine can tell, as for a NATURAL join in a compilation without a snapshot.
     Unknown,
 }
 
+/// A column's name, with the expression that it stands for.
 #[derive(Clone, Copy)]
-pub(super) struct Named<'a> {
+pub(super) struct NamedValue<'a> {
     pub name: &'a str,
     pub expr: Expr<'a>,
 }
@@ -41,12 +67,14 @@ pub(super) struct Named<'a> {
 /// One enclosing SELECT.
 #[derive(Clone, Copy)]
 pub(super) struct Level<'a> {
-    /// The ranges that the clause being bound can see.
+    /// The clause that is being bound sees the items `start..end` of the stack.
     pub start: usize,
     pub end: usize,
+    /// The select list, once it is bound.
     pub outputs: &'a [Output<'a>],
     /// Whether that clause can name the outputs.
     pub aliases: Aliases,
+    /// The keys of GROUP BY, which MySQL's HAVING prefers to an alias.
     pub group_keys: &'a [Expr<'a>],
 }
 
@@ -67,9 +95,19 @@ pub(super) enum Naming {
     Expression,
 }
 
-impl<'a> Range<'a> {
+impl<'a> ScopeItem<'a> {
     pub fn new(name: &'a str, columns: Columns<'a>) -> Self {
-        Self { name, schema: "", columns, merged_into: usize::MAX, hidden_by: usize::MAX, scalar: false }
+        Self { name, schema: "", columns, merged_into: None, hidden_by: None, scalar: false }
+    }
+
+    /// Whether a bare name can mean one of its columns, in a clause that sees the items before the index `end`.
+    pub fn takes_bare_names(&self, end: usize) -> bool {
+        self.merged_into.is_none_or(|join| join >= end)
+    }
+
+    /// Whether its name can be a qualifier, in a clause that sees the items before the index `end`.
+    pub fn is_nameable(&self, end: usize) -> bool {
+        self.hidden_by.is_none_or(|join| join >= end)
     }
 
     pub fn relation(&self) -> Option<&'a Relation<'a>> {
@@ -81,7 +119,7 @@ impl<'a> Range<'a> {
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let (fields, listed): (&[Field<'a>], &[Named<'a>]) = match self.columns {
+        let (fields, listed): (&[Field<'a>], &[NamedValue<'a>]) = match self.columns {
             Columns::Of(relation) => (relation.columns, &[]),
             Columns::Listed(listed) => (&[], listed),
             Columns::Unknown => (&[], &[]),
@@ -93,11 +131,11 @@ impl<'a> Range<'a> {
 impl<'a> Binder<'a> {
     /// Runs `bind` with a new, empty level as the innermost.
     pub fn in_level<T>(&mut self, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let start = self.ranges.len();
+        let start = self.scope_items.len();
         self.levels.push(Level { start, end: start, outputs: &[], aliases: Aliases::Never, group_keys: &[] });
         let bound = bind(self)?;
         self.levels.pop();
-        self.ranges.truncate(start);
+        self.scope_items.truncate(start);
         Ok(bound)
     }
 
@@ -105,54 +143,62 @@ impl<'a> Binder<'a> {
         self.levels.last_mut().map(update);
     }
 
-    /// Lets the innermost level see the ranges from `start` to `end`.
-    pub(super) fn see(&mut self, start: usize, end: usize) {
+    /// Lets the innermost SELECT see the items `start..end` of the stack.
+    pub(super) fn set_visible_items(&mut self, start: usize, end: usize) {
         self.update_level(|level| (level.start, level.end) = (start, end));
     }
 
-    /// The ranges in `start..end` whose columns can be named without a qualifier, in the order of `*`.
-    pub(super) fn unqualified(&self, start: usize, end: usize) -> impl Iterator<Item = &Range<'a>> + Clone {
-        self.ranges[start..end].iter().filter(move |range| range.merged_into >= end)
+    /// The items in `start..end` whose columns can be named without a qualifier, in the order of `*`.
+    pub(super) fn unqualified(&self, start: usize, end: usize) -> impl Iterator<Item = &ScopeItem<'a>> + Clone {
+        self.scope_items[start..end].iter().filter(move |scope_item| scope_item.takes_bare_names(end))
     }
 
-    /// The ranges of `level` that `qualifier` names.
-    fn qualified(&self, level: Level<'a>, qualifier: Path<'a>) -> Result<impl Iterator<Item = &Range<'a>> + Clone> {
+    /// The items of `level` that `qualifier` names.
+    fn qualified(&self, level: Level<'a>, qualifier: Path<'a>) -> Result<impl Iterator<Item = &ScopeItem<'a>> + Clone> {
         self.charge_search((level.end - level.start) / 4 + 1)?;
-        let ranges = self.ranges[level.start..level.end].iter().filter(move |range| range.hidden_by >= level.end);
+        let scope_items =
+            self.scope_items[level.start..level.end].iter().filter(move |scope_item| scope_item.is_nameable(level.end));
         let (schema, name) = match self.split_table_name(qualifier) {
             Some((schema, name)) => (schema.map(|schema| self.wanted_table(schema)), Some(self.wanted_table(name))),
             None => (None, None),
         };
-        let name = name.and_then(|name| name.attempts().find(|name| ranges.clone().any(|range| name.is(range.name))));
-        Ok(ranges.filter(move |range| {
-            name.is_some_and(|name| name.is(range.name))
-                && schema.is_none_or(|schema| schema.attempts().any(|schema| schema.is(range.schema)))
+        let name = name.and_then(|name| {
+            name.attempts().find(|name| scope_items.clone().any(|scope_item| name.is(scope_item.name)))
+        });
+        Ok(scope_items.filter(move |scope_item| {
+            name.is_some_and(|name| name.is(scope_item.name))
+                && schema.is_none_or(|schema| schema.attempts().any(|schema| schema.is(scope_item.schema)))
         }))
     }
 
-    /// The nearest ranges that `qualifier` names. SQLite lets two tables share an alias.
-    pub(super) fn find_ranges(&self, qualifier: Path<'a>) -> Result<Vec<Range<'a>>> {
+    /// The nearest items that `qualifier` names. There may be several, since SQLite lets two tables share an alias.
+    pub(super) fn find_scope_items(&self, qualifier: Path<'a>) -> Result<Vec<ScopeItem<'a>>> {
         let mut levels = self.levels.iter().rev();
         loop {
             let Some(level) = levels.next() else { return Ok(Vec::new()) };
-            let ranges: Vec<_> = self.qualified(*level, qualifier)?.copied().collect();
-            if !ranges.is_empty() {
-                return Ok(ranges);
+            let scope_items: Vec<_> = self.qualified(*level, qualifier)?.copied().collect();
+            if !scope_items.is_empty() {
+                return Ok(scope_items);
             }
         }
     }
 
-    pub(super) fn find_range(&self, qualifier: Path<'a>) -> Result<Option<Range<'a>>> {
-        Ok(self.find_ranges(qualifier)?.first().copied())
+    pub(super) fn find_scope_item(&self, qualifier: Path<'a>) -> Result<Option<ScopeItem<'a>>> {
+        Ok(self.find_scope_items(qualifier)?.first().copied())
     }
 
-    /// The columns of `range` that `*` stands for.
-    pub(super) fn star_columns(&self, range: &Range<'a>, span: Span, mut each: impl FnMut(Named<'a>)) -> Result<()> {
-        self.meter.charge(range.names().size_hint().0 * 4)?;
-        match range.columns {
+    /// The columns of `scope_item` that `*` stands for.
+    pub(super) fn star_columns(
+        &self,
+        scope_item: &ScopeItem<'a>,
+        span: Span,
+        mut each: impl FnMut(NamedValue<'a>),
+    ) -> Result<()> {
+        self.meter.charge(scope_item.names().size_hint().0 * 4)?;
+        match scope_item.columns {
             Columns::Of(relation) => {
                 for field in relation.columns.iter().filter(|field| !field.is_implicit()) {
-                    each(Named { name: field.name, expr: self.build(span).column(relation, field) });
+                    each(NamedValue { name: field.name, expr: self.build(span).column(relation, field) });
                 }
             }
             Columns::Listed(listed) => listed.iter().copied().for_each(each),
@@ -172,25 +218,29 @@ impl<'a> Binder<'a> {
                 }
                 continue;
             }
-            let mut ranges = self.qualified(*level, qualifier)?;
-            if let Some(found) = self.find_among(ranges.clone(), wanted, span)? {
+            let mut scope_items = self.qualified(*level, qualifier)?;
+            if let Some(found) = self.find_among(scope_items.clone(), wanted, span)? {
                 return Ok(Some(found));
             }
-            if let Some(open) = ranges.clone().find(|range| range.is_open() && self.options.snapshot.is_none()) {
+            if let Some(open) =
+                scope_items.clone().find(|scope_item| scope_item.is_open() && self.options.snapshot.is_none())
+            {
                 return Ok(Some(self.open_column(open.relation(), name)));
             }
-            if !self.scoping.qualifier_falls_through && ranges.next().is_some() {
+            if !self.scoping.qualifier_falls_through && scope_items.next().is_some() {
                 break;
             }
         }
         Ok(None)
     }
 
+    /// What a bare `name` means in one SELECT: a column or an alias, in the dialect's order. `outer` says that the name
+    /// stands in a subquery of that SELECT.
     fn find_in_level(
         &self,
         level: Level<'a>,
         name: &Ident<'a>,
-        wanted: Wanted<'a>,
+        wanted: SoughtName<'a>,
         outer: bool,
     ) -> Result<Option<Expr<'a>>> {
         let is_key =
@@ -220,12 +270,12 @@ impl<'a> Binder<'a> {
         &self,
         level: Level<'a>,
         name: &Ident<'a>,
-        wanted: Wanted<'a>,
+        wanted: SoughtName<'a>,
     ) -> Result<Option<Expr<'a>>> {
         self.charge_search((level.end - level.start) / 4 + 1)?;
-        let mut ranges = self.unqualified(level.start, level.end);
-        match self.find_among(ranges.clone(), wanted, name.span)? {
-            None if self.options.snapshot.is_none() && ranges.any(Range::is_open) => {
+        let mut scope_items = self.unqualified(level.start, level.end);
+        match self.find_among(scope_items.clone(), wanted, name.span)? {
+            None if self.options.snapshot.is_none() && scope_items.any(ScopeItem::is_open) => {
                 Ok(Some(self.open_column(None, name)))
             }
             found => Ok(found),
@@ -236,10 +286,11 @@ impl<'a> Binder<'a> {
         self.build(name.span).node(Kind::Name(Reference::Open(relation, self.alloc(self.folded(name)))))
     }
 
+    /// The one column of these items that has the name. Several are an error.
     fn find_among<'r>(
         &self,
-        ranges: impl Iterator<Item = &'r Range<'a>> + Clone,
-        wanted: Wanted<'a>,
+        scope_items: impl Iterator<Item = &'r ScopeItem<'a>> + Clone,
+        wanted: SoughtName<'a>,
         span: Span,
     ) -> Result<Option<Expr<'a>>>
     where
@@ -247,13 +298,13 @@ impl<'a> Binder<'a> {
     {
         let build = self.build(span);
         for wanted in wanted.attempts() {
-            let mut found: Option<(&Range<'a>, Expr<'a>)> = None;
-            for range in ranges.clone() {
-                let mut offer = |expr| match found.replace((range, expr)) {
+            let mut found: Option<(&ScopeItem<'a>, Expr<'a>)> = None;
+            for scope_item in scope_items.clone() {
+                let mut offer = |expr| match found.replace((scope_item, expr)) {
                     None => Ok(()),
-                    Some((other, _)) => Err(ambiguous(wanted.text, other.name, range.name).at(span)),
+                    Some((other, _)) => Err(ambiguous(wanted.text, other.name, scope_item.name).at(span)),
                 };
-                match range.columns {
+                match scope_item.columns {
                     Columns::Of(relation) => {
                         self.charge_search(relation.columns.len() / 4)?;
                         let mut fields = relation.columns.iter().filter(|field| wanted.is(field.name));
@@ -270,9 +321,10 @@ impl<'a> Binder<'a> {
                 return Ok(Some(expr));
             }
         }
-        Ok(self.find_row_id(ranges.filter_map(Range::relation), wanted.text, span))
+        Ok(self.find_row_id(scope_items.filter_map(ScopeItem::relation), wanted.text, span))
     }
 
+    /// The column that a name such as SQLite's `rowid` stands for, if exactly one of `relations` has a row id.
     fn find_row_id(
         &self,
         relations: impl Iterator<Item = &'a Relation<'a>>,
@@ -287,8 +339,15 @@ impl<'a> Binder<'a> {
         ids.next().is_none().then(|| self.build(span).column(relation, field))
     }
 
-    /// An output named inside an expression. Its own expression stands in for it wherever that means the same.
-    fn find_alias(&self, level: Level<'a>, wanted: Wanted<'a>, span: Span, outer: bool) -> Result<Option<Expr<'a>>> {
+    /// Resolves an alias of the select list that is used inside an expression. The aliased expression is substituted
+    /// where that means the same, and otherwise the alias is rendered as a name.
+    fn find_alias(
+        &self,
+        level: Level<'a>,
+        wanted: SoughtName<'a>,
+        span: Span,
+        outer: bool,
+    ) -> Result<Option<Expr<'a>>> {
         let Some(index) = self.find_output(level.outputs, wanted, span)? else { return Ok(None) };
         let output = level.outputs[index];
         let plain = matches!(output.expr.kind, Kind::Name(Reference::Column(..) | Reference::Open(..)));
@@ -307,8 +366,13 @@ impl<'a> Binder<'a> {
         Ok(Some(self.alloc(crate::tree::expr::Expr { kind, span, ty: output.expr.ty })))
     }
 
-    /// The place of the output called `wanted`. An alias beats a column that merely has the name.
-    pub(super) fn find_output(&self, outputs: &[Output<'a>], wanted: Wanted<'a>, span: Span) -> Result<Option<usize>> {
+    /// The index of the result column called `wanted`. An alias beats a column that merely has the name.
+    pub(super) fn find_output(
+        &self,
+        outputs: &[Output<'a>],
+        wanted: SoughtName<'a>,
+        span: Span,
+    ) -> Result<Option<usize>> {
         self.charge_search(outputs.len() / 2)?;
         for (wanted, aliased) in wanted.attempts().flat_map(|wanted| [(wanted, true), (wanted, false)]) {
             let fits = |output: &Output<'a>| wanted.is(output.name) && (output.naming == Naming::Alias) == aliased;

@@ -4,8 +4,8 @@ use bumpalo::collections::Vec;
 
 use super::Binder;
 use super::field::is_every_field;
-use super::query::{Shaped, Usage};
-use super::scope::{Columns, Named, Naming, Output, Range};
+use super::query::{BoundBody, Usage};
+use super::scope::{Columns, NamedValue, Naming, Output, ScopeItem};
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::dialect::scoping::Aliases;
 use crate::tree::bound::{Body, Bound, Field, Item, Reference, Select};
@@ -21,7 +21,7 @@ impl<'a> Binder<'a> {
         select: &'a raw::Select<'a>,
         order_by: Orders<'a, Raw>,
         usage: Usage,
-    ) -> Result<(Shaped<'a>, Orders<'a, Bound>)> {
+    ) -> Result<(BoundBody<'a>, Orders<'a, Bound>)> {
         let top = self.map_limit(select.top)?;
         self.in_level(|this| {
             let scoping = this.scoping;
@@ -48,7 +48,7 @@ impl<'a> Binder<'a> {
             let order_by = this.bind_orders(order_by, Self::bind_order_key)?;
             let span = select.span;
             let select = Select { top, distinct, items, from, filter, connect_by, group_by, having, windows, span };
-            Ok((Shaped { body: Body::Select(this.alloc(select)), columns, open }, order_by))
+            Ok((BoundBody { body: Body::Select(this.alloc(select)), columns, open }, order_by))
         })
     }
 
@@ -66,7 +66,7 @@ impl<'a> Binder<'a> {
         let arena = self.meter.arena;
         let mut outputs = Vec::with_capacity_in(items.len().max(12), arena);
         for item in items {
-            let output = |Named { name, expr }| Output { name, rendered: name, naming: Naming::Column, expr };
+            let output = |NamedValue { name, expr }| Output { name, rendered: name, naming: Naming::Column, expr };
             if let Kind::Name(Name { path, star: true }) = item.expr.kind {
                 self.expand_star(path, item.span, |column| outputs.push(output(column)))?;
             } else if let Kind::Field(operand, name) = item.expr.kind
@@ -96,31 +96,37 @@ impl<'a> Binder<'a> {
     }
 
     /// The columns of `qualifier.*`, or of `*`. Where they are not known, the star itself, with no name.
-    pub(super) fn expand_star(&self, qualifier: Path<'a>, span: Span, mut each: impl FnMut(Named<'a>)) -> Result<()> {
-        let star = |relation| Named { name: "", expr: self.build(span).node(Kind::Name(Reference::Star(relation))) };
+    pub(super) fn expand_star(
+        &self,
+        qualifier: Path<'a>,
+        span: Span,
+        mut each: impl FnMut(NamedValue<'a>),
+    ) -> Result<()> {
+        let star =
+            |relation| NamedValue { name: "", expr: self.build(span).node(Kind::Name(Reference::Star(relation))) };
         let mut count = 0;
-        let mut expand = |range: &Range<'a>| {
+        let mut expand = |scope_item: &ScopeItem<'a>| {
             let mut counted = |column| {
                 count += 1;
                 each(column);
             };
-            if range.is_open() {
-                counted(star(range.relation()));
+            if scope_item.is_open() {
+                counted(star(scope_item.relation()));
                 return Ok(());
             }
-            self.star_columns(range, span, counted)
+            self.star_columns(scope_item, span, counted)
         };
         if qualifier.is_empty() {
             let (start, end) = self.levels.last().map_or((0, 0), |level| (level.start, level.end));
             self.meter.charge(end - start)?;
-            match self.unqualified(start, end).find(|range| matches!(range.columns, Columns::Unknown)) {
+            match self.unqualified(start, end).find(|scope_item| matches!(scope_item.columns, Columns::Unknown)) {
                 Some(unknown) => expand(unknown)?,
                 None => self.unqualified(start, end).try_for_each(expand)?,
             }
         } else {
-            let ranges = self.find_ranges(qualifier)?;
-            ranges.first().ok_or_else(|| self.unknown_qualifier(qualifier, span))?;
-            ranges.iter().try_for_each(expand)?;
+            let scope_items = self.find_scope_items(qualifier)?;
+            scope_items.first().ok_or_else(|| self.unknown_qualifier(qualifier, span))?;
+            scope_items.iter().try_for_each(expand)?;
         }
         if count == 0 {
             return Err(Diagnostic::new("binding.unknown_column", "There are no columns for * to stand for").at(span));
@@ -133,7 +139,8 @@ pub(super) fn is_star(output: &Output<'_>) -> bool {
     matches!(output.expr.kind, Kind::Name(Reference::Star(_)))
 }
 
-/// Whether nothing depends on the columns of `EXISTS (SELECT * ...)`. Some engines excuse that star from GROUP BY.
+/// Whether nothing depends on the columns of `EXISTS (SELECT * ...)`. Standard SQL takes that star for a literal, so
+/// expanding it could list columns that GROUP BY does not allow.
 fn lists_nothing(select: &raw::Select<'_>) -> bool {
     matches!(select.items, [only] if matches!(only.expr.kind, Kind::Name(Name { path: [], star: true })))
         && matches!(select.distinct, Distinct::No)

@@ -1,9 +1,9 @@
 //! Names in FROM: CTEs, the one-row table, and the tables that the key may read.
 
-use super::Binder;
-use super::names::{UniqueNames, Wanted};
+use super::names::{SoughtName, UniqueNames};
 use super::rule::is_text;
-use super::scope::{Columns, Range};
+use super::scope::{Columns, ScopeItem};
+use super::{Binder, TableRead};
 use crate::authorize::Visibility;
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::schema::{Entry, Snapshot, Table};
@@ -24,6 +24,18 @@ impl<'a> Binder<'a> {
         self.relations += 1;
         let alias = self.unique_alias(name);
         self.alloc(Relation { id: self.relations, alias, columns, open, table })
+    }
+
+    /// A relation that is not a table, and whose columns are all known.
+    pub fn derived_relation(&mut self, name: &'a str, columns: &'a [Field<'a>]) -> &'a Relation<'a> {
+        let open = false;
+        self.relation(name, columns, open, None)
+    }
+
+    /// A relation for `table` that brings none of its columns into scope.
+    pub(super) fn relation_without_columns(&mut self, table: &'a Table) -> &'a Relation<'a> {
+        let open = false;
+        self.relation(&table.id.name, &[], open, Some(table))
     }
 
     /// The schema and the name in `path`, unless it leads out of this database. In a translation, the source's
@@ -52,17 +64,17 @@ impl<'a> Binder<'a> {
             let error = Diagnostic::new("policy.other_database", "Only this database's tables can be queried");
             return Err(error.at(from.span).hint("Write table or schema.table."));
         };
-        let range_name = self.fold(from.alias.as_ref().map_or(name, |alias| &alias.name));
+        let visible_name = self.fold(from.alias.as_ref().map_or(name, |alias| &alias.name));
         let renamed = from.alias.map_or(&[][..], |alias| alias.columns);
         if let Some((cte, columns, open)) = if path.len() == 1 { self.find_cte(name)? } else { None } {
             if sample.is_some() {
                 return Err(Diagnostic::new("binding.not_a_table", "Only a table can be sampled").at(from.span));
             }
-            let relation = self.relation(range_name, columns, open, None);
+            let relation = self.relation(visible_name, columns, open, None);
             return self.enter(
                 From::Cte(cte, relation),
                 relation,
-                Range::new(range_name, Columns::Of(relation)),
+                ScopeItem::new(visible_name, Columns::Of(relation)),
                 renamed,
             );
         }
@@ -74,8 +86,13 @@ impl<'a> Binder<'a> {
             None => None,
         };
         if found.is_none() && self.is_one_row_table(schema, name) {
-            let relation = self.relation(range_name, &[], false, None);
-            return self.enter(From::OneRow(relation), relation, Range::new(range_name, Columns::Of(relation)), &[]);
+            let relation = self.derived_relation(visible_name, &[]);
+            return self.enter(
+                From::OneRow(relation),
+                relation,
+                ScopeItem::new(visible_name, Columns::Of(relation)),
+                &[],
+            );
         }
         let (schema, name, columns) = match found {
             Some(Entry { table, .. }) => (table.id.schema.as_str(), table.id.name.as_str(), self.fields(table)?),
@@ -85,23 +102,23 @@ impl<'a> Binder<'a> {
             None => return Err(self.unknown_table(path, from.span)),
         };
         self.refuse_catalog_types(columns, from.span)?;
-        self.reads.push((schema, name, found));
+        self.reads.push(TableRead { schema, name, entry: found });
         let table = found.map(|entry| &*entry.table);
         let relation = if self.unaliased.is_some_and(|written| std::ptr::eq(written, from)) {
             let relation = self.relation(name, columns, found.is_none(), table);
             self.alloc(Relation { alias: name, ..*relation })
         } else {
-            self.relation(range_name, columns, found.is_none(), table)
+            self.relation(visible_name, columns, found.is_none(), table)
         };
         let mut scan = TableScan { schema, name, relation, renamed: &[], only, sample: self.map_sample(sample)? };
-        let mut range = Range::new(range_name, Columns::Of(relation));
+        let mut scope_item = ScopeItem::new(visible_name, Columns::Of(relation));
         if from.alias.is_none() {
-            range.schema = schema;
+            scope_item.schema = schema;
         }
         if relation.open {
             scan.renamed = self.map_each(renamed, |this, name| Ok(this.fold(name)))?;
         }
-        self.enter(From::Table(self.alloc(scan)), relation, range, if relation.open { &[] } else { renamed })
+        self.enter(From::Table(self.alloc(scan)), relation, scope_item, if relation.open { &[] } else { renamed })
     }
 
     /// Brings `from` into scope. A column list renames the columns that the key sees, so it needs a subquery.
@@ -109,11 +126,11 @@ impl<'a> Binder<'a> {
         &mut self,
         from: From<'a>,
         relation: &'a Relation<'a>,
-        range: Range<'a>,
+        scope_item: ScopeItem<'a>,
         renamed: &'a [Ident<'a>],
     ) -> Result<From<'a>> {
         let Some(first) = renamed.first() else {
-            self.ranges.push(range);
+            self.scope_items.push(scope_item);
             return Ok(from);
         };
         if relation.open {
@@ -125,12 +142,9 @@ impl<'a> Binder<'a> {
         let select = build.select(self.meter.arena.alloc_slice_fill_iter(items), Some(self.alloc(from)), None);
         let columns =
             self.meter.arena.alloc_slice_fill_iter(fields.iter().map(|field| Field { column: None, ..**field }));
-        self.enter_derived(
-            self.alloc(build.query(Body::Select(self.alloc(select)), columns)),
-            false,
-            range.name,
-            renamed,
-        )
+        let query = self.alloc(build.query(Body::Select(self.alloc(select)), columns));
+        let lateral = false;
+        self.enter_derived(query, lateral, scope_item.name, renamed)
     }
 
     /// The columns that the key sees.
@@ -142,7 +156,8 @@ impl<'a> Binder<'a> {
             ty: column.ty,
             column: Some(column),
         });
-        let (grant, arena) = (self.options.grant, self.meter.arena);
+        let grant = self.options.grant;
+        let arena = self.meter.arena;
         let Some(snapshot) = self.options.snapshot.filter(|snapshot| grant.restricts(table, snapshot)) else {
             return Ok(arena.alloc_slice_fill_iter(fields));
         };
@@ -156,7 +171,8 @@ impl<'a> Binder<'a> {
         Ok(bumpalo::collections::Vec::from_iter_in(visible, arena).into_bump_slice())
     }
 
-    /// `CASE WHEN false THEN a_regclass ELSE '16384' END` names any table, a hidden one too.
+    /// Refuses a table with a visible column of a type such as PostgreSQL's `regclass`. Through it,
+    /// `CASE WHEN false THEN a_regclass ELSE '16384' END` gives the name of any table, a hidden one too.
     fn refuse_catalog_types(&self, fields: &[Field<'a>], span: Span) -> Result<()> {
         let found = fields.iter().filter_map(|field| field.column).find(|column| column.reads_catalog);
         found.map_or(Ok(()), |column| {
@@ -173,6 +189,7 @@ impl<'a> Binder<'a> {
         is(self.scoping.one_row_table, name) && schema.is_none_or(|schema| is(self.scoping.builtin_schema, schema))
     }
 
+    /// Whether a compilation without a snapshot may read this table, judging by its name alone.
     fn may_read_unseen(&self, schema: Option<&Ident<'a>>, name: &Ident<'a>) -> bool {
         let schema = schema.map(|schema| schema.text);
         let is_catalog = |dialect: &crate::Dialect| {
@@ -243,7 +260,7 @@ impl<'a> Binder<'a> {
     }
 }
 
-fn ambiguous_table(name: Wanted<'_>, span: Span) -> Diagnostic {
+fn ambiguous_table(name: SoughtName<'_>, span: Span) -> Diagnostic {
     let message = format!("More than one table is called {}, in different letter case", name.text);
     Diagnostic::new("binding.ambiguous_table", message)
         .at(span)

@@ -1,7 +1,8 @@
 //! Functions in FROM.
 
 use super::Binder;
-use super::scope::{Columns, Range};
+use super::function::CallSite;
+use super::scope::{Columns, ScopeItem};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::tree::bound::{Bound, Callee, Expr, Field, From, Relation, TableFunction};
 use crate::tree::expr::{Arg, Call, ColumnDefinition, Kind};
@@ -19,7 +20,9 @@ impl<'a> Binder<'a> {
         function: &'a raw::TableFunction<'a>,
         from: &'a raw::From<'a>,
     ) -> Result<From<'a>> {
-        let (build, mut calls, mut own_name) = (self.build(from.span), Vec::<Expr<'a>>::new(), "");
+        let build = self.build(from.span);
+        let mut calls = Vec::<Expr<'a>>::new();
+        let mut own_name = "";
         for expr in function.calls {
             let Kind::Call(call) = expr.kind else {
                 return Err(Diagnostic::new("syntax.unexpected", "Expected a function call").at(expr.span));
@@ -27,15 +30,19 @@ impl<'a> Binder<'a> {
             if let Some(name) = call.function.last().filter(|_| own_name.is_empty()) {
                 own_name = self.fold(name);
             }
-            let call = self.bind_call(call, true)?;
-            calls.extend(self.unzip(call).into_iter().map(|call| self.build(expr.span).node(Kind::Call(call))));
+            let call = self.bind_call(call, CallSite::FromClause)?;
+            calls.extend(
+                self.split_multi_argument_call(call)
+                    .into_iter()
+                    .map(|call| self.build(expr.span).node(Kind::Call(call))),
+            );
         }
         let (name, renamed) = from.alias.map_or((own_name, &[][..]), |alias| (self.fold(&alias.name), alias.columns));
         let mut defined = Vec::new();
         let definitions = match function.definitions {
-            Some((place, columns)) => {
+            Some((syntax, columns)) => {
                 let columns = self.map_definitions(columns)?;
-                Some((place, self.name_definitions(columns, &mut defined)?))
+                Some((syntax, self.name_definitions(columns, &mut defined)?))
             }
             None => None,
         };
@@ -56,15 +63,15 @@ impl<'a> Binder<'a> {
             let (fields, columns) = self.rename(build.slice(&fields), open || renamed.len() > fields.len(), renamed)?;
             (self.relation(name, fields, open, None), columns)
         } else if unnamed {
-            // The engine names a lone value after the alias. Should the function give a record instead, `f.f` would
-            // call a function `f`, so the alias is one that no function has.
-            let relation = self.relation("(rows)", &[], false, None);
+            // PostgreSQL names a function's only column after the alias. Should the function give a record instead,
+            // `f.f` would call a function `f`, so the alias is one that no function has.
+            let relation = self.derived_relation("(rows)", &[]);
             fields.iter_mut().take(1).for_each(|first| first.rendered = relation.alias);
             (self.alloc(Relation { columns: build.slice(&fields), ..*relation }), &[][..])
         } else {
             (self.relation(name, build.slice(&fields), open, None), &[][..])
         };
-        self.ranges.push(Range { scalar, ..Range::new(name, Columns::Of(relation)) });
+        self.scope_items.push(ScopeItem { scalar, ..ScopeItem::new(name, Columns::Of(relation)) });
         let calls = build.slice(&calls);
         Ok(From::Function(self.alloc(TableFunction {
             calls,
@@ -76,7 +83,7 @@ impl<'a> Binder<'a> {
     }
 
     /// `unnest(a, b)` is grammar for `ROWS FROM (unnest(a), unnest(b))`, and only while its name is unqualified.
-    fn unzip(&self, call: &'a Call<'a, Bound>) -> Vec<&'a Call<'a, Bound>> {
+    fn split_multi_argument_call(&self, call: &'a Call<'a, Bound>) -> Vec<&'a Call<'a, Bound>> {
         match call.function {
             Callee::Builtin(function) if self.scoping.zip_function == Some(function.name) && call.args.len() > 1 => {
                 call.values().map(|value| self.alloc(Call { args: self.alloc([Arg::Value(value)]), ..*call })).collect()

@@ -1,7 +1,7 @@
 //! The refusals for names that do not resolve. They draw only on what the key sees.
 
 use super::Binder;
-use super::scope::Range;
+use super::scope::ScopeItem;
 use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::dialect::spelling::enclose;
 use crate::render::is_plain;
@@ -12,9 +12,11 @@ pub(super) fn dotted(path: Path<'_>) -> String {
 }
 
 impl<'a> Binder<'a> {
-    fn ranges_in_scope(&self) -> impl Iterator<Item = &Range<'a>> + Clone {
+    fn visible_scope_items(&self) -> impl Iterator<Item = &ScopeItem<'a>> + Clone {
         let levels = self.levels.iter().rev();
-        levels.flat_map(|level| self.ranges[level.start..level.end].iter().filter(|range| range.hidden_by >= level.end))
+        levels.flat_map(|level| {
+            self.scope_items[level.start..level.end].iter().filter(|scope_item| scope_item.is_nameable(level.end))
+        })
     }
 
     /// "Did you mean ...?", with the quotes that the name needs.
@@ -33,9 +35,18 @@ impl<'a> Binder<'a> {
         let written = dotted(qualifier);
         let error =
             Diagnostic::new("binding.unknown_table", format!("{written} is not a table or alias in scope here"));
-        let is_it = |range: &&Range<'a>| table_name(range).eq_ignore_ascii_case(&written) && range.name != written;
-        let names = self.ranges_in_scope().map(|range| range.name).filter(|name| !name.is_empty() && written.len() > 2);
-        let hint = match self.ranges_in_scope().find(is_it).map(|range| range.name).or_else(|| nearest(&written, names))
+        let is_it = |scope_item: &&ScopeItem<'a>| {
+            table_name(scope_item).eq_ignore_ascii_case(&written) && scope_item.name != written
+        };
+        let names = self
+            .visible_scope_items()
+            .map(|scope_item| scope_item.name)
+            .filter(|name| !name.is_empty() && written.len() > 2);
+        let hint = match self
+            .visible_scope_items()
+            .find(is_it)
+            .map(|scope_item| scope_item.name)
+            .or_else(|| nearest(&written, names))
         {
             Some(name) => self.did_you_mean(name),
             None => "Add it to FROM. ON sees only the tables that it joins, and a subquery in FROM sees the tables \
@@ -47,9 +58,9 @@ impl<'a> Binder<'a> {
 
     pub(super) fn unknown_column(&self, path: Path<'a>, span: Span) -> Diagnostic {
         let Some((name, qualifier)) = path.split_last() else { return self.unknown_qualifier(path, span) };
-        let searched: Vec<Range<'a>> = match self.find_range(qualifier) {
-            _ if qualifier.is_empty() => self.ranges_in_scope().copied().collect(),
-            Ok(Some(range)) => vec![range],
+        let searched: Vec<ScopeItem<'a>> = match self.find_scope_item(qualifier) {
+            _ if qualifier.is_empty() => self.visible_scope_items().copied().collect(),
+            Ok(Some(scope_item)) => vec![scope_item],
             Ok(None) => return self.unknown_qualifier(qualifier, span),
             Err(error) => return error,
         };
@@ -60,17 +71,18 @@ impl<'a> Binder<'a> {
         let wanted = self.wanted_column(name);
         let is_alias =
             self.levels.last().is_some_and(|level| level.outputs.iter().any(|output| wanted.is(output.name)));
-        let elsewhere =
-            self.ranges_in_scope().find(|range| !range.name.is_empty() && range.names().any(|name| wanted.is(name)));
+        let elsewhere = self
+            .visible_scope_items()
+            .find(|scope_item| !scope_item.name.is_empty() && scope_item.names().any(|name| wanted.is(name)));
         let hint = if qualifier.is_empty() && is_alias {
             format!("{} is an alias, which this clause cannot name. Repeat its expression, or use a CTE.", name.text)
-        } else if let Some(range) = elsewhere {
-            format!("Did you mean {}.{}?", range.name, name.text)
-        } else if let Some(near) = nearest(name.text, searched.iter().flat_map(Range::names)) {
+        } else if let Some(scope_item) = elsewhere {
+            format!("Did you mean {}.{}?", scope_item.name, name.text)
+        } else if let Some(near) = nearest(name.text, searched.iter().flat_map(ScopeItem::names)) {
             self.did_you_mean(near)
         } else if qualifier.is_empty() && name.quote == Quote::Double {
             "If it is a string, write it in single quotes.".into()
-        } else if searched.iter().any(Range::is_open) {
+        } else if searched.iter().any(ScopeItem::is_open) {
             "Name the function's columns in its alias: AS f(a, b).".into()
         } else {
             "get_columns lists a table's columns.".into()
@@ -105,6 +117,6 @@ impl<'a> Binder<'a> {
     }
 }
 
-fn table_name<'a>(range: &Range<'a>) -> &'a str {
-    range.relation().and_then(|relation| relation.table).map_or(range.name, |table| &table.id.name)
+fn table_name<'a>(scope_item: &ScopeItem<'a>) -> &'a str {
+    scope_item.relation().and_then(|relation| relation.table).map_or(scope_item.name, |table| &table.id.name)
 }

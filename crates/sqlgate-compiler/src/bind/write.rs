@@ -1,7 +1,7 @@
 //! UPDATE, DELETE and INSERT. Their names are bound as a SELECT over the same tables would bind them.
 
 use super::names::UniqueNames;
-use super::scope::{Columns, Named, Range};
+use super::scope::{Columns, NamedValue, ScopeItem};
 use super::{Binder, Usage};
 use crate::authorize::same_ignoring_case;
 use crate::diagnostic::{Diagnostic, Result, Span};
@@ -50,7 +50,8 @@ impl<'a> Binder<'a> {
 
     /// The item of `from` with this alias, or else the only table with this name.
     fn named_in(&self, from: &'a raw::From<'a>, name: &Ident<'a>) -> Result<Option<&'a raw::From<'a>>> {
-        let (mut stack, mut tables) = (vec![from], Vec::new());
+        let mut stack = vec![from];
+        let mut tables = Vec::new();
         let is = |other: &Ident<'_>| same_ignoring_case(other.text, name.text);
         while let Some(item) = stack.pop() {
             self.meter.charge(1)?;
@@ -69,7 +70,7 @@ impl<'a> Binder<'a> {
     }
 
     fn target(&self, table: &'a raw::From<'a>) -> Result<Target<'a>> {
-        let relation = self.find_range(qualifier(table))?.and_then(|range| range.relation());
+        let relation = self.find_scope_item(qualifier(table))?.and_then(|scope_item| scope_item.relation());
         Ok((relation.ok_or_else(|| not_a_table(table.span))?, qualifier(table)))
     }
 
@@ -83,11 +84,12 @@ impl<'a> Binder<'a> {
         self.in_level(|this| {
             let pending = this.bind_tables(from)?;
             let mut target = table.map(|table| this.target(table)).transpose()?;
-            let (mut columns, mut values) = (Vec::new(), Vec::new());
+            let mut columns = Vec::new();
+            let mut values = Vec::new();
             for assignment in assignments {
-                for (place, path) in assignment.columns.iter().enumerate() {
+                for (index, path) in assignment.columns.iter().enumerate() {
                     columns.push(this.assigned_column(&mut target, path)?);
-                    values.push(this.bind_value(this.part_of(assignment, place)?)?);
+                    values.push(this.bind_value(this.part_of(assignment, index)?)?);
                 }
             }
             let build = this.build(write.span);
@@ -128,13 +130,15 @@ impl<'a> Binder<'a> {
     }
 
     /// The value for one column of an assignment: in `(a, b) = (SELECT x, y ...)`, `(SELECT x FROM (SELECT x, y ...))`.
-    fn part_of(&self, assignment: &raw::Assignment<'a>, place: usize) -> Result<raw::Expr<'a>> {
-        let (value, width) = (assignment.value, assignment.columns.len());
+    fn part_of(&self, assignment: &raw::Assignment<'a>, index: usize) -> Result<raw::Expr<'a>> {
+        let value = assignment.value;
+        let width = assignment.columns.len();
         let Kind::Subquery(SubqueryUse::Scalar, query) = value.kind else { return Ok(value) };
         if width == 1 {
             return Ok(value);
         }
-        let (arena, span) = (self.meter.arena, value.span);
+        let arena = self.meter.arena;
+        let span = value.span;
         if let raw::Body::Select(select) = query.body
             && select.items.len() > width
         {
@@ -144,7 +148,7 @@ impl<'a> Binder<'a> {
         let ident = |text| Ident { text, quote: Quote::Other, span };
         let columns = &*arena.alloc_slice_fill_with(width, |index| ident(&*arena.alloc_str(&format!("value{index}"))));
         let alias = Some(raw::Alias { name: ident("assigned"), columns });
-        let name = raw::Name { path: &columns[place..=place], star: false };
+        let name = raw::Name { path: &columns[index..=index], star: false };
         let node = |kind| self.alloc(expr::Expr { kind, span, ty: () });
         let select = raw::Select {
             top: None,
@@ -184,15 +188,15 @@ impl<'a> Binder<'a> {
 
     /// A read of `table` with no columns in scope, to which a rule can be applied.
     pub fn scan(&mut self, table: &'a Table) -> &'a TableScan<'a> {
-        let (relation, TableName { schema, name }) =
-            (self.relation(&table.id.name, &[], false, Some(table)), &table.id);
+        let relation = self.relation_without_columns(table);
+        let TableName { schema, name } = &table.id;
         self.alloc(TableScan { schema, name, relation, renamed: &[], only: false, sample: None })
     }
 
     /// Binds SQL of the dialect's or the catalog's own, in the target's terms. Each name stands for its expression.
     pub fn bind_with_names(&mut self, text: &'a str, names: &[(&'a str, Expr<'a>)]) -> Result<Expr<'a>> {
-        let named = self.meter.arena.alloc_slice_fill_iter(names.iter().map(|&(name, expr)| Named { name, expr }));
-        self.bind_rule(text, |_| Ok(Range::new("", Columns::Listed(named))))
+        let named = self.meter.arena.alloc_slice_fill_iter(names.iter().map(|&(name, expr)| NamedValue { name, expr }));
+        self.bind_rule(text, |_| Ok(ScopeItem::new("", Columns::Listed(named))))
     }
 
     fn bind_insert(
@@ -201,7 +205,8 @@ impl<'a> Binder<'a> {
         listed: &'a [Ident<'a>],
         rows: &'a [&'a [raw::Expr<'a>]],
     ) -> Result<Write<'a>> {
-        let (facts, width) = (self.options.source.writes, rows.first().map_or(0, |row| row.len()));
+        let facts = self.options.source.writes;
+        let width = rows.first().map_or(0, |row| row.len());
         let (target, columns) = self.in_level(|this| {
             this.bind_tables(write.target)?;
             let target = this.target(write.target)?;
@@ -212,9 +217,10 @@ impl<'a> Binder<'a> {
             if listed.is_empty() && width > 0 {
                 let all = target.0.columns.iter().filter(|field| !field.is_implicit());
                 let all = all.filter(|field| field.column.is_none_or(facts.takes_value));
-                columns.extend(
-                    all.take(if facts.short_rows { width } else { usize::MAX }).map(|field| (field, write.span)),
-                );
+                columns.extend(all.map(|field| (field, write.span)));
+                if facts.short_rows {
+                    columns.truncate(width);
+                }
             }
             Ok((target.0, columns))
         })?;
@@ -259,7 +265,8 @@ impl<'a> Binder<'a> {
                     error
                 }
             })?;
-            let (from, build): (&From<'a>, _) = (this.bind_conditions(pending)?, this.build(first.span));
+            let from: &From<'a> = this.bind_conditions(pending)?;
+            let build = this.build(first.span);
             Ok(Some(this.alloc(build.query(Body::Select(this.alloc(build.select(items, Some(from), None))), columns))))
         })
     }

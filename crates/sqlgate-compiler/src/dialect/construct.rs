@@ -110,7 +110,7 @@ pub enum Text {
     Left(Negative),
     /// `(text, count)`: the last characters.
     Right(Negative),
-    /// `(needle, text)`, where an empty needle is found at this place.
+    /// `(needle, text)`. An empty needle gives this result.
     NeedleIn(i64),
     /// `(text, needle)`.
     Find,
@@ -219,8 +219,11 @@ pub enum Date {
     Format,
     /// A function that is this one format.
     Formatted(&'static str),
-    /// `(text, format)`, giving a date or, with `true`, a timestamp.
-    Parse(bool),
+    /// `(text, format)`.
+    Parse {
+        /// The result is a timestamp, and not a date.
+        with_time: bool,
+    },
     /// `(moment, modifier, ...)`, as in SQLite.
     Modified(Modified),
 }
@@ -257,11 +260,11 @@ pub enum Part {
     IsoYear,
     /// The day of the month.
     Day,
-    /// Counted from this number.
+    /// The day of the year, where 1 January has this number.
     YearDay(i64),
-    /// Counted from this number on Sunday.
+    /// The day of the week, where Sunday has this number.
     FromSunday(i64),
-    /// Counted from this number on Monday.
+    /// The day of the week, where Monday has this number.
     FromMonday(i64),
     /// From 0 to 23.
     Hour,
@@ -325,7 +328,7 @@ pub enum Aggregate {
     /// Whether some value is true.
     Any,
     /// A variance or, with `root`, a standard deviation.
-    Spread {
+    Variance {
         /// Divides by one less than the count; otherwise by the count.
         sample: bool,
         /// Takes the square root of the variance.
@@ -340,8 +343,8 @@ pub enum Aggregate {
 /// Window functions, by what they read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Window {
-    /// A number from the row's place: `rank`, `ntile`, `cume_dist`.
-    Place,
+    /// A number from the row's position in its partition: `rank`, `ntile`, `cume_dist`.
+    Ranking,
     /// `(value, offset, default)`.
     Neighbour,
     /// A value from the frame: `first_value`, `nth_value`.

@@ -117,11 +117,11 @@ pub enum Volatility {
 pub enum Returns {
     /// This family, whatever the arguments.
     Fixed(Family),
-    /// That of the argument at this place.
+    /// That of the argument at this index.
     Argument(u8),
     /// The common family of all arguments.
     Common,
-    /// The common family of the arguments from this place on.
+    /// The common family of the arguments from this index on.
     CommonFrom(u8),
     /// The type named among the arguments, or else this family.
     Stated(Family),
@@ -135,7 +135,7 @@ pub enum Returns {
     Inexact,
     /// The first argument's, with the scale that the second states.
     Rounded,
-    /// That of the argument at this place, where a date becomes a timestamp.
+    /// That of the argument at this index, except that a date becomes a timestamp.
     Moment(u8),
     /// That of the first argument plus the second.
     Shifted,
@@ -167,7 +167,9 @@ pub const fn table(returns: Returns, names: &'static str) -> Group {
 
 impl Group {
     const fn new(kind: FunctionKind, returns: Returns, name: &'static str) -> Self {
-        let (volatility, since, overload) = (Volatility::Stable, Since::ALWAYS, Overload::None);
+        let volatility = Volatility::Stable;
+        let since = Since::ALWAYS;
+        let overload = Overload::None;
         Self(Function { name, kind, volatility, returns, keyword: false, columns: &[], since, overload, growth: None })
     }
 

@@ -1,4 +1,5 @@
-//! The few operations that every translation is built from. Each dialect says once how it writes each of them.
+//! The basic operations that every translation is built from. Each is a [`Meaning`], and each dialect has one SQL
+//! template for it in its `templates.rs`.
 
 macro_rules! meanings {
     ($($(#[$doc:meta])* $meaning:ident,)*) => {
@@ -18,7 +19,7 @@ macro_rules! meanings {
 
 meanings! {
     /// `(value, condition, message)`: the value, but an error with the message if the condition is true.
-    Unless,
+    FailIf,
     /// A boolean value as 1 or 0.
     BooleanNumber,
     /// A boolean value in the type that results should show.
@@ -174,7 +175,7 @@ meanings! {
     YearDay,
     /// From 0 on Sunday.
     Weekday,
-    /// These three are of a timestamp.
+    /// A timestamp's hour, from 0 to 23.
     Hour,
     /// From 0 to 59.
     Minute,
@@ -190,14 +191,14 @@ meanings! {
     AddDays,
     /// `(date, count)`. A day that the month lacks becomes its last.
     AddMonths,
-    /// These three are `(timestamp, count)`.
+    /// `(timestamp, count)`.
     ShiftDays,
     /// A day that the month lacks becomes its last.
     ShiftMonths,
     /// Moves a timestamp by seconds.
     ShiftSeconds,
 
-    /// The names of aggregates.
+    /// The name of the aggregate that counts rows. For an aggregate, the template is only its name.
     Count,
     /// The name of the variance that divides by one less than the count.
     SampleVariance,

@@ -1,4 +1,17 @@
-//! One table for each dialect. No code outside this folder tests an engine's name, and no table has a default.
+//! All that the compiler knows of each engine, as tables. No code outside this folder tests which dialect it has. No
+//! field has a default, so a new engine must answer every question; only the meanings of standard functions are shared,
+//! in `standard.rs`.
+//!
+//! The files here define the tables, and each engine's folder fills them in:
+//!
+//! | In an engine's folder | Fills in | Read by |
+//! |---|---|---|
+//! | `syntax`, `features`, `operators`, `types` | `syntax`, `feature`, `operator` | The lexer and the parser |
+//! | `names` | `scoping`, `spelling` | The binder, and the renderer |
+//! | `functions`, `typing` | `function`, `typing` | The binder |
+//! | `semantics`, `templates` | `behaviour`, `construct`, `meaning` | Translation |
+//! | `guard` | `guard` | The restricting stage |
+//! | `writes` | `writes` | Writes |
 
 pub mod behaviour;
 pub mod construct;

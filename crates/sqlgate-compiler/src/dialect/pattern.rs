@@ -55,7 +55,8 @@ pub(super) fn compile(text: &str, rules: &[(&str, &str)]) -> Pattern {
 }
 
 fn branches(items: &mut std::str::SplitWhitespace<'_>, rules: &[(&str, &str)]) -> Vec<Pattern> {
-    let (mut done, mut steps) = (Vec::new(), Pattern::new());
+    let mut done = Vec::new();
+    let mut steps = Pattern::new();
     while let Some(item) = items.next() {
         match (item, steps.last_mut()) {
             ("]" | "}", _) => break,

@@ -10,7 +10,7 @@ pub struct Spelling {
     pub bare_quotes: [char; 2],
     /// The most bytes in a name that we make up.
     pub longest_name: usize,
-    /// A collation's name is quoted like any other name.
+    /// A collation's name is quoted like any other name. False on SQL Server.
     pub quoted_collations: bool,
     /// Writes a string behind a prefix such as `N`, which may be empty.
     pub string: fn(&mut String, &str, &str),
@@ -18,7 +18,7 @@ pub struct Spelling {
     pub hex: [&'static str; 2],
     /// Writes the placeholder with this number, counted from 1.
     pub placeholder: fn(&mut String, usize, &Parameter),
-    /// A placeholder that is written twice takes one value.
+    /// A placeholder that is written twice takes one value. True on PostgreSQL and SQL Server.
     pub numbered_placeholders: bool,
     /// How a sequence's next value is asked for.
     pub next_value: NextValue,
@@ -28,34 +28,37 @@ pub struct Spelling {
     pub one_row_table: Option<&'static str>,
     /// What stands between a table and its alias.
     pub table_alias: &'static str,
-    /// `(query) AS t (a, b)`.
+    /// `(query) AS t (a, b)`. True on PostgreSQL, Firebird and SQL Server.
     pub derived_column_lists: bool,
-    /// VALUES is a query whose columns are `column1`, `column2`; elsewhere it is written as a union.
+    /// VALUES is a query whose columns are `column1`, `column2`; elsewhere it is written as a union. True on PostgreSQL
+    /// and SQLite.
     pub values_query: bool,
-    /// A comma in FROM has the precedence of JOIN, and CROSS JOIN fixes the plan's order.
+    /// A comma in FROM has the precedence of JOIN, and CROSS JOIN fixes the plan's order. True on SQLite.
     pub comma_is_join: bool,
-    /// A WITH that reads itself must say `RECURSIVE`.
+    /// A WITH that reads itself must say `RECURSIVE`. False on SQL Server and Oracle.
     pub recursive_keyword: bool,
     /// The keyword for the difference of two queries: `EXCEPT` or `MINUS`.
     pub except: &'static str,
-    /// An operand of a set operation may stand in parentheses; elsewhere it becomes a derived table.
+    /// An operand of a set operation may stand in parentheses; elsewhere it becomes a derived table. False on SQLite
+    /// and Firebird.
     pub parenthesized_operands: bool,
     /// How a limit and an offset are written.
     pub paging: Paging,
-    /// A limit fails on a query with two columns of one name.
+    /// A limit fails on a query with two columns of one name. True on Oracle.
     pub unique_result_names: bool,
 }
 
 /// The ways to write a limit and an offset.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Paging {
-    /// `LIMIT n OFFSET m`, with the count that means no limit if OFFSET cannot stand alone.
+    /// `LIMIT n OFFSET m`, with the count that means no limit if OFFSET cannot stand alone. As on PostgreSQL, MySQL and
+    /// SQLite.
     Limit(Option<&'static str>),
-    /// `OFFSET m ROWS FETCH NEXT n ROWS ONLY`.
+    /// `OFFSET m ROWS FETCH NEXT n ROWS ONLY`. As on Oracle.
     Fetch,
-    /// `TOP (n)` on a single SELECT with no offset; else FETCH, which needs ORDER BY and OFFSET.
+    /// `TOP (n)` on a single SELECT with no offset; else FETCH, which needs ORDER BY and OFFSET. As on SQL Server.
     Top,
-    /// `FIRST (n) SKIP (m)` on a single SELECT; else ROWS, or FETCH after an offset.
+    /// `FIRST (n) SKIP (m)` on a single SELECT; else ROWS, or FETCH after an offset. As on Firebird.
     First,
 }
 
@@ -64,9 +67,9 @@ pub enum Paging {
 pub enum NextValue {
     /// `NEXT VALUE FOR s`.
     Standard,
-    /// `s.NEXTVAL`.
+    /// `s.NEXTVAL`. As on Oracle.
     Suffix,
-    /// This function, given the name as a string.
+    /// This function, given the name as a string. As on PostgreSQL.
     Function(&'static str),
 }
 

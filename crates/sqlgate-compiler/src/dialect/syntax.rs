@@ -31,12 +31,13 @@ pub struct Syntax {
     /// Operator levels at which `a op b op c` is an error.
     pub unchained: &'static [u8],
     /// The engine reads `NOT a NOT LIKE b` as `(NOT a) NOT LIKE b`, against its own precedence, so that is refused.
+    /// True on Firebird.
     pub not_ends_at_not: bool,
-    /// Otherwise set operators group from the left.
+    /// Otherwise set operators group from the left. True on PostgreSQL, MySQL and SQL Server.
     pub intersect_binds_tighter: bool,
-    /// Otherwise a comma in FROM groups like any other join.
+    /// Otherwise a comma in FROM groups like any other join. False on SQLite.
     pub join_binds_tighter: bool,
-    /// `x IN ((SELECT ...))` has a list of one value, and not a subquery.
+    /// `x IN ((SELECT ...))` has a list of one value, and not a subquery. True on Firebird.
     pub doubled_subquery_is_value: bool,
     /// Functions with a syntax of their own, and the pattern of their arguments.
     pub calls: &'static [(&'static str, &'static str)],
@@ -55,17 +56,17 @@ pub struct Syntax {
 
 /// How text is cut into tokens.
 pub struct Lexing {
-    /// A block comment may hold another, and ends only after it.
+    /// A block comment may hold another, and ends only after it. True on PostgreSQL and SQL Server.
     pub nested_comments: bool,
-    /// `#` starts a comment, and `--` does so only before white space.
+    /// `#` starts a comment, and `--` does so only before white space. True on MySQL.
     pub hash_comments: bool,
-    /// A carriage return ends a `--` comment, as a line feed does.
+    /// A carriage return ends a `--` comment, as a line feed does. True on PostgreSQL and SQL Server.
     pub return_ends_comment: bool,
     /// The starts of comments that the engine runs.
     pub executable_comments: &'static [&'static str],
     /// The starts of comments that steer the optimizer.
     pub hint_comments: &'static [&'static str],
-    /// Spaces outside ASCII separate tokens.
+    /// Spaces outside ASCII separate tokens. True on SQL Server.
     pub unicode_spaces: bool,
     /// The characters that open a quoted name. A double quote that is not among them opens a string.
     pub name_quotes: &'static [u8],
@@ -83,13 +84,13 @@ pub struct Lexing {
     pub dollar: Dollar,
     /// The letters that may follow a leading `0`, as in `0x1F`.
     pub radixes: &'static [u8],
-    /// `0x1F` is binary data and not a number.
+    /// `0x1F` is binary data and not a number. True on SQL Server.
     pub hex_is_binary: bool,
     /// The letters that may end a number, as in `2.5f`.
     pub number_suffixes: &'static [u8],
     /// How a letter that touches a number is read.
     pub letter_after_number: LetterAfterNumber,
-    /// Any run of operator characters is one operator.
+    /// Any run of operator characters is one operator. True on PostgreSQL.
     pub open_operators: bool,
 }
 
@@ -98,9 +99,9 @@ pub struct Lexing {
 pub enum Backslash {
     /// It is a character like any other.
     Nothing,
-    /// It starts an escape such as `\n`.
+    /// It starts an escape such as `\n`. As on MySQL.
     Escapes,
-    /// It vanishes together with a line break that follows it.
+    /// It vanishes together with a line break that follows it. As on SQL Server.
     JoinsLines,
 }
 
@@ -109,9 +110,9 @@ pub enum Backslash {
 pub enum AdjacentStrings {
     /// They stay two tokens.
     Never,
-    /// Only if a line break stands between them.
+    /// Only if a line break stands between them. As on PostgreSQL.
     AcrossLines,
-    /// Whatever white space stands between them.
+    /// Whatever white space stands between them. As on MySQL.
     Always,
 }
 
@@ -139,20 +140,20 @@ pub enum StringForm {
 pub enum Dollar {
     /// No literal.
     Nothing,
-    /// `$tag$text$tag$`.
+    /// `$tag$text$tag$`. As on PostgreSQL.
     Quote,
-    /// `$3.50`.
+    /// `$3.50`. As on SQL Server.
     Money,
 }
 
 /// What `1st` is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LetterAfterNumber {
-    /// It is refused.
+    /// It is refused. As on PostgreSQL and SQLite.
     Error,
-    /// A name that starts with a digit.
+    /// A name that starts with a digit. As on MySQL.
     OneName,
-    /// The number `1`, then the name `st`.
+    /// The number `1`, then the name `st`. As on Firebird, SQL Server and Oracle.
     TwoTokens,
 }
 

@@ -21,9 +21,9 @@ pub struct Typing {
     pub date_difference: Family,
     /// Of one timestamp less another.
     pub timestamp_difference: Family,
-    /// Whether a date plus an interval of whole days is still a date.
+    /// Whether a date plus an interval of whole days is still a date. True on MySQL and Oracle.
     pub days_keep_dates: bool,
-    /// Whether `+` joins text.
+    /// Whether `+` joins text. True on SQL Server.
     pub plus_concatenates: bool,
     /// What `CASE` or `UNION` makes of text and another type.
     pub mixed_text: MixedText,
@@ -32,10 +32,10 @@ pub struct Typing {
 /// What becomes of text and another type where one expression may give either.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MixedText {
-    /// The text is read as the other type.
+    /// The text is read as the other type. As on PostgreSQL, SQL Server and Oracle.
     Converts,
-    /// The other value becomes text.
+    /// The other value becomes text. As on MySQL and Firebird.
     Wins,
-    /// Each value keeps its own type.
+    /// Each value keeps its own type. As on SQLite.
     Stays,
 }

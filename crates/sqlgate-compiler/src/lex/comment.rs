@@ -1,4 +1,5 @@
-//! White space and comments. A comment that the engine would act on is refused, since dropping it changes the statement.
+//! White space and comments. A comment that the engine would act on is refused, since dropping it changes the
+//! statement.
 
 use super::Lexer;
 use crate::diagnostic::Result;
@@ -28,7 +29,7 @@ impl Lexer<'_, '_> {
     }
 
     pub(super) fn line_comment(&mut self) -> Result<()> {
-        // Elsewhere `--+` is only the corner of a drawn table.
+        // Anywhere else, `--+` is an ordinary comment, such as the border of a table drawn in text.
         if self.tokens.last().is_some_and(|last| matches!(last.word, "SELECT" | "INSERT" | "UPDATE" | "DELETE")) {
             self.refuse_active_comment()?;
         }
@@ -46,7 +47,8 @@ impl Lexer<'_, '_> {
 
     fn block_comment(&mut self) -> Result<()> {
         self.refuse_active_comment()?;
-        let (start, mut depth) = (self.at, 1_usize);
+        let start = self.at;
+        let mut depth = 1_usize;
         self.at += 2;
         while depth > 0 {
             match (self.byte(self.at), self.byte(self.at + 1)) {

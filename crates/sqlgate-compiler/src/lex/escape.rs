@@ -26,7 +26,8 @@ pub(super) fn ordinary(text: Cow<'_, str>, backslash: Backslash) -> Cow<'_, str>
     if backslash == Backslash::Nothing || !text.contains('\\') {
         return text;
     }
-    let (mut value, mut chars) = (String::with_capacity(text.len()), text.chars());
+    let mut value = String::with_capacity(text.len());
+    let mut chars = text.chars();
     while let Some(c) = chars.next() {
         let rest = chars.as_str();
         if c != '\\' {
@@ -64,7 +65,8 @@ pub(super) fn c_style(text: Cow<'_, str>) -> Decoded<'_> {
     if !text.contains(['\\', '\0']) {
         return Ok(text);
     }
-    let (mut bytes, mut chars) = (Vec::with_capacity(text.len()), text.chars());
+    let mut bytes = Vec::with_capacity(text.len());
+    let mut chars = text.chars();
     while let Some(mut c) = chars.next() {
         if c == '\0' {
             continue;
@@ -96,7 +98,9 @@ pub(super) fn c_style(text: Cow<'_, str>) -> Decoded<'_> {
 
 /// `U&'...'`.
 pub(super) fn unicode(text: &str, mark: char) -> Decoded<'static> {
-    let (mut value, mut chars, low) = (String::with_capacity(text.len()), text.chars(), mark.to_string());
+    let mut value = String::with_capacity(text.len());
+    let mut chars = text.chars();
+    let low = mark.to_string();
     while let Some(c) = chars.next() {
         value.push(match chars.clone().next() {
             _ if c != mark => c,

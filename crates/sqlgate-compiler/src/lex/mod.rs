@@ -138,7 +138,8 @@ impl<'a> Lexer<'a, '_> {
     }
 
     fn token(&mut self) -> Result<()> {
-        let (first, second) = (self.byte(self.at), self.byte(self.at + 1));
+        let first = self.byte(self.at);
+        let second = self.byte(self.at + 1);
         match first {
             b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0x80.. => self.word(),
             b'0'..=b'9' => self.number(),
@@ -210,7 +211,8 @@ impl<'a> Lexer<'a, '_> {
     }
 
     fn symbol(&mut self) -> Result<()> {
-        let (start, rest) = (self.at, self.rest());
+        let start = self.at;
+        let rest = self.rest();
         self.at += match rest.as_bytes() {
             [b',' | b')' | b'.' | b';', ..] => 1,
             [b'(', b'+', b')', ..] if self.vocabulary.get("(+)").is_some() => 3,

@@ -28,7 +28,7 @@ impl Lexer<'_, '_> {
                     self.at = start;
                     return self.word();
                 }
-                // `1e` is a number to some engines, and `0x1` would be read as 0 with an alias.
+                // SQL Server reads `1e` as a number, and Oracle would read `0x1` as 0 with the alias `x1`.
                 LetterAfterNumber::TwoTokens if plain && !b"eExX_".contains(&next) => {}
                 _ => return Err(self.malformed_number(start)),
             }

@@ -15,7 +15,8 @@ impl<'a> Lexer<'a, '_> {
             b'"' => (b'"', Quote::Double),
             other => (other, Quote::Other),
         };
-        let text = self.body(close, false)?;
+        let backslash_escapes = false;
+        let text = self.body(close, backslash_escapes)?;
         let text = self.keep(start, Ok(text))?;
         self.push(TokenKind::Quoted(quote), start, text);
         Ok(())
@@ -70,7 +71,8 @@ impl<'a> Lexer<'a, '_> {
     /// What stands between the quote that is next and `close`, with each doubled `close` made single.
     fn body(&mut self, close: u8, escapes: bool) -> Result<Cow<'a, str>> {
         let start = self.at;
-        let (mut joined, mut from) = (String::new(), start + 1);
+        let mut joined = String::new();
+        let mut from = start + 1;
         self.at += 1;
         loop {
             match self.byte(self.at) {
@@ -111,13 +113,17 @@ impl<'a> Lexer<'a, '_> {
         if self.rules.adjacent_strings != AdjacentStrings::AcrossLines {
             return Ok(false);
         }
-        let (end, mut broken) = (self.at, false);
+        let end = self.at;
+        let mut has_line_break = false;
         loop {
             match self.byte(self.at) {
-                b'\n' | b'\r' => (broken, self.at) = (true, self.at + 1),
+                b'\n' | b'\r' => {
+                    has_line_break = true;
+                    self.at += 1;
+                }
                 b' ' | b'\t' | 0x0c => self.at += 1,
                 b'-' if self.at_dash_comment() => self.line_comment()?,
-                b'\'' if broken => return Ok(true),
+                b'\'' if has_line_break => return Ok(true),
                 _ => {
                     self.at = end;
                     return Ok(false);
@@ -166,7 +172,8 @@ impl<'a> Lexer<'a, '_> {
 
     /// Reads `$tag$text$tag$`, if that is next.
     pub(super) fn dollar_string(&mut self) -> Result<bool> {
-        let (start, rest) = (self.at, self.rest());
+        let start = self.at;
+        let rest = self.rest();
         let length = rest.bytes().skip(1).take_while(|&byte| byte != b'$' && self.continues_name(byte)).count();
         if self.byte(start + 1 + length) != b'$' || self.byte(start + 1).is_ascii_digit() {
             return Ok(false);

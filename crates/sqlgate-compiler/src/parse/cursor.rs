@@ -10,7 +10,7 @@ use crate::lex::{Token, TokenKind};
 use crate::tree::expr::{Expr, Ident, Kind, Path, Quote};
 use crate::tree::raw::{self, Raw};
 
-/// Past any server's limit. Stars copy names, so their length must be bounded.
+/// In bytes, and more than any engine takes. Expanding a star copies names, so their length must be bounded.
 const LONGEST_NAME: usize = 1024;
 
 impl<'a> Parser<'a, '_> {
@@ -25,7 +25,7 @@ impl<'a> Parser<'a, '_> {
         &self.tokens[(self.at + n).min(self.tokens.len() - 1)]
     }
 
-    /// The token behind the parentheses that open `n` tokens ahead.
+    /// The token after the closing parenthesis of the group that opens `n` tokens ahead.
     pub(super) fn behind_group(&self, n: usize) -> &'a Token<'a> {
         self.ahead((self.ahead(n).close + 1).saturating_sub(self.at))
     }
@@ -62,7 +62,8 @@ impl<'a> Parser<'a, '_> {
     /// The number of words in `phrase`, if they stand `from` tokens ahead.
     #[inline]
     pub(super) fn phrase_at(&self, from: usize, phrase: &str) -> Option<usize> {
-        let (mut rest, mut count) = (phrase, 0);
+        let mut rest = phrase;
+        let mut count = 0;
         loop {
             let word = self.ahead(from + count).word;
             rest = rest.strip_prefix(word).filter(|_| !word.is_empty())?;
@@ -142,7 +143,7 @@ impl<'a> Parser<'a, '_> {
         Ok(self.alloc(Expr { kind, span: self.span_from(first), ty: () }))
     }
 
-    /// Runs a step that may lead back to its caller.
+    /// Runs one step of a recursion, which is counted and may grow the stack.
     #[inline]
     pub(super) fn descend<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let meter = self.meter;
@@ -188,7 +189,7 @@ impl<'a> Parser<'a, '_> {
         if self.peek().entry.reserved { Err(self.expected("a name")) } else { self.label() }
     }
 
-    /// A name in a place where even a reserved word is one: after a dot, or after `AS`.
+    /// A name where even a reserved word is one: after a dot, or after `AS`.
     #[inline]
     pub(super) fn label(&mut self) -> Result<Ident<'a>> {
         match self.peek().kind {
@@ -262,7 +263,8 @@ impl<'a> Parser<'a, '_> {
 
     /// Whether an unreserved word starts a clause here, of this dialect or another, and so is no alias.
     fn at_clause(&self) -> bool {
-        let (token, next) = (self.peek(), self.ahead(1));
+        let token = self.peek();
+        let next = self.ahead(1);
         let counts = matches!(next.kind, TokenKind::Number | TokenKind::Parameter);
         match token.word {
             "LIMIT" | "OFFSET" | "ROWS" => counts || matches!(next.word, "(" | "-" | "+" | "?" | "ALL"),

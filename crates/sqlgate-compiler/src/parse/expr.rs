@@ -1,4 +1,18 @@
-//! Operators, grouped by the levels of the dialect's table.
+//! Operators, grouped by precedence climbing over the levels in the dialect's operator table.
+//!
+//! A higher level binds tighter, and operators of one level group from the left. The tree must group as the source
+//! engine would, since the renderer adds parentheses from the tree alone.
+//!
+//! - **Levels differ by engine.** `2 * 3 || 4` is `2 * (3 || 4)` on SQLite, and `(2 * 3) || 4` on PostgreSQL.
+//! - **A prefix operator takes all that binds tighter than itself.** On PostgreSQL, minus is above `^`, so `-2 ^ 2` is
+//!   `(-2) ^ 2`. On SQL Server it is below `*`, so `a / -b * c` is `a / -(b * c)`.
+//! - **Some levels do not chain.** `a < b < c` is an error on PostgreSQL, and `(a < b) < c` on SQLite.
+//! - **An operator may be several words, and the longest match wins.** `a IS NOT NULL` has one postfix operator, and
+//!   not SQLite's infix `IS` before `NOT NULL`.
+//! - **The bounds of BETWEEN bind tighter than it does.** In `a BETWEEN 1 AND 2 AND b`, the second AND is the logical
+//!   one.
+//!
+//! `operand.rs` reads what binds tighter than any operator: `a::int`, `a[1]` and `(a).b`.
 
 use super::Parser;
 use crate::diagnostic::{Diagnostic, Result, Span};
@@ -6,6 +20,14 @@ use crate::dialect::{Feature, Fixity, Op, Operator};
 use crate::lex::TokenKind;
 use crate::tree::expr::{Kind, ListKind, Path, Set};
 use crate::tree::raw::{Expr, Raw};
+
+/// The operation before the next operator of a chain.
+#[derive(Clone, Copy)]
+struct Previous {
+    level: u8,
+    /// It ends in a keyword or a parenthesis, as `a IS NULL` and `a IN (b)` do, and not in an operand.
+    has_clear_end: bool,
+}
 
 impl<'a> Parser<'a, '_> {
     pub(super) fn expr(&mut self) -> Result<Expr<'a>> {
@@ -24,8 +46,9 @@ impl<'a> Parser<'a, '_> {
         while let Some((operator, words)) = self.operator()?.filter(|(operator, _)| operator.level >= level) {
             self.require_operator(operator)?;
             // After a form with a clear end, such as `a IN (b)`, only an operator's leading NOT is in doubt.
-            let chains =
-                |(level, closed): (u8, bool)| level == operator.level && (!closed || operator.text.starts_with("NOT "));
+            let chains = |previous: Previous| {
+                previous.level == operator.level && (!previous.has_clear_end || operator.text.starts_with("NOT "))
+            };
             if previous.is_some_and(chains) && self.dialect.syntax.unchained.contains(&operator.level) {
                 let message = format!("{} cannot follow another comparison", operator.text);
                 return Err(self.refuse(
@@ -34,15 +57,16 @@ impl<'a> Parser<'a, '_> {
                     "Join the comparisons with AND, or add parentheses.",
                 ));
             }
-            // Only the operand of a prefix NOT starts at the comparisons' own level.
+            // Firebird reads `NOT a NOT LIKE b` as `(NOT a) NOT LIKE b`. Equal levels mean that this is the operand of
+            // a prefix NOT, since no other expression starts at the comparisons' level.
             if self.dialect.syntax.not_ends_at_not && level == operator.level && operator.text.starts_with("NOT ") {
                 let message = format!("After NOT, {} needs parentheses", operator.text);
                 return Err(self.refuse("syntax.unexpected", &message, "Write NOT (a NOT LIKE b), or drop both NOTs."));
             }
             self.at += words;
             let kind = self.operation(operator, left)?;
-            previous =
-                Some((operator.level, !matches!(kind, Kind::Binary(..) | Kind::Escaped { .. } | Kind::Between { .. })));
+            let has_clear_end = !matches!(kind, Kind::Binary(..) | Kind::Escaped { .. } | Kind::Between { .. });
+            previous = Some(Previous { level: operator.level, has_clear_end });
             left = self.node(first, kind)?;
         }
         Ok(left)
@@ -76,7 +100,7 @@ impl<'a> Parser<'a, '_> {
         }
         let mut found = self.operators_at(0);
         let Some((operator, words)) = found.next() else { return Ok(None) };
-        // Where IS is itself an operator, `a IS NULL + 1` is `a IS (NULL + 1)`.
+        // On SQLite, IS is itself an infix operator, so `a IS NULL + 1` is `a IS (NULL + 1)`.
         if operator.fixity == Fixity::Postfix
             && self.operators_at(words).next().is_some_and(|(next, _)| next.level > operator.level)
         {

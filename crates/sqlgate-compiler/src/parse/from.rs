@@ -4,7 +4,7 @@ use super::Parser;
 use crate::diagnostic::{Result, Span};
 use crate::dialect::Feature;
 use crate::lex::TokenKind;
-use crate::tree::expr::{Arg, Clause, DefinitionPlace, JoinKind, Path, Sample};
+use crate::tree::expr::{Arg, Clause, DefinitionSyntax, JoinKind, Path, Sample};
 use crate::tree::raw::{Alias, Expr, From, Join, JoinCondition, Raw, Source, TableFunction};
 
 /// Table hints that only weaken or restate how committed rows are read. They are dropped.
@@ -166,12 +166,12 @@ impl<'a> Parser<'a, '_> {
             }
             let (call, columns) = self.call_with_columns(first, name)?;
             function.calls = self.one(call);
-            function.definitions = columns.map(|columns| (DefinitionPlace::Columns, columns));
+            function.definitions = columns.map(|columns| (DefinitionSyntax::Columns, columns));
         }
         function.ordinality = self.eat_feature("WITH ORDINALITY", Feature::Ordinality)?;
         if self.is_pair("WITH", "(") {
             self.eat_feature("WITH", Feature::DefinitionsInWith)?;
-            function.definitions = Some((DefinitionPlace::With, self.column_definitions()?));
+            function.definitions = Some((DefinitionSyntax::With, self.column_definitions()?));
         }
         Ok(Source::Function(self.alloc(function)))
     }
@@ -189,7 +189,7 @@ impl<'a> Parser<'a, '_> {
         let first = self.peek().span;
         let name = self.path()?;
         let (call, columns) = self.call_with_columns(first, name)?;
-        function.definitions = columns.map(|columns| (DefinitionPlace::Columns, columns));
+        function.definitions = columns.map(|columns| (DefinitionSyntax::Columns, columns));
         Ok(call)
     }
 
@@ -204,7 +204,7 @@ impl<'a> Parser<'a, '_> {
         {
             if unnamed || !matches!(self.ahead(2).word, "," | ")") {
                 self.require(Feature::DefinitionsInAlias)?;
-                let definitions = Some((DefinitionPlace::Alias, self.column_definitions()?));
+                let definitions = Some((DefinitionSyntax::Alias, self.column_definitions()?));
                 source = Source::Function(self.alloc(TableFunction { definitions, ..*function }));
             } else {
                 self.require(Feature::DerivedColumnList)?;

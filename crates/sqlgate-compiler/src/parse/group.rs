@@ -52,5 +52,6 @@ fn close(tokens: &mut [Token<'_>], start: usize, end: usize) {
         ),
         _ => false,
     };
-    (tokens[start].close, tokens[start].holds_query) = (end, holds_query);
+    tokens[start].close = end;
+    tokens[start].holds_query = holds_query;
 }

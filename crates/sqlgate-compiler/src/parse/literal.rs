@@ -72,7 +72,8 @@ impl<'a> Parser<'a, '_> {
 
     /// The literal that the next word starts, if it does: `DATE '2024-07-01'`, `INTERVAL 1 DAY`, `_utf8mb4 'a'`.
     pub(super) fn literal_after_word(&mut self) -> Result<Option<Kind<'a, Raw>>> {
-        let (token, next) = (self.peek(), self.ahead(1));
+        let token = self.peek();
+        let next = self.ahead(1);
         if token.word == "INTERVAL" {
             let is_function = next.word == "(" && self.holds_comma(1);
             if next.kind == TokenKind::Number || !is_function && self.has(Feature::IntervalExpression) {
@@ -101,7 +102,7 @@ impl<'a> Parser<'a, '_> {
         Ok(self.typed_literal()?.map(|(name, text)| Kind::Typed(name, text)))
     }
 
-    /// Goes back if no string follows the type, which holds no expression and so is short.
+    /// Backtracks if no string follows the type. A type holds no expression, so that costs little.
     fn typed_literal(&mut self) -> Result<Option<(&'a TypeName<'a>, &'a str)>> {
         let start = self.at;
         let name = match self.any_type_name() {

@@ -74,7 +74,8 @@ impl<'a, 'm> Parser<'a, 'm> {
     fn new(sql: &'a str, dialect: &'static Dialect, server: &'m Server, meter: &'m Meter<'a>) -> Result<Self> {
         let tokens = lex::lex(sql, dialect, meter)?;
         group::pair(tokens, meter)?;
-        let (vocabulary, tables) = (dialect.vocabulary(), Vec::new_in(meter.arena));
+        let vocabulary = dialect.vocabulary();
+        let tables = Vec::new_in(meter.arena);
         Ok(Self { sql, tokens, at: 0, dialect, vocabulary, server, meter, nodes: 0, tables })
     }
 }

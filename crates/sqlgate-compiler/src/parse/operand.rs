@@ -4,7 +4,7 @@ use super::Parser;
 use crate::diagnostic::Result;
 use crate::dialect::{Feature, Operator};
 use crate::lex::{Token, TokenKind};
-use crate::tree::expr::{Call, Case, Ident, Index, Kind, ListKind, Quote, SubqueryUse};
+use crate::tree::expr::{Call, Case, Ident, Index, Kind, ListKind, Quote, SubqueryUse, TypeName};
 use crate::tree::raw::{Expr, Name, Raw};
 
 impl<'a> Parser<'a, '_> {
@@ -63,7 +63,9 @@ impl<'a> Parser<'a, '_> {
     /// strings are code: other XQuery could read any column through `sql:column`.
     fn xml_text(&mut self, method: &'static Operator, xml: Expr<'a>) -> Result<Kind<'a, Raw>> {
         self.at += 2;
-        let (first, path, name) = (self.peek().span, self.ahead(1).text, self.ahead(3).text.to_ascii_lowercase());
+        let first = self.peek().span;
+        let path = self.ahead(1).text;
+        let name = self.ahead(3).text.to_ascii_lowercase();
         let size = name.trim_start_matches('n').strip_prefix("varchar(").and_then(|rest| rest.strip_suffix(')'));
         let is_text = matches!(path, "." | ".[1]" | "text()[1]" | "./text()[1]" | "(./text())[1]");
         if !is_text
@@ -97,7 +99,8 @@ impl<'a> Parser<'a, '_> {
 
     /// Whether the parentheses that open `n` tokens ahead hold a list.
     pub(super) fn holds_comma(&self, n: usize) -> bool {
-        let (open, mut at) = (self.ahead(n), self.at + n + 1);
+        let open = self.ahead(n);
+        let mut at = self.at + n + 1;
         while at < open.close && !open.holds_query {
             match self.tokens[at].word {
                 "," => return true,
@@ -114,7 +117,8 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn word_operand(&mut self) -> Result<Expr<'a>> {
-        let (token, next) = (self.peek(), self.ahead(1));
+        let token = self.peek();
+        let next = self.ahead(1);
         let kind = match (token.word, next.word) {
             (_, ".") => return self.named(),
             ("NULL", _) => return self.literal(),
@@ -124,10 +128,14 @@ impl<'a> Parser<'a, '_> {
             ("CAST", "(") if token.entry.call.is_some() && (self.holds_comma(1) || self.ends_with(next, "ERROR")) => {
                 return self.named();
             }
-            ("CAST", "(") => self.cast(false)?,
+            ("CAST", "(") => {
+                let (operand, to) = self.cast_arguments()?;
+                Kind::Cast { operand, to, or_null: false }
+            }
             ("TRY_CAST", "(") => {
                 self.require(Feature::TryCast)?;
-                self.cast(true)?
+                let (operand, to) = self.cast_arguments()?;
+                Kind::Cast { operand, to, or_null: true }
             }
             ("EXISTS", "(") => self.subquery_after(SubqueryUse::Exists)?,
             ("SINGULAR", "(") if self.has(Feature::Singular) => self.subquery_after(SubqueryUse::Singular)?,
@@ -160,7 +168,8 @@ impl<'a> Parser<'a, '_> {
 
     /// A column, a star or a call.
     fn named(&mut self) -> Result<Expr<'a>> {
-        let (token, next) = (self.peek(), self.ahead(1).word);
+        let token = self.peek();
+        let next = self.ahead(1).word;
         if token.entry.bare_function && next != "(" && next != "." {
             return self.bare_call();
         }
@@ -228,12 +237,13 @@ impl<'a> Parser<'a, '_> {
         Ok(Kind::Case(self.alloc(Case { subject, branches: branches.into_bump_slice(), otherwise })))
     }
 
-    fn cast(&mut self, or_null: bool) -> Result<Kind<'a, Raw>> {
+    /// Takes the keyword of a cast, and the `(operand AS type)` after it.
+    fn cast_arguments(&mut self) -> Result<(Expr<'a>, &'a TypeName<'a>)> {
         self.next();
         self.parenthesized(|this| {
             let operand = this.expr()?;
             this.expect("AS")?;
-            Ok(Kind::Cast { operand, to: this.type_name()?, or_null })
+            Ok((operand, this.type_name()?))
         })
     }
 

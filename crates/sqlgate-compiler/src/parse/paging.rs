@@ -102,7 +102,8 @@ impl<'a> Parser<'a, '_> {
     /// `TOP n [PERCENT] [WITH TIES]`, if that is next.
     pub(super) fn top(&mut self) -> Result<Option<&'a Limit<'a>>> {
         let Some(count) = self.leading_amount("TOP", Feature::Top)? else { return Ok(None) };
-        let (percent, with_ties) = (self.eat("PERCENT"), self.eat_phrase("WITH TIES"));
+        let percent = self.eat("PERCENT");
+        let with_ties = self.eat_phrase("WITH TIES");
         Ok(Some(self.alloc(Limit { count: Some(count), offset: None, percent, with_ties })))
     }
 

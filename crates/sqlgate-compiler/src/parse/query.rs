@@ -20,6 +20,14 @@ const SERIALIZE_OPTIONS: &[&str] = &[
     "WITHOUT_ARRAY_WRAPPER",
 ];
 
+/// Which set operators a chain may hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SetOperators {
+    All,
+    /// Only INTERSECT, in a dialect where it binds tighter.
+    TighterThanUnion,
+}
+
 impl<'a> Parser<'a, '_> {
     pub(super) fn query(&mut self) -> Result<&'a Query<'a>> {
         self.descend(|this| {
@@ -36,7 +44,7 @@ impl<'a> Parser<'a, '_> {
     /// The rest of a query that starts at `first` with `with`.
     pub(super) fn query_after(&mut self, first: Span, with: Option<With<'a>>) -> Result<&'a Query<'a>> {
         let opens_with_select = self.is("SELECT");
-        let mut body = self.set_operations(false)?;
+        let mut body = self.set_operations(SetOperators::All)?;
         let order_siblings = self.eat_feature("ORDER SIBLINGS BY", Feature::ConnectBy)?;
         let order_by = if order_siblings { self.list(Self::order)? } else { self.order_by()? };
         let paging = self.peek().span;
@@ -116,8 +124,9 @@ impl<'a> Parser<'a, '_> {
         Ok(Some(self.alloc(Cycle { columns, set, marks, using })))
     }
 
-    /// A chain of set operations; with `tight`, only of those that bind tighter than UNION.
-    fn set_operations(&mut self, tight: bool) -> Result<Body<'a>> {
+    /// A chain of set operations, grouped from the left.
+    fn set_operations(&mut self, operators: SetOperators) -> Result<Body<'a>> {
+        let tight = operators == SetOperators::TighterThanUnion;
         let first = self.peek();
         let ranked = self.dialect.syntax.intersect_binds_tighter;
         let mut left = self.query_term()?;
@@ -143,7 +152,7 @@ impl<'a> Parser<'a, '_> {
                 self.require_at(Feature::ParenthesizedQuery, token.span)?;
             }
             let tighter = ranked && operator != SetOperator::Intersect;
-            let right = if tighter { self.set_operations(true)? } else { self.query_term()? };
+            let right = if tighter { self.set_operations(SetOperators::TighterThanUnion)? } else { self.query_term()? };
             let span = self.span_from(first.span);
             left = Body::SetOperation(self.alloc(SetOperation { operator, all, left, right, span }));
         }

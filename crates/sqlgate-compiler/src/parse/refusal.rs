@@ -124,7 +124,7 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// The refusal for the next token, in whose place the grammar wanted `what`.
+    /// The refusal of the next token, where the grammar wanted `what`.
     #[cold]
     pub(super) fn expected(&self, what: &str) -> Diagnostic {
         if let Some(error) = self.unsupported_clause().or_else(|| self.placeholder()) {
@@ -156,7 +156,8 @@ impl Parser<'_, '_> {
     }
 
     fn placeholder(&self) -> Option<Diagnostic> {
-        let (token, next) = (self.peek(), self.ahead(1));
+        let token = self.peek();
+        let next = self.ahead(1);
         let touches = next.span.start == token.span.end;
         let named = touches && matches!(next.kind, TokenKind::Word | TokenKind::Number);
         let span = match token.word {

@@ -14,7 +14,7 @@ pub(super) type Definitions<'a> = Option<&'a [ColumnDefinition<'a, Raw>]>;
 /// What a pattern has matched so far.
 struct Matched<'a> {
     args: Vec<'a, Arg<'a, Raw>>,
-    /// Present while a type is read, and then takes the words.
+    /// Set while a type is read. Matched words then go here, and not among the arguments.
     parts: Option<Vec<'a, TypePart<'a>>>,
     columns: Definitions<'a>,
 }

@@ -112,7 +112,7 @@ impl<'a> Parser<'a, '_> {
     /// `query` with the `OPTION (MAXRECURSION n)` that follows it, if any. Unlike other options it decides the result.
     fn max_recursion(&mut self, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
         let levels = || self.ahead(3).word.parse::<u16>().ok().filter(|_| self.ahead(4).word == ")");
-        let (Some(with), true) = (query.with, self.is_phrase("OPTION ( MAXRECURSION")) else { return Ok(query) };
+        let Some(with) = query.with.filter(|_| self.is_phrase("OPTION ( MAXRECURSION")) else { return Ok(query) };
         let max_recursion @ Some(_) = levels() else { return Ok(query) };
         self.require(Feature::MaxRecursion)?;
         self.at += 5;

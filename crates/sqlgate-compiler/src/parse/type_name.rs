@@ -8,18 +8,25 @@ use crate::lex::TokenKind;
 use crate::tree::expr::{TypeHead, TypeName, TypePart};
 use crate::types::{Family, Type};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum TypeUse {
+    Cast,
+    LiteralOrColumn,
+}
+
 impl<'a> Parser<'a, '_> {
     /// The type of a cast.
     pub(super) fn type_name(&mut self) -> Result<&'a TypeName<'a>> {
-        self.read_type(true)
+        self.read_type(TypeUse::Cast)
     }
 
     /// The type of a literal or a column, which a cast need not take.
     pub(super) fn any_type_name(&mut self) -> Result<&'a TypeName<'a>> {
-        self.read_type(false)
+        self.read_type(TypeUse::LiteralOrColumn)
     }
 
-    fn read_type(&mut self, in_cast: bool) -> Result<&'a TypeName<'a>> {
+    fn read_type(&mut self, type_use: TypeUse) -> Result<&'a TypeName<'a>> {
+        let in_cast = type_use == TypeUse::Cast;
         let start = self.peek().span;
         let in_own_schema =
             self.dialect.scoping.builtin_schema.is_some_and(|own| own.eq_ignore_ascii_case(self.peek().word));
@@ -75,7 +82,8 @@ impl<'a> Parser<'a, '_> {
             let sizes = self.sizes()?;
             parts = self.one(sizes);
         }
-        let (label, span) = (path.last().map_or("", |last| last.text), self.peek().span);
+        let label = path.last().map_or("", |last| last.text);
+        let span = self.peek().span;
         Ok(TypeName { head: TypeHead::Named(path), parts, dimensions: 0, ty: Type::of(Family::Other), label, span })
     }
 
@@ -120,7 +128,8 @@ impl<'a> Parser<'a, '_> {
         if !self.has(Feature::Arrays) {
             return Ok(0);
         }
-        let (keyword, mut dimensions) = (self.eat("ARRAY"), 0_u8);
+        let keyword = self.eat("ARRAY");
+        let mut dimensions = 0_u8;
         while self.eat("[") {
             if !self.is("]") {
                 self.size()?;

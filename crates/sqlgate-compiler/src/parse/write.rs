@@ -23,7 +23,11 @@ impl<'a> Parser<'a, '_> {
                 self.target()?
             }
         };
-        let (action, from, filter, order_by, returning) = (Action::Delete, None, None, &[], &[]);
+        let action = Action::Delete;
+        let from = None;
+        let filter = None;
+        let order_by = &[];
+        let returning = &[];
         let mut write = Write { with, target, action, from, filter, order_by, limit: top, returning, span: first };
         match verb {
             "INSERT" => self.insert(&mut write)?,

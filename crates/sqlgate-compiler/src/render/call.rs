@@ -46,18 +46,21 @@ impl<'a> Renderer<'a> {
     fn template(&mut self, mut template: &'static str, call: &'a Call<'a, Bound>) -> Result<()> {
         while let Some((before, hole)) = template.split_once('$') {
             self.push(before);
-            let all = hole.strip_prefix('[').and_then(|rest| rest.split_once(']'));
-            let (number, rest) = hole.split_at(hole.len().min(1));
-            let (separator, rest) = all.unwrap_or(("", rest));
-            let skipped = number.parse::<usize>().map_or(0, |number| number - 1);
-            let listed = matches!(separator, "" | ", ")
-                && (before.ends_with('(') || before.ends_with(", "))
-                && (rest.starts_with([')', ',']) || rest.starts_with(" AS "));
-            for (index, value) in call.values().skip(skipped).take(all.map_or(1, |_| usize::MAX)).enumerate() {
-                self.push(if index > 0 { separator } else { "" });
-                if listed { self.expr(value)? } else { self.primary(value)? }
+            if let Some((separator, rest)) = hole.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+                let is_argument = matches!(separator, "" | ", ") && is_whole_argument(before, rest);
+                for (index, value) in call.values().enumerate() {
+                    self.push(if index > 0 { separator } else { "" });
+                    if is_argument { self.expr(value)? } else { self.primary(value)? }
+                }
+                template = rest;
+            } else {
+                let (digit, rest) = hole.split_at(hole.len().min(1));
+                let index = digit.parse::<usize>().map_or(0, |number| number - 1);
+                if let Some(value) = call.values().nth(index) {
+                    if is_whole_argument(before, rest) { self.expr(value)? } else { self.primary(value)? }
+                }
+                template = rest;
             }
-            template = rest;
         }
         self.push(template);
         Ok(())
@@ -184,4 +187,9 @@ impl<'a> Renderer<'a> {
         self.push(direction);
         Ok(())
     }
+}
+
+/// Whether a template's hole between these texts is a whole argument of a call, and so needs no parentheses.
+fn is_whole_argument(before: &str, after: &str) -> bool {
+    (before.ends_with('(') || before.ends_with(", ")) && (after.starts_with([')', ',']) || after.starts_with(" AS "))
 }

@@ -14,7 +14,7 @@ enum Side {
 }
 
 impl<'a> Renderer<'a> {
-    pub fn expr(&mut self, expr: Expr<'a>) -> Result<()> {
+    pub(super) fn expr(&mut self, expr: Expr<'a>) -> Result<()> {
         self.descend(|this| this.expr_kind(expr))
     }
 
@@ -28,11 +28,11 @@ impl<'a> Renderer<'a> {
             Kind::Literal(literal) => self.literal(literal),
             // MySQL takes no operator in a pattern.
             Kind::Binary(op, subject, pattern) if matches!(op.op, Op::Like | Op::NotLike) => {
-                self.subject(subject, op)?;
+                self.left_and_operator(subject, op)?;
                 self.primary(pattern)?;
             }
             Kind::Binary(op, left, right) => {
-                self.subject(left, op)?;
+                self.left_and_operator(left, op)?;
                 self.operand(right, op, Side::Right)?;
             }
             Kind::Call(call) => self.call(call)?,
@@ -56,31 +56,31 @@ impl<'a> Renderer<'a> {
                 self.primary(operand)?;
             }
             Kind::Postfix(op, operand) => {
-                self.subject(operand, op)?;
+                self.left_and_operator(operand, op)?;
                 self.out.pop();
             }
             Kind::Escaped { op, subject, pattern, escape } => {
-                self.subject(subject, op)?;
+                self.left_and_operator(subject, op)?;
                 self.primary(pattern)?;
                 self.push(" ESCAPE ");
                 self.primary(escape)?;
             }
             Kind::Between { op, subject, low, high } => {
-                self.subject(subject, op)?;
+                self.left_and_operator(subject, op)?;
                 self.operand(low, op, Side::Right)?;
                 self.push(" AND ");
                 self.operand(high, op, Side::Right)?;
             }
             Kind::InList(op, subject, list) => {
-                self.subject(subject, op)?;
+                self.left_and_operator(subject, op)?;
                 self.parenthesized(|this| this.exprs(list))?;
             }
             Kind::InQuery(op, subject, query) => {
-                self.subject(subject, op)?;
+                self.left_and_operator(subject, op)?;
                 self.subquery(query)?;
             }
             Kind::Quantified { op, all, left, set } => {
-                self.subject(left, op)?;
+                self.left_and_operator(left, op)?;
                 self.push(if all { "ALL " } else { "ANY " });
                 match set {
                     Set::Query(query) => self.subquery(query)?,
@@ -134,7 +134,7 @@ impl<'a> Renderer<'a> {
     }
 
     /// The left operand, then the operator between spaces.
-    fn subject(&mut self, left: Expr<'a>, op: &Operator) -> Result<()> {
+    fn left_and_operator(&mut self, left: Expr<'a>, op: &Operator) -> Result<()> {
         self.operand(left, op, Side::Left)?;
         self.push(" ");
         self.push(op.text);
@@ -142,13 +142,14 @@ impl<'a> Renderer<'a> {
         Ok(())
     }
 
-    /// A left operand of the same level goes without parentheses, so long chains stay flat. A test inside a test
-    /// always has them: engines group those by grammar rather than by level.
+    /// An operand of `parent`, in parentheses unless it binds tighter. A left operand of the same level needs none, so
+    /// long chains stay flat. A comparison inside a comparison always gets them, since engines group those by grammar
+    /// and not by level.
     fn operand(&mut self, operand: Expr<'a>, parent: &Operator, side: Side) -> Result<()> {
         let bare = match operator_of(operand) {
             None => !matches!(operand.kind, Kind::Collate(..)) || parent.op.is_test(),
             Some(op) if op.op == Op::OuterJoin => true,
-            // A method follows another directly.
+            // One XML method follows another without parentheses: `.extract(...).getClobVal()`.
             Some(op) if op.text.starts_with('.') && parent.text.starts_with('.') => true,
             Some(op) if op.op.is_test() || !matches!(operand.kind, Kind::Binary(..) | Kind::Prefix(..)) => {
                 parent.op.is_logical()
@@ -178,7 +179,8 @@ impl<'a> Renderer<'a> {
                 self.push(".");
                 self.name(field.rendered);
             }
-            // A bare "t" could be a hidden column, and a bare "t".* spreads out in a list.
+            // On PostgreSQL a bare `t` could be a hidden column, and a bare `t.*` is expanded in a list.
+            // `COALESCE(t.*)` is always the whole row.
             Reference::Row(relation) => {
                 self.push("COALESCE(");
                 self.reference(Reference::Star(Some(relation)));
@@ -325,12 +327,12 @@ impl<'a> Renderer<'a> {
         let given = if name.starts_with(crate::CLAIM_PREFIX) { self.claims } else { self.arguments };
         let argument = crate::bind::argument(given, name, span)?;
         self.meter.charge(argument.values.len())?;
-        let placed = self.placed.iter().find(|(placed, _)| *placed == name).map(|(_, first)| *first);
-        let first = placed.unwrap_or(self.parameters.len() + 1);
-        if placed.is_none() {
+        let earlier = self.rendered_arguments.iter().find(|(rendered, _)| *rendered == name).map(|(_, first)| *first);
+        let first = earlier.unwrap_or(self.parameters.len() + 1);
+        if earlier.is_none() {
             self.parameters.extend_from_slice(&argument.values);
             if self.spelling.numbered_placeholders {
-                self.placed.push((name, first));
+                self.rendered_arguments.push((name, first));
             }
         }
         for (index, value) in argument.values.iter().enumerate() {

@@ -2,16 +2,25 @@
 
 use super::Renderer;
 use crate::diagnostic::Result;
-use crate::tree::bound::{Bound, From, Join, JoinCondition, Pivot, Relation, TableFunction, TableScan, Turn};
-use crate::tree::expr::{ColumnDefinition, DefinitionPlace, JoinKind};
+use crate::tree::bound::{Bound, From, Join, JoinCondition, Pivot, PivotDirection, Relation, TableFunction, TableScan};
+use crate::tree::expr::{ColumnDefinition, DefinitionSyntax, JoinKind};
+
+/// Where an item of FROM stands. Except on SQLite, a comma binds more loosely than JOIN, so a comma join that is an
+/// operand of another join must be written as CROSS JOIN.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Level {
+    /// Only commas stand above it.
+    CommaList,
+    JoinOperand,
+}
 
 impl<'a> Renderer<'a> {
-    pub fn from(&mut self, from: &'a From<'a>) -> Result<()> {
-        self.source(from, true)
+    pub(super) fn from(&mut self, from: &'a From<'a>) -> Result<()> {
+        self.source(from, Level::CommaList)
     }
 
-    /// `outermost` says that only commas stand above, so that another comma keeps the grouping.
-    fn source(&mut self, from: &'a From<'a>, outermost: bool) -> Result<()> {
+    /// One item of FROM, or a join of several.
+    fn source(&mut self, from: &'a From<'a>, level: Level) -> Result<()> {
         match *from {
             From::Table(scan) => self.table(scan)?,
             From::Cte(name, relation) => {
@@ -33,7 +42,7 @@ impl<'a> Renderer<'a> {
                 self.column_list(derived.columns);
             }
             From::Function(function) => self.table_function(function)?,
-            From::Join(join) => self.descend(|this| this.join(join, outermost))?,
+            From::Join(join) => self.descend(|this| this.join(join, level))?,
             From::Pivot(pivot) => self.descend(|this| this.pivot(pivot))?,
         }
         Ok(())
@@ -44,7 +53,7 @@ impl<'a> Renderer<'a> {
         self.name(relation.alias);
     }
 
-    pub fn table_name(&mut self, scan: &TableScan<'_>) {
+    pub(super) fn table_name(&mut self, scan: &TableScan<'_>) {
         self.push(if scan.only { "ONLY " } else { "" });
         if !scan.schema.is_empty() {
             self.name(scan.schema);
@@ -71,17 +80,17 @@ impl<'a> Renderer<'a> {
     }
 
     fn table_alias(&mut self, scan: &TableScan<'_>) {
-        if scan.name != scan.relation.alias || !scan.renamed.is_empty() || self.written == Some(scan.relation.id) {
+        if scan.name != scan.relation.alias || !scan.renamed.is_empty() || self.write_target == Some(scan.relation.id) {
             self.alias(scan.relation);
             self.column_list(scan.renamed);
         }
     }
 
-    fn join(&mut self, join: &'a Join<'a>, outermost: bool) -> Result<()> {
+    fn join(&mut self, join: &'a Join<'a>, level: Level) -> Result<()> {
         let flat = self.spelling.comma_is_join;
         let bare = matches!(join.condition, JoinCondition::None);
-        let comma = join.kind == JoinKind::Comma && bare && (outermost || flat);
-        self.source(join.left, comma)?;
+        let comma = join.kind == JoinKind::Comma && bare && (level == Level::CommaList || flat);
+        self.source(join.left, if comma { Level::CommaList } else { Level::JoinOperand })?;
         self.push(if matches!(join.condition, JoinCondition::Natural) { " NATURAL" } else { "" });
         self.push(match join.kind {
             _ if comma => ", ",
@@ -95,9 +104,9 @@ impl<'a> Renderer<'a> {
             JoinKind::OuterApply => " OUTER APPLY ",
         });
         if matches!(join.right, From::Join(_)) && (flat || !comma) {
-            self.parenthesized(|this| this.source(join.right, false))?;
+            self.parenthesized(|this| this.source(join.right, Level::JoinOperand))?;
         } else {
-            self.source(join.right, false)?;
+            self.source(join.right, Level::JoinOperand)?;
         }
         match join.condition {
             JoinCondition::On(condition) => self.optional(" ON ", Some(condition))?,
@@ -122,19 +131,19 @@ impl<'a> Renderer<'a> {
             self.parenthesized(|this| this.exprs(function.calls))?;
         }
         match function.definitions {
-            Some((DefinitionPlace::Columns, columns)) => {
+            Some((DefinitionSyntax::Columns, columns)) => {
                 self.out.pop();
                 self.definitions(" COLUMNS ", columns)?;
                 self.push(")");
             }
-            Some((DefinitionPlace::With, columns)) => self.definitions(" WITH ", columns)?,
-            Some((DefinitionPlace::Alias, _)) | None => {}
+            Some((DefinitionSyntax::With, columns)) => self.definitions(" WITH ", columns)?,
+            Some((DefinitionSyntax::Alias, _)) | None => {}
         }
         self.push(if function.ordinality { " WITH ORDINALITY" } else { "" });
         self.alias(function.relation);
         self.column_list(function.columns);
         match function.definitions {
-            Some((DefinitionPlace::Alias, columns)) => self.definitions(" ", columns),
+            Some((DefinitionSyntax::Alias, columns)) => self.definitions(" ", columns),
             _ => Ok(()),
         }
     }
@@ -156,9 +165,9 @@ impl<'a> Renderer<'a> {
     }
 
     fn pivot(&mut self, pivot: &'a Pivot<'a>) -> Result<()> {
-        self.source(pivot.input, false)?;
-        match pivot.turn {
-            Turn::ToColumns { aggregates, columns, values } => {
+        self.source(pivot.input, Level::JoinOperand)?;
+        match pivot.direction {
+            PivotDirection::ToColumns { aggregates, columns, values } => {
                 self.push(" PIVOT (");
                 self.items(aggregates)?;
                 self.push(" FOR");
@@ -171,7 +180,7 @@ impl<'a> Renderer<'a> {
                 self.push(" IN (");
                 self.items(values)?;
             }
-            Turn::ToRows { include_nulls, value, name, columns } => {
+            PivotDirection::ToRows { include_nulls, value, name, columns } => {
                 self.push(if include_nulls { " UNPIVOT INCLUDE NULLS (" } else { " UNPIVOT (" });
                 self.name(value);
                 self.push(" FOR ");

@@ -1,4 +1,7 @@
-//! Writes a bound tree as the target's SQL. It decides spelling only: the tree already means the right thing there.
+//! The one SQL generator. It writes a bound tree as the target's SQL, and decides spelling only: the tree already means
+//! the right thing there.
+//!
+//! Each `render_*` method consumes the [`Renderer`] and makes one command, and takes only a [`Restricted`] tree.
 
 mod call;
 mod command;
@@ -13,12 +16,15 @@ mod write;
 pub use command::{Command, WriteCommand};
 pub(crate) use paging::{cap_rows, is_lookup};
 
+use crate::authorize::Restricted;
 use crate::budget::{Meter, exceeded};
 use crate::compile::{Argument, Options};
 use crate::diagnostic::Result;
 use crate::dialect::Dialect;
 use crate::dialect::spelling::{Spelling, enclose};
 use crate::schema::Server;
+use crate::tree::bound::{Expr, Query};
+use crate::tree::build::Build;
 use crate::tree::expr::Ident;
 use crate::types::Parameter;
 
@@ -32,12 +38,12 @@ pub(crate) struct Renderer<'a> {
     out: String,
     parameters: Vec<Parameter>,
     /// The arguments already written, each with the number of its first placeholder.
-    placed: Vec<(&'a str, usize)>,
+    rendered_arguments: Vec<(&'a str, usize)>,
     /// The parameters that stand for generated ids.
     last_ids: Vec<command::LastId>,
     /// The relation that a write changes, if the write names it by its alias.
-    written: Option<u32>,
-    /// What follows each table of a query that locks its rows.
+    write_target: Option<u32>,
+    /// What follows each table of a query that locks its rows, on SQL Server. Otherwise empty.
     table_hint: &'static str,
 }
 
@@ -52,15 +58,41 @@ impl<'a> Renderer<'a> {
             claims: &options.grant.claims,
             out: String::with_capacity(512),
             parameters: Vec::new(),
-            placed: Vec::new(),
+            rendered_arguments: Vec::new(),
             last_ids: Vec::new(),
-            written: None,
+            write_target: None,
             table_hint: "",
         }
     }
 
-    /// All that was written, as one command.
-    pub fn finish(self, labels: Vec<Option<String>>) -> Result<Command> {
+    /// The command for a query whose rows go to the agent. `labels` name its columns where the engine would name them
+    /// otherwise, and `row_cap` tightens its outermost limit.
+    pub fn render_result(
+        mut self,
+        query: Restricted<&'a Query<'a>>,
+        labels: Vec<Option<String>>,
+        row_cap: Option<u64>,
+    ) -> Result<Command> {
+        let query = query.into_tree();
+        let build = Build { meter: self.meter, dialect: self.dialect, span: query.span };
+        self.query(row_cap.map_or(query, |cap| cap_rows(build, query, cap)))?;
+        self.into_command(labels)
+    }
+
+    /// The command for a query whose rows sqlgate reads itself.
+    pub fn render_query(self, query: Restricted<&'a Query<'a>>) -> Result<Command> {
+        self.render_result(query, Vec::new(), None)
+    }
+
+    /// A text that two expressions share only if they render alike, with the same parameters. It is a key for a map,
+    /// and nothing can run it.
+    pub fn identity_of(mut self, expr: Expr<'a>) -> Result<String> {
+        self.expr(expr)?;
+        self.check_length()?;
+        Ok(format!("{} {:?}", self.out, self.parameters))
+    }
+
+    fn into_command(self, labels: Vec<Option<String>>) -> Result<Command> {
         self.check_length()?;
         Ok(Command {
             dialect: self.dialect,

@@ -8,8 +8,9 @@ use crate::tree::bound::{Body, Bound, From, Query, Reference};
 use crate::tree::build::Build;
 use crate::tree::expr::{Distinct, Kind, Limit, Literal};
 
-/// Tightens the outermost limit to `cap + 1`, so that the engine can stop early and a cut can still be seen.
-/// Where that could change the rows or the syntax forbids it, the cap on fetching stands alone.
+/// Tightens the outermost limit to `cap + 1`, so that the engine can stop early and the caller can still tell that rows
+/// were cut off. The query is left alone where that could change its rows, or the syntax forbids it. The driver stops
+/// fetching at the cap either way.
 pub(crate) fn cap_rows<'a>(build: Build<'a>, query: &'a Query<'a>, cap: u64) -> &'a Query<'a> {
     let wanted = cap.saturating_add(1).min(i32::MAX.unsigned_abs().into());
     let limit = query.limit.copied().unwrap_or(Limit { count: None, offset: None, percent: false, with_ties: false });

@@ -8,7 +8,7 @@ use crate::tree::expr::{Distinct, Kind, Limit, SetOperator};
 use crate::types::Family;
 
 impl<'a> Renderer<'a> {
-    pub fn query(&mut self, query: &'a Query<'a>) -> Result<()> {
+    pub(super) fn query(&mut self, query: &'a Query<'a>) -> Result<()> {
         self.with(query.with)?;
         let leads = self.limit_leads(query);
         match query.body {
@@ -39,7 +39,7 @@ impl<'a> Renderer<'a> {
         self.descend(|this| this.parenthesized(|this| this.query(query)))
     }
 
-    pub fn with(&mut self, with: Option<With<'a>>) -> Result<()> {
+    pub(super) fn with(&mut self, with: Option<With<'a>>) -> Result<()> {
         let Some(with) = with else { return Ok(()) };
         self.push(if with.recursive && self.spelling.recursive_keyword { "WITH RECURSIVE " } else { "WITH " });
         self.list(with.ctes, Self::cte)?;
@@ -86,7 +86,8 @@ impl<'a> Renderer<'a> {
         }
     }
 
-    /// A body as one operand.
+    /// A body as one operand of a set operation: in parentheses, or as a derived table on SQLite and Firebird, which
+    /// take none there.
     fn grouped(&mut self, body: Body<'a>) -> Result<()> {
         let derived = !self.spelling.parenthesized_operands;
         self.push(if derived { "SELECT * FROM " } else { "" });
@@ -102,7 +103,8 @@ impl<'a> Renderer<'a> {
     }
 
     fn set_operation(&mut self, operation: &'a SetOperation<'a>) -> Result<()> {
-        // Where INTERSECT binds no tighter, operators go left to right and there are no parentheses to write.
+        // A UNION or an EXCEPT on the left of INTERSECT needs parentheses. SQLite and Firebird take none, and need
+        // none, since their operators go from left to right.
         let looser = |left: &SetOperation<'_>| {
             operation.operator == SetOperator::Intersect
                 && left.operator != SetOperator::Intersect
@@ -198,9 +200,9 @@ impl<'a> Renderer<'a> {
         }
     }
 
-    pub fn items(&mut self, items: &'a [Item<'a>]) -> Result<()> {
+    pub(super) fn items(&mut self, items: &'a [Item<'a>]) -> Result<()> {
         self.list(items, |this, item| {
-            // `a = b` would name the column `a`.
+            // SQL Server would read the item `a = b` as the value `b` with the alias `a`.
             let misread =
                 item.expr.ty.family == Family::Boolean && this.dialect.has(Feature::AliasAssignment, this.server);
             if misread { this.primary(item.expr) } else { this.expr(item.expr) }?;

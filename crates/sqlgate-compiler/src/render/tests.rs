@@ -65,7 +65,8 @@ fn queries(dialect: &'static Dialect) -> BoxedStrategy<String> {
 fn rendering_and_parsing_again_keeps_the_tree() {
     let grant = Grant::read_all();
     for dialect in dialect::ALL {
-        let (options, accepted) = (Options::new(dialect, &grant), std::cell::Cell::new(0));
+        let options = Options::new(dialect, &grant);
+        let accepted = std::cell::Cell::new(0);
         let config = Config { cases: 600, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
         let outcome = TestRunner::new(config).run(&queries(dialect), |sql| {
             let Ok(plan) = compile(&sql, &options) else { return Ok(()) };

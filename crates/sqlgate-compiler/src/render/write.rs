@@ -1,7 +1,8 @@
 //! INSERT, UPDATE and DELETE, the queries that lock their rows, and the parameters that only writes have.
 
 use super::Renderer;
-use super::command::{LastId, WriteCommand};
+use super::command::{Command, LastId, WriteCommand};
+use crate::authorize::Restricted;
 use crate::diagnostic::Result;
 use crate::dialect::Feature;
 use crate::dialect::spelling::Paging;
@@ -12,7 +13,8 @@ use crate::tree::dml::{Insert, Modify, Sources};
 use crate::types::{Family, Parameter, Type, Value};
 
 impl<'a> Renderer<'a> {
-    pub fn insert(mut self, insert: &'a Insert<'a>) -> Result<WriteCommand> {
+    pub fn render_insert(mut self, insert: Restricted<&'a Insert<'a>>) -> Result<WriteCommand> {
+        let insert = insert.into_tree();
         let outputs = self.dialect.has(Feature::Output, self.server);
         self.with(insert.with)?;
         self.push(if insert.abort_on_conflict { "INSERT OR ABORT INTO " } else { "INSERT INTO " });
@@ -32,13 +34,15 @@ impl<'a> Renderer<'a> {
             self.push(" RETURNING ");
             self.names(insert.returning.iter().copied());
         }
-        self.finish_write()
+        self.into_write_command()
     }
 
-    pub fn modify(mut self, modify: &'a Modify<'a>) -> Result<WriteCommand> {
+    /// An UPDATE or a DELETE.
+    pub fn render_modify(mut self, modify: Restricted<&'a Modify<'a>>) -> Result<WriteCommand> {
+        let modify = modify.into_tree();
         self.with(modify.with)?;
         if let Sources::Including(_) = modify.sources {
-            self.written = Some(modify.table.relation.id);
+            self.write_target = Some(modify.table.relation.id);
         }
         if let Sources::Merged(source) = modify.sources {
             self.push("MERGE INTO ");
@@ -52,7 +56,7 @@ impl<'a> Renderer<'a> {
                 ") WHEN MATCHED THEN UPDATE"
             });
             self.assignments(modify, None)?;
-            return self.finish_write();
+            return self.into_write_command();
         }
         if modify.assignments.is_empty() {
             self.delete(modify)?
@@ -62,7 +66,7 @@ impl<'a> Renderer<'a> {
         self.optional(" WHERE ", modify.filter)?;
         self.order_by(" ORDER BY ", modify.order_by)?;
         self.optional(if self.spelling.paging == Paging::First { " ROWS " } else { " LIMIT " }, modify.limit)?;
-        self.finish_write()
+        self.into_write_command()
     }
 
     fn update(&mut self, modify: &Modify<'a>) -> Result<()> {
@@ -114,16 +118,16 @@ impl<'a> Renderer<'a> {
     }
 
     /// A query that keeps other transactions from changing its rows.
-    pub fn locking_query(&mut self, query: &'a Query<'a>) -> Result<()> {
+    pub fn render_locking_query(mut self, query: Restricted<&'a Query<'a>>) -> Result<Command> {
         let locking = self.dialect.writes.locking;
         if let Locking::Hint(hint) = locking {
             self.table_hint = hint;
         }
-        self.query(query)?;
+        self.query(query.into_tree())?;
         if let Locking::Suffix(suffix) = locking {
             self.push(suffix);
         }
-        Ok(())
+        self.into_command(Vec::new())
     }
 
     pub(super) fn column_value(&mut self, column: &Column, value: &Value) {
@@ -141,8 +145,8 @@ impl<'a> Renderer<'a> {
         self.parameters.push(unknown);
     }
 
-    fn finish_write(mut self) -> Result<WriteCommand> {
+    fn into_write_command(mut self) -> Result<WriteCommand> {
         let last_ids = std::mem::take(&mut self.last_ids);
-        Ok(WriteCommand { command: self.finish(Vec::new())?, last_ids })
+        Ok(WriteCommand { command: self.into_command(Vec::new())?, last_ids })
     }
 }

@@ -27,7 +27,8 @@ pub(crate) fn advise(error: Diagnostic, sql: &str, dialect: &'static Dialect) ->
         return error;
     }
     let reads = |other: &&'static Dialect| {
-        let (arena, server) = (arena_for(sql), Server::default());
+        let arena = arena_for(sql);
+        let server = Server::default();
         *other != dialect && parse(sql, other, &server, &Meter::new(&arena, &Budgets::DEFAULT)).is_ok()
     };
     let names: Vec<_> = ALL.into_iter().filter(reads).map(|other| other.name).collect();

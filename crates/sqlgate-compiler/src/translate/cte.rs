@@ -1,8 +1,9 @@
-//! WITH. Each CTE's query names its own columns, and a recursive one gets types with room for every step.
+//! WITH. Each CTE's query is given its column names, and the columns of a recursive one are cast to types that are wide
+//! enough for every step.
 
 use super::Translator;
 use super::output::Output;
-use super::value::{BIGINT, TEXT, Term, Writer};
+use super::value::{BIGINT, Emitter, TEXT, Term};
 use crate::budget::Meter;
 use crate::diagnostic::Result;
 use crate::dialect::Feature;
@@ -14,81 +15,85 @@ use crate::types::Family;
 use crate::typing;
 
 impl<'a> Translator<'a, '_> {
-    pub(super) fn with(&mut self, w: Writer<'a>, with: Option<With<'a>>) -> Result<Option<With<'a>>> {
+    pub(super) fn with(&mut self, emitter: Emitter<'a>, with: Option<With<'a>>) -> Result<Option<With<'a>>> {
         let Some(with) = with else { return Ok(None) };
         let mut ctes = Vec::with_capacity(with.ctes.len());
         for cte in with.ctes {
-            let (cte, reach) = self.reaching(|this| this.cte(this.writer(cte.query.span), cte, with.recursive))?;
-            if reach < self.scopes.len() && !(w.target.nested_with && (w.target.correlated_derived)(w.server)) {
-                return Err(w.refuse(Topic::Queries, "A CTE that reads the query around it"));
+            let (cte, scopes_read) =
+                self.tracking_scopes_read(|this| this.cte(this.emitter(cte.query.span), cte, with.recursive))?;
+            if scopes_read.any_outside(self.scopes.len())
+                && !(emitter.target.nested_with && (emitter.target.correlated_derived)(emitter.server))
+            {
+                return Err(emitter.refuse(Topic::Queries, "A CTE that reads the query around it"));
             }
-            if w.target.nested_with {
+            if emitter.target.nested_with {
                 ctes.push(cte);
             } else if !self.hoisted.iter().any(|known| known.name == cte.name) {
-                w.build.meter.charge(self.hoisted.len() / 4)?;
+                emitter.build.meter.charge(self.hoisted.len() / 4)?;
                 self.hoisted.push(cte);
             }
         }
         self.recursive |= with.recursive;
-        Ok(w.target.nested_with.then(|| With { ctes: w.build.slice(&ctes), max_recursion: None, ..with }))
+        Ok(emitter.target.nested_with.then(|| With { ctes: emitter.build.slice(&ctes), max_recursion: None, ..with }))
     }
 
-    fn cte(&mut self, w: Writer<'a>, cte: &'a Cte<'a>, may_recurse: bool) -> Result<Cte<'a>> {
+    fn cte(&mut self, emitter: Emitter<'a>, cte: &'a Cte<'a>, may_recurse: bool) -> Result<Cte<'a>> {
         if cte.search.is_some() || cte.cycle.is_some() {
-            return Err(w.refuse(Topic::Queries, "SEARCH or CYCLE"));
+            return Err(emitter.refuse(Topic::Queries, "SEARCH or CYCLE"));
         }
         let own: Vec<_> = cte.query.columns.iter().map(|field| field.rendered).collect();
-        let (before, recursive) = (self.draws, may_recurse && reads(w, cte.query.body, cte.name)?);
-        let output = if recursive { self.recursive_cte(w, cte)? } else { self.query(cte.query)? };
-        // Elsewhere a CTE may be evaluated anew for each read.
-        if self.draws > before && !w.has(Feature::Materialized) {
-            return Err(w.refuse(Topic::Queries, "A CTE with a random number"));
+        let before = self.volatile_call_count;
+        let recursive = may_recurse && reads(emitter, cte.query.body, cte.name)?;
+        let output = if recursive { self.recursive_cte(emitter, cte)? } else { self.query(cte.query)? };
+        // Without MATERIALIZED, the target may evaluate the CTE again for each read, and draw other numbers.
+        if self.volatile_call_count > before && !emitter.has(Feature::Materialized) {
+            return Err(emitter.refuse(Topic::Queries, "A CTE with a random number"));
         }
-        let output = self.renamed(w, output, &own)?;
+        let output = self.renamed(emitter, output, &own)?;
         if !recursive {
             self.ctes.insert(cte.name, output.columns);
         }
-        let materialized = if self.draws > before { Some(true) } else { cte.materialized };
-        let materialized = materialized.filter(|_| w.has(Feature::Materialized));
-        Ok(Cte { query: w.build.alloc(output.query), materialized, ..*cte })
+        let materialized = if self.volatile_call_count > before { Some(true) } else { cte.materialized };
+        let materialized = materialized.filter(|_| emitter.has(Feature::Materialized));
+        Ok(Cte { query: emitter.build.alloc(output.query), materialized, ..*cte })
     }
 
-    fn recursive_cte(&mut self, w: Writer<'a>, cte: &'a Cte<'a>) -> Result<Output<'a>> {
+    fn recursive_cte(&mut self, emitter: Emitter<'a>, cte: &'a Cte<'a>) -> Result<Output<'a>> {
         let query = cte.query;
         let plain = query.with.is_none() && query.order_by.is_empty() && query.limit.is_none();
         let operation = match query.body {
             Body::SetOperation(operation)
                 if plain
                     && operation.operator == SetOperator::Union
-                    && (operation.all || w.target.recursive_union)
+                    && (operation.all || emitter.target.recursive_union)
                     && matches!(operation.right, Body::Select(_))
-                    && !reads(w, operation.left, cte.name)? =>
+                    && !reads(emitter, operation.left, cte.name)? =>
             {
                 operation
             }
-            _ => return Err(w.refuse(Topic::Queries, "This form of recursion")),
+            _ => return Err(emitter.refuse(Topic::Queries, "This form of recursion")),
         };
-        let first = self.body(w, operation.left)?;
-        // Such a UNION can be given no second key, so its own columns must tell the rows apart.
+        let first = self.body(emitter, operation.left)?;
+        // A recursive UNION takes no tie-breaker column, so its own columns must compare exactly.
         let distinguished = |column: Term<'a>| match operation.all {
-            false if w.flaw_as_key(column)?.collation => Ok(w.uncollated(column)?.typed(column.ty)),
+            false if emitter.ignored_in_key(column)?.collation => Ok(emitter.uncollated(column)?.typed(column.ty)),
             _ => Ok(column),
         };
-        let first = self.project(w, first, |_, column| distinguished(roomy(w, column)?))?;
+        let first = self.project(emitter, first, |_, column| distinguished(widened_for_recursion(emitter, column)?))?;
         let columns = first.columns.iter().map(|column| Term {
             collated: true,
-            loose: column.loose,
+            inexact_collation: column.inexact_collation,
             foreign_collation: column.foreign_collation,
-            ragged: column.family() == Family::Decimal,
-            float: column.float,
+            scale_varies: column.family() == Family::Decimal,
+            held_as_float: column.held_as_float,
             ..Term::new(column.expr, column.ty)
         });
         let columns: Vec<_> = columns.collect();
         self.ctes.insert(cte.name, columns.clone());
-        let step = self.body(w, operation.right)?;
-        let step = self.project(w, step, |place, column| {
-            let model = columns[place];
-            let column = if column.family() == Family::Null { w.null(model.ty) } else { column };
+        let step = self.body(emitter, operation.right)?;
+        let step = self.project(emitter, step, |index, column| {
+            let model = columns[index];
+            let column = if column.family() == Family::Null { emitter.null(model.ty) } else { column };
             let fits = match model.family() {
                 Family::Text => column.family().is_text(),
                 Family::Decimal => {
@@ -99,45 +104,57 @@ impl<'a> Translator<'a, '_> {
                 family => family == column.family(),
             };
             match (fits, model.family(), model.ty.scale) {
-                (false, ..) => Err(w.mismatch(Topic::Queries, "A recursion that changes its types", &[model, column])),
-                (_, Family::Decimal, Some(scale)) => w.as_decimal(column, scale),
-                (_, Family::Float, _) => w.as_float(column),
-                _ => distinguished(roomy(w, column)?),
+                (false, ..) => {
+                    Err(emitter.mismatch(Topic::Queries, "A recursion that changes its types", &[model, column]))
+                }
+                (_, Family::Decimal, Some(scale)) => emitter.as_decimal(column, scale),
+                (_, Family::Float, _) => emitter.as_float(column),
+                _ => distinguished(widened_for_recursion(emitter, column)?),
             }
         })?;
-        self.combine(w, SetOperator::Union, operation.all, [first, step])
+        self.combine(emitter, SetOperator::Union, operation.all, [first, step])
     }
 }
 
-/// Several engines take a recursive column's type from its first row, and some want the same type of every step.
-fn roomy<'a>(w: Writer<'a>, column: Term<'a>) -> Result<Term<'a>> {
+/// Casts a column of a recursive CTE to a wide type. MySQL takes the column's type from the first branch, and
+/// PostgreSQL and SQL Server want the same type in both branches.
+fn widened_for_recursion<'a>(emitter: Emitter<'a>, column: Term<'a>) -> Result<Term<'a>> {
     match (column.family(), column.ty.scale) {
-        (Family::Text | Family::Char, _) => w.fill(Meaning::LongText, TEXT, &[w.text(column)?]),
-        (Family::Integer, _) => w.fill(Meaning::AsInteger, column.ty, &[column.typed(BIGINT)]),
-        (Family::Decimal, Some(scale)) => w.as_decimal(column, scale),
-        (Family::Date, _) => w.as_date(column),
-        (Family::Timestamp, _) => w.fill(Meaning::AsTimestamp, column.ty, &[column]),
+        (Family::Text | Family::Char, _) => {
+            emitter.emit_template_even_if_null(Meaning::LongText, TEXT, &[emitter.text(column)?])
+        }
+        (Family::Integer, _) => {
+            emitter.emit_template_even_if_null(Meaning::AsInteger, column.ty, &[column.typed(BIGINT)])
+        }
+        (Family::Decimal, Some(scale)) => emitter.as_decimal(column, scale),
+        (Family::Date, _) => emitter.as_date(column),
+        (Family::Timestamp, _) => emitter.emit_template_even_if_null(Meaning::AsTimestamp, column.ty, &[column]),
         (Family::Null | Family::Unknown | Family::Decimal, _) => {
-            Err(w.mismatch(Topic::Queries, "A recursion that starts from a value", &[column]))
+            Err(emitter.mismatch(Topic::Queries, "A recursion that starts from a value", &[column]))
         }
         _ => Ok(column),
     }
 }
 
-fn reads<'a>(w: Writer<'a>, body: Body<'a>, name: &'a str) -> Result<bool> {
-    struct Search<'a>(&'a Meter<'a>, &'a str, bool);
+/// Whether `body` reads the CTE called `name`.
+fn reads<'a>(emitter: Emitter<'a>, body: Body<'a>, name: &'a str) -> Result<bool> {
+    struct Search<'a> {
+        meter: &'a Meter<'a>,
+        cte_name: &'a str,
+        found: bool,
+    }
 
     impl<'a> Rewrite<'a> for Search<'a> {
         fn meter(&self) -> &'a Meter<'a> {
-            self.0
+            self.meter
         }
 
         fn from(&mut self, from: &'a From<'a>) -> Result<&'a From<'a>> {
-            self.2 |= matches!(from, From::Cte(name, _) if *name == self.1);
+            self.found |= matches!(from, From::Cte(name, _) if *name == self.cte_name);
             walk_from(self, from)
         }
     }
 
-    let mut search = Search(w.build.meter, name, false);
-    search.body(body).map(|_| search.2)
+    let mut search = Search { meter: emitter.build.meter, cte_name: name, found: false };
+    search.body(body).map(|_| search.found)
 }

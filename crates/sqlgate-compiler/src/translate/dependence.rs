@@ -1,9 +1,11 @@
-//! Columns that a grouped query lists without grouping by them. Engines differ on which they allow, and some take
-//! any row's value. One that the keys determine can join them without splitting a group; any other is refused.
+//! Functional dependence: columns that a grouped query lists without grouping by them. In
+//! `SELECT name FROM staff GROUP BY id`, the primary key determines `name`, so `name` is added to GROUP BY, which
+//! splits no group. A column that the keys do not determine is refused, since SQLite and MariaDB would take any row's
+//! value.
 
 use foldhash::HashSet;
 
-use super::value::Writer;
+use super::value::Emitter;
 use crate::authorize::conjuncts;
 use crate::diagnostic::Result;
 use crate::dialect::Op;
@@ -23,12 +25,13 @@ pub(super) fn id<'a>(expr: Expr<'a>) -> Option<Id<'a>> {
 
 /// The columns that have one value in each group of `keys`.
 pub(super) fn determined<'a>(
-    w: Writer<'a>,
+    emitter: Emitter<'a>,
     select: &Select<'a>,
     keys: impl Iterator<Item = Expr<'a>>,
 ) -> Result<HashSet<Id<'a>>> {
     let mut known: HashSet<_> = keys.filter_map(id).collect();
-    let (mut conditions, mut unique) = (Vec::from_iter(select.filter), Vec::new());
+    let mut conditions = Vec::from_iter(select.filter);
+    let mut unique = Vec::new();
     let mut pending: Vec<_> = select.from.into_iter().collect();
     while let Some(from) = pending.pop() {
         match *from {
@@ -56,14 +59,14 @@ pub(super) fn determined<'a>(
     let equalities: Vec<_> = equalities.flatten().collect();
     loop {
         let before = known.len();
-        w.build.meter.charge(equalities.len() + before)?;
+        emitter.build.meter.charge(equalities.len() + before)?;
         for (a, b) in &equalities {
             if matches!(a.kind, Kind::Literal(_)) || id(a).is_some_and(|a| known.contains(&a)) {
                 known.extend(id(b));
             }
         }
         for (relation, key) in &unique {
-            w.build.meter.charge(relation.columns.len())?;
+            emitter.build.meter.charge(relation.columns.len())?;
             if key.iter().all(|name| known.contains(&(relation.id, *name))) {
                 known.extend(relation.columns.iter().map(|field| (relation.id, field.rendered)));
             }
@@ -85,6 +88,6 @@ fn table_keys<'a>(relation: &'a Relation<'a>) -> impl Iterator<Item = Vec<&'a st
 /// The columns of `relation` that its query groups by, if it lists them all.
 fn group_key<'a>(inner: &Select<'a>, relation: &Relation<'a>) -> Option<Vec<&'a str>> {
     let keys = inner.group_by.filter(|group_by| group_by.suffix.is_none() && !relation.open)?.keys;
-    let place = |key: Expr<'a>| id(key).and_then(|key| inner.items.iter().position(|item| id(item.expr) == Some(key)));
-    keys.iter().map(|key| Some(relation.columns.get(place(key)?)?.rendered)).collect()
+    let index = |key: Expr<'a>| id(key).and_then(|key| inner.items.iter().position(|item| id(item.expr) == Some(key)));
+    keys.iter().map(|key| Some(relation.columns.get(index(key)?)?.rendered)).collect()
 }

@@ -1,50 +1,57 @@
 //! A translated query with what is known of its columns, and the ways to build another over it.
 
 use super::Translator;
-use super::value::{BOOLEAN, Term, Writer};
+use super::value::{BOOLEAN, Emitter, Term};
 use crate::diagnostic::Result;
 use crate::dialect::meaning::Topic;
 use crate::tree::bound::{Body, Derived, Expr, Field, From, Item, Query, Reference, Select, SetOperation};
 use crate::tree::expr::{Distinct, Kind, SubqueryUse};
 use crate::types::{Family, Type};
 
+/// A query in the target's terms, with a term for each of its columns.
 #[derive(Clone)]
 pub(super) struct Output<'a> {
     pub query: Query<'a>,
     /// If the body is a SELECT, these are its items.
     pub columns: Vec<Term<'a>>,
     /// It gives one row at most.
-    pub single: bool,
+    pub at_most_one_row: bool,
 }
 
 impl<'a> Output<'a> {
     /// `names` may be fewer than `columns`.
     pub fn select(
-        w: Writer<'a>,
+        emitter: Emitter<'a>,
         columns: &[Term<'a>],
         names: &[&'a str],
         from: Option<&'a From<'a>>,
         filter: Option<Term<'a>>,
     ) -> Self {
-        Self::of(w, w.build.select(&[], from, filter.map(|filter| filter.expr)), columns, names)
+        Self::of(emitter, emitter.build.select(&[], from, filter.map(|filter| filter.expr)), columns, names)
     }
 
     /// `select` with these items.
-    pub fn of(w: Writer<'a>, select: Select<'a>, columns: &[Term<'a>], names: &[&'a str]) -> Self {
-        let name = |place: usize| names.get(place).copied().unwrap_or_default();
-        let items = columns.iter().enumerate().map(|(place, column)| Item {
+    pub fn of(emitter: Emitter<'a>, select: Select<'a>, columns: &[Term<'a>], names: &[&'a str]) -> Self {
+        let name = |index: usize| names.get(index).copied().unwrap_or_default();
+        let items = columns.iter().enumerate().map(|(index, column)| Item {
             expr: column.expr,
-            alias: Some(name(place)).filter(|name| !name.is_empty()),
+            alias: Some(name(index)).filter(|name| !name.is_empty()),
         });
-        let select = w.build.alloc(Select { items: w.build.meter.arena.alloc_slice_fill_iter(items), ..select });
-        let query = w.build.query(Body::Select(select), fields(w, columns, names));
-        Self { query, columns: columns.to_vec(), single: select.from.is_none() }
+        let select =
+            emitter.build.alloc(Select { items: emitter.build.meter.arena.alloc_slice_fill_iter(items), ..select });
+        let query = emitter.build.query(Body::Select(select), fields(emitter, columns, names));
+        Self { query, columns: columns.to_vec(), at_most_one_row: select.from.is_none() }
     }
 
     /// A body that has no items of its own.
-    pub fn compound(w: Writer<'a>, body: Body<'a>, columns: &[Term<'a>], names: &[&'a str]) -> Self {
-        let placed = columns.iter().enumerate().map(|(place, column)| column.through(position(w, place)));
-        Self { query: w.build.query(body, fields(w, columns, names)), columns: placed.collect(), single: false }
+    pub fn compound(emitter: Emitter<'a>, body: Body<'a>, columns: &[Term<'a>], names: &[&'a str]) -> Self {
+        let numbered_columns =
+            columns.iter().enumerate().map(|(index, column)| column.read_through(position(emitter, index)));
+        Self {
+            query: emitter.build.query(body, fields(emitter, columns, names)),
+            columns: numbered_columns.collect(),
+            at_most_one_row: false,
+        }
     }
 
     pub fn names(&self) -> Vec<&'a str> {
@@ -56,7 +63,7 @@ impl<'a> Output<'a> {
         self.query.with.is_none() && self.query.order_by.is_empty() && self.query.limit.is_none()
     }
 
-    /// Without an order that picks no rows, which one engine refuses in a subquery.
+    /// Drops an ORDER BY that has no limit. It chooses no rows, and SQL Server refuses it in a subquery.
     pub fn unordered(mut self) -> Self {
         if self.query.limit.is_none() {
             self.query.order_by = &[];
@@ -64,85 +71,97 @@ impl<'a> Output<'a> {
         self
     }
 
-    pub fn exists(self, w: Writer<'a>) -> Term<'a> {
-        let expr = w.node(Kind::Subquery(SubqueryUse::Exists, w.build.alloc(self.unordered().query)), BOOLEAN);
+    pub fn exists(self, emitter: Emitter<'a>) -> Term<'a> {
+        let expr =
+            emitter.node(Kind::Subquery(SubqueryUse::Exists, emitter.build.alloc(self.unordered().query)), BOOLEAN);
         Term { predicate: true, nullable: false, ..Term::new(expr, BOOLEAN) }
     }
 }
 
-pub(super) fn position(w: Writer<'_>, place: usize) -> Expr<'_> {
-    w.node(Kind::Name(Reference::Position(place)), Type::UNKNOWN)
+pub(super) fn position(emitter: Emitter<'_>, index: usize) -> Expr<'_> {
+    emitter.node(Kind::Name(Reference::Position(index)), Type::UNKNOWN)
 }
 
-fn fields<'a>(w: Writer<'a>, columns: &[Term<'a>], names: &[&'a str]) -> &'a [Field<'a>] {
-    w.build.meter.arena.alloc_slice_fill_iter(columns.iter().enumerate().map(|(place, column)| {
-        let name = names.get(place).copied().unwrap_or_default();
+fn fields<'a>(emitter: Emitter<'a>, columns: &[Term<'a>], names: &[&'a str]) -> &'a [Field<'a>] {
+    emitter.build.meter.arena.alloc_slice_fill_iter(columns.iter().enumerate().map(|(index, column)| {
+        let name = names.get(index).copied().unwrap_or_default();
         Field { name, rendered: name, ty: column.ty, column: None }
     }))
 }
 
 /// `column1`, `column2`: the names that VALUES gives its columns.
-pub(super) fn numbered<'a>(w: Writer<'a>, count: usize) -> Vec<&'a str> {
-    (1..=count).map(|number| w.keep(format_args!("column{number}"))).collect()
+pub(super) fn numbered<'a>(emitter: Emitter<'a>, count: usize) -> Vec<&'a str> {
+    (1..=count).map(|number| emitter.alloc_text(format_args!("column{number}"))).collect()
 }
 
 impl<'a> Translator<'a, '_> {
     /// The same rows under these column names.
-    pub(super) fn renamed(&mut self, w: Writer<'a>, output: Output<'a>, names: &[&'a str]) -> Result<Output<'a>> {
+    pub(super) fn renamed(
+        &mut self,
+        emitter: Emitter<'a>,
+        output: Output<'a>,
+        names: &[&'a str],
+    ) -> Result<Output<'a>> {
         if output.names() == names {
             return Ok(output);
         }
         if matches!(output.query.body, Body::Values(_)) {
-            let wrapped = self.wrap(w, output)?;
-            return self.renamed(w, wrapped, names);
+            let wrapped = self.wrap_in_select(emitter, output)?;
+            return self.renamed(emitter, wrapped, names);
         }
-        let body = rename(w, output.query.body, names)?;
-        Ok(Output { query: Query { body, columns: fields(w, &output.columns, names), ..output.query }, ..output })
+        let body = rename(emitter, output.query.body, names)?;
+        Ok(Output { query: Query { body, columns: fields(emitter, &output.columns, names), ..output.query }, ..output })
     }
 
     /// `output` as a subquery in FROM, with the terms that read it.
-    pub(super) fn derive(&mut self, w: Writer<'a>, output: Output<'a>) -> Result<(&'a From<'a>, Vec<Term<'a>>)> {
+    pub(super) fn as_derived_table(
+        &mut self,
+        emitter: Emitter<'a>,
+        output: Output<'a>,
+    ) -> Result<(&'a From<'a>, Vec<Term<'a>>)> {
         if output.columns.iter().any(|column| matches!(column.expr.kind, Kind::Name(Reference::Star(_)))) {
-            return Err(w.mismatch(Topic::Queries, "This use of *", &output.columns));
+            return Err(emitter.mismatch(Topic::Queries, "This use of *", &output.columns));
         }
-        self.check_correlation(w)?;
-        let names = numbered(w, output.columns.len());
-        let output = self.renamed(w, output, &names)?;
-        let relation = self.binder.relation("subquery", output.query.columns, false, None);
+        self.check_correlation(emitter)?;
+        let names = numbered(emitter, output.columns.len());
+        let output = self.renamed(emitter, output, &names)?;
+        let relation = self.binder.derived_relation("subquery", output.query.columns);
         let columns = output
             .columns
             .iter()
             .zip(relation.columns)
-            .map(|(column, field)| read(w, *column, w.build.column(relation, field)));
-        let derived = Derived { lateral: false, query: w.build.alloc(output.query), relation, columns: &[] };
-        Ok((w.build.alloc(From::Derived(w.build.alloc(derived))), columns.collect()))
+            .map(|(column, field)| read(emitter, *column, emitter.build.column(relation, field)));
+        let derived = Derived { lateral: false, query: emitter.build.alloc(output.query), relation, columns: &[] };
+        Ok((emitter.build.alloc(From::Derived(emitter.build.alloc(derived))), columns.collect()))
     }
 
-    /// Refuses a subquery in FROM, where the target's cannot read the enclosing queries that this one may have read.
-    pub(super) fn check_correlation(&self, w: Writer<'a>) -> Result<()> {
-        match self.reach < self.scopes.len() && !(w.target.correlated_derived)(w.server) {
-            true => Err(w.refuse(Topic::Queries, "This correlated subquery")),
+    /// Refuses to move a correlated query into FROM on MariaDB, and on MySQL before 8.0.14, where a derived table
+    /// cannot read an enclosing query.
+    pub(super) fn check_correlation(&self, emitter: Emitter<'a>) -> Result<()> {
+        match self.scopes_read.any_outside(self.scopes.len()) && !(emitter.target.correlated_derived)(emitter.server) {
+            true => Err(emitter.refuse(Topic::Queries, "This correlated subquery")),
             false => Ok(()),
         }
     }
 
-    /// The same rows from a plain SELECT.
-    pub(super) fn wrap(&mut self, w: Writer<'a>, output: Output<'a>) -> Result<Output<'a>> {
-        let (names, single) = (output.names(), output.single);
-        let (from, columns) = self.derive(w, output)?;
-        Ok(Output { single, ..Output::select(w, &columns, &names, Some(from), None) })
+    /// `SELECT columns FROM (output)`, to which any clause can then be added.
+    pub(super) fn wrap_in_select(&mut self, emitter: Emitter<'a>, output: Output<'a>) -> Result<Output<'a>> {
+        let names = output.names();
+        let at_most_one_row = output.at_most_one_row;
+        let (from, columns) = self.as_derived_table(emitter, output)?;
+        Ok(Output { at_most_one_row, ..Output::select(emitter, &columns, &names, Some(from), None) })
     }
 
     /// The same rows with `convert` applied to each column. It may be called more than once for one.
     pub(super) fn project(
         &mut self,
-        w: Writer<'a>,
+        emitter: Emitter<'a>,
         output: Output<'a>,
         convert: impl Fn(usize, Term<'a>) -> Result<Term<'a>>,
     ) -> Result<Output<'a>> {
         let all = |output: &Output<'a>| {
-            let converted = output.columns.iter().enumerate().map(|(place, column)| match convert(place, *column)? {
-                new if new.is_null() && new.family() != column.family() || new.predicate => w.stored(new),
+            let converted = output.columns.iter().enumerate().map(|(index, column)| match convert(index, *column)? {
+                new if new.is_null() && new.family() != column.family() || new.predicate => emitter.result_value(new),
                 new => Ok(new),
             });
             converted.collect::<Result<Vec<_>>>()
@@ -157,20 +176,20 @@ impl<'a> Translator<'a, '_> {
                 if matches!(select.distinct, Distinct::No)
                     && output.query.order_by.is_empty()
                     && (select.group_by.is_none()
-                        || w.target.matches_grouped_expressions
+                        || emitter.target.matches_grouped_expressions
                         || changed().all(|(_, old)| old.constant))
                     && changed().all(|(new, old)| new.aggregated || !old.aggregated) =>
             {
                 (output, columns)
             }
             _ => {
-                let wrapped = self.wrap(w, output)?;
+                let wrapped = self.wrap_in_select(emitter, output)?;
                 let columns = all(&wrapped)?;
                 (wrapped, columns)
             }
         };
         let Body::Select(select) = output.query.body else { return Ok(output) };
-        let rebuilt = Output::of(w, *select, &columns, &output.names());
+        let rebuilt = Output::of(emitter, *select, &columns, &output.names());
         Ok(Output {
             query: Query { body: rebuilt.query.body, columns: rebuilt.query.columns, ..output.query },
             columns,
@@ -180,20 +199,22 @@ impl<'a> Translator<'a, '_> {
 }
 
 /// A subquery's column as the query around it sees it.
-pub(super) fn read<'a>(w: Writer<'a>, column: Term<'a>, reference: Expr<'a>) -> Term<'a> {
-    if column.family() == Family::Null { w.null(column.ty) } else { column.through(reference) }
+pub(super) fn read<'a>(emitter: Emitter<'a>, column: Term<'a>, reference: Expr<'a>) -> Term<'a> {
+    if column.family() == Family::Null { emitter.null(column.ty) } else { column.read_through(reference) }
 }
 
 /// A compound's columns are named by its first SELECT.
-fn rename<'a>(w: Writer<'a>, body: Body<'a>, names: &[&'a str]) -> Result<Body<'a>> {
+fn rename<'a>(emitter: Emitter<'a>, body: Body<'a>, names: &[&'a str]) -> Result<Body<'a>> {
     Ok(match body {
         Body::Select(select) => {
             let items = select.items.iter().zip(names).map(|(item, name)| Item { alias: Some(name), ..*item });
-            Body::Select(w.build.alloc(Select { items: w.build.slice(&items.collect::<Vec<_>>()), ..*select }))
+            Body::Select(
+                emitter.build.alloc(Select { items: emitter.build.slice(&items.collect::<Vec<_>>()), ..*select }),
+            )
         }
         Body::SetOperation(operation) => {
-            let left = w.build.meter.descend(|| rename(w, operation.left, names))?;
-            Body::SetOperation(w.build.alloc(SetOperation { left, ..*operation }))
+            let left = emitter.build.meter.descend(|| rename(emitter, operation.left, names))?;
+            Body::SetOperation(emitter.build.alloc(SetOperation { left, ..*operation }))
         }
         Body::Values(_) | Body::Nested(_) => body,
     })

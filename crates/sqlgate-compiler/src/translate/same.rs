@@ -77,18 +77,18 @@ fn same_type(a: &TypeName<'_>, b: &TypeName<'_>) -> bool {
     matches!((a.head, b.head), (TypeHead::Builtin(_), TypeHead::Builtin(_))) && a.ty == b.ty && a.parts == b.parts
 }
 
-/// The place of the first of `list` that is like `expr`.
-pub(super) fn place_of<'a>(
+/// The index of the first of `list` that is written like `expr`.
+pub(super) fn index_of<'a>(
     meter: &Meter<'_>,
     list: impl IntoIterator<Item = Expr<'a>>,
     expr: Expr<'a>,
 ) -> Result<Option<usize>> {
-    for (place, candidate) in list.into_iter().enumerate() {
+    for (index, candidate) in list.into_iter().enumerate() {
         meter.charge(1)?;
         if std::mem::discriminant(&candidate.kind) == std::mem::discriminant(&expr.kind)
             && same(meter, candidate, expr)?
         {
-            return Ok(Some(place));
+            return Ok(Some(index));
         }
     }
     Ok(None)

@@ -1,22 +1,23 @@
-//! One SELECT. Sort keys that it does not list become hidden items, which `order` takes away again.
+//! One SELECT. A sort key that it does not list is added as a hidden item, which `order.rs` drops after sorting. On a
+//! target without GROUPING SETS, it becomes a union of one SELECT for each set.
 
 use super::Translator;
-use super::aggregate::Rows;
+use super::aggregate::AggregateInput;
 use super::dependence::{determined, id};
-use super::group::{Key, Scope, is_computed};
+use super::group::{Key, Occurrence, Scope, is_computed};
 use super::order::{SortKey, Sorting};
 use super::output::Output;
-use super::same::place_of;
-use super::value::{Term, Writer};
+use super::same::index_of;
+use super::value::{Emitter, Term};
 use crate::diagnostic::Result;
 use crate::dialect::meaning::Topic;
 use crate::dialect::{Feature, Op};
 use crate::tree::bound::{Bound, Expr, Reference, Select};
-use crate::tree::expr::{Distinct, GroupBy, Kind, ListKind, Order, SetOperator};
+use crate::tree::expr::{Distinct, GroupBy, Kind, Lateral, ListKind, Order, SetOperator};
 use crate::types::Type;
 
-/// What is the same for each grouping set.
-struct Draft<'a, 's> {
+/// The parts of a SELECT that all its grouping sets share.
+struct SelectParts<'a, 's> {
     written: &'a Select<'a>,
     /// With the translated FROM and WHERE.
     base: Select<'a>,
@@ -32,50 +33,53 @@ impl<'a> Translator<'a, '_> {
         order_by: &'a [Order<'a, Bound>],
         assigned: &[Type],
     ) -> Result<(Output<'a>, Sorting)> {
-        let w = self.writer(select.span);
+        let emitter = self.emitter(select.span);
         if select.connect_by.is_some() || select.items.is_empty() {
-            return Err(w.refuse(Topic::Queries, "CONNECT BY or a SELECT without columns"));
+            return Err(emitter.refuse(Topic::Queries, "CONNECT BY or a SELECT without columns"));
         }
         let mut exprs: Vec<_> = select.items.iter().map(|item| item.expr).collect();
-        let mut place = |key: Expr<'a>| {
+        let mut index = |key: Expr<'a>| {
             let listed = match key.kind {
-                Kind::Name(Reference::Position(place)) => Some(place).filter(|place| *place < select.items.len()),
-                _ => place_of(w.build.meter, exprs.iter().copied(), key)?,
+                Kind::Name(Reference::Position(index)) => Some(index).filter(|index| *index < select.items.len()),
+                _ => index_of(emitter.build.meter, exprs.iter().copied(), key)?,
             };
             if listed.is_none() && matches!(select.distinct, Distinct::Rows) {
-                return Err(w.refuse(Topic::Paging, "Sorting DISTINCT rows by what they do not list"));
+                return Err(emitter.refuse(Topic::Paging, "Sorting DISTINCT rows by what they do not list"));
             }
             exprs.extend(listed.is_none().then_some(key));
             Ok(listed.unwrap_or(exprs.len() - 1))
         };
-        let keys = order_by.iter().map(|order| Ok(SortKey::new(place(order.key)?, order))).collect::<Result<_>>()?;
-        let first_of = match select.distinct {
-            Distinct::On(keys) => Some(keys.iter().map(|key| place(key)).collect::<Result<_>>()?),
+        let keys = order_by.iter().map(|order| Ok(SortKey::new(index(order.key)?, order))).collect::<Result<_>>()?;
+        let distinct_on = match select.distinct {
+            Distinct::On(keys) => Some(keys.iter().map(|key| index(key)).collect::<Result<_>>()?),
             Distinct::No | Distinct::Rows => None,
         };
 
         self.scopes.push(Scope { windows: select.windows, ..Scope::default() });
-        let (before, depth) = (self.draws, self.scopes.len() - 1);
-        let from = select.from.map(|from| self.from(w, from, false)).transpose()?;
+        let before = self.volatile_call_count;
+        let depth = self.scopes.len() - 1;
+        let from = select.from.map(|from| self.from(emitter, from, Lateral::AsWritten)).transpose()?;
         let filter = select.filter.map(|filter| self.condition(filter)).transpose()?;
-        let base = w.build.select(&[], from.map(|source| source.from), filter.map(|filter| filter.expr));
-        let draft = Draft { written: select, base, exprs: &exprs, assigned };
-        let queries = self.queries;
-        let (group_keys, sets) = self.grouping_sets(w, select)?;
+        let base = emitter.build.select(&[], from.map(|source| source.from), filter.map(|filter| filter.expr));
+        let parts = SelectParts { written: select, base, exprs: &exprs, assigned };
+        let query_count = self.query_count;
+        let (group_keys, sets) = self.grouping_sets(emitter, select)?;
         // Engines differ on where else they recognise such a key, and so on where a total has NULL for it.
-        if sets.len() > 1 && (self.queries > queries || group_keys.iter().any(|key| key.term.constant)) {
-            return Err(w.refuse(Topic::Aggregates, "A constant or a subquery as a key of grouping sets"));
+        if sets.len() > 1 && (self.query_count > query_count || group_keys.iter().any(|key| key.term.constant)) {
+            return Err(emitter.refuse(Topic::Aggregates, "A constant or a subquery as a key of grouping sets"));
         }
-        let opaque = !w.target.matches_grouped_expressions && group_keys.iter().any(|key| is_computed(key.term));
+        let needs_wrapping =
+            !emitter.target.matches_grouped_expressions && group_keys.iter().any(|key| is_computed(key.term));
         // A trimmed key is shown by an aggregate, which would not be NULL in a total.
-        let is_trimmed = group_keys.iter().any(|key| w.needs_trimming(key.term));
-        let native = sets.len() > 1 && w.has(Feature::GroupingSets) && !is_trimmed;
-        let (windows, mut branches) = (self.windows, Vec::new());
+        let is_trimmed = group_keys.iter().any(|key| emitter.needs_trimming(key.term));
+        let native = sets.len() > 1 && emitter.has(Feature::GroupingSets) && !is_trimmed;
+        let windows = self.windows;
+        let mut branches = Vec::new();
         for set in if native { &sets[..1] } else { &sets } {
             let keys = group_keys
                 .iter()
                 .enumerate()
-                .map(|(place, key)| Key { active: native || set.binary_search(&place).is_ok(), ..*key });
+                .map(|(index, key)| Key { active: native || set.binary_search(&index).is_ok(), ..*key });
             self.scopes[depth] = Scope {
                 windows: select.windows,
                 grouped: true,
@@ -83,122 +87,134 @@ impl<'a> Translator<'a, '_> {
                 native_sets: native,
                 ..Scope::default()
             };
-            branches.push(self.branch(w, &draft, &sets)?);
+            branches.push(self.branch(emitter, &parts, &sets)?);
         }
         self.scopes.pop();
-        if branches.len() > 1 && (self.windows > windows || self.draws > before) {
-            return Err(w.refuse(Topic::Aggregates, "A window function or a random number over grouping sets"));
+        if branches.len() > 1 && (self.windows > windows || self.volatile_call_count > before) {
+            return Err(emitter.refuse(Topic::Aggregates, "A window function or a random number over grouping sets"));
         }
         let all = !matches!(select.distinct, Distinct::Rows);
         let mut branches = branches.into_iter();
-        let mut first = branches.next().ok_or_else(|| w.refuse(Topic::Aggregates, "Grouping by no set"))?;
+        let mut first = branches.next().ok_or_else(|| emitter.refuse(Topic::Aggregates, "Grouping by no set"))?;
         if !all && branches.len() == 0 {
-            first = self.distinct(w, first)?;
+            first = self.distinct(emitter, first)?;
         }
-        let output =
-            branches.try_fold(first, |left, right| self.set_operation(w, SetOperator::Union, all, [left, right]))?;
-        Ok((output, Sorting { visible: select.items.len(), keys, first_of, opaque }))
+        let output = branches
+            .try_fold(first, |left, right| self.set_operation(emitter, SetOperator::Union, all, [left, right]))?;
+        Ok((output, Sorting { visible: select.items.len(), keys, distinct_on, needs_wrapping }))
     }
 
     /// The SELECT for the grouping set that the scope holds.
-    fn branch(&mut self, w: Writer<'a>, draft: &Draft<'a, '_>, sets: &[Vec<usize>]) -> Result<Output<'a>> {
-        let Draft { written, base, exprs, assigned } = *draft;
+    fn branch(&mut self, emitter: Emitter<'a>, parts: &SelectParts<'a, '_>, sets: &[Vec<usize>]) -> Result<Output<'a>> {
+        let SelectParts { written, base, exprs, assigned } = *parts;
         let visible = written.items.len();
         let mut columns = Vec::with_capacity(exprs.len());
-        for (place, expr) in exprs.iter().enumerate() {
-            let w = self.writer(expr.span);
-            let term = self.grouped(expr, place < visible)?.map_or_else(|| self.expr(expr), Ok)?;
-            self.labels.note([term]);
-            let column = (place + assigned.len()).checked_sub(visible).and_then(|place| assigned.get(place));
+        for (index, expr) in exprs.iter().enumerate() {
+            let emitter = self.emitter(expr.span);
+            let occurrence = if index < visible { Occurrence::WholeItem } else { Occurrence::Elsewhere };
+            let term = self.as_group_key(expr, occurrence)?.map_or_else(|| self.expr(expr), Ok)?;
+            self.result_literals.note([term]);
+            let column = (index + assigned.len()).checked_sub(visible).and_then(|index| assigned.get(index));
             columns.push(match column {
-                Some(column) => w.assigned(term, *column)?,
-                None if matches!(written.distinct, Distinct::Rows) => w.key(term)?,
-                None => w.stored(term)?,
+                Some(column) => emitter.assigned(term, *column)?,
+                None if matches!(written.distinct, Distinct::Rows) => emitter.key(term)?,
+                None => emitter.result_value(term)?,
             });
         }
         let mut having = written.having.map(|having| self.condition(having)).transpose()?;
         let scope = self.scopes.last_mut().map(std::mem::take).unwrap_or_default();
-        let groups = written.group_by.is_some() || scope.aggregated || having.is_some() && w.source.having_groups;
+        let groups = written.group_by.is_some() || scope.aggregated || having.is_some() && emitter.source.having_groups;
         let active = || scope.keys.iter().filter(|key| key.active);
         let varying: Vec<_> = active().map(|key| key.term).filter(|key| !key.constant).collect();
-        let mut keys: Vec<_> = self.grouping_keys(w, &varying)?.iter().map(|key| key.expr).collect();
-        if groups && !scope.bare.is_empty() {
+        let mut keys: Vec<_> = self.grouping_keys(emitter, &varying)?.iter().map(|key| key.expr).collect();
+        if groups && !scope.ungrouped_columns.is_empty() {
             let known = if sets.len() == 1 && !keys.is_empty() {
-                determined(w, written, active().map(|key| key.written))?
+                determined(emitter, written, active().map(|key| key.written))?
             } else {
                 Default::default()
             };
-            self.add_dependents(w, &scope.bare, known, &mut keys)?;
+            self.add_dependents(emitter, &scope.ungrouped_columns, known, &mut keys)?;
         }
         let mut filter = base.filter;
         if !groups && let Some(condition) = having.take() {
-            // Without groups it can only be a filter, since the binder has put each alias's expression in its place.
+            // MySQL's HAVING without groups filters rows. It can join WHERE, since the binder has replaced each alias
+            // by its expression.
             if self.windows > 0 {
-                return Err(w.refuse(Topic::Aggregates, "HAVING without groups beside a window function"));
+                return Err(emitter.refuse(Topic::Aggregates, "HAVING without groups beside a window function"));
             }
-            filter = Some(w.build.and(filter, condition.expr)?);
+            filter = Some(emitter.build.and(filter, condition.expr)?);
         }
         if groups && keys.is_empty() && !scope.native_sets {
-            // Constant keys make one group, but none of no rows.
-            let count = Rows::all(w).count(None)?;
+            // `GROUP BY 'x'` makes one group, unless there are no rows. Without its keys, the query needs
+            // `HAVING count(*) > 0` for that.
+            let count = AggregateInput::all(emitter).count(None)?;
             if active().next().is_some() {
-                having = Some(w.and(having.unwrap_or(w.truth(true)), w.test(Op::Gt, count, w.int(0))?)?);
+                having = Some(emitter.and(
+                    having.unwrap_or(emitter.truth(true)),
+                    emitter.compare_natively(Op::Gt, count, emitter.int(0))?,
+                )?);
             }
             if !columns[..visible].iter().any(|column| column.aggregated) {
-                let place = columns[..visible].iter().position(|column| !column.is_null()).unwrap_or(0);
-                columns[place] = aggregating(w, columns[place], count)?;
+                let index = columns[..visible].iter().position(|column| !column.is_null()).unwrap_or(0);
+                columns[index] = aggregating(emitter, columns[index], count)?;
             }
         }
         if scope.native_sets {
             let tuple = |set: &Vec<usize>| {
-                let written: Vec<_> = set.iter().map(|place| scope.keys[*place].term).collect();
-                let keys = self.grouping_keys(w, &written)?;
-                Ok(w.node(Kind::List(ListKind::Tuple, w.exprs(&keys)), Type::UNKNOWN))
+                let written: Vec<_> = set.iter().map(|index| scope.keys[*index].term).collect();
+                let keys = self.grouping_keys(emitter, &written)?;
+                Ok(emitter.node(Kind::List(ListKind::Tuple, emitter.exprs(&keys)), Type::UNKNOWN))
             };
-            let sets = w.build.slice(&sets.iter().map(tuple).collect::<Result<Vec<_>>>()?);
-            keys = vec![w.node(Kind::List(ListKind::GroupingSets, sets), Type::UNKNOWN)];
+            let sets = emitter.build.slice(&sets.iter().map(tuple).collect::<Result<Vec<_>>>()?);
+            keys = vec![emitter.node(Kind::List(ListKind::GroupingSets, sets), Type::UNKNOWN)];
         }
         let group_by =
-            (!keys.is_empty()).then(|| GroupBy { distinct: false, keys: w.build.slice(&keys), suffix: None });
+            (!keys.is_empty()).then(|| GroupBy { distinct: false, keys: emitter.build.slice(&keys), suffix: None });
         // The union of several branches drops duplicates itself.
         let alone = scope.native_sets || sets.len() == 1;
         let distinct = if alone && matches!(written.distinct, Distinct::Rows) { Distinct::Rows } else { Distinct::No };
         let select = Select { distinct, filter, group_by, having: having.map(|having| having.expr), ..base };
         let names: Vec<_> = written.items.iter().map(|item| item.alias.unwrap_or_default()).collect();
-        let output = Output::of(w, select, &columns, &names);
-        Ok(Output { single: output.single || groups && keys.is_empty(), ..output })
+        let output = Output::of(emitter, select, &columns, &names);
+        Ok(Output { at_most_one_row: output.at_most_one_row || groups && keys.is_empty(), ..output })
     }
 
+    /// Adds to `keys` each ungrouped column that is `known` to depend on them, and refuses any other.
     fn add_dependents(
         &self,
-        w: Writer<'a>,
-        bare: &[Expr<'a>],
+        emitter: Emitter<'a>,
+        ungrouped_columns: &[Expr<'a>],
         mut known: foldhash::HashSet<(u32, &'a str)>,
         keys: &mut Vec<Expr<'a>>,
     ) -> Result<()> {
         let mut added = Vec::new();
-        for (expr, column) in bare.iter().filter_map(|expr| Some((expr, id(expr)?))) {
+        for (expr, column) in ungrouped_columns.iter().filter_map(|expr| Some((expr, id(expr)?))) {
             if known.remove(&column) {
                 keys.extend(self.columns.get(&column).filter(|(term, _)| !term.constant).map(|(term, _)| term.expr));
                 added.push(column);
             } else if !added.contains(&column) {
                 let what = format_args!("The column {}, which is neither grouped nor aggregated,", column.1);
                 return Err(self
-                    .writer(expr.span)
+                    .emitter(expr.span)
                     .refuse(Topic::Aggregates, what)
                     .hint("Add it to GROUP BY, or put it in an aggregate."));
             }
-            w.build.meter.charge(added.len() / 8)?;
+            emitter.build.meter.charge(added.len() / 8)?;
         }
         Ok(())
     }
 }
 
-/// The same value, but from an aggregate, so that the SELECT still gives one row.
-fn aggregating<'a>(w: Writer<'a>, column: Term<'a>, count: Term<'a>) -> Result<Term<'a>> {
+/// `column` wrapped in an expression that holds `count(*)`, so that a SELECT with no other aggregate still gives one
+/// row.
+fn aggregating<'a>(emitter: Emitter<'a>, column: Term<'a>, count: Term<'a>) -> Result<Term<'a>> {
     if !column.is_null() {
-        return w.choose(w.test(Op::GtEq, count, w.int(0))?, column, w.null(column.ty));
+        return emitter.if_else(
+            emitter.compare_natively(Op::GtEq, count, emitter.int(0))?,
+            column,
+            emitter.null(column.ty),
+        );
     }
-    let never = if column.family().is_text() { w.string("-") } else { w.int(0) };
-    Ok(w.choose(w.test(Op::Lt, count, w.int(0))?, never, column)?.typed(column.ty))
+    let never = if column.family().is_text() { emitter.string("-") } else { emitter.int(0) };
+    Ok(emitter.if_else(emitter.compare_natively(Op::Lt, count, emitter.int(0))?, never, column)?.typed(column.ty))
 }

@@ -1,8 +1,9 @@
-//! Window functions. Named windows are written out, since not every engine has them.
+//! Window functions. Named windows are written out in full, since Firebird 3, Oracle before 21 and SQL Server before
+//! 2022 lack them.
 
 use super::Translator;
-use super::aggregate::Rows;
-use super::value::{BIGINT, FLOAT, Term, Writer, one_of};
+use super::aggregate::AggregateInput;
+use super::value::{BIGINT, Emitter, FLOAT, Term, one_of};
 use crate::diagnostic::Result;
 use crate::dialect::construct::Window as Construct;
 use crate::dialect::meaning::Topic;
@@ -11,11 +12,20 @@ use crate::tree::bound::{Bound, Expr};
 use crate::tree::expr::{Arg, Call, Frame, FrameBound, FrameUnit, Order, Over, Window};
 use crate::types::Family;
 
+/// Whether a function's result depends on its window's frame.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum FrameUse {
+    /// It does, as for `sum` and `first_value`.
+    Read,
+    /// It does not, as for `rank` and `lag`.
+    Ignored,
+}
+
 impl<'a> Translator<'a, '_> {
-    /// `None` means that the function takes other operands.
+    /// Translates a call of a function that needs OVER. `None` if this form of the call has no translation.
     pub(super) fn window_function(
         &mut self,
-        w: Writer<'a>,
+        emitter: Emitter<'a>,
         construct: Construct,
         function: &Function,
         call: &'a Call<'a, Bound>,
@@ -24,73 +34,89 @@ impl<'a> Translator<'a, '_> {
         let Some(over) = call.over.filter(|_| plain && call.filter.is_none() && !call.distinct) else {
             return Ok(None);
         };
-        let rows = Rows { over: Some(self.over(w, over, construct == Construct::InFrame)?), ..Rows::all(w) };
-        let args = call.values().map(|value| self.stored(value)).collect::<Result<Vec<_>>>()?;
-        let counted = usize::from(construct != Construct::Place);
+        let frame_use = if construct == Construct::InFrame { FrameUse::Read } else { FrameUse::Ignored };
+        let rows = AggregateInput { over: Some(self.over(emitter, over, frame_use)?), ..AggregateInput::all(emitter) };
+        let args = call.values().map(|value| self.result_value(value)).collect::<Result<Vec<_>>>()?;
+        let counted = usize::from(construct != Construct::Ranking);
         let least = i64::from(construct != Construct::Neighbour);
         if args.get(counted).is_some_and(|count| count.known.is_none_or(|count| count < least)) || args.len() > 3 {
             return Ok(None);
         }
         if let [value, offset, default] = args[..] {
-            // Not every engine takes a default, so it stands in wherever a constant finds no neighbour.
+            // MariaDB's LAG and LEAD take no default. `lag(1, offset)` is NULL exactly where there is no such row, so a
+            // CASE gives the default there.
             let neighbour = |of: Term<'a>| {
                 let listed = [Arg::Value(of.expr), Arg::Comma, Arg::Value(offset.expr)];
                 Ok(one_of(rows.apply(function.name, of.ty, &listed, &[of])?, &[of]).or_null())
             };
-            let missing = w.null_test(Op::IsNull, neighbour(w.int(1))?)?;
-            return w.source_case(&[(missing, w.as_type_of(default, value)?)], Some(neighbour(value)?)).map(Some);
+            let missing = emitter.null_test(Op::IsNull, neighbour(emitter.int(1))?)?;
+            return emitter
+                .source_case(&[(missing, emitter.as_type_of(default, value)?)], Some(neighbour(value)?))
+                .map(Some);
         }
         let listed: Vec<_> = args.iter().flat_map(|arg| [Arg::Comma, Arg::Value(arg.expr)]).skip(1).collect();
         let apply = |ty| rows.apply(function.name, ty, &listed, &args);
         Ok(Some(match (construct, function.returns, &args[..]) {
-            (Construct::Place, Returns::Fixed(Family::Integer), _) => {
-                Term { nullable: false, unsigned: w.target.unsigned_results, ..apply(BIGINT)? }
+            (Construct::Ranking, Returns::Fixed(Family::Integer), _) => {
+                Term { nullable: false, unsigned: emitter.target.unsigned_results, ..apply(BIGINT)? }
             }
-            (Construct::Place, Returns::Fixed(family), _) => {
-                w.real_result(Term { nullable: false, ..apply(FLOAT)? }, family)
+            (Construct::Ranking, Returns::Fixed(family), _) => {
+                emitter.float_result_as(Term { nullable: false, ..apply(FLOAT)? }, family)
             }
             (_, _, [value, ..]) if value.family() != Family::Null => one_of(apply(value.ty)?, &[*value]).or_null(),
             _ => return Ok(None),
         }))
     }
 
-    /// Without `framed`, the function does not heed the frame.
-    pub(super) fn over(&mut self, w: Writer<'a>, over: Over<'a, Bound>, framed: bool) -> Result<Over<'a, Bound>> {
-        let window = self.resolve(w, over)?;
+    /// Translates what follows OVER.
+    pub(super) fn over(
+        &mut self,
+        emitter: Emitter<'a>,
+        over: Over<'a, Bound>,
+        frame_use: FrameUse,
+    ) -> Result<Over<'a, Bound>> {
+        let framed = frame_use == FrameUse::Read;
+        let window = self.resolve(emitter, over)?;
         self.windows += 1;
-        let before = self.draws;
+        let before = self.volatile_call_count;
         let mut partition = window.partition_by.iter().map(|key| self.key(key)).collect::<Result<Vec<_>>>()?;
         partition.retain(|key| !key.constant);
-        partition = self.grouping_keys(w, &partition)?;
+        partition = self.grouping_keys(emitter, &partition)?;
         let mut order_by = self.sort_keys(window.order_by)?;
-        if self.draws > before && framed {
-            return Err(w.repeats_volatile());
+        if self.volatile_call_count > before && framed {
+            return Err(emitter.repeats_volatile());
         }
         let frame = window.frame.filter(|_| framed);
-        let frame = frame.map(|frame| self.frame(w, frame, window.order_by, order_by)).transpose()?.flatten();
+        let frame = frame.map(|frame| self.frame(emitter, frame, window.order_by, order_by)).transpose()?.flatten();
         let whole = frame.is_some_and(|frame| frame.unit != FrameUnit::Rows) && order_by.is_empty();
         let needs_order =
-            w.target.ranks_need_order && (!framed || frame.is_some() || !window.order_by.is_empty()) && !whole;
+            emitter.target.ranks_need_order && (!framed || frame.is_some() || !window.order_by.is_empty()) && !whole;
         if order_by.is_empty() && needs_order {
-            let key = self.no_key(w)?;
-            order_by = w.build.slice(&[Order { key, descending: false, nulls_first: None }]);
+            let key = self.no_key(emitter)?;
+            order_by = emitter.build.slice(&[Order { key, descending: false, nulls_first: None }]);
         }
-        let partition_by = w.exprs(&partition);
-        Ok(Over::Window(w.build.alloc(Window { base: None, partition_by, order_by, frame: frame.filter(|_| !whole) })))
+        let partition_by = emitter.exprs(&partition);
+        Ok(Over::Window(emitter.build.alloc(Window {
+            base: None,
+            partition_by,
+            order_by,
+            frame: frame.filter(|_| !whole),
+        })))
     }
 
-    fn resolve(&self, w: Writer<'a>, over: Over<'a, Bound>) -> Result<Window<'a, Bound>> {
+    fn resolve(&self, emitter: Emitter<'a>, over: Over<'a, Bound>) -> Result<Window<'a, Bound>> {
         let mut window = match over {
             Over::Window(window) => *window,
             Over::Named(name) => Window { base: Some(name), partition_by: &[], order_by: &[], frame: None },
         };
         let mut earlier = self.scopes.last().map_or(&[][..], |scope| scope.windows);
         while let Some(name) = window.base {
-            w.build.meter.charge(earlier.len())?;
-            let place = earlier.iter().position(|(own, _)| own.text == name.text);
-            let place = place.ok_or_else(|| w.refuse(Topic::Windows, "A window that is not defined before its use"))?;
-            let base = earlier[place].1;
-            earlier = &earlier[..place];
+            emitter.build.meter.charge(earlier.len())?;
+            let index = earlier.iter().position(|(own, _)| own.text == name.text);
+            let index =
+                index.ok_or_else(|| emitter.refuse(Topic::Windows, "A window that is not defined before its use"))?;
+            let base = earlier[index].1;
+            earlier = &earlier[..index];
             window = Window {
                 base: base.base,
                 partition_by: if window.partition_by.is_empty() { base.partition_by } else { window.partition_by },
@@ -101,15 +127,15 @@ impl<'a> Translator<'a, '_> {
         Ok(window)
     }
 
-    /// `None` is the frame that every window has anyway.
+    /// Translates a frame. `None` if it is the default frame, which need not be written.
     fn frame(
         &mut self,
-        w: Writer<'a>,
+        emitter: Emitter<'a>,
         frame: Frame<'a, Bound>,
         written: &[Order<'a, Bound>],
         order_by: &[Order<'a, Bound>],
     ) -> Result<Option<Frame<'a, Bound>>> {
-        let refused = |what: &str| Err(w.refuse(Topic::Windows, what));
+        let refused = |what: &str| Err(emitter.refuse(Topic::Windows, what));
         let usual =
             matches!((frame.start, frame.end), (FrameBound::Preceding(None), None | Some(FrameBound::CurrentRow)));
         if usual && frame.unit == FrameUnit::Range && frame.exclude.is_none() {
@@ -120,7 +146,7 @@ impl<'a> Translator<'a, '_> {
             (frame.unit == FrameUnit::Groups, Feature::GroupsFrame),
             (frame.exclude.is_some(), Feature::FrameExclusion),
         ];
-        if let Some((_, feature)) = needs.iter().find(|(needed, feature)| *needed && !w.has(*feature)) {
+        if let Some((_, feature)) = needs.iter().find(|(needed, feature)| *needed && !emitter.has(*feature)) {
             return refused(&format!("The use of {}", feature.title()));
         }
         let by_value = matches!((written, order_by), ([key], [_]) if key.key.ty.family == Family::Integer);
@@ -132,12 +158,13 @@ impl<'a> Translator<'a, '_> {
         }
         let mut offset = |offset: Option<Expr<'a>>| {
             let Some(offset) = offset else { return Ok(None) };
-            if frame.unit == FrameUnit::Range && !(by_value && w.target.range_offsets) {
-                return Err(w.refuse(Topic::Windows, "This RANGE with an offset"));
+            if frame.unit == FrameUnit::Range && !(by_value && emitter.target.range_offsets) {
+                return Err(emitter.refuse(Topic::Windows, "This RANGE with an offset"));
             }
             let known = self.expr(offset)?.known.filter(|offset| *offset >= 0);
-            let known = known.ok_or_else(|| w.refuse(Topic::Windows, "A frame's offset that is not a whole number"))?;
-            Ok(Some(w.int(known).expr))
+            let known =
+                known.ok_or_else(|| emitter.refuse(Topic::Windows, "A frame's offset that is not a whole number"))?;
+            Ok(Some(emitter.int(known).expr))
         };
         let mut bound = |bound| {
             Ok(match bound {

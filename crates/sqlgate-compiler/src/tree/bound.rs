@@ -1,7 +1,7 @@
 //! Statements with every name resolved. Stars, NATURAL and USING are gone wherever the columns are known, and
 //! every relation has a name that no other in the statement has, so the engine is left nothing to resolve.
 
-use super::expr::{self, DefinitionPlace, Ident, JoinKind, Literal, Phase, SetOperator};
+use super::expr::{self, DefinitionSyntax, Ident, JoinKind, Literal, Phase, SetOperator};
 use crate::diagnostic::Span;
 use crate::dialect::Function;
 use crate::dialect::meaning::Meaning;
@@ -79,7 +79,8 @@ pub enum Reference<'a> {
 pub enum Callee<'a> {
     /// A row of the dialect's table of reviewed functions.
     Builtin(&'static Function),
-    /// The target's SQL for one meaning, with the call's values in its holes. Only translation makes these.
+    /// The target's template for a basic operation, such as `POWER($1, $2)`, to be filled with the call's values. Only
+    /// translation makes these.
     Template(Meaning, &'static str),
     /// One of the key's `allow_functions`.
     Granted {
@@ -135,7 +136,7 @@ pub struct Cte<'a> {
     pub materialized: Option<bool>,
     /// What gives its rows.
     pub query: &'a Query<'a>,
-    /// These two hold rendered names.
+    /// The SEARCH clause, which orders the rows of a recursion. It and `cycle` hold rendered names.
     pub search: Option<&'a super::raw::Search<'a>>,
     /// The CYCLE clause, which marks rows that recursion has met before.
     pub cycle: Option<&'a super::raw::Cycle<'a>>,
@@ -260,7 +261,7 @@ pub struct TableFunction<'a> {
     /// `WITH ORDINALITY`, which adds a column that numbers the rows.
     pub ordinality: bool,
     /// The columns that it is told to return, and where they are written.
-    pub definitions: Option<(DefinitionPlace, &'a [expr::ColumnDefinition<'a, Bound>])>,
+    pub definitions: Option<(DefinitionSyntax, &'a [expr::ColumnDefinition<'a, Bound>])>,
     /// The alias and columns that the query sees.
     pub relation: &'a Relation<'a>,
     /// The column list to render; empty if the function's own names serve.
@@ -289,7 +290,7 @@ pub enum JoinCondition<'a> {
     None,
     /// The condition of ON, or the equalities that USING or NATURAL stood for.
     On(Expr<'a>),
-    /// These two remain only between open relations.
+    /// `USING (a, b)`. It and `Natural` remain only between open relations, whose columns are not known.
     Using(&'a [Ident<'a>]),
     /// Equality of all columns that the two sides share by name.
     Natural,
@@ -298,10 +299,10 @@ pub enum JoinCondition<'a> {
 /// PIVOT or UNPIVOT over `input`, which holds only columns that the key sees, since the engine groups by all of them.
 #[derive(Clone, Copy, Debug)]
 pub struct Pivot<'a> {
-    /// The source whose rows are turned.
+    /// The source that is pivoted.
     pub input: &'a From<'a>,
-    /// Which way they are turned, and by what.
-    pub turn: Turn<'a>,
+    /// Whether rows become columns or columns become rows, and the operands of that.
+    pub direction: PivotDirection<'a>,
     /// The alias and columns of the result.
     pub relation: &'a Relation<'a>,
     /// Where it stands in the text.
@@ -310,7 +311,7 @@ pub struct Pivot<'a> {
 
 /// The direction of a [`Pivot`], with its operands.
 #[derive(Clone, Copy, Debug)]
-pub enum Turn<'a> {
+pub enum PivotDirection<'a> {
     /// PIVOT.
     ToColumns {
         /// What is computed for each of `values`.

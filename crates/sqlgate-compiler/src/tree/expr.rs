@@ -450,7 +450,7 @@ pub struct ColumnDefinition<'a, P: Phase> {
 
 /// Where a table function's column definitions stand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DefinitionPlace {
+pub enum DefinitionSyntax {
     /// `json_to_record(j) AS t(a int)`.
     Alias,
     /// `OPENJSON(j) WITH (a int)`.
@@ -500,7 +500,20 @@ pub enum JoinKind {
     OuterApply,
 }
 
+/// Whether an item of FROM may read the items to its left.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lateral {
+    /// Only if it says `LATERAL` itself, or is a function.
+    AsWritten,
+    /// Always, since it is the right side of an `APPLY`.
+    Implied,
+}
+
 impl JoinKind {
+    pub(crate) fn right_side(self) -> Lateral {
+        if self.is_apply() { Lateral::Implied } else { Lateral::AsWritten }
+    }
+
     /// Whether the right side sees the left without saying LATERAL.
     pub fn is_apply(self) -> bool {
         matches!(self, JoinKind::CrossApply | JoinKind::OuterApply)

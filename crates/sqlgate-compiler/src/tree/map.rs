@@ -158,7 +158,8 @@ pub(crate) trait Map<'a, P: Phase, Q: Phase>: Sized {
     }
 
     fn map_window(&mut self, window: &'a Window<'a, P>) -> Result<Window<'a, Q>> {
-        let (partition_by, order_by) = (self.map_exprs(window.partition_by)?, self.map_orders(window.order_by)?);
+        let partition_by = self.map_exprs(window.partition_by)?;
+        let order_by = self.map_orders(window.order_by)?;
         let mut bound = |bound: FrameBound<'a, P>| -> Result<FrameBound<'a, Q>> {
             Ok(match bound {
                 FrameBound::Preceding(offset) => FrameBound::Preceding(self.map_optional(offset)?),

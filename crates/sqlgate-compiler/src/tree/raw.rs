@@ -1,6 +1,6 @@
 //! Statements as the parser read them. No name has been resolved.
 
-use super::expr::{self, DefinitionPlace, Ident, JoinKind, Path, Phase, SetOperator};
+use super::expr::{self, DefinitionSyntax, Ident, JoinKind, Path, Phase, SetOperator};
 use crate::diagnostic::Span;
 
 /// The phase before binding: names are as written, and nothing has a type.
@@ -176,7 +176,7 @@ pub struct Item<'a> {
     pub expr: Expr<'a>,
     /// The name given to the column, with or without `AS`.
     pub alias: Option<Ident<'a>>,
-    /// The expression with its outer parentheses, from which some engines take the column's name.
+    /// The expression with its outer parentheses, from which MySQL, SQLite and Oracle take the column's name.
     pub span: Span,
 }
 
@@ -237,7 +237,7 @@ pub struct TableFunction<'a> {
     /// `WITH ORDINALITY`, which adds a column that numbers the rows.
     pub ordinality: bool,
     /// The columns that it is told to return, and where they are written.
-    pub definitions: Option<(DefinitionPlace, &'a [expr::ColumnDefinition<'a, Raw>])>,
+    pub definitions: Option<(DefinitionSyntax, &'a [expr::ColumnDefinition<'a, Raw>])>,
 }
 
 /// Two sources and what matches their rows.
@@ -300,7 +300,8 @@ pub struct Write<'a> {
     /// The CTEs that it defines.
     pub with: Option<With<'a>>,
     /// The table after UPDATE, DELETE or INTO. It may only name a table of `from` by name or alias, as in
-    /// `UPDATE t SET ... FROM orders t` and `DELETE t FROM orders t JOIN ...`. MySQL's `UPDATE a JOIN b` has a join here.
+    /// `UPDATE t SET ... FROM orders t` and `DELETE t FROM orders t JOIN ...`. MySQL's `UPDATE a JOIN b` has a join
+    /// here.
     pub target: &'a From<'a>,
     /// What is done to the target.
     pub action: Action<'a>,

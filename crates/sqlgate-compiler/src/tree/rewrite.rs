@@ -2,8 +2,8 @@
 //! `walk_*` function to go on below.
 
 use super::bound::{
-    Body, Bound, Callee, Cte, Derived, Expr, From, Item, Join, JoinCondition, Pivot, Query, Reference, Select,
-    SetOperation, TableFunction, TableScan, Turn, With,
+    Body, Bound, Callee, Cte, Derived, Expr, From, Item, Join, JoinCondition, Pivot, PivotDirection, Query, Reference,
+    Select, SetOperation, TableFunction, TableScan, With,
 };
 use super::expr::{self, Call, Ident, Kind, TypeName};
 use super::map::Map;
@@ -138,7 +138,7 @@ pub(crate) fn walk_from<'a>(pass: &mut impl Rewrite<'a>, from: &'a From<'a>) -> 
         From::Function(function) => {
             let calls = pass.map_exprs(function.calls)?;
             let definitions = match function.definitions {
-                Some((place, columns)) => Some((place, pass.map_definitions(columns)?)),
+                Some((syntax, columns)) => Some((syntax, pass.map_definitions(columns)?)),
                 None => None,
             };
             From::Function(pass.alloc(TableFunction { calls, definitions, ..*function }))
@@ -153,13 +153,13 @@ pub(crate) fn walk_from<'a>(pass: &mut impl Rewrite<'a>, from: &'a From<'a>) -> 
         }
         From::Pivot(pivot) => {
             let input = pass.meter().descend(|| pass.from(pivot.input))?;
-            let turn = match pivot.turn {
-                Turn::ToColumns { aggregates, columns, values } => {
-                    Turn::ToColumns { aggregates: walk_items(pass, aggregates)?, columns, values }
+            let direction = match pivot.direction {
+                PivotDirection::ToColumns { aggregates, columns, values } => {
+                    PivotDirection::ToColumns { aggregates: walk_items(pass, aggregates)?, columns, values }
                 }
-                to_rows @ Turn::ToRows { .. } => to_rows,
+                to_rows @ PivotDirection::ToRows { .. } => to_rows,
             };
-            From::Pivot(pass.alloc(Pivot { input, turn, ..*pivot }))
+            From::Pivot(pass.alloc(Pivot { input, direction, ..*pivot }))
         }
     };
     Ok(pass.alloc(from))

@@ -11,14 +11,14 @@ pub fn result(dialect: &'static Dialect, call: &Call<'_, Bound>) -> Type {
     let Callee::Builtin(function) = call.function else { return Type::UNKNOWN };
     let rules = dialect.typing;
     let types = || call.values().map(|value| value.ty);
-    let argument = |place: u8| types().nth(place.into()).unwrap_or_default();
+    let argument = |index: u8| types().nth(index.into()).unwrap_or_default();
     let first = argument(0);
     match function.returns {
         Returns::Fixed(Integer) if function.name == "count" => integer(8),
         Returns::Fixed(family) => Type::of(family),
-        Returns::Argument(place) => argument(place),
+        Returns::Argument(index) => argument(index),
         Returns::Common => common_of(dialect, types()),
-        Returns::CommonFrom(place) => common_of(dialect, types().skip(place.into())),
+        Returns::CommonFrom(index) => common_of(dialect, types().skip(index.into())),
         Returns::Stated(family) => {
             let stated = call.args.iter().find_map(|arg| if let Arg::Type(name) = arg { Some(name.ty) } else { None });
             stated.unwrap_or(Type::of(family))
@@ -36,7 +36,7 @@ pub fn result(dialect: &'static Dialect, call: &Call<'_, Bound>) -> Type {
         },
         Returns::Inexact => inexact(dialect, types()),
         Returns::Rounded => rounded(dialect, call, first),
-        Returns::Moment(place) => match argument(place) {
+        Returns::Moment(index) => match argument(index) {
             Type { family: Date, .. } => Type::of(Timestamp),
             Type { family: Text, .. } => Type::UNKNOWN,
             ty => ty,
@@ -69,14 +69,14 @@ pub fn inexact(dialect: &'static Dialect, operands: impl IntoIterator<Item = Typ
 }
 
 fn rounded(dialect: &Dialect, call: &Call<'_, Bound>, operand: Type) -> Type {
-    let places = call.values().nth(1).map(|places| match places.kind {
+    let decimal_places = call.values().nth(1).map(|decimal_places| match decimal_places.kind {
         Kind::Literal(Literal::Number(digits)) => digits.parse().ok(),
         _ => None,
     });
-    match (operand.family, places) {
+    match (operand.family, decimal_places) {
         (Integer | Boolean, _) if dialect.typing.integer_rounded == Integer => Type::of(Integer),
         (Integer, None) => Type::of(dialect.typing.integer_rounded),
-        (Integer | Decimal, places) => decimal(places.unwrap_or(Some(0))),
+        (Integer | Decimal, decimal_places) => decimal(decimal_places.unwrap_or(Some(0))),
         (family, _) if family.is_text() => Type::UNKNOWN,
         (family, _) => Type::of(family),
     }

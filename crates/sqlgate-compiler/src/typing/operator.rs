@@ -20,7 +20,8 @@ pub fn unary(op: Op, operand: Type) -> Type {
 }
 
 pub fn binary(dialect: &'static Dialect, op: Op, left: Expr<'_>, right: Expr<'_>) -> Type {
-    let (a, b) = (left.ty.family, right.ty.family);
+    let a = left.ty.family;
+    let b = right.ty.family;
     match op {
         _ if op.is_test() || op.is_logical() => BOOLEAN,
         Op::Add | Op::Subtract | Op::Multiply | Op::Divide | Op::Modulo => {
@@ -61,7 +62,8 @@ fn operand(this: Expr<'_>, other: Expr<'_>) -> Type {
 pub fn arithmetic(dialect: &'static Dialect, op: Op, left: Type, right: Type) -> Type {
     let rules = dialect.typing;
     let number = |ty: Type| if ty.family == Boolean { Type::of(Integer) } else { ty };
-    let (left, right) = (number(left), number(right));
+    let left = number(left);
+    let right = number(right);
     let sum = matches!(op, Op::Add | Op::Subtract);
     match (left.family, right.family) {
         (Null, _) => right,
@@ -90,7 +92,8 @@ pub fn arithmetic(dialect: &'static Dialect, op: Op, left: Type, right: Type) ->
         {
             Type::of(moment)
         }
-        // Where dates cannot be subtracted, a date in arithmetic is a number such as 20240701.
+        // On MySQL, SQLite and SQL Server, a date plus a number is not known to be a date: MySQL takes the date for the
+        // number 20240701.
         (moment, days) | (days, moment)
             if sum && moment.is_moment() && days.is_number() && rules.date_difference.is_number() =>
         {

@@ -4,6 +4,7 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use super::own_trees::built_for_write;
 use super::stored::without_negative_zero;
 use super::survey::Survey;
 use crate::budget::Meter;
@@ -71,9 +72,8 @@ impl<'a> Freezer<'a> {
         let command = |exprs: &[Expr<'a>]| {
             let items: Vec<_> = exprs.iter().map(|expr| Item { expr, alias: None }).collect();
             let select = build.alloc(build.select(build.slice(&items), None, None));
-            let mut renderer = Renderer::new(self.meter, self.options);
-            renderer.query(build.alloc(build.query(Body::Select(select), &[])))?;
-            renderer.finish(Vec::new())
+            Renderer::new(self.meter, self.options)
+                .render_query(built_for_write(build.alloc(build.query(Body::Select(select), &[]))))
         };
         self.frozen.chunks(READINGS_AT_ONCE).map(command).collect()
     }
@@ -108,11 +108,9 @@ impl<'a> Freezer<'a> {
     }
 
     fn clock_reading(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
-        let mut renderer = Renderer::new(self.meter, self.options);
-        renderer.expr(expr)?;
-        let rendered = renderer.finish(Vec::new())?;
+        let identity = Renderer::new(self.meter, self.options).identity_of(expr)?;
         let next = self.frozen.len();
-        let index = *self.clock.entry(format!("{} {:?}", rendered.sql(), rendered.parameters())).or_insert(next);
+        let index = *self.clock.entry(identity).or_insert(next);
         self.reading(index, expr)
     }
 

@@ -2,6 +2,7 @@
 
 use super::Compiler;
 use super::listing::{Values, is_given};
+use super::own_trees::built_for_write;
 use super::plan::{NewRows, NewValue};
 use super::statement::{Context, LastIds};
 use super::survey::Survey;
@@ -134,7 +135,7 @@ impl<'a> Compiler<'a> {
                 rows: build.slice(&rows),
                 returning,
             };
-            commands.push(self.renderer().insert(build.alloc(insert))?);
+            commands.push(self.renderer().render_insert(built_for_write(build.alloc(insert)))?);
         }
         Ok(commands)
     }

@@ -4,6 +4,7 @@
 use bumpalo::Bump;
 
 use super::key::{column_of, has_keys, key_items};
+use super::own_trees::built_for_write;
 use super::targets::columns_named;
 use crate::bind::Binder;
 use crate::budget::Meter;
@@ -105,9 +106,8 @@ impl Lookups<'_> {
         let build = binder.build_for_target(Span::default());
         let expr = binder.bind_with_names(self.options.target.writes.local_time, &[])?;
         let select = build.select(build.slice(&[Item { expr, alias: None }]), None, None);
-        let mut renderer = Renderer::new(&meter, &self.options);
-        renderer.query(build.alloc(build.query(Body::Select(build.alloc(select)), &[])))?;
-        renderer.finish(Vec::new())
+        Renderer::new(&meter, &self.options)
+            .render_query(built_for_write(build.alloc(build.query(Body::Select(build.alloc(select)), &[]))))
     }
 
     /// The most keys that one command can hold.
@@ -168,9 +168,9 @@ fn query<'a>(
     let select = build.alloc(build.select(build.slice(&items), Some(from), Some(filter)));
     let query = build.alloc(build.query(Body::Select(select), &[]));
     let query = lookup.row_cap.map_or(query, |cap| cap_rows(build, query, cap));
-    let mut renderer = Renderer::new(meter, options);
-    if lookup.locks { renderer.locking_query(query) } else { renderer.query(query) }?;
-    renderer.finish(Vec::new())
+    let renderer = Renderer::new(meter, options);
+    let query = built_for_write(query);
+    if lookup.locks { renderer.render_locking_query(query) } else { renderer.render_query(query) }
 }
 
 /// The parent's column stands first, so the engine compares as the foreign key does. A join also means that a hidden

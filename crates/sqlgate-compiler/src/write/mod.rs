@@ -14,6 +14,7 @@ mod key;
 mod listing;
 mod lookup;
 mod modify;
+mod own_trees;
 mod plan;
 mod returning;
 mod selection;
@@ -27,6 +28,8 @@ pub use default::shown_default;
 pub use filter::outside_filter;
 pub use freeze::Reading;
 pub use lookup::{By, Lookup, Lookups, Scope};
+pub(crate) use own_trees::WriteStage;
+use own_trees::built_for_write;
 pub use plan::{Batch, Link, Listing, NewRows, NewValue, Rows, Selection, Statement, Target, Timing, WriteKind};
 pub use targets::{forbidden_cascade, reached_tables, whole_row};
 
@@ -231,9 +234,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn render(&mut self, query: &'a Query<'a>) -> Result<Command> {
-        let mut renderer = self.renderer();
-        renderer.query(query)?;
-        let mut command = renderer.finish(Vec::new())?;
+        let mut command = self.renderer().render_query(built_for_write(query))?;
         command.has_sorted_read = self.binder.has_sorted_read;
         self.count_output(&command).map(|()| command)
     }

@@ -10,10 +10,11 @@
 
 use super::Compiler;
 use super::key::{column_of, has_keys, same_key, told_apart};
+use super::own_trees::built_for_write;
 use super::statement::{Context, LastIds};
 use super::stored::Assigned;
 use super::survey::Survey;
-use crate::authorize::leaves;
+use crate::authorize::flatten_from;
 use crate::bind::not_a_table;
 use crate::diagnostic::Result;
 use crate::dialect::{Feature, Op};
@@ -71,11 +72,11 @@ impl<'a> Compiler<'a> {
             let among = has_keys(&mut self.binder, table.relation, &key, keys)?;
             modify.filter = Some(build.and(modify.filter, among)?);
         }
-        self.renderer().modify(build.alloc(modify))
+        self.renderer().render_modify(built_for_write(build.alloc(modify)))
     }
 
     fn written_scan(&self, Context { write, span, .. }: Context<'a, '_>) -> Result<&'a TableScan<'a>> {
-        let scan = leaves(write.from, self.meter)?.into_iter().find_map(|from| match from {
+        let scan = flatten_from(write.from, self.meter)?.into_iter().find_map(|from| match from {
             From::Table(scan) if scan.relation.id == write.target.id => Some(*scan),
             _ => None,
         });

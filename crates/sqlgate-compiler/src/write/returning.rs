@@ -1,12 +1,13 @@
 //! RETURNING and OUTPUT, as a query that reads the changed rows by key under the key's rules.
 
 use super::key::{column_of, has_keys, restricted_key_items, within_stand_in};
+use super::own_trees::built_for_write;
 use super::plan::{Statement, Target};
 use super::targets::{columns_named, no_key};
 use super::{Compiler, Lookups, only_writes};
 use crate::bind::{Binder, not_a_table, result_labels};
 use crate::budget::Meter;
-use crate::compile::{Options, arena_for, finish};
+use crate::compile::{Options, arena_for, translate_and_restrict_write};
 use crate::diagnostic::Result;
 use crate::parse::parse;
 use crate::render::{Command, Renderer};
@@ -86,9 +87,9 @@ fn commands<'a>(
                 None => with_keys(&select)?,
             };
             let body = Body::Select(build.alloc(keyed));
-            let mut renderer = Renderer::new(meter, options);
-            renderer.query(build.alloc(Query { body, ..*query }))?;
-            commands.push(renderer.finish(result_labels(listed.columns, false))?);
+            let query = built_for_write(build.alloc(Query { body, ..*query }));
+            let labels = result_labels(listed.columns, false);
+            commands.push(Renderer::new(meter, options).render_result(query, labels, None)?);
         }
     }
     Ok(commands)
@@ -114,7 +115,7 @@ fn returning<'a>(
     let has_query = super::survey::Survey::of(build.meter, select.items.iter().map(|item| item.expr))?.has_query;
     let body = Body::Select(build.alloc(Select { items: build.slice(&items), ..*select }));
     let query = Query { with: write.with.filter(|_| has_query), body, columns: build.slice(&fields), ..*listed };
-    let query = finish(binder, build.alloc(query), &[])?;
+    let query = translate_and_restrict_write(binder, build.alloc(query), &[])?;
 
     let Body::Select(finished @ Select { from: Some(from), .. }) = query.body else {
         return Err(not_a_table(listed.span));

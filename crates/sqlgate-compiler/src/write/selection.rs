@@ -8,7 +8,7 @@ use super::plan::{NewValue, Rows, Selection, Timing};
 use super::statement::{Compiled, Context, untranslatable, with_items};
 use super::stored::{Assigned, converted, family_of};
 use super::survey::Survey;
-use crate::authorize::{leaves, relation_of};
+use crate::authorize::{flatten_from, relation_of};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::render::cap_rows;
 use crate::schema::Column;
@@ -144,7 +144,8 @@ impl<'a> Compiler<'a> {
         let (from, key) = restricted_key_items(&mut self.binder, from, write.target, &shape.key)?;
         let select = Select { from: Some(from), ..*select };
         let is_target = |from: &&From<'a>| relation_of(from).is_some_and(|relation| relation.id == write.target.id);
-        let leaf = leaves(select.from, self.meter)?.into_iter().find(is_target).ok_or_else(|| untranslatable(span))?;
+        let leaf =
+            flatten_from(select.from, self.meter)?.into_iter().find(is_target).ok_or_else(|| untranslatable(span))?;
         let mut finished = select.items[first_value..].iter();
         let mut values = Vec::with_capacity(assigned.len());
         for &(value, column) in assigned {

@@ -5,7 +5,7 @@ use super::plan::{Rows, Statement, Timing, WriteKind};
 use super::survey::Survey;
 use crate::bind::not_a_table;
 use crate::budget::Meter;
-use crate::compile::finish;
+use crate::compile::translate_and_restrict_write;
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::render::{Command, WriteCommand};
 use crate::schema::{Column, Table};
@@ -170,7 +170,7 @@ impl<'a> Compiler<'a> {
         let query = with_items(build, build.select(&[], write.from, write.filter), exprs);
         let query = build.alloc(Query { with: write.with, order_by: write.order_by, limit: write.limit, ..query });
         let assigned: Vec<_> = columns.iter().map(|column| column.ty).collect();
-        let query = finish(&mut self.binder, query, &assigned)?;
+        let query = translate_and_restrict_write(&mut self.binder, query, &assigned)?;
         match query.body {
             Body::Select(select) if select.items.len() == exprs.len() => Ok((query, select)),
             _ => Err(untranslatable(span)),

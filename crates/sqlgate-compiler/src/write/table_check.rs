@@ -4,6 +4,7 @@ use bumpalo::Bump;
 
 use super::Lookups;
 use super::key::{column_of, parameter};
+use super::own_trees::built_for_write;
 use super::stored::converted;
 use super::survey::Survey;
 use super::targets::columns_named;
@@ -95,9 +96,8 @@ fn query<'a>(
         build.node(Kind::Prefix(build.operator(Op::Not)?, binder.bind_filter(relation, table, &check.condition)?));
     let one = build.slice(&[Item { expr: build.integer(1), alias: None }]);
     let select = build.select(one, Some(build.alloc(From::Derived(build.alloc(rows)))), Some(broken));
-    let mut renderer = Renderer::new(meter, options);
-    renderer.query(build.alloc(build.query(Body::Select(build.alloc(select)), &[])))?;
-    renderer.finish(Vec::new())
+    Renderer::new(meter, options)
+        .render_query(built_for_write(build.alloc(build.query(Body::Select(build.alloc(select)), &[]))))
 }
 
 /// Finds a comparison of a column with a value of another type. SQLite decides it by the column's affinity, which the

@@ -5,13 +5,13 @@ mod functions;
 mod guard;
 mod names;
 mod operators;
-mod reading;
+mod semantics;
 mod stored;
 mod syntax;
+mod templates;
 mod types;
 mod typing;
 mod writes;
-mod writing;
 
 use super::Dialect;
 
@@ -27,5 +27,5 @@ pub static DIALECT: Dialect = Dialect {
     functions: &functions::FUNCTIONS,
     writes: &writes::WRITES,
     typing: &typing::TYPING,
-    behaviour: &reading::BEHAVIOUR,
+    behaviour: &semantics::BEHAVIOUR,
 };

@@ -5,12 +5,12 @@ mod functions;
 mod guard;
 mod names;
 mod operators;
-mod reading;
+mod semantics;
 mod syntax;
+mod templates;
 mod types;
 mod typing;
 mod writes;
-mod writing;
 
 use super::Dialect;
 
@@ -26,5 +26,5 @@ pub static DIALECT: Dialect = Dialect {
     functions: &functions::FUNCTIONS,
     writes: &writes::WRITES,
     typing: &typing::TYPING,
-    behaviour: &reading::BEHAVIOUR,
+    behaviour: &semantics::BEHAVIOUR,
 };

@@ -1,6 +1,15 @@
 //! Arithmetic with the source's types, its digits and its answer to a divisor of zero.
+//!
+//! | Source | `7 / 2` | Scale of a decimal quotient | `1 / 0` |
+//! |---|---|---|---|
+//! | PostgreSQL | 3 | Fifteen digits or more | An error |
+//! | MySQL | 3.5000 | The dividend's and four more | NULL |
+//! | SQLite | 3 | It is a float | NULL |
+//! | Firebird | 3 | The sum of both scales | An error |
+//! | SQL Server | 3 | Six or more, by precision | An error |
+//! | Oracle | 3.5 | Fifteen digits or more | An error |
 
-use super::{BIGINT, Excess, FLOAT, INTEGER, Integers, Term, Writer, decimal};
+use super::{BIGINT, Emitter, ExcessDigits, FLOAT, INTEGER, Integers, Term, decimal};
 use crate::diagnostic::Result;
 use crate::dialect::behaviour::{Decimals, Quotient};
 use crate::dialect::meaning::{Meaning, Topic};
@@ -10,10 +19,11 @@ use crate::tree::expr::{Kind, Literal};
 use crate::types::{Family, Type};
 use crate::typing;
 
-/// A narrow decimal with more places than this leaves too few before the point, so a float takes over.
-const MOST_NARROW_PLACES: u8 = 6;
+/// On Firebird and SQL Server, a decimal with a larger scale has too few digits before the point, so it is computed as
+/// a float.
+const MAX_NARROW_SCALE: u8 = 6;
 
-impl<'a> Writer<'a> {
+impl<'a> Emitter<'a> {
     /// `+`, `-` or `*` on integers that translation itself computes with.
     pub fn calculate(self, op: Op, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
         let folded = left.known.zip(right.known).and_then(|(a, b)| match op {
@@ -41,12 +51,12 @@ impl<'a> Writer<'a> {
     }
 
     /// The whole quotient or the remainder of an integer by a positive constant.
-    pub fn split(self, meaning: Meaning, term: Term<'a>, divisor: i64) -> Result<Term<'a>> {
-        self.say(meaning, term.ty, &[term, self.int(divisor)])
+    pub fn divide_by_constant(self, meaning: Meaning, term: Term<'a>, divisor: i64) -> Result<Term<'a>> {
+        self.emit_template(meaning, term.ty, &[term, self.int(divisor)])
     }
 
     pub fn at_least(self, term: Term<'a>, floor: i64) -> Result<Term<'a>> {
-        self.choose(self.test(Op::Lt, term, self.int(floor))?, self.int(floor), term)
+        self.if_else(self.compare_natively(Op::Lt, term, self.int(floor))?, self.int(floor), term)
     }
 
     fn signed(self, term: Term<'a>) -> Result<Term<'a>> {
@@ -56,10 +66,11 @@ impl<'a> Writer<'a> {
     /// An integer in a type that has room for whatever the source's has.
     fn wide(self, term: Term<'a>) -> Result<Term<'a>> {
         let short = self.target.narrow_integers && (!self.source.narrow_integers || term.ty.size != Some(4));
-        if short { self.say(Meaning::AsInteger, term.ty, &[term]) } else { Ok(term) }
+        if short { self.emit_template(Meaning::AsInteger, term.ty, &[term]) } else { Ok(term) }
     }
 
-    /// An operand of arithmetic. Some sources read a string there as a float, and others as its neighbour's type.
+    /// An operand of arithmetic. MySQL and Firebird read a string there as a float, and the others as the number that
+    /// it spells.
     fn operand(self, term: Term<'a>) -> Result<Term<'a>> {
         let float = term.string().is_some() && self.dialect.typing.mixed_text == MixedText::Wins;
         if float { self.as_float(term) } else { self.signed(self.number(term)?) }
@@ -77,7 +88,8 @@ impl<'a> Writer<'a> {
 
     /// The source's binary operator on numbers.
     pub fn arithmetic(self, op: Op, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
-        let (left, right) = (self.operand(left)?, self.operand(right)?);
+        let left = self.operand(left)?;
+        let right = self.operand(right)?;
         let ty = typing::arithmetic(self.dialect, op, left.ty, right.ty);
         let whole = left.family() == Family::Integer && right.family() == Family::Integer;
         let integers = left.integers().min(right.integers());
@@ -86,7 +98,7 @@ impl<'a> Writer<'a> {
                 let wide = if left.known.is_some() && right.known.is_some() { left } else { self.wide(left)? };
                 match self.calculate(op, wide, right)? {
                     folded if folded.known.is_some() || left.known.is_none() => {
-                        Ok(Term { raw: false, ..folded.typed(ty) })
+                        Ok(Term { as_stored: false, ..folded.typed(ty) })
                     }
                     _ => self.binary(op, ty, self.wide(left)?, right),
                 }
@@ -111,19 +123,21 @@ impl<'a> Writer<'a> {
             }
             Op::Divide | Op::IntegerDivide if whole => {
                 let ty = Type { family: Family::Integer, ..ty };
-                self.divide(left, right, |a, b| self.say(Meaning::WholeQuotient, ty, &[a, b]))
+                self.divide(left, right, |a, b| self.emit_template(Meaning::WholeQuotient, ty, &[a, b]))
             }
             Op::IntegerDivide if left.family() != Family::Float && right.family() != Family::Float => {
                 self.divide(left, right, |a, b| self.as_integer(self.truncate(self.quotient(a, b)?, 0)?))
             }
-            Op::Modulo if whole => self.divide(left, right, |a, b| self.say(Meaning::Remainder, ty, &[a, b])),
+            Op::Modulo if whole => self.divide(left, right, |a, b| self.emit_template(Meaning::Remainder, ty, &[a, b])),
             // The last digit of a quotient can decide between no remainder and nearly the whole divisor.
             Op::Modulo
                 if ty.family == Family::Decimal
                     && self.source.fraction_remainders
-                    && [left, right].iter().all(|term| term.raw || typing::scale(term.ty).is_some()) =>
+                    && [left, right].iter().all(|term| term.as_stored || typing::scale(term.ty).is_some()) =>
             {
-                self.divide(self.settle(left)?, self.settle(right)?, |a, b| self.decimal_remainder(ty, a, b))
+                self.divide(self.round_to_scale(left)?, self.round_to_scale(right)?, |a, b| {
+                    self.decimal_remainder(ty, a, b)
+                })
             }
             Op::BitAnd | Op::BitOr if whole => {
                 // An unsigned result differs only if both operands of AND, or either of OR, can be negative.
@@ -131,7 +145,11 @@ impl<'a> Writer<'a> {
                 if self.source.unsigned_results && !(positive.contains(&true) && op == Op::BitAnd) {
                     return Err(self.refuse(Topic::Numbers, "A bit operation with an unsigned result"));
                 }
-                self.say(if op == Op::BitAnd { Meaning::BitAnd } else { Meaning::BitOr }, BIGINT, &[left, right])
+                self.emit_template(
+                    if op == Op::BitAnd { Meaning::BitAnd } else { Meaning::BitOr },
+                    BIGINT,
+                    &[left, right],
+                )
             }
             _ => Err(self.mismatch(Topic::Numbers, "This operator", &[left, right])),
         }
@@ -142,26 +160,36 @@ impl<'a> Writer<'a> {
     }
 
     fn on_decimals(self, op: Op, ty: Type, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
-        let crowded = self.target.decimals == Decimals::Narrow && ty.scale > Some(MOST_NARROW_PLACES);
+        let leaves_too_few_digits = self.target.decimals == Decimals::Narrow && ty.scale > Some(MAX_NARROW_SCALE);
         // A decimal of scale 0 may be held as an integer, which could overflow where the source's decimal cannot.
-        let first = match crowded || left.float != right.float && self.target.decimals == Decimals::Wide {
+        let first = match leaves_too_few_digits
+            || left.held_as_float != right.held_as_float && self.target.decimals == Decimals::Wide
+        {
             true => self.floating(left)?,
             false if ty.scale == Some(0) && self.target.narrow_integers => {
-                self.say(Meaning::AsDecimal, left.ty, &[left, self.int(0)])?
+                self.emit_template(Meaning::AsDecimal, left.ty, &[left, self.int(0)])?
             }
             false => left,
         };
         let result = self.binary(op, Type { size: result_precision(op, left, right), ..ty }, first, right)?;
-        let drift = if result.float && ty.scale.is_some() { Excess::Drift } else { Excess::None };
-        Ok(Term { excess: drift.max(left.excess).max(right.excess), ragged: left.ragged || right.ragged, ..result })
+        let float_error =
+            if result.held_as_float && ty.scale.is_some() { ExcessDigits::FloatError } else { ExcessDigits::None };
+        Ok(Term {
+            excess_digits: float_error.max(left.excess_digits).max(right.excess_digits),
+            scale_varies: left.scale_varies || right.scale_varies,
+            ..result
+        })
     }
 
     /// A decimal, held as a float.
     pub fn floating(self, term: Term<'a>) -> Result<Term<'a>> {
-        if term.float {
+        if term.held_as_float {
             return Ok(term);
         }
-        Ok(Term { float: true, ..self.say(Meaning::AsFloat, decimal(typing::scale(term.ty)), &[term])? })
+        Ok(Term {
+            held_as_float: true,
+            ..self.emit_template(Meaning::AsFloat, decimal(typing::scale(term.ty)), &[term])?
+        })
     }
 
     /// Runs `operation`, giving a zero divisor the effect that it has in the source.
@@ -171,7 +199,7 @@ impl<'a> Writer<'a> {
         right: Term<'a>,
         operation: impl FnOnce(Term<'a>, Term<'a>) -> Result<Term<'a>>,
     ) -> Result<Term<'a>> {
-        let right = self.compared(right)?;
+        let right = self.round_for_comparison(right)?;
         if is_never_zero(right.expr) || right.is_null() || self.source.invalid_is_error && self.target.invalid_is_error
         {
             return operation(left, right);
@@ -180,21 +208,26 @@ impl<'a> Writer<'a> {
         if !self.source.invalid_is_error {
             return Ok(result);
         }
-        let zero = self.test(Op::Eq, right, self.int(0))?;
+        let zero = self.compare_natively(Op::Eq, right, self.int(0))?;
         let fails = if left.nullable { self.and(zero, self.null_test(Op::IsNotNull, left)?)? } else { zero };
-        self.unless(result, fails, "division by zero")
+        self.fail_if(result, fails, "division by zero")
     }
 
     /// A quotient of exact numbers, to fifteen digits or more.
     pub fn quotient(self, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
-        let float = left.float || right.float || self.target.decimals != Decimals::Wide;
+        let float = left.held_as_float || right.held_as_float || self.target.decimals != Decimals::Wide;
         // Whole numbers are exact as floats, so that equal quotients come out as equal floats.
-        let places = [left, right].map(|term| typing::scale(term.ty).filter(|_| term.excess != Excess::Kept));
-        let operands = match places {
+        let decimal_places =
+            [left, right].map(|term| typing::scale(term.ty).filter(|_| term.excess_digits != ExcessDigits::Kept));
+        let operands = match decimal_places {
             [Some(a), Some(b)] if float && (1..=9).contains(&a.max(b)) => {
                 let whole = |term: Term<'a>| match term.known {
                     Some(_) => self.times(term, 10_i64.pow(a.max(b).into())),
-                    None => self.say(Meaning::RoundFloat, FLOAT, &[self.shifted(term, 10_f64.powi(a.max(b).into()))?]),
+                    None => self.emit_template(
+                        Meaning::RoundFloat,
+                        FLOAT,
+                        &[self.shifted(term, 10_f64.powi(a.max(b).into()))?],
+                    ),
                 };
                 [whole(left)?, whole(right)?]
             }
@@ -203,7 +236,7 @@ impl<'a> Writer<'a> {
         if self.target.decimals == Decimals::Wide && float {
             return self.binary(Op::Divide, decimal(None), self.floating(operands[0])?, operands[1]);
         }
-        Ok(Term { float, ..self.say(Meaning::Quotient, decimal(None), &operands)? })
+        Ok(Term { held_as_float: float, ..self.emit_template(Meaning::Quotient, decimal(None), &operands)? })
     }
 
     /// A quotient with the digits that the source keeps.
@@ -211,7 +244,8 @@ impl<'a> Writer<'a> {
         let quotient = self.quotient(left, right)?;
         match (scale.filter(|scale| *scale < 15), self.source.quotient) {
             (None, _) | (_, Quotient::Precise) => Ok(quotient),
-            // It divides nine digits at a time, and at nine has none left to round by.
+            // MySQL divides nine digits at a time. At a scale of nine it has no further digit to round by, and
+            // truncates.
             (Some(scale), Quotient::Rounded(_)) if scale != 9 || typing::scale(right.ty) != Some(0) => {
                 self.round(quotient, scale.into())
             }
@@ -235,10 +269,10 @@ impl<'a> Writer<'a> {
     }
 
     fn decimal_remainder(self, ty: Type, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
-        if self.target.fraction_remainders && !left.float && !right.float {
+        if self.target.fraction_remainders && !left.held_as_float && !right.held_as_float {
             return Ok(Term {
-                ragged: left.ragged || right.ragged,
-                ..self.say(Meaning::Remainder, ty, &[left, right])?
+                scale_varies: left.scale_varies || right.scale_varies,
+                ..self.emit_template(Meaning::Remainder, ty, &[left, right])?
             });
         }
         let times = self.truncate(self.quotient(left, right)?, 0)?;
@@ -274,7 +308,8 @@ pub(super) fn precision(term: Term<'_>) -> Option<u16> {
 
 fn result_precision(op: Op, left: Term<'_>, right: Term<'_>) -> Option<u16> {
     let digits = |term: Term<'_>| precision(term).zip(typing::scale(term.ty).map(u16::from));
-    let ((p, s), (q, t)) = (digits(left)?, digits(right)?);
+    let (p, s) = digits(left)?;
+    let (q, t) = digits(right)?;
     let sum = p.saturating_sub(s).max(q.saturating_sub(t)) + s.max(t);
     Some(if op == Op::Multiply { p.saturating_add(q) } else { sum }.min(37) + 1)
 }

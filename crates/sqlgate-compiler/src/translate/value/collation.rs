@@ -8,7 +8,7 @@
 //!
 //! Order is always the collation's. The exact form only decides between texts that the collation takes for equal.
 
-use super::{TEXT, Term, Writer};
+use super::{Emitter, TEXT, Term};
 use crate::diagnostic::Result;
 use crate::dialect::Op;
 use crate::dialect::behaviour::Padding;
@@ -17,87 +17,95 @@ use crate::schema::Collation;
 use crate::tree::expr::Kind;
 use crate::types::Family;
 
-/// What the target's own comparison ignores, and the source's does not.
+/// The differences between two texts that the target's comparison ignores, and the source's does not.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(in crate::translate) struct Flaw {
+pub(in crate::translate) struct IgnoredDifferences {
     /// Trailing spaces.
     pub padding: bool,
     /// Whatever a column's collation ignores, such as letter case.
     pub collation: bool,
 }
 
-impl Flaw {
+impl IgnoredDifferences {
     pub const NONE: Self = Self { padding: false, collation: false };
 }
 
-impl<'a> Writer<'a> {
+impl<'a> Emitter<'a> {
     /// Whether the source tells apart values of `term` that its collation takes for equal.
-    pub fn is_too_loose(self, term: Term<'a>) -> bool {
-        term.loose && self.source.collation == Collation::Exact
+    pub fn collation_merges_values(self, term: Term<'a>) -> bool {
+        term.inexact_collation && self.source.collation == Collation::Exact
     }
 
     /// The same text under no collation.
     pub fn uncollated(self, term: Term<'a>) -> Result<Term<'a>> {
-        Ok(Term { loose: false, ..self.say(Meaning::Uncollated, TEXT, &[term])? })
+        Ok(Term { inexact_collation: false, ..self.emit_template(Meaning::Uncollated, TEXT, &[term])? })
     }
 
-    /// `term` in a form that the target compares without `flaw`. It is only for comparing, since it may be marked.
-    pub fn strict(self, flaw: Flaw, term: Term<'a>) -> Result<Term<'a>> {
+    /// `term` in a form whose comparison on the target sees the `ignored` differences. It is only for comparing: a `!`
+    /// may be appended, so that trailing spaces count.
+    pub fn strict(self, ignored: IgnoredDifferences, term: Term<'a>) -> Result<Term<'a>> {
         // A literal or an argument takes the collation of what it is compared with.
-        self.strict_column(Flaw { collation: flaw.collation && (term.collated || !term.constant), ..flaw }, term)
+        self.strict_column(
+            IgnoredDifferences { collation: ignored.collation && (term.collated || !term.constant), ..ignored },
+            term,
+        )
     }
 
     /// The same as a column of a query, where a literal too has a collation of its own.
-    pub fn strict_column(self, flaw: Flaw, term: Term<'a>) -> Result<Term<'a>> {
-        let term = if flaw.padding { self.join(&[term, self.string("!")])? } else { term };
-        if flaw.collation { self.uncollated(term) } else { Ok(term) }
+    pub fn strict_column(self, ignored: IgnoredDifferences, term: Term<'a>) -> Result<Term<'a>> {
+        let term = if ignored.padding { self.join(&[term, self.string("!")])? } else { term };
+        if ignored.collation { self.uncollated(term) } else { Ok(term) }
     }
 
     /// Further keys for rows that are grouped, ranked or told apart by `key`, where `key` alone would merge some that
     /// the source keeps apart.
     pub fn tie_breakers(self, key: Term<'a>) -> Result<Vec<Term<'a>>> {
-        let flaw = self.flaw_as_key(key)?;
-        if flaw != Flaw::NONE && key.volatile != 0 {
+        let ignored = self.ignored_in_key(key)?;
+        if ignored != IgnoredDifferences::NONE && key.volatile_calls != 0 {
             return Err(self.repeats_volatile());
         }
-        let exact = flaw.collation.then(|| self.uncollated(key));
-        exact.into_iter().chain(flaw.padding.then(|| self.length(key))).collect()
+        let exact = ignored.collation.then(|| self.uncollated(key));
+        exact.into_iter().chain(ignored.padding.then(|| self.length(key))).collect()
     }
 
-    /// `left op right`, for an operator of order and texts that the target takes for equal because of `flaw`.
-    fn order_of_equals(self, flaw: Flaw, op: Op, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
-        if !flaw.collation {
-            return self.test(op, self.length(left)?, self.length(right)?);
+    /// `left op right`, for `<`, `<=`, `>` or `>=`, and texts that differ only in ways that the target ignores.
+    fn order_of_equals(self, ignored: IgnoredDifferences, op: Op, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
+        if !ignored.collation {
+            return self.compare_natively(op, self.length(left)?, self.length(right)?);
         }
-        let [left, right] = [left, right].map(|term| self.strict(Flaw { padding: false, ..flaw }, term));
-        self.ordered(Flaw { collation: false, ..flaw }, op, left?, right?)
+        let [left, right] =
+            [left, right].map(|term| self.strict(IgnoredDifferences { padding: false, ..ignored }, term));
+        self.ordered(IgnoredDifferences { collation: false, ..ignored }, op, left?, right?)
     }
 
-    /// `left op right` for an operator of order, without `flaw`. An index can serve the first half.
-    pub fn ordered(self, flaw: Flaw, op: Op, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
-        if flaw == Flaw::NONE {
-            return self.test(op, left, right);
+    /// `left op right` for `<`, `<=`, `>` or `>=`, where the `ignored` differences count. An index can serve the first
+    /// half.
+    pub fn ordered(self, ignored: IgnoredDifferences, op: Op, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
+        if ignored == IgnoredDifferences::NONE {
+            return self.compare_natively(op, left, right);
         }
         let inclusive = if matches!(op, Op::Lt | Op::LtEq) { Op::LtEq } else { Op::GtEq };
-        let decided = self.or(self.test(Op::NotEq, left, right)?, self.order_of_equals(flaw, op, left, right)?)?;
-        self.and(self.test(inclusive, left, right)?, decided)
+        let decided =
+            self.or(self.compare_natively(Op::NotEq, left, right)?, self.order_of_equals(ignored, op, left, right)?)?;
+        self.and(self.compare_natively(inclusive, left, right)?, decided)
     }
 
     /// What the target ignores when it groups rows by `key`, and the source does not.
-    pub fn flaw_as_key(self, key: Term<'a>) -> Result<Flaw> {
+    pub fn ignored_in_key(self, key: Term<'a>) -> Result<IgnoredDifferences> {
         self.check_collation(&[key])?;
         if key.constant || key.digits {
-            return Ok(Flaw::NONE);
+            return Ok(IgnoredDifferences::NONE);
         }
-        let default_is_loose = !key.collated && key.family().is_text() && self.adds_collation();
+        let default_is_inexact = !key.collated && key.family().is_text() && self.adds_collation();
         let only_target_pads = self.target.padding == Padding::Always && self.source.padding != Padding::Always;
-        Ok(Flaw {
+        Ok(IgnoredDifferences {
             padding: key.family() == Family::Text && only_target_pads,
-            collation: self.is_too_loose(key) || default_is_loose,
+            collation: self.collation_merges_values(key) || default_is_inexact,
         })
     }
 
-    /// Whether the source puts values of `key` that differ only in trailing spaces in one group, and the target may not.
+    /// Whether the source puts values of `key` that differ only in trailing spaces in one group, and the target may
+    /// not.
     pub fn needs_trimming(self, key: Term<'a>) -> bool {
         key.family() == Family::Text
             && key.collated
@@ -110,7 +118,7 @@ impl<'a> Writer<'a> {
         if self.needs_trimming(key) { self.unpadded(key) } else { Ok(key) }
     }
 
-    /// Whether `term` is text of no column, whose case the source ignores and the target does not.
+    /// Whether `term` is text that comes from no column, whose case the source ignores and the target does not.
     pub fn needs_folding(self, term: Term<'a>) -> bool {
         term.family().is_text()
             && !(term.collated || term.constant || term.digits)
@@ -135,7 +143,7 @@ impl<'a> Writer<'a> {
         Err(refusal.hint(hint))
     }
 
-    /// As [`Writer::check_collation`] for the first of `terms` against the others, unless those are literals without
+    /// As [`Emitter::check_collation`] for the first of `terms` against the others, unless those are literals without
     /// letters, for which case and accents decide nothing.
     pub fn check_comparison(self, terms: &[Term<'a>]) -> Result<()> {
         let letterless = |term: &Term<'a>| {

@@ -1,6 +1,7 @@
-//! Comparisons. Order is the business of a column's collation. What is equal is the source's: see `collation`.
+//! Comparisons. Operands are converted as the source would convert them. The order of texts is left to the target
+//! column's collation, but which texts are equal follows the source: see `collation.rs`.
 
-use super::{Alphabet, BOOLEAN, Flaw, TEXT, Term, Writer};
+use super::{Alphabet, BOOLEAN, Emitter, IgnoredDifferences, TEXT, Term};
 use crate::diagnostic::Result;
 use crate::dialect::behaviour::{Booleans, Chars, Matching, Moments, Padding};
 use crate::dialect::meaning::{Meaning, Topic};
@@ -9,30 +10,32 @@ use crate::tree::bound::Bound;
 use crate::tree::expr::Kind;
 use crate::types::Family;
 
-impl<'a> Writer<'a> {
+impl<'a> Emitter<'a> {
     pub fn compare(self, op: Op, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
         if matches!(op, Op::Distinct | Op::NotDistinct) {
             return self.negated_if(op == Op::Distinct, self.not_distinct(left, right)?);
         }
         let mut pair = [left, right];
         self.check_order(op, &pair)?;
-        let flaw = self.comparable(&mut pair)?;
-        let ([left, right], native) = (pair, self.test(op, pair[0], pair[1])?);
-        if flaw == Flaw::NONE {
+        let ignored = self.comparable(&mut pair)?;
+        let [left, right] = pair;
+        let native = self.compare_natively(op, pair[0], pair[1])?;
+        if ignored == IgnoredDifferences::NONE {
             return Ok(native);
         }
-        let strict = || self.test(op, self.strict(flaw, left)?, self.strict(flaw, right)?);
+        let strict = || self.compare_natively(op, self.strict(ignored, left)?, self.strict(ignored, right)?);
         match op {
             // The plain comparison stays, so that an index can serve it.
-            Op::Eq if (left.is_column() || right.is_column()) && left.volatile | right.volatile == 0 => {
+            Op::Eq if (left.is_column() || right.is_column()) && left.volatile_calls | right.volatile_calls == 0 => {
                 self.and(native, strict()?)
             }
             Op::Eq | Op::NotEq => strict(),
-            _ => self.ordered(flaw, op, left, right),
+            _ => self.ordered(ignored, op, left, right),
         }
     }
 
-    /// Refuses to order text of no column where the source's default collation would decide by its punctuation.
+    /// Refuses `<` and the like between texts that come from no column, if they hold punctuation or accents. The
+    /// default collations of MySQL and SQL Server sort those in an order that no other engine reproduces.
     pub fn check_order(self, op: Op, terms: &[Term<'a>]) -> Result<()> {
         let by_default = self.source.matching == Matching::Collation
             && terms.iter().all(|term| term.family().is_text() && !term.collated);
@@ -48,7 +51,7 @@ impl<'a> Writer<'a> {
             return Ok(both_null);
         }
         let mut pair = [left, right];
-        if self.comparable(&mut pair)? == Flaw::NONE && self.target.booleans != Booleans::Conditions {
+        if self.comparable(&mut pair)? == IgnoredDifferences::NONE && self.target.booleans != Booleans::Conditions {
             return Ok(Term { nullable: false, ..self.binary(Op::NotDistinct, BOOLEAN, pair[0], pair[1])? });
         }
         self.is_true(self.or(self.compare(Op::Eq, left, right)?, both_null)?)
@@ -57,40 +60,45 @@ impl<'a> Writer<'a> {
     pub fn between(self, subject: Term<'a>, low: Term<'a>, high: Term<'a>) -> Result<Term<'a>> {
         let mut terms = [subject, low, high];
         self.check_order(Op::Between, &terms)?;
-        if by_pairs(&terms) || self.comparable(&mut terms)? != Flaw::NONE || terms.iter().any(|term| term.is_null()) {
+        if needs_pairwise_comparison(&terms)
+            || self.comparable(&mut terms)? != IgnoredDifferences::NONE
+            || terms.iter().any(|term| term.is_null())
+        {
             let test = self.and(self.compare(Op::GtEq, subject, low)?, self.compare(Op::LtEq, subject, high)?)?;
-            return Ok(Term { rough: low.nullable || high.nullable, ..test });
+            return Ok(Term { confuses_null_and_false: low.nullable || high.nullable, ..test });
         }
         let [subject, low, high] = terms.map(|term| term.expr);
         let test = self.predicate(Kind::Between { op: self.operator(Op::Between)?, subject, low, high }, &terms)?;
-        Ok(Term { rough: terms[1].nullable || terms[2].nullable, ..test })
+        Ok(Term { confuses_null_and_false: terms[1].nullable || terms[2].nullable, ..test })
     }
 
     /// Whether the first of `terms` is among the others.
-    pub fn among(self, mut terms: Vec<Term<'a>>) -> Result<Term<'a>> {
+    pub fn in_list(self, mut terms: Vec<Term<'a>>) -> Result<Term<'a>> {
         terms.iter_mut().skip(1).for_each(|item| item.affinity = false);
         if let [subject, list @ ..] = &terms[..]
-            && by_pairs(&terms)
+            && needs_pairwise_comparison(&terms)
         {
             return list
                 .iter()
                 .try_fold(self.truth(false), |any, item| self.or(any, self.compare(Op::Eq, *subject, *item)?));
         }
-        let flaw = self.comparable(&mut terms)?;
-        self.listed_without(flaw, &terms)
+        let ignored = self.comparable(&mut terms)?;
+        self.strict_in_list(ignored, &terms)
     }
 
-    /// The target's `IN` without `flaw`. On a column the plain one stays too, so that an index can serve it.
-    pub fn listed_without(self, flaw: Flaw, terms: &[Term<'a>]) -> Result<Term<'a>> {
-        if flaw == Flaw::NONE {
-            return self.listed(terms);
+    /// The target's `IN`, made to see the `ignored` differences. On a column the plain test stays too, so that an index
+    /// can serve it.
+    pub fn strict_in_list(self, ignored: IgnoredDifferences, terms: &[Term<'a>]) -> Result<Term<'a>> {
+        if ignored == IgnoredDifferences::NONE {
+            return self.native_in_list(terms);
         }
-        let strict = self.listed(&terms.iter().map(|term| self.strict(flaw, *term)).collect::<Result<Vec<_>>>()?)?;
-        if terms[0].is_column() { self.and(self.listed(terms)?, strict) } else { Ok(strict) }
+        let strict =
+            self.native_in_list(&terms.iter().map(|term| self.strict(ignored, *term)).collect::<Result<Vec<_>>>()?)?;
+        if terms[0].is_column() { self.and(self.native_in_list(terms)?, strict) } else { Ok(strict) }
     }
 
-    /// The target's own `IN`, in lists that are short enough for any engine.
-    pub fn listed(self, terms: &[Term<'a>]) -> Result<Term<'a>> {
+    /// The target's own `IN`, cut into lists of 1,000 values, which is Oracle's limit.
+    pub fn native_in_list(self, terms: &[Term<'a>]) -> Result<Term<'a>> {
         let Some((subject, list)) = terms.split_first() else { return Ok(self.truth(false)) };
         if subject.is_null() && !list.is_empty() {
             return Ok(self.null(BOOLEAN));
@@ -105,8 +113,9 @@ impl<'a> Writer<'a> {
         Ok(Term { predicate: true, ..self.make(kind, BOOLEAN, operands)? })
     }
 
-    /// Converts `terms` so that the target's operators compare them as the source's do.
-    pub fn comparable(self, terms: &mut [Term<'a>]) -> Result<Flaw> {
+    /// Converts `terms` so that the target's operators compare them as the source's do. Returns the differences that
+    /// the target would still ignore, which the caller must make up for.
+    pub fn comparable(self, terms: &mut [Term<'a>]) -> Result<IgnoredDifferences> {
         self.check_comparison(terms)?;
         let values: Vec<_> = terms.iter().copied().filter(|term| term.family() != Family::Null).collect();
         let untyped = |term: &Term<'a>| {
@@ -119,15 +128,15 @@ impl<'a> Writer<'a> {
             for term in terms.iter_mut() {
                 *term = if term.family() == Family::Null { self.null(term.ty) } else { convert(*term)? };
             }
-            Ok(Flaw::NONE)
+            Ok(IgnoredDifferences::NONE)
         };
         let Some(anchor) = anchor.filter(|_| !all(Family::is_text)) else {
-            let (flaw, convert) = self.comparable_text(&values);
-            return each(&convert).map(|_| flaw);
+            let (ignored, convert) = self.comparable_text(&values);
+            return each(&convert).map(|_| ignored);
         };
         // The first value is compared with each of the others.
         let declared = anchor.affinity && (values[0].affinity || values.len() == 2);
-        // Where a boolean is a number, 'true' does not spell one.
+        // On MySQL and SQLite a boolean is a number, and `'true'` does not spell one.
         let numeric = self.source.booleans == Booleans::Numbers && values.iter().any(untyped);
         let spells_number = |term: &Term<'a>| term.string().is_some_and(|text| text.trim().parse::<f64>().is_ok());
         match anchor.family() {
@@ -140,9 +149,9 @@ impl<'a> Writer<'a> {
             _ if all(|family| family.is_number() || family == Family::Boolean)
                 && (!by_affinity || declared || !values.iter().any(untyped)) =>
             {
-                each(&|term| self.compared(self.number(term)?))
+                each(&|term| self.round_for_comparison(self.number(term)?))
             }
-            // A date column's affinity makes a number of '2024', and all text sorts after all numbers.
+            // On SQLite, a date column's affinity makes a number of `'2024'`, and all text sorts after all numbers.
             _ if all(Family::is_moment)
                 && by_affinity
                 && values.iter().any(|term| term.affinity)
@@ -151,12 +160,15 @@ impl<'a> Writer<'a> {
                 Err(self.refuse(Topic::Dates, "A comparison of a date column with text that spells a number"))
             }
             _ if all(Family::is_moment) => each(&self.comparable_moments(&values)),
-            // A text column's affinity makes text of a number.
+            // On SQLite, a text column's affinity makes text of a number.
             Family::Text
                 if by_affinity && values[0].affinity && values[1..].iter().all(|term| term.known.is_some()) =>
             {
                 each(&|term| self.text(term))?;
-                Ok(Flaw { collation: self.is_too_loose(values[0]), ..Flaw::NONE })
+                Ok(IgnoredDifferences {
+                    collation: self.collation_merges_values(values[0]),
+                    ..IgnoredDifferences::NONE
+                })
             }
             family @ (Family::Time | Family::Uuid | Family::Binary | Family::Other | Family::Interval)
                 if values.iter().all(|term| untyped(term) || term.family() == family) =>
@@ -165,8 +177,11 @@ impl<'a> Writer<'a> {
                     Some(_) => self.read_literal(term, family),
                     None => Ok(term),
                 })?;
-                // An enum has a collation on one engine, and an extension's type may stand for one.
-                Ok(Flaw { collation: values.iter().any(|term| self.is_too_loose(*term)), ..Flaw::NONE })
+                // An enum has a collation on MySQL, and PostgreSQL's `citext` acts as if it had one.
+                Ok(IgnoredDifferences {
+                    collation: values.iter().any(|term| self.collation_merges_values(*term)),
+                    ..IgnoredDifferences::NONE
+                })
             }
             _ => Err(self.mismatch(Topic::Casts, "A comparison", &values)),
         }
@@ -177,22 +192,22 @@ impl<'a> Writer<'a> {
             Some(text) => text.trim().len() > 10,
             None => term.family() != Family::Date,
         };
-        let (timed, alike) =
-            (values.iter().any(has_time), values.iter().all(|term| has_time(term) == has_time(&values[0])));
+        let timed = values.iter().any(has_time);
+        let alike = values.iter().all(|term| has_time(term) == has_time(&values[0]));
         let full = |term: &Term<'a>| match term.string() {
             Some(text) => text.len() == 10 || text.len() == 19 && !text.contains('T'),
             None => term.family().is_moment(),
         };
         let as_text = self.source.moments == Moments::Text && !(alike && values.iter().all(full));
-        // Where a literal takes its neighbour's type, a date would drop the literal's time.
+        // On PostgreSQL and SQL Server, a literal takes its neighbour's type, so beside a date it loses its time.
         let dated = self.dialect.typing.mixed_text == MixedText::Converts
             && values.iter().all(|term| term.family().is_text() || term.family() == Family::Date);
-        // One column may part date and time with a `T`, and another with a space.
-        let normalize = self.target.moments == Moments::Text && (timed || !values.iter().all(|term| term.raw));
+        // SQLite stores moments as text, and one column may have a `T` before the time where another has a space.
+        let normalize = self.target.moments == Moments::Text && (timed || !values.iter().all(|term| term.as_stored));
         move |term| {
             let family = if timed && !dated { Family::Timestamp } else { Family::Date };
             match term.family() {
-                _ if as_text => self.say(Meaning::Exact, TEXT, &[self.text(term)?]),
+                _ if as_text => self.emit_template(Meaning::Exact, TEXT, &[self.text(term)?]),
                 _ if term.string().is_some() => self.read_literal(term, family),
                 Family::Text | Family::Char => self.parse_moment(term, family),
                 _ if !normalize => Ok(term),
@@ -202,12 +217,15 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn comparable_text(self, values: &[Term<'a>]) -> (Flaw, impl Fn(Term<'a>) -> Result<Term<'a>> + use<'a>) {
+    fn comparable_text(
+        self,
+        values: &[Term<'a>],
+    ) -> (IgnoredDifferences, impl Fn(Term<'a>) -> Result<Term<'a>> + use<'a>) {
         let is_char = |term: &Term<'a>| term.family() == Family::Char;
         let fixed = |term: &Term<'a>| is_char(term) || term.string().is_some();
         let ignore = match (self.source.padding, self.source.chars) {
             (Padding::Always, _) => true,
-            // A VARCHAR beside a CHAR is read as one, but a TEXT is not.
+            // PostgreSQL reads a VARCHAR beside a CHAR as a CHAR, but not a TEXT.
             (Padding::OfChars, Chars::Insignificant) => {
                 values.iter().any(is_char) && values.iter().all(|term| fixed(term) || term.ty.size.is_some())
             }
@@ -219,14 +237,16 @@ impl<'a> Writer<'a> {
         let target_ignores = match (self.target.padding, self.target.chars) {
             (Padding::Always, _) => true,
             (Padding::OfChars, Chars::Insignificant) => {
-                values.iter().any(|term| is_char(term) && term.raw)
-                    && values.iter().all(|term| is_char(term) && term.raw || term.string().is_some())
+                values.iter().any(|term| is_char(term) && term.as_stored)
+                    && values.iter().all(|term| is_char(term) && term.as_stored || term.string().is_some())
             }
-            (Padding::OfChars, _) => values.iter().all(|term| is_char(term) && term.raw || term.string().is_some()),
+            (Padding::OfChars, _) => {
+                values.iter().all(|term| is_char(term) && term.as_stored || term.string().is_some())
+            }
             (Padding::Never, _) => false,
         };
-        // Two CHAR columns that nothing pads are compared as they are, which keeps joins fast.
-        let plain = self.target.chars == Chars::AsStored && values.iter().all(|term| is_char(term) && term.raw);
+        // SQLite pads nothing, so two CHAR columns are compared as they are, which keeps joins fast.
+        let plain = self.target.chars == Chars::AsStored && values.iter().all(|term| is_char(term) && term.as_stored);
         // With no column, no collation of the data applies.
         let free = !values.iter().any(|term| term.collated);
         let folds = [self.source, self.target].map(|side| free && side.matching == Matching::Collation);
@@ -238,16 +258,16 @@ impl<'a> Writer<'a> {
             };
             match folds {
                 [true, false] => self.caseless(term),
-                [false, true] => self.say(Meaning::Exact, TEXT, &[term]),
+                [false, true] => self.emit_template(Meaning::Exact, TEXT, &[term]),
                 _ => Ok(term),
             }
         };
-        let collation = values.iter().any(|term| self.is_too_loose(*term));
-        (Flaw { padding: target_ignores && !ignore, collation }, convert)
+        let collation = values.iter().any(|term| self.collation_merges_values(*term));
+        (IgnoredDifferences { padding: target_ignores && !ignore, collation }, convert)
     }
 }
 
 /// Whether padding may count in one comparison of the first of `terms` and not in another.
-fn by_pairs(terms: &[Term<'_>]) -> bool {
+fn needs_pairwise_comparison(terms: &[Term<'_>]) -> bool {
     terms.iter().any(|term| term.family() == Family::Char) && terms.iter().skip(1).any(|term| term.string().is_none())
 }

@@ -1,6 +1,6 @@
 //! Date arithmetic, parts and truncation, all from a few operations that every engine has.
 
-use super::{BIGINT, DATE, INTEGER, Term, Writer, decimal};
+use super::{BIGINT, DATE, Emitter, INTEGER, Term, decimal};
 use crate::diagnostic::Result;
 use crate::dialect::Op;
 use crate::dialect::construct::Part;
@@ -25,7 +25,7 @@ pub(super) fn base_unit(part: Part) -> Option<(Part, i64)> {
     })
 }
 
-impl<'a> Writer<'a> {
+impl<'a> Emitter<'a> {
     pub fn unit(self, part: Part) -> Result<(Part, i64)> {
         base_unit(part).ok_or_else(|| self.refuse(Topic::Dates, "This unit of time"))
     }
@@ -33,7 +33,8 @@ impl<'a> Writer<'a> {
     /// `moment` plus `count` of `part`. A date stays one, unless the unit is less than a day.
     pub fn shift(self, moment: Term<'a>, part: Part, count: Term<'a>) -> Result<Term<'a>> {
         let (base, factor) = self.unit(part)?;
-        let (count, moment) = (self.times(self.integer(count)?, factor)?, self.moment(moment)?);
+        let count = self.times(self.integer(count)?, factor)?;
+        let moment = self.moment(moment)?;
         let moment =
             if base == Part::Second && moment.family() == Family::Date { self.as_timestamp(moment)? } else { moment };
         let meaning = match (base, moment.family()) {
@@ -44,18 +45,20 @@ impl<'a> Writer<'a> {
             (Part::Day, _) => Meaning::ShiftDays,
             _ => Meaning::ShiftSeconds,
         };
-        self.say(meaning, moment.ty, &[moment, count])
+        self.emit_template(meaning, moment.ty, &[moment, count])
     }
 
     /// The source's `moment + interval`, with each count times `sign`.
     pub fn add_period(self, moment: Term<'a>, period: &[(Part, Term<'a>)], sign: i64) -> Result<Term<'a>> {
         let mut sum = self.moment(moment)?;
         for &(part, count) in period {
-            let (before, months) = (sum, self.unit(part)?.0 == Part::Month);
-            sum = self.moved(sum, part, self.times(self.integer(count)?, sign)?)?;
+            let before = sum;
+            let months = self.unit(part)?.0 == Part::Month;
+            sum = self.shift_within_calendar(sum, part, self.times(self.integer(count)?, sign)?)?;
             if months && !self.source.months_clamp && count.known != Some(0) {
-                let moved = self.test(Op::NotEq, self.part(Part::Day, sum)?, self.part(Part::Day, before)?)?;
-                sum = self.unless(sum, moved, "the month has no such day")?;
+                let moved =
+                    self.compare_natively(Op::NotEq, self.part(Part::Day, sum)?, self.part(Part::Day, before)?)?;
+                sum = self.fail_if(sum, moved, "the month has no such day")?;
             }
         }
         if self.dialect.typing.days_keep_dates { Ok(sum) } else { self.as_timestamp(sum) }
@@ -73,8 +76,9 @@ impl<'a> Writer<'a> {
             let sum = length.zip(count.known).and_then(|(length, count)| length.checked_mul(count)?.checked_add(total));
             total = sum.ok_or_else(|| self.refuse(Topic::Dates, "An interval that is not added to a date"))?;
         }
-        // Like a sum, it keeps its hours apart from its days.
-        Ok(Term { ragged: true, ..self.int(total).typed(Type { family: Family::Interval, ..BIGINT }) })
+        // PostgreSQL does not carry the hours of `INTERVAL '30 hours'` into days, so its parts cannot be taken from the
+        // total.
+        Ok(Term { scale_varies: true, ..self.int(total).typed(Type { family: Family::Interval, ..BIGINT }) })
     }
 
     /// `+` or `-` where an operand is a date or a timestamp.
@@ -99,20 +103,22 @@ impl<'a> Writer<'a> {
                 }
                 _ => Err(refused()),
             },
-            (_, days) if days.is_number() => {
-                self.moved(left, Part::Day, self.times(self.integer(right)?, if op == Op::Add { 1 } else { -1 })?)
-            }
-            (days, _) if days.is_number() && op == Op::Add => self.moved(right, Part::Day, left),
+            (_, days) if days.is_number() => self.shift_within_calendar(
+                left,
+                Part::Day,
+                self.times(self.integer(right)?, if op == Op::Add { 1 } else { -1 })?,
+            ),
+            (days, _) if days.is_number() && op == Op::Add => self.shift_within_calendar(right, Part::Day, left),
             _ => Err(refused()),
         }
     }
 
     pub fn days_between(self, later: Term<'a>, earlier: Term<'a>) -> Result<Term<'a>> {
-        self.say(Meaning::DaysBetween, INTEGER, &[self.as_date(later)?, self.as_date(earlier)?])
+        self.emit_template(Meaning::DaysBetween, INTEGER, &[self.as_date(later)?, self.as_date(earlier)?])
     }
 
     pub fn microseconds(self, moment: Term<'a>) -> Result<Term<'a>> {
-        self.say(Meaning::Microseconds, BIGINT, &[self.with_time(moment)?])
+        self.emit_template(Meaning::Microseconds, BIGINT, &[self.with_time(moment)?])
     }
 
     /// A timestamp, in whatever form it is stored.
@@ -126,10 +132,10 @@ impl<'a> Writer<'a> {
         Ok(self.minus(self.microseconds(later)?, self.microseconds(earlier)?)?.typed(BIGINT))
     }
 
-    /// The microseconds of a moment that lie past its last whole `unit` of them, also before 1970.
-    pub fn past(self, moment: Term<'a>, unit: i64) -> Result<Term<'a>> {
-        let rest = self.split(Meaning::Remainder, self.microseconds(moment)?, unit)?;
-        self.split(Meaning::Remainder, self.plus(rest, unit)?, unit)
+    /// The microseconds since the last whole multiple of `unit` microseconds. It is never negative, even before 1970.
+    pub fn microseconds_past(self, moment: Term<'a>, unit: i64) -> Result<Term<'a>> {
+        let rest = self.divide_by_constant(Meaning::Remainder, self.microseconds(moment)?, unit)?;
+        self.divide_by_constant(Meaning::Remainder, self.plus(rest, unit)?, unit)
     }
 
     fn in_seconds(self, microseconds: Term<'a>) -> Result<Term<'a>> {
@@ -142,8 +148,8 @@ impl<'a> Writer<'a> {
             return self.part_of_duration(part, moment);
         }
         let moment = self.moment(moment)?;
-        let read = |meaning| self.say(meaning, INTEGER, &[moment]);
-        let of_time = |meaning| self.say(meaning, INTEGER, &[self.with_time(moment)?]);
+        let read = |meaning| self.emit_template(meaning, INTEGER, &[moment]);
+        let of_time = |meaning| self.emit_template(meaning, INTEGER, &[self.with_time(moment)?]);
         // The Thursday of a week decides its year.
         let thursday = || {
             let days = self.minus(self.int(3), self.part(Part::FromMonday(0), moment)?)?;
@@ -151,21 +157,22 @@ impl<'a> Writer<'a> {
         };
         match part {
             Part::Year => read(Meaning::Year),
-            Part::Quarter => self.split(Meaning::WholeQuotient, self.plus(read(Meaning::Month)?, 2)?, 3),
+            Part::Quarter => self.divide_by_constant(Meaning::WholeQuotient, self.plus(read(Meaning::Month)?, 2)?, 3),
             Part::Month => read(Meaning::Month),
-            Part::IsoWeek => self.split(Meaning::WholeQuotient, self.part(Part::YearDay(7), thursday()?)?, 7),
+            Part::IsoWeek => {
+                self.divide_by_constant(Meaning::WholeQuotient, self.part(Part::YearDay(7), thursday()?)?, 7)
+            }
             Part::IsoYear => self.part(Part::Year, thursday()?),
             Part::Day => read(Meaning::Day),
             Part::YearDay(first) => self.plus(read(Meaning::YearDay)?, first - 1),
             Part::FromSunday(first) => self.plus(read(Meaning::Weekday)?, first),
-            Part::FromMonday(first) => {
-                self.plus(self.split(Meaning::Remainder, self.plus(read(Meaning::Weekday)?, 6)?, 7)?, first)
-            }
+            Part::FromMonday(first) => self
+                .plus(self.divide_by_constant(Meaning::Remainder, self.plus(read(Meaning::Weekday)?, 6)?, 7)?, first),
             Part::Hour => of_time(Meaning::Hour),
             Part::Minute => of_time(Meaning::Minute),
             Part::Second => of_time(Meaning::Second),
             Part::ExactSecond => {
-                let seconds = self.in_seconds(self.past(moment, 60 * SECOND)?)?;
+                let seconds = self.in_seconds(self.microseconds_past(moment, 60 * SECOND)?)?;
                 self.truncate(seconds, self.source.second_digits.try_into().unwrap_or(6))
             }
             Part::Epoch if moment.family() == Family::TimestampTz => {
@@ -181,15 +188,19 @@ impl<'a> Writer<'a> {
         let whole = duration.ty.size.is_some();
         let microseconds = duration.typed(if whole { BIGINT } else { decimal(None) });
         let within = |outer: i64, unit| {
-            self.split(Meaning::WholeQuotient, self.split(Meaning::Remainder, microseconds, outer)?, unit)
+            self.divide_by_constant(
+                Meaning::WholeQuotient,
+                self.divide_by_constant(Meaning::Remainder, microseconds, outer)?,
+                unit,
+            )
         };
         match part {
             Part::Epoch => self.in_seconds(microseconds),
-            // A sum keeps its hours apart from its days, however many there are.
-            _ if !whole || duration.ragged => {
+            // PostgreSQL does not carry the hours of a sum or a literal into days.
+            _ if !whole || duration.scale_varies => {
                 Err(self.refuse(Topic::Dates, "A part of an interval other than a difference"))
             }
-            Part::Day => self.split(Meaning::WholeQuotient, microseconds, DAY),
+            Part::Day => self.divide_by_constant(Meaning::WholeQuotient, microseconds, DAY),
             Part::Hour => within(DAY, 3600 * SECOND),
             Part::Minute => within(3600 * SECOND, 60 * SECOND),
             _ => Err(self.refuse(Topic::Dates, "This part of an interval")),
@@ -229,7 +240,11 @@ impl<'a> Writer<'a> {
                 self.times(self.part(Part::Year, moment)?, 12)?,
                 self.part(Part::Month, moment)?,
             )?;
-            if size == 1 { Ok(months) } else { self.split(Meaning::WholeQuotient, self.plus(months, -1)?, size) }
+            if size == 1 {
+                Ok(months)
+            } else {
+                self.divide_by_constant(Meaning::WholeQuotient, self.plus(months, -1)?, size)
+            }
         };
         self.minus(index(later)?, index(earlier)?)
     }
@@ -241,7 +256,7 @@ impl<'a> Writer<'a> {
             (Part::Day, 1) => self.days_between(later, earlier),
             (Part::Second, seconds) => {
                 let elapsed = self.elapsed(self.start_of(part, later)?, self.start_of(part, earlier)?)?;
-                self.split(Meaning::WholeQuotient, elapsed, seconds * SECOND)
+                self.divide_by_constant(Meaning::WholeQuotient, elapsed, seconds * SECOND)
             }
             _ => Err(self.refuse(Topic::Dates, "A difference in weeks")),
         }
@@ -251,13 +266,15 @@ impl<'a> Writer<'a> {
     pub fn part_of_age(self, part: Option<Part>, moments: &[Term<'a>]) -> Result<Term<'a>> {
         let refused = || self.refuse(Topic::Dates, "A part of an age other than its years or months");
         let (later, earlier) = match *moments {
-            [earlier] => (self.say(Meaning::Today, DATE, &[])?, earlier),
+            [earlier] => (self.emit_template(Meaning::Today, DATE, &[])?, earlier),
             [later, earlier] => (later, earlier),
             _ => return Err(refused()),
         };
         match part {
             Some(Part::Year) => self.units_between(Part::Year, earlier, later),
-            Some(Part::Month) => self.split(Meaning::Remainder, self.units_between(Part::Month, earlier, later)?, 12),
+            Some(Part::Month) => {
+                self.divide_by_constant(Meaning::Remainder, self.units_between(Part::Month, earlier, later)?, 12)
+            }
             _ => Err(refused()),
         }
     }
@@ -269,14 +286,18 @@ impl<'a> Writer<'a> {
             (Part::Second, seconds) => (self.elapsed(later, earlier)?, seconds * SECOND),
             (_, months) => {
                 let into_month = |moment| self.elapsed(moment, self.start_of(Part::Month, moment)?);
-                let (apart, ahead) =
-                    (self.months_apart(later, earlier, 1)?, self.minus(into_month(later)?, into_month(earlier)?)?);
-                let short =
-                    |op, other| self.and(self.test(op, apart, self.int(0))?, self.test(other, ahead, self.int(0))?);
+                let apart = self.months_apart(later, earlier, 1)?;
+                let ahead = self.minus(into_month(later)?, into_month(earlier)?)?;
+                let short = |op, other| {
+                    self.and(
+                        self.compare_natively(op, apart, self.int(0))?,
+                        self.compare_natively(other, ahead, self.int(0))?,
+                    )
+                };
                 let unfinished = [(short(Op::Gt, Op::Lt)?, self.int(1)), (short(Op::Lt, Op::Gt)?, self.int(-1))];
                 (self.minus(apart, self.case(&unfinished, self.int(0))?)?, months)
             }
         };
-        self.split(Meaning::WholeQuotient, count, size)
+        self.divide_by_constant(Meaning::WholeQuotient, count, size)
     }
 }

@@ -1,7 +1,7 @@
 //! Functions of dates, each put in terms of the operations in `date`.
 
 use super::date::base_unit;
-use super::{DATE, FLOAT, TIMESTAMP, Term, Writer, period};
+use super::{DATE, Emitter, FLOAT, TIMESTAMP, Term, period};
 use crate::diagnostic::Result;
 use crate::dialect::Op;
 
@@ -9,9 +9,15 @@ use crate::dialect::construct::{Date, Modified, Part};
 use crate::dialect::meaning::{Meaning, Topic};
 use crate::types::{Family, Type};
 
-impl<'a> Writer<'a> {
-    /// `unit` is the keyword among the arguments, and `family` that of the source's result. `None` means that the
-    /// function takes other operands.
+/// 1 January 1970 is the Julian day 2,440,587.5.
+const JULIAN_MICROSECONDS_AT_1970: i64 = 210_866_760_000_000_000;
+
+/// In microseconds. Added before a division, it rounds to the milliseconds that SQLite keeps.
+const HALF_MILLISECOND: i64 = 500;
+
+impl<'a> Emitter<'a> {
+    /// Translates a function of dates. `unit` is the keyword among its arguments, and `family` that of the source's
+    /// result. `None` if this form of the call has no translation.
     pub fn date_function(
         self,
         function: Date,
@@ -27,9 +33,9 @@ impl<'a> Writer<'a> {
             let part = unit.and_then(|unit| self.source.part(unit));
             part.ok_or_else(|| self.refuse(Topic::Dates, format_args!("The unit {:.20}", unit.unwrap_or("given"))))
         };
-        let now = |meaning| self.say(meaning, TIMESTAMP, &[]);
+        let now = |meaning| self.emit_template(meaning, TIMESTAMP, &[]);
         Ok(Some(match (function, rest) {
-            (Date::Today, []) => self.say(Meaning::Today, DATE, &[])?,
+            (Date::Today, []) => self.emit_template(Meaning::Today, DATE, &[])?,
             (Date::Now, []) => now(Meaning::Now)?.typed(Type::of(family)),
             (Date::NowSecond, []) => self.start_of(Part::Second, now(Meaning::Now)?)?,
             (Date::UtcToday, []) => self.as_date(now(Meaning::UtcNow)?)?,
@@ -42,24 +48,22 @@ impl<'a> Writer<'a> {
             (Date::LastDay, &[moment]) => self.last_day(self.moment(moment)?)?,
             (Date::Make, &[year, month, day]) => self.make_date(year, month, day)?,
             (Date::Shift(sign), &[moment, days]) => self.add_period(moment, &[(Part::Day, days)], sign)?,
-            (Date::FromEpoch | Date::Parse(true), &[seconds]) if seconds.family() == Family::Integer => {
-                let (moment, early) = (
-                    self.say(Meaning::FromEpoch, Type::of(Family::TimestampTz), &[seconds])?,
-                    self.test(Op::Lt, seconds, self.int(0))?,
-                );
+            (Date::FromEpoch | Date::Parse { with_time: true }, &[seconds]) if seconds.family() == Family::Integer => {
+                let moment = self.emit_template(Meaning::FromEpoch, Type::of(Family::TimestampTz), &[seconds])?;
+                let early = self.compare_natively(Op::Lt, seconds, self.int(0))?;
                 if function == Date::FromEpoch {
                     self.null_where(early, moment)?
                 } else {
-                    self.unless(moment, early, "a time before 1970 cannot be translated")?
+                    self.fail_if(moment, early, "a time before 1970 cannot be translated")?
                 }
             }
             (Date::Add { exact }, &[count, moment]) => {
                 let months = base_unit(part()?).is_some_and(|(base, _)| base == Part::Month);
                 let cut = !exact && months && moment.family() == Family::Timestamp;
                 let moment = if cut { self.start_of(Part::Second, moment)? } else { moment };
-                // Only some sources give a date a time of day here.
+                // Adding hours to a date gives a timestamp only on MySQL and Oracle.
                 let narrow = moment.family() == Family::Date && !self.dialect.typing.days_keep_dates;
-                match self.moved(moment, part()?, count)? {
+                match self.shift_within_calendar(moment, part()?, count)? {
                     sum if narrow && sum.family() != Family::Date => return Ok(None),
                     sum if moment.string().is_some() && !self.dialect.typing.days_keep_dates => {
                         self.as_timestamp(sum)?
@@ -68,16 +72,16 @@ impl<'a> Writer<'a> {
                 }
             }
             (Date::AddMonthsAtEnd, &[moment, months]) => {
-                let sum = self.moved(moment, Part::Month, months)?;
+                let sum = self.shift_within_calendar(moment, Part::Month, months)?;
                 let [day, last] = [moment, self.last_day(moment)?].map(|moment| self.part(Part::Day, moment));
-                self.choose(self.test(Op::Eq, day?, last?)?, self.last_day(sum)?, sum)?
+                self.if_else(self.compare_natively(Op::Eq, day?, last?)?, self.last_day(sum)?, sum)?
             }
             (Date::DaysBetween, &[later, earlier]) => self.days_between(later, earlier)?,
             (Date::UnitsBetween, &[earlier, later]) => self.units_between(part()?, earlier, later)?,
             (Date::BoundariesBetween, &[earlier, later]) => self.boundaries_between(part()?, earlier, later)?,
             (Date::Format, &[moment, format]) if !moment.family().is_number() => self.format(moment, format)?,
             (Date::Formatted(format), &[moment]) => self.format(moment, self.string(format))?,
-            (Date::Parse(timed), &[text, format]) => self.parse(text, format, timed)?,
+            (Date::Parse { with_time: timed }, &[text, format]) => self.parse(text, format, timed)?,
             (Date::Modified(result), _) => self.modified(result, args)?,
             _ => return Ok(None),
         }))
@@ -100,15 +104,17 @@ impl<'a> Writer<'a> {
     }
 
     fn make_date(self, year: Term<'a>, month: Term<'a>, day: Term<'a>) -> Result<Term<'a>> {
-        let (year, month, day) = (self.integer(year)?, self.integer(month)?, self.integer(day)?);
+        let year = self.integer(year)?;
+        let month = self.integer(month)?;
+        let day = self.integer(day)?;
         if let (Some(year), Some(month), Some(day)) = (year.known, month.known, day.known) {
             return self.moment_literal(&format!("{year:04}-{month}-{day}"), Some(Family::Date));
         }
         let months = self.calculate(Op::Add, self.times(self.plus(year, -2000)?, 12)?, self.plus(month, -1)?)?;
-        let first = self.moved(self.moment_literal("2000-01-01", None)?, Part::Month, months)?;
+        let first = self.shift_within_calendar(self.moment_literal("2000-01-01", None)?, Part::Month, months)?;
         let date = self.shift(first, Part::Day, self.plus(day, -1)?)?;
-        let differs = |part, given| self.test(Op::NotEq, self.part(part, date)?, given);
-        self.unless(date, self.or(differs(Part::Month, month)?, differs(Part::Day, day)?)?, "there is no such date")
+        let differs = |part, given| self.compare_natively(Op::NotEq, self.part(part, date)?, given);
+        self.fail_if(date, self.or(differs(Part::Month, month)?, differs(Part::Day, day)?)?, "there is no such date")
     }
 
     /// Only the formats that spell ISO 8601.
@@ -124,7 +130,8 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// <https://www.sqlite.org/lang_datefunc.html>
+    /// SQLite's `date`, `datetime`, `strftime` and the like, with their modifiers:
+    /// <https://www.sqlite.org/lang_datefunc.html>.
     fn modified(self, result: Modified, args: &[Term<'a>]) -> Result<Term<'a>> {
         let (format, args) = match (result, args) {
             (Modified::Format, [format, rest @ ..]) => (Some(*format), rest),
@@ -133,9 +140,11 @@ impl<'a> Writer<'a> {
         let now = |term: &&Term<'a>| term.string().is_some_and(|text| text.eq_ignore_ascii_case("now"));
         let epoch = args.get(1).is_some_and(|modifier| modifier.string() == Some("unixepoch"));
         let mut moment = match args.first().filter(|term| !now(term)) {
-            Some(seconds) if epoch => self.moved(self.moment_literal("1970-01-01", None)?, Part::Second, *seconds)?,
+            Some(seconds) if epoch => {
+                self.shift_within_calendar(self.moment_literal("1970-01-01", None)?, Part::Second, *seconds)?
+            }
             Some(term) => self.moment(*term)?,
-            None => self.say(Meaning::UtcNow, TIMESTAMP, &[])?,
+            None => self.emit_template(Meaning::UtcNow, TIMESTAMP, &[])?,
         };
         for modifier in args.iter().skip(1 + usize::from(epoch)) {
             moment = self.modify(moment, modifier.string().unwrap_or_default())?;
@@ -144,12 +153,14 @@ impl<'a> Writer<'a> {
             (_, Some(format)) => self.format(moment, format),
             (Modified::Date, _) => self.as_date(moment),
             (Modified::Timestamp, _) => self.start_of(Part::Second, moment),
-            (Modified::Epoch, _) => {
-                self.split(Meaning::WholeQuotient, self.microseconds(self.start_of(Part::Second, moment)?)?, 1_000_000)
-            }
+            (Modified::Epoch, _) => self.divide_by_constant(
+                Meaning::WholeQuotient,
+                self.microseconds(self.start_of(Part::Second, moment)?)?,
+                1_000_000,
+            ),
             _ => {
-                let exact = self.plus(self.microseconds(moment)?, 210_866_760_000_000_500)?;
-                let milliseconds = self.as_float(self.split(Meaning::WholeQuotient, exact, 1000)?)?;
+                let exact = self.plus(self.microseconds(moment)?, JULIAN_MICROSECONDS_AT_1970 + HALF_MILLISECOND)?;
+                let milliseconds = self.as_float(self.divide_by_constant(Meaning::WholeQuotient, exact, 1000)?)?;
                 self.binary(Op::Divide, FLOAT, milliseconds, self.int(86_400_000))
             }
         }
@@ -164,12 +175,12 @@ impl<'a> Writer<'a> {
         let counts = counts.ok_or_else(|| self.refuse(Topic::Dates, format_args!("The modifier '{modifier:.40}'")))?;
         counts.into_iter().filter(|(_, count)| *count != 0).try_fold(moment, |moment, (part, count)| {
             if part != Part::Month {
-                return self.moved(moment, part, self.int(count));
+                return self.shift_within_calendar(moment, part, self.int(count));
             }
             // Days that the month lacks run over into the next.
             let days = self.plus(self.part(Part::Day, moment)?, -1)?;
             let first = self.shift(moment, Part::Day, self.minus(self.int(0), days)?)?;
-            self.shift(self.moved(first, part, self.int(count))?, Part::Day, days)
+            self.shift(self.shift_within_calendar(first, part, self.int(count))?, Part::Day, days)
         })
     }
 }

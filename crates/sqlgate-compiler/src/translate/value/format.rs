@@ -1,6 +1,6 @@
 //! Dates as text. A format is read here, and the target only cuts and joins pieces of ISO 8601.
 
-use super::{TEXT, Term, Writer};
+use super::{Emitter, TEXT, Term};
 use crate::diagnostic::Result;
 use crate::dialect::Op;
 use crate::dialect::construct::{Name, Part, Piece};
@@ -15,7 +15,7 @@ enum Step<'t> {
     Text(&'t str),
 }
 
-impl<'a> Writer<'a> {
+impl<'a> Emitter<'a> {
     pub fn format(self, moment: Term<'a>, format: Term<'a>) -> Result<Term<'a>> {
         let unread = || self.refuse(Topic::Dates, format_args!("The format '{:.40}'", format.string().unwrap_or("…")));
         let steps = format.string().and_then(|format| self.steps(format)).ok_or_else(unread)?;
@@ -75,34 +75,44 @@ impl<'a> Writer<'a> {
 
     /// These characters of `YYYY-MM-DD HH:MM:SS`.
     pub fn iso_text(self, moment: Term<'a>, from: usize, to: usize) -> Result<Term<'a>> {
-        let whole = self.say(Meaning::MomentText, TEXT, &[moment])?;
+        let whole = self.emit_template(Meaning::MomentText, TEXT, &[moment])?;
         let [start, length] = [from + 1, to - from].map(|number| self.int(number.try_into().unwrap_or_default()));
-        if to - from == ISO.len() { Ok(whole) } else { self.say(Meaning::Substring, TEXT, &[whole, start, length]) }
+        if to - from == ISO.len() {
+            Ok(whole)
+        } else {
+            self.emit_template(Meaning::Substring, TEXT, &[whole, start, length])
+        }
     }
 
     /// A timestamp in ISO 8601, with as many digits of a second as it needs.
     pub fn exact_text(self, moment: Term<'a>) -> Result<Term<'a>> {
-        let fraction = self.join(&[self.string("."), self.zero_padded(self.past(moment, 1_000_000)?, 6)?])?;
+        let fraction =
+            self.join(&[self.string("."), self.zero_padded(self.microseconds_past(moment, 1_000_000)?, 6)?])?;
         let whole = self.join(&[self.iso_text(moment, 0, ISO.len())?, fraction])?;
         ["0", "."]
             .into_iter()
-            .try_fold(whole, |text, end| self.say(Meaning::TrimRight, TEXT, &[text, self.string(end)]))
+            .try_fold(whole, |text, end| self.emit_template(Meaning::TrimRight, TEXT, &[text, self.string(end)]))
     }
 
     fn zero_padded(self, number: Term<'a>, width: i64) -> Result<Term<'a>> {
         let text = self.text(number)?;
-        if width == 1 { Ok(text) } else { self.say(Meaning::PadLeft, TEXT, &[text, self.int(width), self.string("0")]) }
+        if width == 1 {
+            Ok(text)
+        } else {
+            self.emit_template(Meaning::PadLeft, TEXT, &[text, self.int(width), self.string("0")])
+        }
     }
 
-    /// Cuts the name out of a string that holds them all at equal distances.
+    /// The English name of a month or a weekday. It is cut from one string that holds all the names at a fixed width,
+    /// so that no locale setting applies.
     fn name(self, part: Part, style: Name, moment: Term<'a>) -> Result<Term<'a>> {
         let (names, part) = if part == Part::Month { (MONTHS, part) } else { (DAYS, Part::FromSunday(1)) };
         let width: u8 = if matches!(style, Name::Short | Name::ShortUpper) { 3 } else { 9 };
         let all: String = names.split(' ').map(|name| format!("{name:0$.0$}", width.into())).collect();
-        let all = self.string(self.keep(if style == Name::ShortUpper { all.to_uppercase() } else { all }));
+        let all = self.string(self.alloc_text(if style == Name::ShortUpper { all.to_uppercase() } else { all }));
         let width = i64::from(width);
         let start = self.calculate(Op::Subtract, self.times(self.part(part, moment)?, width)?, self.int(width - 1))?;
-        let name = self.say(Meaning::Substring, TEXT, &[all, start, self.int(width)])?;
-        if style == Name::Full { self.say(Meaning::TrimSpacesRight, TEXT, &[name]) } else { Ok(name) }
+        let name = self.emit_template(Meaning::Substring, TEXT, &[all, start, self.int(width)])?;
+        if style == Name::Full { self.emit_template(Meaning::TrimSpacesRight, TEXT, &[name]) } else { Ok(name) }
     }
 }

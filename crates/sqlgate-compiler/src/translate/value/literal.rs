@@ -1,7 +1,7 @@
 //! Literals, and strings that the source reads as numbers, dates and intervals. Only forms that every setting of
 //! the source reads alike are taken.
 
-use super::{Alphabet, DATE, FLOAT, TEXT, TIMESTAMP, Term, Writer, decimal};
+use super::{Alphabet, DATE, Emitter, FLOAT, TEXT, TIMESTAMP, Term, decimal};
 use crate::diagnostic::Result;
 use crate::dialect::Op;
 use crate::dialect::behaviour::{Behaviour, Decimals, Moments};
@@ -11,7 +11,7 @@ use crate::tree::expr::{Kind, Literal};
 use crate::types::{Family, Type};
 use crate::typing;
 
-impl<'a> Writer<'a> {
+impl<'a> Emitter<'a> {
     pub fn literal(self, literal: Literal<'a>) -> Result<Term<'a>> {
         match literal {
             Literal::Null => Ok(self.null(Type::of(Family::Null))),
@@ -38,7 +38,8 @@ impl<'a> Writer<'a> {
         }
         let ty = typing::infer(self.dialect, &Kind::Literal(Literal::Number(digits)));
         let value = digits.parse::<f64>().ok().filter(|value| value.is_finite());
-        let (exponent, count) = (digits.contains(['e', 'E']), digits.bytes().filter(u8::is_ascii_digit).count());
+        let exponent = digits.contains(['e', 'E']);
+        let count = digits.bytes().filter(u8::is_ascii_digit).count();
         let room = match self.target.decimals {
             Decimals::Wide => 30,
             Decimals::Narrow => 18,
@@ -47,12 +48,12 @@ impl<'a> Writer<'a> {
         match (ty.family, value) {
             (Family::Float, Some(value)) => self.float_literal(value),
             (Family::Decimal, Some(value)) if exponent && count <= 15 => {
-                Ok(Term { ragged: true, ..self.number_literal(self.keep(value))?.typed(decimal(None)) })
+                Ok(Term { scale_varies: true, ..self.number_literal(self.alloc_text(value))?.typed(decimal(None)) })
             }
             (Family::Decimal, Some(_)) if !exponent && count <= room => {
                 let size = digits.trim_start_matches('0').bytes().filter(u8::is_ascii_digit).count().max(1);
                 let term = self.constant(Literal::Number(digits), Type { size: size.try_into().ok(), ..ty });
-                Ok(Term { float: self.target.decimals == Decimals::Floats, ..term })
+                Ok(Term { held_as_float: self.target.decimals == Decimals::Floats, ..term })
             }
             _ => Err(self.refuse(Topic::Numbers, format_args!("The number {digits:.40}"))),
         }
@@ -60,8 +61,8 @@ impl<'a> Writer<'a> {
 
     /// A float that is not negative.
     pub fn float_literal(self, value: f64) -> Result<Term<'a>> {
-        let term = self.constant(Literal::Number(self.keep(format_args!("{value:e}"))), FLOAT);
-        self.say(Meaning::FloatLiteral, FLOAT, &[term])
+        let term = self.constant(Literal::Number(self.alloc_text(format_args!("{value:e}"))), FLOAT);
+        self.emit_template(Meaning::FloatLiteral, FLOAT, &[term])
     }
 
     /// The number that a string spells in full.
@@ -102,7 +103,7 @@ impl<'a> Writer<'a> {
         let (date, time) = text.trim().split_once([' ', 'T']).map_or((text.trim(), None), |(a, b)| (a, Some(b)));
         let date = iso_date(date).ok_or_else(unread)?;
         let clock = time.map(|time| iso_time(time, self.second_digits()).ok_or_else(unread)).transpose()?;
-        // A source that holds moments as text reads none that lacks its leading zeros.
+        // SQLite does not read a date or a time that lacks its leading zeros.
         let short_hour = time.is_some_and(|time| time.find(':') != Some(2));
         if self.source.moments == Moments::Text && (!text.starts_with(&date) || short_hour) {
             return Err(unread());
@@ -114,7 +115,10 @@ impl<'a> Writer<'a> {
             (Some(Family::Date), _) => return Err(self.refuse(Topic::Dates, "A time of day in the place of a date")),
             (_, clock) => (Meaning::ReadTimestamp, TIMESTAMP, format!("{date} {}", clock.unwrap_or("00:00:00"))),
         };
-        Ok(Term { midway: ("1500".."8500").contains(&text.as_str()), ..self.temporal(meaning, ty, &text)? })
+        Ok(Term {
+            far_from_date_limits: ("1500".."8500").contains(&text.as_str()),
+            ..self.temporal(meaning, ty, &text)?
+        })
     }
 
     pub fn time_literal(self, text: &str) -> Result<Term<'a>> {
@@ -130,8 +134,8 @@ impl<'a> Writer<'a> {
     }
 
     fn temporal(self, meaning: Meaning, ty: Type, text: &str) -> Result<Term<'a>> {
-        let text = self.string(self.keep(text));
-        if self.target.moments == Moments::Text { Ok(text.typed(ty)) } else { self.say(meaning, ty, &[text]) }
+        let text = self.string(self.alloc_text(text));
+        if self.target.moments == Moments::Text { Ok(text.typed(ty)) } else { self.emit_template(meaning, ty, &[text]) }
     }
 }
 
@@ -141,7 +145,9 @@ fn field(text: Option<&str>, digits: std::ops::RangeInclusive<usize>) -> Option<
 
 pub(crate) fn iso_date(text: &str) -> Option<String> {
     let mut parts = text.splitn(3, '-');
-    let (year, month, day) = (field(parts.next(), 4..=4)?, field(parts.next(), 1..=2)?, field(parts.next(), 1..=2)?);
+    let year = field(parts.next(), 4..=4)?;
+    let month = field(parts.next(), 1..=2)?;
+    let day = field(parts.next(), 1..=2)?;
     let days = match month {
         2 => 28 + u32::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
         4 | 6 | 9 | 11 => 30,
@@ -154,7 +160,8 @@ pub(crate) fn iso_date(text: &str) -> Option<String> {
 pub(crate) fn iso_time(text: &str, most_digits: usize) -> Option<String> {
     let (clock, fraction) = text.split_once('.').unwrap_or((text, ""));
     let mut parts = clock.splitn(3, ':');
-    let (hour, minute) = (field(parts.next(), 1..=2)?, field(parts.next(), 2..=2)?);
+    let hour = field(parts.next(), 1..=2)?;
+    let minute = field(parts.next(), 2..=2)?;
     let second = field(parts.next().or(fraction.is_empty().then_some("00")), 2..=2)?;
     let fraction = fraction.trim_end_matches('0');
     let point = if fraction.is_empty() { "" } else { "." };

@@ -1,6 +1,7 @@
-//! Conditions and choices. Whatever is known now is decided now, so that literal operands leave plain SQL.
+//! Conditions, CASE, COALESCE and the like. Constant conditions are folded, so a check that a rewriting adds vanishes
+//! where its operands are literals.
 
-use super::{BOOLEAN, INTEGER, Term, Writer};
+use super::{BOOLEAN, Emitter, INTEGER, Term};
 use crate::diagnostic::Result;
 use crate::dialect::Op;
 use crate::dialect::behaviour::Booleans;
@@ -9,7 +10,7 @@ use crate::dialect::meaning::{Meaning, Topic};
 use crate::tree::expr::{Case, Kind};
 use crate::types::{Family, Type};
 
-impl<'a> Writer<'a> {
+impl<'a> Emitter<'a> {
     /// `term` where the grammar wants a condition.
     pub fn condition(self, term: Term<'a>) -> Result<Term<'a>> {
         let compared = |op, with: Term<'a>| {
@@ -22,9 +23,9 @@ impl<'a> Writer<'a> {
             Family::Boolean if self.target.booleans == Booleans::Conditions => compared(Op::Eq, self.int(1)),
             Family::Boolean => Ok(term),
             // An engine without booleans stores them as integers.
-            Family::Integer if term.raw => compared(Op::NotEq, self.int(0)),
+            Family::Integer if term.as_stored => compared(Op::NotEq, self.int(0)),
             family if family.is_number() && self.source.booleans == Booleans::Numbers => {
-                self.condition(self.test(Op::NotEq, self.settle(term)?, self.int(0))?)
+                self.condition(self.compare_natively(Op::NotEq, self.round_to_scale(term)?, self.int(0))?)
             }
             _ => Err(self.mismatch(Topic::Casts, "A condition", &[term])),
         }
@@ -34,18 +35,22 @@ impl<'a> Writer<'a> {
     pub fn scalar(self, term: Term<'a>) -> Result<Term<'a>> {
         match self.target.booleans {
             _ if !self.needs_flag(term)? => Ok(term),
-            Booleans::Conditions => self.say(Meaning::AsBoolean, BOOLEAN, &[self.flag(term)?]),
-            _ => Ok(Term { rough: false, ..self.test(Op::Eq, self.flag(term)?, self.int(1))? }),
+            Booleans::Conditions => self.emit_template(Meaning::AsBoolean, BOOLEAN, &[self.flag(term)?]),
+            _ => Ok(Term {
+                confuses_null_and_false: false,
+                ..self.compare_natively(Op::Eq, self.flag(term)?, self.int(1))?
+            }),
         }
     }
 
     /// Whether `term` is a condition that the target does not rightly take as a value.
     pub fn needs_flag(self, term: Term<'a>) -> Result<bool> {
-        let rough = term.predicate && term.rough;
-        if rough && self.source.rough_predicates {
+        let confuses_null_and_false = term.predicate && term.confuses_null_and_false;
+        if confuses_null_and_false && self.source.predicates_confuse_null_and_false {
             return Err(self.refuse(Topic::Queries, "BETWEEN or a comparison with a subquery as a value"));
         }
-        Ok(term.predicate && self.target.booleans == Booleans::Conditions || rough && self.target.rough_predicates)
+        Ok(term.predicate && self.target.booleans == Booleans::Conditions
+            || confuses_null_and_false && self.target.predicates_confuse_null_and_false)
     }
 
     /// A condition as 1, 0 or NULL.
@@ -53,12 +58,12 @@ impl<'a> Writer<'a> {
         if condition.nullable {
             self.case(&[(condition, self.int(1)), (self.not(condition)?, self.int(0))], self.null(INTEGER))
         } else {
-            self.choose(condition, self.int(1), self.int(0))
+            self.if_else(condition, self.int(1), self.int(0))
         }
     }
 
     /// A comparison of operands that the target already compares rightly.
-    pub fn test(self, op: Op, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
+    pub fn compare_natively(self, op: Op, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
         let Some((a, b)) = left.known.zip(right.known) else { return self.binary(op, BOOLEAN, left, right) };
         Ok(self.truth(match op {
             Op::Lt => a < b,
@@ -79,7 +84,8 @@ impl<'a> Writer<'a> {
     }
 
     pub fn connect(self, op: Op, left: Term<'a>, right: Term<'a>) -> Result<Term<'a>> {
-        let (left, right) = (self.condition(left)?, self.condition(right)?);
+        let left = self.condition(left)?;
+        let right = self.condition(right)?;
         let neutral = i64::from(op == Op::And);
         match (left.known, right.known) {
             (Some(value), _) => Ok(if value == neutral { right } else { left }),
@@ -117,22 +123,22 @@ impl<'a> Writer<'a> {
 
     /// False where `term` is NULL.
     pub fn is_true(self, term: Term<'a>) -> Result<Term<'a>> {
-        self.test(Op::Eq, self.choose(term, self.int(1), self.int(0))?, self.int(1))
+        self.compare_natively(Op::Eq, self.if_else(term, self.int(1), self.int(0))?, self.int(1))
     }
 
-    pub fn choose(self, condition: Term<'a>, then: Term<'a>, otherwise: Term<'a>) -> Result<Term<'a>> {
+    pub fn if_else(self, condition: Term<'a>, then: Term<'a>, otherwise: Term<'a>) -> Result<Term<'a>> {
         self.case(&[(condition, then)], otherwise)
     }
 
     /// `term`, but NULL where `condition` holds.
     pub fn null_where(self, condition: Term<'a>, term: Term<'a>) -> Result<Term<'a>> {
-        self.choose(condition, self.null(term.ty), term)
+        self.if_else(condition, self.null(term.ty), term)
     }
 
     /// A number, but NULL where it is `value`.
     pub fn null_at(self, term: Term<'a>, value: i64) -> Result<Term<'a>> {
         let result = match term.windowed {
-            true => self.null_where(self.test(Op::Eq, term, self.int(value))?, term)?,
+            true => self.null_where(self.compare_natively(Op::Eq, term, self.int(value))?, term)?,
             false => self.standard("nullif", term.ty, &[term, self.int(value)])?,
         };
         Ok(Term { expr: result.expr, known: None, affinity: false, ..term.or_null() })
@@ -140,7 +146,9 @@ impl<'a> Writer<'a> {
 
     /// A `CASE` over results of one type.
     pub fn case(self, branches: &[(Term<'a>, Term<'a>)], mut otherwise: Term<'a>) -> Result<Term<'a>> {
-        let (mut kept, mut operands, mut results) = (Vec::new(), Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut operands = Vec::new();
+        let mut results = Vec::new();
         for &(condition, result) in branches.iter().filter(|(condition, _)| !condition.is_null()) {
             let condition = self.condition(condition)?;
             match condition.known {
@@ -170,7 +178,9 @@ impl<'a> Writer<'a> {
     pub fn coalesce(self, terms: &[Term<'a>]) -> Result<Term<'a>> {
         let mut kept: Vec<_> = terms.iter().copied().filter(|term| !term.is_null()).collect();
         let sure = kept.iter().position(|term| !term.nullable);
-        kept.truncate(sure.map_or(usize::MAX, |place| place + 1));
+        if let Some(index) = sure {
+            kept.truncate(index + 1);
+        }
         match kept[..] {
             [] => Ok(self.null(terms.first().map(|term| term.ty).unwrap_or_default())),
             [only] => Ok(only),
@@ -179,19 +189,22 @@ impl<'a> Writer<'a> {
     }
 
     /// `value`, but an error where `condition` holds.
-    pub fn unless(self, value: Term<'a>, condition: Term<'a>, message: &'static str) -> Result<Term<'a>> {
+    pub fn fail_if(self, value: Term<'a>, condition: Term<'a>, message: &'static str) -> Result<Term<'a>> {
         if condition.known == Some(0) || condition.is_null() || value.is_null() {
             return Ok(value);
         }
-        let guarded =
-            self.fill(Meaning::Unless, value.ty, &[value, self.condition(condition)?, self.string(message)])?;
+        let guarded = self.emit_template_even_if_null(
+            Meaning::FailIf,
+            value.ty,
+            &[value, self.condition(condition)?, self.string(message)],
+        )?;
         Ok(one_of(guarded, &[value]))
     }
 
     /// The source's `CASE`, whose results may differ in type.
     pub fn source_case(self, branches: &[(Term<'a>, Term<'a>)], otherwise: Option<Term<'a>>) -> Result<Term<'a>> {
         let otherwise = otherwise.unwrap_or_else(|| self.null(Type::of(Family::Null)));
-        // The last result has the first say in the type.
+        // ELSE comes first when the type is chosen, as on PostgreSQL.
         let mut results: Vec<_> = [otherwise].into_iter().chain(branches.iter().map(|(_, result)| *result)).collect();
         self.unify(&mut results)?;
         let branches: Vec<_> = branches.iter().zip(&results[1..]).map(|((when, _), then)| (*when, *then)).collect();
@@ -223,7 +236,7 @@ impl<'a> Writer<'a> {
     }
 
     fn null_if(self, value: Term<'a>, other: Term<'a>) -> Result<Term<'a>> {
-        let value = if value.family().is_text() { value } else { self.stored(value)? };
+        let value = if value.family().is_text() { value } else { self.result_value(value)? };
         if value.family().is_number() && value.family() != Family::Integer || value.family() == other.family() {
             if let Some(number) = other.known.filter(|_| value.family().is_number() && !value.constant) {
                 return self.null_at(value, number);
@@ -257,10 +270,13 @@ impl<'a> Writer<'a> {
         if windowed {
             let (ahead, behind) = if meaning == Meaning::Greatest { (Op::GtEq, Op::Lt) } else { (Op::LtEq, Op::Gt) };
             return terms[1..].iter().try_fold(terms[0], |a, &b| {
-                self.case(&[(self.test(ahead, a, b)?, a), (self.test(behind, a, b)?, b)], self.null(ty))
+                self.case(
+                    &[(self.compare_natively(ahead, a, b)?, a), (self.compare_natively(behind, a, b)?, b)],
+                    self.null(ty),
+                )
             });
         }
-        let result = one_of(self.say(meaning, ty, &terms)?, &terms);
+        let result = one_of(self.emit_template(meaning, ty, &terms)?, &terms);
         match self.target.extremes_skip_nulls && !self.source.extremes_skip_nulls {
             true => self.null_where(self.any_null(&terms)?, result),
             false => Ok(result),
@@ -268,24 +284,24 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// `term`, known to have the value of one of `candidates`.
+/// `term`, whose value is always that of one of `candidates`, with the facts that follow from theirs.
 pub(in crate::translate) fn one_of<'a>(term: Term<'a>, candidates: &[Term<'a>]) -> Term<'a> {
     let any = |fact: fn(&Term<'a>) -> bool| candidates.iter().any(fact);
     Term {
         nullable: any(|term| term.nullable),
-        raw: any(|term| term.raw),
+        as_stored: any(|term| term.as_stored),
         collated: any(|term| term.collated),
-        loose: any(|term| term.loose),
+        inexact_collation: any(|term| term.inexact_collation),
         foreign_collation: any(|term| term.foreign_collation),
         unsigned: any(|term| term.unsigned),
-        float: any(|term| term.float),
-        ragged: any(|term| term.ragged),
+        held_as_float: any(|term| term.held_as_float),
+        scale_varies: any(|term| term.scale_varies),
         integers: candidates.iter().map(|term| term.integers).max().unwrap_or(term.integers),
         alphabet: candidates.iter().map(|term| term.alphabet).max().unwrap_or(term.alphabet),
         unbounded: any(|term| term.unbounded),
-        midway: !any(|term| !term.midway),
+        far_from_date_limits: !any(|term| !term.far_from_date_limits),
         digits: !any(|term| !term.digits),
-        excess: candidates.iter().map(|term| term.excess).max().unwrap_or(term.excess),
+        excess_digits: candidates.iter().map(|term| term.excess_digits).max().unwrap_or(term.excess_digits),
         ..term
     }
 }

@@ -1,4 +1,22 @@
-//! Values in the target's terms, and what each operation of the source makes of them. Nothing here walks a tree.
+//! Translates operations on values. Nothing here walks a tree: each method of [`Emitter`] takes operands that are
+//! already translated, and returns the result.
+//!
+//! A value is a [`Term`]: an expression of the target, its type in the *source*, and facts about it. The facts decide
+//! what a later operation must add, so that nothing is added where it is not needed.
+//!
+//! - **Constants are folded.** The 2 in `a / 2` is `known`, so the division needs no test for zero, and `a / b` does.
+//! - **A condition is not always a value.** `a > b` is a `predicate`. In a select list on SQL Server or Oracle, it
+//!   becomes a CASE that gives 1 or 0.
+//! - **A decimal may be held as a float.** On SQLite, `0.1 + 0.2` has [`ExcessDigits`]. It is rounded to one decimal
+//!   place before it is compared or shown, and not after every step.
+//! - **Text remembers its collation.** If `name` ignores case on the target, PostgreSQL's `name = 'bob'` gains an exact
+//!   comparison. See `collation.rs`.
+//! - **A volatile call is never repeated.** Each term knows the calls in it, and a node that would hold one twice is
+//!   refused.
+//!
+//! A *moment* is a date or a timestamp. Methods such as [`Emitter::compare`] and [`Emitter::arithmetic`] have the
+//! source's semantics. [`Emitter::emit_template`] and [`Emitter::binary`] write the target's own operation, with no
+//! conversion.
 
 mod arithmetic;
 mod calendar;
@@ -19,7 +37,7 @@ mod text;
 
 use std::fmt::Display;
 
-pub(super) use collation::Flaw;
+pub(super) use collation::IgnoredDifferences;
 pub(super) use literal::period;
 pub(crate) use literal::{iso_date, iso_time};
 pub(super) use logic::one_of;
@@ -42,6 +60,9 @@ pub(super) const TEXT: Type = Type::of(Family::Text);
 pub(super) const DATE: Type = Type::of(Family::Date);
 pub(super) const TIMESTAMP: Type = Type::of(Family::Timestamp);
 
+/// The size of a type that states one, where the number must restrict nothing.
+const LARGEST_SIZE: u16 = u16::MAX;
+
 pub(super) const fn decimal(scale: Option<u8>) -> Type {
     Type { scale, ..Type::of(Family::Decimal) }
 }
@@ -61,36 +82,41 @@ pub(super) struct Term<'a> {
     pub aggregated: bool,
     /// It holds a window function. On a single row, MySQL's NULLIF, GREATEST and LEAST make that count the row twice.
     pub windowed: bool,
-    /// One bit for each volatile call in it.
-    pub volatile: u64,
-    /// Written as a condition, which some engines do not take as a value.
+    /// One bit for each volatile call in it, such as `random()`. Zero if it has none.
+    pub volatile_calls: u64,
+    /// It is written as a condition, which SQL Server and Oracle do not take as a value.
     pub predicate: bool,
-    /// A condition that [`Behaviour::rough_predicates`] is about.
-    pub rough: bool,
-    /// As a table holds it, in whatever form.
-    pub raw: bool,
-    /// A column itself, whose declared type a source with affinity applies to what it is compared with.
+    /// It holds a `BETWEEN` or a comparison with a subquery. Used as a value, such a condition confuses NULL and false
+    /// on Firebird.
+    pub confuses_null_and_false: bool,
+    /// It is a column's value as the table stores it, not yet normalized. A CHAR may or may not be padded, and a
+    /// timestamp on SQLite may be any form of text.
+    pub as_stored: bool,
+    /// It is a bare column, so SQLite would convert what it is compared with to the column's declared type.
     pub affinity: bool,
     /// It takes a column's collation.
     pub collated: bool,
-    /// That collation takes some different texts for equal.
-    pub loose: bool,
-    /// That collation takes other texts for equal than the source's default one does.
+    /// That collation takes some different texts for equal, such as `'a'` and `'A'`.
+    pub inexact_collation: bool,
+    /// That collation is not the source's default one, so they disagree on which texts are equal.
     pub foreign_collation: bool,
-    /// An integer that the target holds unsigned.
+    /// It is an integer that MySQL holds unsigned, so a subtraction from it could overflow.
     pub unsigned: bool,
     /// A decimal that the target holds as a float.
-    pub float: bool,
-    pub excess: Excess,
-    /// A decimal whose scale differs from row to row.
-    pub ragged: bool,
+    pub held_as_float: bool,
+    pub excess_digits: ExcessDigits,
+    /// It is a decimal whose scale differs from row to row, as that of PostgreSQL's `COALESCE(price, 0)` does, so its
+    /// text cannot be reproduced. On an interval, this means that its hours may exceed a day, as in a sum, so its parts
+    /// cannot be extracted.
+    pub scale_varies: bool,
     pub integers: Integers,
-    /// A moment that is known to lie centuries from both ends of the calendar.
-    pub midway: bool,
+    /// It is a moment that lies centuries from the years 1 and 9999, such as today, so a small shift needs no check for
+    /// overflow.
+    pub far_from_date_limits: bool,
     /// Text made only of digits.
     pub digits: bool,
     pub alphabet: Alphabet,
-    /// Text that [`Behaviour::sorts_unbounded_text`] is about.
+    /// It is text that may be a blob on Firebird, which cannot sort or group one by its content.
     pub unbounded: bool,
 }
 
@@ -116,17 +142,18 @@ impl Alphabet {
     }
 }
 
-/// Whether a decimal has digits past its type's scale, to be rounded away before it is used.
+/// Whether a decimal has digits past its type's scale, which must be rounded away before it is shown.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Excess {
+pub(super) enum ExcessDigits {
     None,
-    /// The error of arithmetic on floats.
-    Drift,
-    /// Digits that the source also keeps until the value is stored.
+    /// The error of arithmetic on floats, as in `0.1 + 0.2`. It is rounded away before a comparison too.
+    FloatError,
+    /// Digits that the source keeps too, as MySQL does for an average. A comparison sees them.
     Kept,
 }
 
-/// Which values of a float are integers in a source that types each value by itself, and divides them as such.
+/// Which values of a float expression are integers when SQLite is the source. SQLite types each value by itself, so
+/// `coalesce(x, 1) / 2` is an integer division in the rows where `x` is NULL.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Integers {
     None,
@@ -146,20 +173,20 @@ impl<'a> Term<'a> {
             constant: false,
             aggregated: false,
             windowed: false,
-            volatile: 0,
+            volatile_calls: 0,
             predicate: false,
-            rough: false,
-            raw: false,
+            confuses_null_and_false: false,
+            as_stored: false,
             affinity: false,
             collated: false,
-            loose: false,
+            inexact_collation: false,
             foreign_collation: false,
             unsigned: false,
-            float: false,
-            excess: Excess::None,
-            ragged: false,
+            held_as_float: false,
+            excess_digits: ExcessDigits::None,
+            scale_varies: false,
             integers: Integers::None,
-            midway: false,
+            far_from_date_limits: false,
             digits: false,
             alphabet: Alphabet::Plain,
             unbounded: false,
@@ -178,22 +205,23 @@ impl<'a> Term<'a> {
         Self { nullable: true, ..self }
     }
 
-    /// The same values, read through `expr`.
-    pub fn through(self, expr: Expr<'a>) -> Self {
+    /// The same values, read through `expr`, which is a subquery or one of its columns.
+    pub fn read_through(self, expr: Expr<'a>) -> Self {
         Self {
             expr,
             known: None,
             constant: false,
             aggregated: false,
             windowed: false,
-            volatile: 0,
+            volatile_calls: 0,
             predicate: false,
-            rough: false,
+            confuses_null_and_false: false,
             ..self
         }
     }
 
-    /// Such a source stores a whole decimal as an integer, so only a float may have none.
+    /// Which of its values are integers to SQLite. It stores a whole decimal as an integer, so only a float may have
+    /// none.
     pub fn integers(self) -> Integers {
         match self.family() {
             Family::Float => self.integers,
@@ -216,11 +244,12 @@ impl<'a> Term<'a> {
     }
 }
 
-/// Makes terms for one piece of the statement.
+/// Makes the target's expressions for one piece of the statement, whose span its refusals point to.
 #[derive(Clone, Copy)]
-pub(super) struct Writer<'a> {
+pub(super) struct Emitter<'a> {
     /// In the target's terms.
     pub build: Build<'a>,
+    /// The source dialect.
     pub dialect: &'static Dialect,
     pub source: &'static Behaviour,
     pub target: &'static Behaviour,
@@ -229,10 +258,12 @@ pub(super) struct Writer<'a> {
     pub in_write: bool,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> Emitter<'a> {
+    /// The refusal of a construct that has no translation.
     #[cold]
     pub fn refuse(self, topic: Topic, construct: impl Display) -> Diagnostic {
-        let (source, target) = (self.dialect, self.build.dialect);
+        let source = self.dialect;
+        let target = self.build.dialect;
         let message = format!("{construct} cannot be translated from {} to {}", source.title, target.title);
         let native = (self.target.native)(topic);
         let hint = format!("Write the statement in the {} dialect, which has {native}.", target.name);
@@ -252,6 +283,7 @@ impl<'a> Writer<'a> {
         self.refuse(topic, format_args!("{operation} of {}", families.join(" and ")))
     }
 
+    /// Whether the target's server has `feature`.
     pub fn has(self, feature: Feature) -> bool {
         self.build.dialect.has(feature, self.server)
     }
@@ -269,15 +301,16 @@ impl<'a> Writer<'a> {
         self.build.alloc(expr::Expr { kind, ty, span: self.build.span })
     }
 
-    /// A node over `operands`, each listed as often as it is written.
+    /// A term for a node of this `kind`, with the facts that follow from its `operands`. An operand that the node
+    /// repeats must be listed again, so that a repeated volatile call is noticed.
     pub fn make(self, kind: Kind<'a, Bound>, ty: Type, operands: &[Term<'a>]) -> Result<Term<'a>> {
         self.build.meter.charge(operands.len() + 1)?;
         let mut term = Term { nullable: false, constant: true, ..Term::new(self.node(kind, ty), ty) };
         for operand in operands {
-            if term.volatile & operand.volatile != 0 {
+            if term.volatile_calls & operand.volatile_calls != 0 {
                 return Err(self.repeats_volatile());
             }
-            term.volatile |= operand.volatile;
+            term.volatile_calls |= operand.volatile_calls;
             term.nullable |= operand.nullable;
             term.constant &= operand.constant;
             term.aggregated |= operand.aggregated;
@@ -286,13 +319,13 @@ impl<'a> Writer<'a> {
             if operand.family().is_text() && ty.family.is_text() {
                 term.alphabet = term.alphabet.max(operand.alphabet);
                 term.unbounded |= operand.unbounded;
-                term.loose |= operand.loose;
+                term.inexact_collation |= operand.inexact_collation;
                 term.foreign_collation |= operand.foreign_collation;
             }
-            term.rough |= operand.rough && operand.predicate;
-            term.float |= operand.float && ty.family == Family::Decimal;
+            term.confuses_null_and_false |= operand.confuses_null_and_false && operand.predicate;
+            term.held_as_float |= operand.held_as_float && ty.family == Family::Decimal;
         }
-        term.midway = term.constant && operands.iter().any(|operand| operand.midway);
+        term.far_from_date_limits = term.constant && operands.iter().any(|operand| operand.far_from_date_limits);
         Ok(term)
     }
 
@@ -300,31 +333,36 @@ impl<'a> Writer<'a> {
         self.refuse(Topic::Numbers, "An operation that would draw its random number twice")
     }
 
-    /// The target's SQL for `meaning`.
-    pub fn say(self, meaning: Meaning, ty: Type, operands: &[Term<'a>]) -> Result<Term<'a>> {
+    /// The target's template for `meaning`, filled with `operands`. If one of them is the literal NULL, so is the
+    /// result.
+    pub fn emit_template(self, meaning: Meaning, ty: Type, operands: &[Term<'a>]) -> Result<Term<'a>> {
         if operands.iter().any(|operand| operand.is_null()) {
             return Ok(self.null(ty));
         }
-        self.fill(meaning, ty, operands)
+        self.emit_template_even_if_null(meaning, ty, operands)
     }
 
-    /// The same, even for an operand that is NULL.
-    pub fn fill(self, meaning: Meaning, ty: Type, operands: &[Term<'a>]) -> Result<Term<'a>> {
+    /// Like [`Self::emit_template`], but writes the template even around a literal NULL, as a cast must.
+    pub fn emit_template_even_if_null(self, meaning: Meaning, ty: Type, operands: &[Term<'a>]) -> Result<Term<'a>> {
         let template = self.template(meaning)?;
         if let ("$1", [only]) = (template, operands) {
             let term = self.make(only.expr.kind, ty, operands)?;
             return Ok(Term { expr: only.expr, predicate: only.predicate, known: only.known, ..term });
         }
-        let drawn = |(place, term): (usize, &Term<'a>)| {
-            term.volatile != 0 && template.matches(&format!("${}", place + 1)).nth(1).is_some()
+        let is_repeated_volatile = |(index, term): (usize, &Term<'a>)| {
+            term.volatile_calls != 0 && template.matches(&format!("${}", index + 1)).nth(1).is_some()
         };
-        if operands.iter().enumerate().any(drawn) {
+        if operands.iter().enumerate().any(is_repeated_volatile) {
             return Err(self.repeats_volatile());
         }
         let args: Vec<_> = operands.iter().map(|operand| Arg::Value(operand.expr)).collect();
         let call = self.build.alloc(self.plain_call(Callee::Template(meaning, template), &args));
         let term = self.make(Kind::Call(call), ty, operands)?;
-        Ok(Term { midway: term.midway || matches!(meaning, Meaning::Now | Meaning::UtcNow | Meaning::Today), ..term })
+        Ok(Term {
+            far_from_date_limits: term.far_from_date_limits
+                || matches!(meaning, Meaning::Now | Meaning::UtcNow | Meaning::Today),
+            ..term
+        })
     }
 
     pub fn plain_call(self, function: Callee<'a>, args: &[Arg<'a, Bound>]) -> Call<'a, Bound> {
@@ -349,7 +387,8 @@ impl<'a> Writer<'a> {
         self.build.meter.arena.alloc_slice_fill_iter(terms.iter().map(|term| term.expr))
     }
 
-    pub fn keep(self, text: impl Display) -> &'a str {
+    /// Copies text into the arena.
+    pub fn alloc_text(self, text: impl Display) -> &'a str {
         self.build.meter.arena.alloc_str(&text.to_string())
     }
 
@@ -363,7 +402,7 @@ impl<'a> Writer<'a> {
 
     pub fn int(self, value: i64) -> Term<'a> {
         let ty = Type { size: Some(if i32::try_from(value).is_ok() { 4 } else { 8 }), ..INTEGER };
-        let mut term = self.constant(Literal::Number(self.keep(value.unsigned_abs())), ty);
+        let mut term = self.constant(Literal::Number(self.alloc_text(value.unsigned_abs())), ty);
         if let Some(minus) = self.build.dialect.operator(Op::Negate).filter(|_| value < 0) {
             term.expr = self.node(Kind::Prefix(minus, term.expr), ty);
         }

@@ -1,6 +1,7 @@
 //! `LIKE`, with the source's letter case and escapes.
 
-use super::{BOOLEAN, TEXT, Term, Writer};
+use super::text::LetterCase;
+use super::{BOOLEAN, Emitter, TEXT, Term};
 use crate::diagnostic::Result;
 use crate::dialect::Op;
 use crate::dialect::behaviour::{Chars, Matching};
@@ -25,7 +26,7 @@ enum Case {
 /// The escape character of the patterns that are written here. It means nothing in any engine's strings.
 const ESCAPE: char = '!';
 
-impl<'a> Writer<'a> {
+impl<'a> Emitter<'a> {
     pub fn like(
         self,
         subject: Term<'a>,
@@ -63,11 +64,11 @@ impl<'a> Writer<'a> {
     fn like_subject(self, subject: Term<'a>, pattern: Term<'a>) -> Result<Term<'a>> {
         // Padding cannot matter to a pattern that ends in a visible character and `%`.
         let open = pattern.string().and_then(|text| text.strip_suffix('%'));
-        let blind = open.is_some_and(|text| !text.ends_with(['_', ' ', '%', '\\']));
+        let padding_is_irrelevant = open.is_some_and(|text| !text.ends_with(['_', ' ', '%', '\\']));
         let pads = |chars| matches!(chars, Chars::Padded | Chars::Insignificant);
-        let alike = subject.raw && pads(self.source.chars) == pads(self.target.chars);
+        let alike = subject.as_stored && pads(self.source.chars) == pads(self.target.chars);
         match subject.family() {
-            Family::Char if blind => Ok(subject),
+            Family::Char if padding_is_irrelevant => Ok(subject),
             Family::Char if self.source.like_ignores_padding => self.unpadded(subject),
             Family::Char if alike && self.target.chars == Chars::Padded => Ok(subject),
             _ => self.shown_text(subject),
@@ -76,7 +77,8 @@ impl<'a> Writer<'a> {
 
     fn tokens(self, pattern: &str, escape: Option<char>) -> Result<Vec<Token>> {
         self.build.meter.charge(pattern.len() / 4)?;
-        let (mut chars, mut tokens) = (pattern.chars(), Vec::new());
+        let mut chars = pattern.chars();
+        let mut tokens = Vec::new();
         while let Some(next) = chars.next() {
             tokens.push(match next {
                 _ if Some(next) == escape => match chars.next() {
@@ -103,7 +105,7 @@ impl<'a> Writer<'a> {
         let mut text = String::new();
         if self.target.matching == Matching::Ascii {
             tokens.iter().for_each(|token| write_glob(&mut text, *token, case != Case::Exact));
-            return self.glob(subject, self.string(self.keep(text)));
+            return self.glob(subject, self.string(self.alloc_text(text)));
         }
         let special = |c: char| matches!(c, '%' | '_') || c == '[' && self.target.like_sets;
         let escapes = letters().any(|c| special(c) || Some(c) == self.target.like_escape);
@@ -117,15 +119,16 @@ impl<'a> Writer<'a> {
                 }
             }
         }
-        let pattern = self.string(self.keep(text));
-        let pattern = if case == Case::IgnoredInAscii { self.ascii_case(pattern, false)? } else { pattern };
+        let pattern = self.string(self.alloc_text(text));
+        let pattern = if case == Case::IgnoredInAscii { self.ascii_case(pattern, LetterCase::Lower)? } else { pattern };
         self.native_like(self.in_case(subject, case)?, pattern, escapes.then_some(ESCAPE))
     }
 
     /// The pattern is converted as the query runs. An escape character in it is then an error, unless the target
     /// reads it alike.
     fn like_computed(self, subject: Term<'a>, pattern: Term<'a>, escape: Option<char>, case: Case) -> Result<Term<'a>> {
-        let (subject, mut pattern) = (self.in_case(subject, case)?, self.in_case(pattern, case)?);
+        let subject = self.in_case(subject, case)?;
+        let mut pattern = self.in_case(pattern, case)?;
         let globs = self.target.matching == Matching::Ascii;
         let cased = escape.is_some_and(char::is_alphabetic);
         if escape.is_some() && !cased && !globs && !self.source.like_sets && self.target.like_escape.is_some() {
@@ -135,9 +138,10 @@ impl<'a> Writer<'a> {
             return Err(self.refuse(Topic::Patterns, "A letter as the escape character of a computed pattern"));
         }
         for unread in escape.into_iter().chain(self.source.like_sets.then_some('[')) {
-            let place = self.say(Meaning::Find, super::INTEGER, &[pattern, self.string(self.keep(unread))])?;
-            let holds = self.test(Op::Gt, place, self.int(0))?;
-            pattern = self.unless(pattern, holds, "a computed LIKE pattern with an escape cannot be translated")?;
+            let index =
+                self.emit_template(Meaning::Find, super::INTEGER, &[pattern, self.string(self.alloc_text(unread))])?;
+            let holds = self.compare_natively(Op::Gt, index, self.int(0))?;
+            pattern = self.fail_if(pattern, holds, "a computed LIKE pattern with an escape cannot be translated")?;
         }
         let changes: &[_] = match (globs, self.target.like_sets) {
             (true, _) => &[("[", "[[]"), ("*", "[*]"), ("?", "[?]"), ("%", "*"), ("_", "?")],
@@ -145,7 +149,7 @@ impl<'a> Writer<'a> {
             (false, false) => &[("!", "!!")],
         };
         for (old, new) in changes {
-            pattern = self.say(Meaning::Replace, TEXT, &[pattern, self.string(old), self.string(new)])?;
+            pattern = self.emit_template(Meaning::Replace, TEXT, &[pattern, self.string(old), self.string(new)])?;
         }
         if globs { self.glob(subject, pattern) } else { self.native_like(subject, pattern, Some(ESCAPE)) }
     }
@@ -153,17 +157,17 @@ impl<'a> Writer<'a> {
     fn in_case(self, term: Term<'a>, case: Case) -> Result<Term<'a>> {
         match case {
             Case::Exact => Ok(term),
-            Case::Ignored => self.say(Meaning::Lower, TEXT, &[term]),
-            Case::IgnoredInAscii => self.ascii_case(term, false),
+            Case::Ignored => self.emit_template(Meaning::Lower, TEXT, &[term]),
+            Case::IgnoredInAscii => self.ascii_case(term, LetterCase::Lower),
         }
     }
 
     fn glob(self, subject: Term<'a>, pattern: Term<'a>) -> Result<Term<'a>> {
-        self.say(Meaning::Glob, BOOLEAN, &[subject, pattern])
+        self.emit_template(Meaning::Glob, BOOLEAN, &[subject, pattern])
     }
 
     fn native_like(self, subject: Term<'a>, pattern: Term<'a>, escape: Option<char>) -> Result<Term<'a>> {
-        // A mark at the end makes the subject's trailing spaces count.
+        // SQL Server's LIKE may ignore the subject's trailing spaces. A dot after both operands makes them count.
         let (subject, pattern) =
             match self.target.like_ignores_padding && !pattern.string().is_some_and(|text| text.ends_with('%')) {
                 true => (self.join(&[subject, self.string(".")])?, self.join(&[pattern, self.string(".")])?),
@@ -180,7 +184,7 @@ impl<'a> Writer<'a> {
 
     fn like_operator(self, subject: Term<'a>, pattern: Term<'a>, escape: Option<char>) -> Result<Term<'a>> {
         let op = self.operator(Op::Like)?;
-        let kind = match escape.map(|escape| self.string(self.keep(escape)).expr) {
+        let kind = match escape.map(|escape| self.string(self.alloc_text(escape)).expr) {
             Some(escape) => Kind::Escaped { op, subject: subject.expr, pattern: pattern.expr, escape },
             None => Kind::Binary(op, subject.expr, pattern.expr),
         };

@@ -1,34 +1,36 @@
-//! Substrings. Engines agree only on a start from 1 and a length from 0, so every call is brought within those.
+//! Substrings. Engines agree only where the start is 1 or more and the length is 0 or more, so the source's rule for
+//! other values is written out: `substr('abc', -1)` is `'c'` on SQLite, and `'abc'` on PostgreSQL.
 
-use super::{TEXT, Term, Writer};
+use super::{Emitter, TEXT, Term};
 use crate::diagnostic::Result;
 use crate::dialect::Op;
 use crate::dialect::construct::{Negative, Start};
 use crate::dialect::meaning::Meaning;
 
-impl<'a> Writer<'a> {
+impl<'a> Emitter<'a> {
     pub fn substring(self, rule: Start, text: Term<'a>, start: Term<'a>, length: Option<Term<'a>>) -> Result<Term<'a>> {
-        let is = |term, op, bound| self.test(op, term, self.int(bound));
+        let is = |term, op, bound| self.compare_natively(op, term, self.int(bound));
         let from_end = || self.plus(self.calculate(Op::Add, self.length(text)?, start)?, 1);
         let (start, length) = match rule {
             Start::Before => {
                 (start, length.map(|length| self.count(length, Negative::IsError, &[text, start])).transpose()?)
             }
             Start::Signed => {
-                let start = self.choose(is(start, Op::Lt, 0)?, from_end()?, start)?;
+                let start = self.if_else(is(start, Op::Lt, 0)?, from_end()?, start)?;
                 match length {
                     None => (start, None),
                     Some(length) => {
-                        let (backwards, reach) = (is(length, Op::Lt, 0)?, self.minus(self.int(0), length)?);
-                        let earlier = self.choose(backwards, self.minus(start, reach)?, start)?;
-                        (earlier, Some(self.choose(backwards, reach, length)?))
+                        let backwards = is(length, Op::Lt, 0)?;
+                        let reach = self.minus(self.int(0), length)?;
+                        let earlier = self.if_else(backwards, self.minus(start, reach)?, start)?;
+                        (earlier, Some(self.if_else(backwards, reach, length)?))
                     }
                 }
             }
             Start::FromEnd | Start::FromEndOrOne => {
                 let past_end = self.plus(self.length(text)?, 1)?;
                 let at_zero = if rule == Start::FromEnd { past_end } else { self.int(1) };
-                let counted_back = self.choose(is(from_end()?, Op::Lt, 1)?, past_end, from_end()?)?;
+                let counted_back = self.if_else(is(from_end()?, Op::Lt, 1)?, past_end, from_end()?)?;
                 let start =
                     self.case(&[(is(start, Op::Lt, 0)?, counted_back), (is(start, Op::Eq, 0)?, at_zero)], start)?;
                 return self.substring_within(text, start, length.map(|length| self.at_least(length, 0)).transpose()?);
@@ -37,7 +39,7 @@ impl<'a> Writer<'a> {
         let first = self.at_least(start, 1)?;
         let length = length.map(|length| {
             let left = self.at_least(self.plus(self.calculate(Op::Add, length, start)?, -1)?, 0)?;
-            self.choose(is(start, Op::Lt, 1)?, left, length)
+            self.if_else(is(start, Op::Lt, 1)?, left, length)
         });
         self.substring_within(text, first, length.transpose()?)
     }
@@ -45,8 +47,8 @@ impl<'a> Writer<'a> {
     /// From a start of 1 or more, for a length of 0 or more.
     pub fn substring_within(self, text: Term<'a>, start: Term<'a>, length: Option<Term<'a>>) -> Result<Term<'a>> {
         let part = match length {
-            Some(length) => self.say(Meaning::Substring, TEXT, &[text, start, length])?,
-            None => self.say(Meaning::Rest, TEXT, &[text, start])?,
+            Some(length) => self.emit_template(Meaning::Substring, TEXT, &[text, start, length])?,
+            None => self.emit_template(Meaning::Rest, TEXT, &[text, start])?,
         };
         let whole = start.known == Some(1) && length.is_none_or(|length| length.known > Some(0));
         if whole { Ok(part) } else { self.maybe_empty(part) }
@@ -58,7 +60,7 @@ impl<'a> Writer<'a> {
         let count = match negative {
             Negative::AllBut => {
                 let kept = self.at_least(self.calculate(Op::Add, length, count)?, 0)?;
-                self.choose(self.test(Op::Lt, count, self.int(0))?, kept, count)?
+                self.if_else(self.compare_natively(Op::Lt, count, self.int(0))?, kept, count)?
             }
             _ => self.count(count, negative, &[text])?,
         };

@@ -1,6 +1,6 @@
 //! Functions of text.
 
-use super::{Alphabet, INTEGER, TEXT, Term, Writer};
+use super::{Alphabet, Emitter, INTEGER, TEXT, Term};
 use crate::diagnostic::Result;
 use crate::dialect::Op;
 use crate::dialect::behaviour::Matching;
@@ -8,10 +8,16 @@ use crate::dialect::construct::{Negative, Side, Text};
 use crate::dialect::meaning::{Meaning, Topic};
 use crate::types::Family;
 
-impl<'a> Writer<'a> {
-    /// `None` means that the function takes other operands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum LetterCase {
+    Upper,
+    Lower,
+}
+
+impl<'a> Emitter<'a> {
+    /// Translates a function of text. `None` if this form of the call has no translation.
     pub fn text_function(self, function: Text, args: &[Term<'a>]) -> Result<Option<Term<'a>>> {
-        let of_one = |meaning, term| self.say(meaning, TEXT, &[self.text(term)?]);
+        let of_one = |meaning, term| self.emit_template(meaning, TEXT, &[self.text(term)?]);
         Ok(Some(match (function, args) {
             (Text::Concat { skips_nulls }, [_, ..]) => {
                 self.concat(&args.iter().map(|arg| self.shown_text(*arg)).collect::<Result<Vec<_>>>()?, skips_nulls)?
@@ -19,11 +25,14 @@ impl<'a> Writer<'a> {
             (Text::ConcatWith, [separator, values @ ..]) => self.concat_with(self.text(*separator)?, values)?,
             (Text::Length, &[text]) => self.length(self.text(text)?)?,
             (Text::TrimmedLength, &[text]) => self.length(self.unpadded(self.text(text)?)?)?,
-            (Text::ByteLength, &[text]) => self.say(Meaning::ByteLength, INTEGER, &[self.shown_text(text)?])?,
+            (Text::ByteLength, &[text]) => {
+                self.emit_template(Meaning::ByteLength, INTEGER, &[self.shown_text(text)?])?
+            }
             (Text::Upper, &[text]) => of_one(Meaning::Upper, text)?,
             (Text::Lower, &[text]) => of_one(Meaning::Lower, text)?,
             (Text::AsciiUpper | Text::AsciiLower, &[text]) => {
-                self.ascii_case(self.text(text)?, function == Text::AsciiUpper)?
+                let case = if function == Text::AsciiUpper { LetterCase::Upper } else { LetterCase::Lower };
+                self.ascii_case(self.text(text)?, case)?
             }
             (Text::Reverse, &[text]) => of_one(Meaning::Reverse, text)?,
             (Text::Substring(rule), [text, start, length @ ..]) if length.len() < 2 => {
@@ -35,7 +44,9 @@ impl<'a> Writer<'a> {
             }
             (Text::NeedleIn(empty_at), &[needle, text]) => self.find(text, needle, empty_at)?,
             (Text::Find, &[text, needle]) => self.find(text, needle, 1)?,
-            (Text::StartsWith, &[text, start]) => self.test(Op::Eq, self.find(text, start, 1)?, self.int(1))?,
+            (Text::StartsWith, &[text, start]) => {
+                self.compare_natively(Op::Eq, self.find(text, start, 1)?, self.int(1))?
+            }
             (Text::SplitPart, &[text, separator, number])
                 if separator.string().is_some_and(|text| !text.is_empty()) =>
             {
@@ -44,10 +55,14 @@ impl<'a> Writer<'a> {
                 self.split_part(self.text(text)?, separator, number)?
             }
             (Text::Replace | Text::ReplaceUnlessEmpty, &[text, old, new]) => {
-                let (text, old, new) = (self.text(text)?, self.text(old)?, self.text(new)?);
+                let text = self.text(text)?;
+                let old = self.text(old)?;
+                let new = self.text(new)?;
                 let replaced = self.replace(text, old, new)?;
                 match function == Text::ReplaceUnlessEmpty && new.nullable {
-                    true => self.choose(self.test(Op::Eq, self.length(old)?, self.int(0))?, text, replaced)?,
+                    true => {
+                        self.if_else(self.compare_natively(Op::Eq, self.length(old)?, self.int(0))?, text, replaced)?
+                    }
                     false => replaced,
                 }
             }
@@ -62,7 +77,7 @@ impl<'a> Writer<'a> {
                 }
                 let text = self.text(*text)?;
                 let length = self.count(self.integer(*length)?, negative, &[text])?;
-                let mut padded = self.say(meaning, TEXT, &[text, length, fill])?;
+                let mut padded = self.emit_template(meaning, TEXT, &[text, length, fill])?;
                 padded.unbounded |= length.known.is_none();
                 if length.known > Some(0) { padded } else { self.maybe_empty(padded)? }
             }
@@ -70,18 +85,19 @@ impl<'a> Writer<'a> {
                 let count = self.count(self.integer(count)?, negative, &[text])?;
                 self.maybe_empty(Term {
                     unbounded: true,
-                    ..self.say(Meaning::Repeat, TEXT, &[self.text(text)?, count])?
+                    ..self.emit_template(Meaning::Repeat, TEXT, &[self.text(text)?, count])?
                 })?
             }
             _ => return Ok(None),
         }))
     }
 
-    /// Text that may be empty, which some engines cannot tell from NULL.
+    /// Text that may be empty. Oracle takes that for NULL, so it becomes NULL if Oracle is the source, and is refused
+    /// if Oracle is the target.
     pub fn maybe_empty(self, term: Term<'a>) -> Result<Term<'a>> {
         match (self.source.empty_is_null, self.target.empty_is_null) {
             _ if term.is_null() => Ok(term),
-            (true, false) => Ok(self.say(Meaning::NullIfEmpty, term.ty, &[term])?.or_null()),
+            (true, false) => Ok(self.emit_template(Meaning::NullIfEmpty, term.ty, &[term])?.or_null()),
             (false, true) => Err(self.refuse(Topic::Text, "Text that may be empty, which there is NULL,")),
             _ => Ok(term),
         }
@@ -89,12 +105,12 @@ impl<'a> Writer<'a> {
 
     /// A count that is never negative. It is no error while one of the other operands is NULL.
     pub fn count(self, count: Term<'a>, negative: Negative, others: &[Term<'a>]) -> Result<Term<'a>> {
-        let below = self.test(Op::Lt, count, self.int(0))?;
+        let below = self.compare_natively(Op::Lt, count, self.int(0))?;
         match negative {
             Negative::IsZero | Negative::AllBut => self.at_least(count, 0),
             Negative::IsNull => self.null_where(below, count),
             Negative::IsError if below.known == Some(0) => Ok(count),
-            Negative::IsError => self.unless(
+            Negative::IsError => self.fail_if(
                 self.at_least(count, 0)?,
                 self.and(below, self.not(self.any_null(others)?)?)?,
                 "a length is negative",
@@ -105,7 +121,7 @@ impl<'a> Writer<'a> {
     pub fn length(self, text: Term<'a>) -> Result<Term<'a>> {
         match text.string().and_then(|text| text.chars().count().try_into().ok()) {
             Some(length) => Ok(self.int(length)),
-            None => self.say(Meaning::Length, INTEGER, &[text]),
+            None => self.emit_template(Meaning::Length, INTEGER, &[text]),
         }
     }
 
@@ -130,45 +146,48 @@ impl<'a> Writer<'a> {
         if !self.target.empty_is_null {
             parts = parts.iter().map(|part| self.coalesce(&[*part, self.string("")])).collect::<Result<_>>()?;
         }
-        let joined = Term { nullable: false, ..self.say(Meaning::Concat, TEXT, &parts)? };
+        let joined = Term { nullable: false, ..self.emit_template(Meaning::Concat, TEXT, &parts)? };
         if sure { Ok(joined) } else { self.maybe_empty(joined) }
     }
 
     /// Texts one after another, or NULL if any is.
     pub fn join(self, texts: &[Term<'a>]) -> Result<Term<'a>> {
-        let joined = self.say(Meaning::Concat, TEXT, texts)?;
+        let joined = self.emit_template(Meaning::Concat, TEXT, texts)?;
         if self.target.empty_is_null { self.null_where(self.any_null(texts)?, joined) } else { Ok(joined) }
     }
 
     /// Puts the separator before each value, and then drops the first.
     fn concat_with(self, separator: Term<'a>, values: &[Term<'a>]) -> Result<Term<'a>> {
         let led = values.iter().map(|value| self.join(&[separator, self.shown_text(*value)?]));
-        let joined = self.concat(&led.collect::<Result<Vec<_>>>()?, true)?;
-        self.maybe_empty(self.say(Meaning::Rest, TEXT, &[joined, self.plus(self.length(separator)?, 1)?])?)
+        let skips_nulls = true;
+        let joined = self.concat(&led.collect::<Result<Vec<_>>>()?, skips_nulls)?;
+        self.maybe_empty(self.emit_template(Meaning::Rest, TEXT, &[joined, self.plus(self.length(separator)?, 1)?])?)
     }
 
-    pub fn ascii_case(self, text: Term<'a>, upper: bool) -> Result<Term<'a>> {
+    /// Changes the case of ASCII letters only, as SQLite does, by replacing each of the 26 in turn.
+    pub(super) fn ascii_case(self, text: Term<'a>, case: LetterCase) -> Result<Term<'a>> {
+        let upper = case == LetterCase::Upper;
         if let Some(text) = text.string() {
-            return Ok(self.string(self.keep(if upper {
+            return Ok(self.string(self.alloc_text(if upper {
                 text.to_ascii_uppercase()
             } else {
                 text.to_ascii_lowercase()
             })));
         }
         ('a'..='z').try_fold(self.exact_column(text)?, |text, small| {
-            let [small, large] = [small, small.to_ascii_uppercase()].map(|letter| self.string(self.keep(letter)));
-            self.say(Meaning::Replace, TEXT, &if upper { [text, small, large] } else { [text, large, small] })
+            let [small, large] = [small, small.to_ascii_uppercase()].map(|letter| self.string(self.alloc_text(letter)));
+            self.emit_template(Meaning::Replace, TEXT, &if upper { [text, small, large] } else { [text, large, small] })
         })
     }
 
     /// A needle or a pattern that matches by code point, unless the source leaves that to the collation.
     pub fn exact(self, term: Term<'a>) -> Result<Term<'a>> {
-        if self.adds_collation() { self.say(Meaning::Exact, TEXT, &[term]) } else { self.exact_column(term) }
+        if self.adds_collation() { self.emit_template(Meaning::Exact, TEXT, &[term]) } else { self.exact_column(term) }
     }
 
-    /// The same on a target where only a column's own collation can be in the way.
+    /// `term` without its column's collation, if that would make a match inexact on a target that is otherwise exact.
     pub fn exact_column(self, term: Term<'a>) -> Result<Term<'a>> {
-        let applies = self.target.matching == Matching::Exact && self.is_too_loose(term);
+        let applies = self.target.matching == Matching::Exact && self.collation_merges_values(term);
         if applies { self.uncollated(term) } else { Ok(term) }
     }
 
@@ -177,8 +196,10 @@ impl<'a> Writer<'a> {
         self.source.matching != Matching::Collation && self.target.matching == Matching::Collation
     }
 
+    /// The position of `needle` in `text`, from 1, or 0 if it is absent. An empty needle gives `empty_at`.
     fn find(self, text: Term<'a>, needle: Term<'a>, empty_at: i64) -> Result<Term<'a>> {
-        let (text, needle) = (self.text(text)?, self.text(needle)?);
+        let text = self.text(text)?;
+        let needle = self.text(needle)?;
         self.check_comparison(&[text, needle])?;
         // The collation of the text decides, not that of the needle.
         let folds = self.source.matching == Matching::Collation
@@ -189,26 +210,27 @@ impl<'a> Writer<'a> {
         } else {
             [self.exact(text)?, self.exact_column(needle)?]
         };
-        let found = self.say(Meaning::Find, INTEGER, &operands)?;
+        let found = self.emit_template(Meaning::Find, INTEGER, &operands)?;
         if empty_at == 1 {
             return Ok(found);
         }
-        let empty = self.test(Op::Eq, self.length(needle)?, self.int(0))?;
-        self.choose(empty, self.minus(found, self.int(1 - empty_at))?, found)
+        let empty = self.compare_natively(Op::Eq, self.length(needle)?, self.int(0))?;
+        self.if_else(empty, self.minus(found, self.int(1 - empty_at))?, found)
     }
 
-    /// Text of no column, as a source that ignores its case compares it. That source may also ignore accents.
+    /// Lower-cases text that comes from no column, to compare it as MySQL or SQL Server would. The source may ignore
+    /// accents too, so a literal that is not ASCII is refused.
     pub fn caseless(self, term: Term<'a>) -> Result<Term<'a>> {
         if term.alphabet == Alphabet::Any {
             return Err(self.refuse(Topic::Text, "Comparing a literal that is not ASCII with text of no column"));
         }
-        self.say(Meaning::Lower, TEXT, &[term])
+        self.emit_template(Meaning::Lower, TEXT, &[term])
     }
 
     fn split_part(self, mut text: Term<'a>, separator: Term<'a>, number: i64) -> Result<Term<'a>> {
         let end = |text| {
             let found = self.find(text, separator, 1)?;
-            self.choose(self.test(Op::Eq, found, self.int(0))?, self.plus(self.length(text)?, 1)?, found)
+            self.if_else(self.compare_natively(Op::Eq, found, self.int(0))?, self.plus(self.length(text)?, 1)?, found)
         };
         for _ in 1..number {
             text = self.substring_within(text, self.calculate(Op::Add, end(text)?, self.length(separator)?)?, None)?;
@@ -219,13 +241,15 @@ impl<'a> Writer<'a> {
     fn replace(self, text: Term<'a>, old: Term<'a>, new: Term<'a>) -> Result<Term<'a>> {
         let or_empty =
             |term| if self.source.empty_is_null { self.coalesce(&[term, self.string("")]) } else { Ok(term) };
-        let (old, new) = (or_empty(old)?, or_empty(new)?);
-        let (text, old) = (self.exact_column(text)?, self.exact_column(old)?);
-        // One engine sizes the result as if the needle had its type's full length.
-        let text = if old.string().is_some() { text } else { self.say(Meaning::LongText, TEXT, &[text])? };
-        // Some pass over a NULL replacement.
-        let mut replaced =
-            self.null_where(self.any_null(&[old, new])?, self.say(Meaning::Replace, TEXT, &[text, old, new])?)?;
+        let old = or_empty(old)?;
+        let new = or_empty(new)?;
+        let text = self.exact_column(text)?;
+        let old = self.exact_column(old)?;
+        // Firebird sizes the result as if the needle had its type's full length, so the text is widened first.
+        let text = if old.string().is_some() { text } else { self.emit_template(Meaning::LongText, TEXT, &[text])? };
+        // Oracle takes a NULL replacement for an empty one, so NULL is tested for.
+        let mut replaced = self
+            .null_where(self.any_null(&[old, new])?, self.emit_template(Meaning::Replace, TEXT, &[text, old, new])?)?;
         replaced.unbounded |= new.string().is_none_or(|new| new.len() > old.string().map_or(1, str::len));
         if new.string().is_some_and(|new| !new.is_empty()) { Ok(replaced) } else { self.maybe_empty(replaced) }
     }
@@ -243,8 +267,9 @@ impl<'a> Writer<'a> {
             Side::Right => &meanings[1..],
             Side::Both => &meanings[..],
         };
-        let trim =
-            |text, meaning: &Meaning| self.say(*meaning, TEXT, &[text].into_iter().chain(set).collect::<Vec<_>>());
+        let trim = |text, meaning: &Meaning| {
+            self.emit_template(*meaning, TEXT, &[text].into_iter().chain(set).collect::<Vec<_>>())
+        };
         self.maybe_empty(sides.iter().try_fold(text, trim)?)
     }
 }

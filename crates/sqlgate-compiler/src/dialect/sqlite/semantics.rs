@@ -1,4 +1,4 @@
-//! What SQLite means: its behaviour, its functions, and its names for dates' parts.
+//! The semantics of SQLite, for translation: its behaviour, what its functions compute, and its date parts.
 
 use crate::dialect::behaviour::*;
 use crate::dialect::construct::*;
@@ -9,7 +9,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     nulls_low: true,
     booleans: Booleans::Numbers,
     boolean_words: None,
-    rough_predicates: false,
+    predicates_confuse_null_and_false: false,
     invalid_is_error: false,
     narrow_integers: false,
     unsigned_results: false,
@@ -65,8 +65,8 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     constructs: CONSTRUCTS,
     parts: PARTS,
     formats: &[FORMATS],
-    template: super::writing::template,
-    native: super::writing::native,
+    template: super::templates::template,
+    native: super::templates::native,
 };
 
 const CONSTRUCTS: &[(&str, Construct)] = &[

@@ -1,28 +1,28 @@
-//! Literals that become values of a column, as those of a `CASE` do, in a source that ignores their case.
+//! String literals that become values of a column, as the results of a `CASE` do, where the source ignores letter case.
 //!
-//! Text of no column has no collation on a target that compares exactly, so `'high'` and `'High'` would be two groups
-//! where the source makes one. No rewriting can say which spelling the source would show, so that is refused.
+//! Take `GROUP BY CASE WHEN a THEN 'high' ELSE 'High' END`. MySQL and SQL Server make one group of it, and a target
+//! that compares exactly would make two. No rewriting can say which spelling the source would show, so that is refused.
 
-use super::value::{Term, Writer};
+use super::value::{Emitter, Term};
 use crate::diagnostic::Result;
 use crate::dialect::meaning::Topic;
 
 /// What a statement does with such literals. It is checked at the end, since a key may be read before its literals.
 #[derive(Default)]
-pub(super) struct Labels<'a> {
+pub(super) struct ResultLiterals<'a> {
     texts: Vec<&'a str>,
-    /// Rows are grouped or told apart by text of no column.
+    /// AggregateInput are grouped or told apart by text that comes from no column.
     pub grouped: bool,
     /// The least or the greatest of such text is taken.
     pub ranked: bool,
 }
 
-impl<'a> Labels<'a> {
+impl<'a> ResultLiterals<'a> {
     pub fn note(&mut self, values: impl IntoIterator<Item = Term<'a>>) {
         self.texts.extend(values.into_iter().filter_map(Term::string));
     }
 
-    pub fn check(mut self, w: Writer<'a>) -> Result<()> {
+    pub fn check(mut self, emitter: Emitter<'a>) -> Result<()> {
         if !(self.grouped || self.ranked) {
             return Ok(());
         }
@@ -30,11 +30,13 @@ impl<'a> Labels<'a> {
         self.texts.dedup();
         let mut folded: Vec<_> = self.texts.iter().map(|text| text.to_lowercase()).collect();
         if self.ranked && !folded.is_sorted() {
-            return Err(w.refuse(Topic::Text, "MIN or MAX of literals whose letter case would decide their order"));
+            return Err(
+                emitter.refuse(Topic::Text, "MIN or MAX of literals whose letter case would decide their order")
+            );
         }
         folded.sort_unstable();
         if folded.array_windows().any(|[a, b]| a == b) {
-            return Err(w.refuse(Topic::Text, "Grouping by literals that differ only in letter case"));
+            return Err(emitter.refuse(Topic::Text, "Grouping by literals that differ only in letter case"));
         }
         Ok(())
     }

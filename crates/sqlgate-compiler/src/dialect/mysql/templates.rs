@@ -1,4 +1,4 @@
-//! How MySQL says each meaning.
+//! MySQL as a target of translation: its SQL for each basic operation, and what it offers when one is refused.
 
 use crate::dialect::Profile;
 use crate::dialect::meaning::Meaning::{self, *};
@@ -8,7 +8,7 @@ use crate::schema::Server;
 pub fn template(meaning: Meaning, server: &Server) -> Option<&'static str> {
     Some(match meaning {
         // No function raises an error, but an unsigned overflow does, and quotes its expression.
-        Unless => "IF(~0 + COALESCE($2, 0) * LENGTH($3), $1, NULL)",
+        FailIf => "IF(~0 + COALESCE($2, 0) * LENGTH($3), $1, NULL)",
         BooleanNumber | AsBoolean | FloatLiteral => "$1",
         // Where the left column cannot be NULL, a NULL on the right is taken for the left's last value.
         Nullable => "IF(TRUE, $1, NULL)",

@@ -1,4 +1,4 @@
-//! What PostgreSQL means: its behaviour, its functions, and its names for dates' parts.
+//! The semantics of PostgreSQL, for translation: its behaviour, what its functions compute, and its date parts.
 
 use crate::dialect::behaviour::*;
 use crate::dialect::construct::*;
@@ -10,7 +10,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     nulls_low: false,
     booleans: Booleans::Typed,
     boolean_words: Some(["true", "false"]),
-    rough_predicates: false,
+    predicates_confuse_null_and_false: false,
     invalid_is_error: true,
     narrow_integers: true,
     unsigned_results: false,
@@ -66,8 +66,8 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     constructs: CONSTRUCTS,
     parts: PARTS,
     formats: &[FORMATS, PICTURE],
-    template: super::writing::template,
-    native: super::writing::native,
+    template: super::templates::template,
+    native: super::templates::native,
 };
 
 const CONSTRUCTS: &[(&str, Construct)] = &[
@@ -100,11 +100,11 @@ const CONSTRUCTS: &[(&str, Construct)] = &[
     ("date", Construct::Date(Date::DateOf)),
     ("make_date", Construct::Date(Date::Make)),
     ("to_char", Construct::Date(Date::Format)),
-    ("to_date", Construct::Date(Date::Parse(false))),
+    ("to_date", Construct::Date(Date::Parse { with_time: false })),
     ("bool_and every", Construct::Aggregate(Aggregate::Every)),
     ("bool_or", Construct::Aggregate(Aggregate::Any)),
-    ("stddev", Construct::Aggregate(Aggregate::Spread { sample: true, root: true })),
-    ("variance", Construct::Aggregate(Aggregate::Spread { sample: true, root: false })),
+    ("stddev", Construct::Aggregate(Aggregate::Variance { sample: true, root: true })),
+    ("variance", Construct::Aggregate(Aggregate::Variance { sample: true, root: false })),
     ("string_agg", Construct::Aggregate(Aggregate::Join(""))),
 ];
 

@@ -1,4 +1,4 @@
-//! How SQLite says each meaning.
+//! SQLite as a target of translation: its SQL for each basic operation, and what it offers when one is refused.
 
 use crate::dialect::Since;
 use crate::dialect::meaning::Meaning::{self, *};
@@ -15,7 +15,7 @@ macro_rules! timestamp {
 pub fn template(meaning: Meaning, server: &Server) -> Option<&'static str> {
     Some(match meaning {
         // No function raises an error outside a trigger, but a bad JSON path does, and quotes itself.
-        Unless => "CASE WHEN $2 THEN json_extract('{}', $3) ELSE $1 END",
+        FailIf => "CASE WHEN $2 THEN json_extract('{}', $3) ELSE $1 END",
         BooleanNumber | AsBoolean | Nullable | FloatLiteral => "$1",
         Greatest => "max($[, ])",
         Least => "min($[, ])",

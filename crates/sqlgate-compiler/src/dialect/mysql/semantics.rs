@@ -1,4 +1,4 @@
-//! What MySQL means: its behaviour, its functions, and its names for dates' parts.
+//! The semantics of MySQL, for translation: its behaviour, what its functions compute, and its date parts.
 
 use crate::dialect::behaviour::*;
 use crate::dialect::construct::*;
@@ -10,7 +10,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     nulls_low: true,
     booleans: Booleans::Numbers,
     boolean_words: None,
-    rough_predicates: false,
+    predicates_confuse_null_and_false: false,
     invalid_is_error: false,
     narrow_integers: false,
     unsigned_results: true,
@@ -66,8 +66,8 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     constructs: CONSTRUCTS,
     parts: PARTS,
     formats: &[FORMATS],
-    template: super::writing::template,
-    native: super::writing::native,
+    template: super::templates::template,
+    native: super::templates::native,
 };
 
 const CONSTRUCTS: &[(&str, Construct)] = &[
@@ -114,8 +114,8 @@ const CONSTRUCTS: &[(&str, Construct)] = &[
     ("date_format", Construct::Date(Date::Format)),
     ("monthname", Construct::Date(Date::Formatted("%M"))),
     ("dayname", Construct::Date(Date::Formatted("%W"))),
-    ("std stddev", Construct::Aggregate(Aggregate::Spread { sample: false, root: true })),
-    ("variance", Construct::Aggregate(Aggregate::Spread { sample: false, root: false })),
+    ("std stddev", Construct::Aggregate(Aggregate::Variance { sample: false, root: true })),
+    ("variance", Construct::Aggregate(Aggregate::Variance { sample: false, root: false })),
     ("group_concat", Construct::Aggregate(Aggregate::JoinAll)),
 ];
 

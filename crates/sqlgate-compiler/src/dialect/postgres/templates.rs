@@ -1,4 +1,4 @@
-//! How PostgreSQL says each meaning.
+//! PostgreSQL as a target of translation: its SQL for each basic operation, and what it offers when one is refused.
 
 use crate::dialect::meaning::Meaning::{self, *};
 use crate::dialect::meaning::Topic;
@@ -6,7 +6,7 @@ use crate::schema::Server;
 
 pub fn template(meaning: Meaning, _: &Server) -> Option<&'static str> {
     Some(match meaning {
-        Unless => "CASE WHEN CAST(CASE WHEN $2 THEN $3 END AS INTEGER) IS NULL THEN $1 END",
+        FailIf => "CASE WHEN CAST(CASE WHEN $2 THEN $3 END AS INTEGER) IS NULL THEN $1 END",
         BooleanNumber => "CAST($1 AS INTEGER)",
         AsBoolean => "CAST($1 AS BOOLEAN)",
         Nullable => "$1",

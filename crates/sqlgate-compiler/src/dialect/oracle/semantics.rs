@@ -1,4 +1,4 @@
-//! What Oracle means: its behaviour, its functions, and its names for dates' parts.
+//! The semantics of Oracle, for translation: its behaviour, what its functions compute, and its date parts.
 
 use crate::dialect::behaviour::*;
 use crate::dialect::construct::*;
@@ -10,7 +10,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     nulls_low: false,
     booleans: Booleans::Conditions,
     boolean_words: None,
-    rough_predicates: false,
+    predicates_confuse_null_and_false: false,
     invalid_is_error: true,
     narrow_integers: false,
     unsigned_results: false,
@@ -66,8 +66,8 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     constructs: CONSTRUCTS,
     parts: PARTS,
     formats: &[PICTURE],
-    template: super::writing::template,
-    native: super::writing::native,
+    template: super::templates::template,
+    native: super::templates::native,
 };
 
 const CONSTRUCTS: &[(&str, Construct)] = &[
@@ -91,7 +91,7 @@ const CONSTRUCTS: &[(&str, Construct)] = &[
     ("last_day", Construct::Date(Date::LastDay)),
     ("add_months", Construct::Date(Date::AddMonthsAtEnd)),
     ("to_char", Construct::Date(Date::Format)),
-    ("to_date", Construct::Date(Date::Parse(true))),
+    ("to_date", Construct::Date(Date::Parse { with_time: true })),
     ("listagg", Construct::Aggregate(Aggregate::Join(""))),
 ];
 

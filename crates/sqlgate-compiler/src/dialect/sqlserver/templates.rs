@@ -1,4 +1,4 @@
-//! How SQL Server says each meaning.
+//! SQL Server as a target of translation: its SQL for each basic operation, and what it offers when one is refused.
 
 use crate::dialect::Since;
 use crate::dialect::meaning::Meaning::{self, *};
@@ -7,7 +7,7 @@ use crate::schema::Server;
 
 pub fn template(meaning: Meaning, server: &Server) -> Option<&'static str> {
     Some(match meaning {
-        Unless => "CASE WHEN CAST(CASE WHEN $2 THEN $3 END AS INTEGER) IS NULL THEN $1 END",
+        FailIf => "CASE WHEN CAST(CASE WHEN $2 THEN $3 END AS INTEGER) IS NULL THEN $1 END",
         BooleanNumber => "CAST($1 AS INT)",
         AsBoolean => "CAST($1 AS BIT)",
         Nullable | FloatLiteral => "$1",

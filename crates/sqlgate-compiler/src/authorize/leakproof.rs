@@ -1,4 +1,15 @@
-//! Conditions that cannot fail on any row, and so cannot give away a row that a filter would have removed.
+//! Proves that a condition cannot fail on any row. Such a condition is *leakproof*, in PostgreSQL's term: it may run
+//! before a row filter, since no error can tell of the rows that the filter would have removed.
+//!
+//! | Condition | Leakproof |
+//! |---|---|
+//! | `id = 7 AND name IS NOT NULL` | Yes: stored columns, constants and plain comparisons |
+//! | `added > now() - INTERVAL '7 days'` | Yes: the clock, moved by a small constant |
+//! | `pay + 1 > 0` | No: the sum can overflow |
+//! | `name = 7` | No: the engine may convert each name to a number |
+//! | `total = 7`, on a view or a generated column | No: reading the column computes something |
+//!
+//! Whatever is not recognised counts as able to fail. That costs a fence, and never a leak.
 
 use crate::budget::Meter;
 use crate::diagnostic::Result;
@@ -11,11 +22,18 @@ use crate::tree::expr::{Kind, Literal, TypePart};
 use crate::types::Family;
 
 #[derive(Clone, Copy)]
-pub(super) struct Harmless<'a> {
+pub(super) struct Leakproof<'a> {
     pub meter: &'a Meter<'a>,
     pub guard: &'static Guard,
-    /// A warning counts as a failure.
+    /// A warning counts as a failure, since MySQL's warnings quote values and a write reports them.
     pub heeds_warnings: bool,
+}
+
+/// What a condition must do with a row of NULLs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OnNulls {
+    Anything,
+    Rejects,
 }
 
 /// The conditions that `condition` joins with AND.
@@ -36,16 +54,26 @@ fn is_comparison(op: Op) -> bool {
     matches!(op, Op::Eq | Op::NotEq | Op::Lt | Op::LtEq | Op::Gt | Op::GtEq)
 }
 
-impl<'a> Harmless<'a> {
-    /// Whether `expr` is made only of stored columns, constants and plain comparisons. With `strict`, it must also
-    /// reject a row of NULLs, so that testing it early changes no outer join.
-    pub fn test(self, expr: Expr<'a>, strict: bool) -> Result<bool> {
+impl<'a> Leakproof<'a> {
+    /// Whether `expr` is made only of stored columns, constants and plain comparisons.
+    pub fn is_leakproof(self, expr: Expr<'a>) -> Result<bool> {
+        self.check(expr, OnNulls::Anything)
+    }
+
+    /// Whether `expr` is leakproof, and also never true for a row of NULLs. Such a condition can be tested below an
+    /// outer join without changing the result: `b.x = 1` can, and `b.x IS NULL` cannot.
+    pub fn is_leakproof_and_strict(self, expr: Expr<'a>) -> Result<bool> {
+        self.check(expr, OnNulls::Rejects)
+    }
+
+    fn check(self, expr: Expr<'a>, on_nulls: OnNulls) -> Result<bool> {
+        let strict = on_nulls == OnNulls::Rejects;
         self.meter.descend(|| {
             Ok(match expr.kind {
                 Kind::Binary(op, left, right) if matches!(op.op, Op::And | Op::Or) => {
-                    self.test(left, strict)? && self.test(right, strict)?
+                    self.check(left, on_nulls)? && self.check(right, on_nulls)?
                 }
-                Kind::Prefix(op, operand) if op.op == Op::Not => !strict && self.test(operand, false)?,
+                Kind::Prefix(op, operand) if op.op == Op::Not => !strict && self.is_leakproof(operand)?,
                 Kind::Binary(op, left, right)
                     if is_comparison(op.op) || !strict && matches!(op.op, Op::Distinct | Op::NotDistinct) =>
                 {
@@ -70,12 +98,12 @@ impl<'a> Harmless<'a> {
         })
     }
 
-    /// Whether comparing needs no conversion that could fail.
+    /// Whether `column` is a stored column that can be compared with `other` without a conversion that could fail.
     fn comparable(self, column: Expr<'a>, other: Expr<'a>) -> bool {
         use Family::{
             Binary, Boolean, Char, Date, Decimal, Float, Integer, Null, Text, Time, Timestamp, TimestampTz, Uuid,
         };
-        let early = self.guard.checks_literals_first;
+        let checks_literals_first = self.guard.checks_literals_first;
         let own = column.ty.family;
         let simple = matches!(
             own,
@@ -83,7 +111,9 @@ impl<'a> Harmless<'a> {
         );
         let alike = match (own, other.ty.family) {
             (_, Null) | (Text | Char, Text | Char) => true,
-            (Integer | Decimal | Float, Integer | Decimal) => early || own == other.ty.family || is_short_number(other),
+            (Integer | Decimal | Float, Integer | Decimal) => {
+                checks_literals_first || own == other.ty.family || is_short_number(other)
+            }
             (Date | Timestamp | TimestampTz, Date | Timestamp | TimestampTz) => true,
             (_, family) => family == own,
         };
@@ -91,13 +121,14 @@ impl<'a> Harmless<'a> {
             && is_stored(column)
             && match other.kind {
                 Kind::Literal(Literal::String(text)) if self.heeds_warnings => alike || is_spelling(text, own),
-                Kind::Literal(Literal::String(text)) => early || alike && text.is_ascii(),
+                Kind::Literal(Literal::String(text)) => checks_literals_first || alike && text.is_ascii(),
                 _ => alike && (is_stored(other) || is_literal(other) || is_near_now(other)),
             }
     }
 }
 
-/// A column whose reading computes nothing. A subquery's is judged where the subquery lists it.
+/// Whether it is a column whose reading computes nothing. A subquery's column counts, since its expression is checked
+/// where the subquery lists it.
 fn is_stored(expr: Expr<'_>) -> bool {
     let Kind::Name(Reference::Column(relation, field)) = expr.kind else { return false };
     relation.table.is_none_or(|table| table.kind != TableKind::View)
@@ -112,7 +143,7 @@ fn is_literal(expr: Expr<'_>) -> bool {
     }
 }
 
-/// Whether `text` is surely a value of this family.
+/// Whether `text` is sure to convert to this family without a warning.
 fn is_spelling(text: &str, family: Family) -> bool {
     let (date, time) = text.split_once(' ').unwrap_or((text, "00:00"));
     family == Family::Binary
@@ -120,6 +151,7 @@ fn is_spelling(text: &str, family: Family) -> bool {
         || family.is_moment() && iso_date(date).is_some() && iso_time(time, 6).is_some()
 }
 
+/// Whether it is a literal too short to overflow when it is converted to a column's numeric type.
 fn is_short_number(expr: Expr<'_>) -> bool {
     matches!(expr.kind, Kind::Literal(Literal::Number(digits)) if digits.len() <= 6 && !digits.contains(['e', 'E']))
 }

@@ -1,4 +1,4 @@
-//! What SQL Server means: its behaviour, its functions, and its names for dates' parts.
+//! The semantics of SQL Server, for translation: its behaviour, what its functions compute, and its date parts.
 
 use crate::dialect::behaviour::*;
 use crate::dialect::construct::*;
@@ -8,7 +8,7 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     nulls_low: true,
     booleans: Booleans::Conditions,
     boolean_words: None,
-    rough_predicates: false,
+    predicates_confuse_null_and_false: false,
     invalid_is_error: true,
     narrow_integers: true,
     unsigned_results: false,
@@ -64,8 +64,8 @@ pub static BEHAVIOUR: Behaviour = Behaviour {
     constructs: CONSTRUCTS,
     parts: PARTS,
     formats: &[FORMATS],
-    template: super::writing::template,
-    native: super::writing::native,
+    template: super::templates::template,
+    native: super::templates::native,
 };
 
 const CONSTRUCTS: &[(&str, Construct)] = &[
@@ -91,10 +91,10 @@ const CONSTRUCTS: &[(&str, Construct)] = &[
     ("format", Construct::Date(Date::Format)),
     ("count", Construct::Aggregate(Aggregate::Count(4))),
     ("count_big", Construct::Aggregate(Aggregate::Count(8))),
-    ("stdev", Construct::Aggregate(Aggregate::Spread { sample: true, root: true })),
-    ("stdevp", Construct::Aggregate(Aggregate::Spread { sample: false, root: true })),
-    ("var", Construct::Aggregate(Aggregate::Spread { sample: true, root: false })),
-    ("varp", Construct::Aggregate(Aggregate::Spread { sample: false, root: false })),
+    ("stdev", Construct::Aggregate(Aggregate::Variance { sample: true, root: true })),
+    ("stdevp", Construct::Aggregate(Aggregate::Variance { sample: false, root: true })),
+    ("var", Construct::Aggregate(Aggregate::Variance { sample: true, root: false })),
+    ("varp", Construct::Aggregate(Aggregate::Variance { sample: false, root: false })),
     ("string_agg", Construct::Aggregate(Aggregate::Join(""))),
 ];
 
