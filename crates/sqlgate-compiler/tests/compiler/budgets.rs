@@ -8,7 +8,8 @@ use sqlgate_compiler::{Budgets, Grant, GrantRules, Options, compile};
 use crate::{case_file, fixture, worst};
 
 fn code(sql: &str, budgets: &Budgets) -> &'static str {
-    let (snapshot, grant) = (fixture::snapshot(&POSTGRES), Grant::read_all());
+    let snapshot = fixture::snapshot(&POSTGRES);
+    let grant = Grant::read_all();
     compile(sql, &Options { snapshot: Some(&snapshot), budgets, ..Options::new(&POSTGRES, &grant) })
         .map_or_else(|error| error.code, |_| "ok")
 }
@@ -16,7 +17,8 @@ fn code(sql: &str, budgets: &Budgets) -> &'static str {
 /// Finds the least limit that admits a statement, and returns the refusal at one less.
 fn refusal_just_past(with_limit: impl Fn(usize) -> Budgets) -> &'static str {
     let sql = format!("SELECT * FROM sale WHERE id IN (0{})", ", 1".repeat(20_000));
-    let (mut refused, mut admitted) = (0, 1 << 26);
+    let mut refused = 0;
+    let mut admitted = 1 << 26;
     assert_eq!(code(&sql, &with_limit(admitted)), "ok");
     while admitted - refused > 1 {
         let middle = usize::midpoint(refused, admitted);
@@ -26,11 +28,43 @@ fn refusal_just_past(with_limit: impl Fn(usize) -> Budgets) -> &'static str {
     code(&sql, &with_limit(refused))
 }
 
+/// The numbers in the row of `docs/sql.md` for the budget `resource.NAME`, in order. None if it has no row.
+fn documented(name: &str) -> Vec<u64> {
+    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/sql.md")).unwrap();
+    let start = format!("| `resource.{name}` |");
+    let row = manual.lines().find_map(|line| line.strip_prefix(&start)).unwrap_or_default();
+    let words: Vec<_> = row.split_whitespace().collect();
+    let amount = |[number, unit]: &[&str; 2]| {
+        let number: u64 = number.replace(',', "").parse().ok()?;
+        Some(if *unit == "MiB" { number << 20 } else { number })
+    };
+    words.array_windows().filter_map(amount).collect()
+}
+
 #[test]
 fn the_defaults_are_the_documented_ones() {
-    let Budgets { phase_work, total_work, phase_time, total_time, phase_memory, output, .. } = Budgets::DEFAULT;
-    assert_eq!((phase_work, total_work, phase_memory, output), (8_000_000, 32_000_000, 536_870_912, 16 << 20));
-    assert_eq!((phase_time.as_secs(), total_time.as_secs()), (30, 90));
+    // With no `..`, a new budget does not compile until it is listed here.
+    let Budgets {
+        input_length,
+        tokens,
+        depth,
+        nodes,
+        phase_work,
+        total_work,
+        phase_time,
+        total_time,
+        phase_memory,
+        output,
+    } = Budgets::DEFAULT;
+    assert_eq!(documented("input_length"), [input_length as u64]);
+    assert_eq!(documented("tokens"), [tokens as u64]);
+    assert_eq!(documented("depth"), [depth as u64]);
+    assert_eq!(documented("nodes"), [nodes as u64]);
+    assert_eq!(documented("work"), [phase_work, total_work]);
+    assert_eq!(documented("time"), [phase_time.as_secs(), total_time.as_secs()]);
+    // The row's second number is the server's own, lower limit.
+    assert_eq!(documented("memory").first(), Some(&(phase_memory as u64)));
+    assert_eq!(documented("output"), [output as u64]);
 }
 
 #[test]
@@ -51,7 +85,8 @@ fn time() {
 #[test]
 fn output() {
     // SQLite repeats an alias's expression wherever WHERE names it.
-    let (snapshot, grant) = (fixture::snapshot(&SQLITE), Grant::read_all());
+    let snapshot = fixture::snapshot(&SQLITE);
+    let grant = Grant::read_all();
     let options = Options { snapshot: Some(&snapshot), ..Options::new(&SQLITE, &grant) };
     let sql = |padding| {
         format!("SELECT '{}' AS a, '{}' WHERE a IN (a, a, a, a, a, a)", "x".repeat(2_000_000), "y".repeat(padding))
@@ -70,8 +105,8 @@ fn the_worst_statements_fit_a_small_stack() {
             pairs.into_iter().zip([Grant::new(filtered).unwrap(), Grant::read_all(), Grant::read_all()])
         {
             // Less work keeps this quick without optimization; it cuts no statement's depth.
-            let (snapshot, budgets) =
-                (fixture::snapshot(dialect), Budgets { phase_work: 1_000_000, ..Budgets::DEFAULT });
+            let snapshot = fixture::snapshot(dialect);
+            let budgets = Budgets { phase_work: 1_000_000, ..Budgets::DEFAULT };
             for (name, sql) in worst::statements() {
                 let options =
                     Options { snapshot: Some(&snapshot), source, budgets: &budgets, ..Options::new(dialect, &grant) };
@@ -119,7 +154,8 @@ fn a_constant_cannot_ask_for_a_very_long_value() {
         (&FIREBIRD, "lpad(CAST(name AS BLOB SUB_TYPE TEXT), #)"),
     ];
     for (dialect, call) in cases {
-        let (snapshot, grant) = (fixture::snapshot(dialect), Grant::read_all());
+        let snapshot = fixture::snapshot(dialect);
+        let grant = Grant::read_all();
         let options = Options { snapshot: Some(&snapshot), ..Options::new(dialect, &grant) };
         let code = |size| {
             let sql = format!("SELECT {} FROM item", call.replace('#', size));

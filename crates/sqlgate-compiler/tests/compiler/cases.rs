@@ -23,7 +23,8 @@ pub fn refusal(error: &Diagnostic) -> String {
 }
 
 pub fn run(suffix: &str, outcome: impl Fn(&str, &'static Dialect) -> String) {
-    let (mut count, mut failures) = (0, Vec::new());
+    let mut count = 0;
+    let mut failures = Vec::new();
     for dialect in dialect::ALL {
         let name = format!("{}{suffix}", dialect.name);
         if !case_file::path(&name).exists() {

@@ -58,7 +58,8 @@ pub fn for_writes(dialect: &Dialect) -> Snapshot {
         ..ForeignKey::default()
     };
     sale.primary_key.push(sale.columns[1].name.clone());
-    (item.referenced_by, item.columns[0].identity) = (vec![key], true);
+    item.referenced_by = vec![key];
+    item.columns[0].identity = true;
     let mut tables = [item, sale, named("staff")];
     for column in tables.iter_mut().flat_map(|table| &mut table.columns) {
         let names = match column.ty.family {

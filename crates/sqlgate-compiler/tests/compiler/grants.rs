@@ -35,7 +35,8 @@ fn a_hidden_thing_answers_exactly_as_a_missing_one() {
             let refusal = |snapshot, grant| {
                 compile(sql, &Options { snapshot: Some(snapshot), ..Options::new(dialect, grant) }).unwrap_err()
             };
-            let (restricted, open) = (crate::case_file::grant(), Grant::read_all());
+            let restricted = crate::case_file::grant();
+            let open = Grant::read_all();
             assert_eq!(refusal(&whole, &restricted), refusal(&without, &open), "{dialect:?}: {sql}");
         }
     }
@@ -134,10 +135,8 @@ fn a_filter_sees_hidden_things_and_no_name_of_the_agents_can_capture_it() {
 
 #[test]
 fn allowed_functions_are_called_as_the_administrator_named_them() {
-    let (snapshot, key) = (
-        fixture::snapshot(&POSTGRES),
-        grant(json!({ "tables": ["*"], "allow_functions": ["gis.ST_DISTANCE", "gis.near"] })),
-    );
+    let snapshot = fixture::snapshot(&POSTGRES);
+    let key = grant(json!({ "tables": ["*"], "allow_functions": ["gis.ST_DISTANCE", "gis.near"] }));
     let plan = run("SELECT st_distance(1, 2)", &snapshot, &key).unwrap();
     assert_eq!(plan.command.sql(), r#"SELECT "gis"."st_distance"(1, 2)"#);
     assert_eq!(code("SELECT evil.st_distance(1, 2)", &snapshot, &key), "policy.function");
@@ -150,7 +149,8 @@ fn allowed_functions_are_called_as_the_administrator_named_them() {
 fn users_objects_cannot_stand_in_for_built_ins() {
     let server =
         Server { shadowed_operators: vec!["=".into()], extended_functions: vec!["max".into()], ..server("public") };
-    let (snapshot, key) = (Snapshot::new(server, [table("public", "t: a integer")]), Grant::read_all());
+    let snapshot = Snapshot::new(server, [table("public", "t: a integer")]);
+    let key = Grant::read_all();
     for sql in [
         "SELECT a = 1 FROM t",
         "SELECT a IN (1) FROM t",
@@ -168,10 +168,8 @@ fn a_cast_may_name_only_the_type_of_a_visible_column() {
     let mut orders = table("public", "orders: id integer, status other, grade other");
     orders.columns[1].user_type = Some(TableName::new("app", "state"));
     orders.columns[2].user_type = Some(TableName::new("app", "grade"));
-    let (snapshot, key) = (
-        Snapshot::new(server("public"), [orders]),
-        grant(json!({ "tables": ["*"], "deny_columns": ["orders.grade"] })),
-    );
+    let snapshot = Snapshot::new(server("public"), [orders]);
+    let key = grant(json!({ "tables": ["*"], "deny_columns": ["orders.grade"] }));
     let plan = run("SELECT 'new'::state FROM orders", &snapshot, &key).unwrap();
     assert!(plan.command.sql().contains(r#"CAST('new' AS "app"."state")"#));
     assert_eq!(code("SELECT enum_range(NULL::grade) FROM orders", &snapshot, &key), "policy.type");
@@ -208,7 +206,8 @@ fn arguments_travel_as_parameters() {
     let key = Grant::read_all();
     let with = |sql, dialect| compile(sql, &Options { arguments: &arguments, ..Options::new(dialect, &key) });
     let sql = "SELECT {{name}} FROM t WHERE id IN ({{ids}}) AND name = {{name}}";
-    let (numbered, plain) = (with(sql, &POSTGRES).unwrap().command, with(sql, &MYSQL).unwrap().command);
+    let numbered = with(sql, &POSTGRES).unwrap().command;
+    let plain = with(sql, &MYSQL).unwrap().command;
     assert_eq!(numbered.sql(), r#"SELECT $1 FROM "t" WHERE "id" IN ($2::bigint, $3::bigint) AND "name" = $1"#);
     assert_eq!((numbered.parameters().len(), plain.parameters().len()), (3, 4));
     assert_eq!(with("SELECT {{ids}}", &POSTGRES).unwrap_err().code, "binding.misplaced_list");
@@ -224,7 +223,8 @@ fn only_the_grant_supplies_a_claim() {
     };
     let row_filters = [("item".into(), "id = {{claims.id}}".into())].into();
     let key = Grant::new(sqlgate_compiler::GrantRules { row_filters, ..Grant::read_all().rules().clone() }).unwrap();
-    let (snapshot, forged) = (fixture::snapshot(&POSTGRES), [claim(666)]);
+    let snapshot = fixture::snapshot(&POSTGRES);
+    let forged = [claim(666)];
     let with = |key: &Grant| {
         compile(
             "SELECT id FROM item",
@@ -237,7 +237,8 @@ fn only_the_grant_supplies_a_claim() {
 
 #[test]
 fn the_fingerprint_follows_meaning_and_the_used_schema_only() {
-    let (snapshot, key) = (fixture::snapshot(&POSTGRES), Grant::read_all());
+    let snapshot = fixture::snapshot(&POSTGRES);
+    let key = Grant::read_all();
     let print = |sql, snapshot: &Snapshot| run(sql, snapshot, &key).unwrap().fingerprint();
     let base = print("SELECT id FROM item", &snapshot);
     assert_eq!(base.len(), 64);
@@ -252,7 +253,8 @@ fn the_fingerprint_follows_meaning_and_the_used_schema_only() {
 
 #[test]
 fn a_snapshot_survives_json() {
-    let (snapshot, key) = (fixture::snapshot(&POSTGRES), Grant::read_all());
+    let snapshot = fixture::snapshot(&POSTGRES);
+    let key = Grant::read_all();
     let copy: Snapshot = serde_json::from_str(&serde_json::to_string(&snapshot).unwrap()).unwrap();
     let print = |snapshot| run("SELECT * FROM item, staff", snapshot, &key).unwrap().fingerprint();
     assert_eq!(print(&snapshot), print(&copy));

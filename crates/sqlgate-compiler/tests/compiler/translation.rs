@@ -18,7 +18,8 @@ fn with_required_keys(snapshot: &Snapshot) -> Snapshot {
 }
 
 fn translate(sql: &str, source: &'static Dialect, target: &'static Dialect) -> Result<String, Diagnostic> {
-    let (snapshot, grant) = (with_required_keys(&fixture::snapshot(target)), Grant::read_all());
+    let snapshot = with_required_keys(&fixture::snapshot(target));
+    let grant = Grant::read_all();
     let plan = compile(sql, &Options { source, snapshot: Some(&snapshot), ..Options::new(target, &grant) })?;
     Ok(plan.command.sql().to_owned())
 }
@@ -89,7 +90,8 @@ fn what_cannot_be_proved_is_refused() {
 #[test]
 fn sqlite_compares_two_timestamp_columns_in_one_form() {
     let visit = fixture::table("main", "visit: id integer, began timestamp, ended timestamp");
-    let (snapshot, grant) = (Snapshot::new(fixture::server("main"), [visit]), Grant::read_all());
+    let snapshot = Snapshot::new(fixture::server("main"), [visit]);
+    let grant = Grant::read_all();
     let options = Options { source: &POSTGRES, snapshot: Some(&snapshot), ..Options::new(&SQLITE, &grant) };
     let plan = compile("SELECT id FROM visit WHERE began < ended", &options).unwrap();
     assert_eq!(plan.command.sql().matches("datetime(").count(), 2, "{}", plan.command.sql());
