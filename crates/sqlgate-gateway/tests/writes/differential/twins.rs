@@ -147,6 +147,12 @@ impl<'s> Twins<'s> {
                 self.check_unwritten(batch, &answer, last.is_some()).await?
             }
         };
+        if self.twin.engine == Engine::MySql && !outcome.is_committed() {
+            // After a joined UPDATE fails on a NULL, MySQL may blame a later value for it until the table is reopened.
+            for db in [&self.shop.db, &self.twin] {
+                db.execute("FLUSH TABLES ta, tb, tc").await;
+            }
+        }
         self.contents = stored;
         Ok((outcome, answer))
     }
