@@ -5,14 +5,14 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::approval::{self, Submission};
+use crate::approval::Submission;
 use crate::arguments::Arguments;
 use crate::elicitation::{Elicitation, Question};
 use crate::monitor::{Tool, TraceParent, trace};
 use crate::record::{Facts, Record, short};
 use crate::tools::{BUILTINS, Builtin};
 use crate::write::Write;
-use crate::{Caller, Gateway, Query, StartError, ToolError, discovery, query};
+use crate::{Caller, Gateway, Query, StartError, ToolError, approval, discovery, query};
 
 /// The code for a tool that does not exist, which MCP reports as a protocol error.
 pub const UNKNOWN_TOOL: &str = "request.unknown_tool";

@@ -8,16 +8,14 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::approval::Desk;
+use crate::approval::ApprovalRuntime;
 use crate::control::Control;
 use crate::identity::{Identity, Token};
-use crate::monitor::Counts;
-use crate::monitor::trace::Tracer;
-use crate::registry::{Key, Registry};
+use crate::monitor::{Counts, Tracer};
 use crate::settings::{InvalidSetting, SecretHash, Settings};
 use crate::shared_limits::SharedLimits;
 use crate::tools::{BUILTINS, ToolListing};
-use crate::{Setup, ToolError, call};
+use crate::{Key, Registry, Setup, ToolError, call};
 
 /// How long a stop waits to hand back leases and to export the last traces.
 const LAST_WORDS: Duration = Duration::from_secs(2);
@@ -29,7 +27,7 @@ pub struct Gateway {
     applying: Mutex<()>,
     /// Present if there is an admin store.
     pub(crate) control: Option<Control>,
-    pub(crate) approvals: Desk,
+    pub(crate) approvals: ApprovalRuntime,
     /// Present if the limits are kept in Redis.
     pub(crate) shared_limits: Option<Arc<SharedLimits>>,
     pub(crate) counts: Counts,
@@ -93,7 +91,7 @@ impl Gateway {
             registry,
             applying: Mutex::new(()),
             control: None,
-            approvals: Desk::default(),
+            approvals: ApprovalRuntime::default(),
             shared_limits: None,
             counts: Counts::default(),
             tracer: None,

@@ -1,7 +1,6 @@
 //! The query and write paths of sqlgate. MCP, the command line and the console all call tools through a
 //! [`Gateway`], which knows no transport.
 
-pub mod admin;
 pub mod approval;
 mod arguments;
 pub mod audit;
@@ -10,13 +9,13 @@ mod compiling;
 mod control;
 mod custom;
 mod discovery;
-pub mod doctor;
+mod dry_run;
 pub mod elicitation;
 mod error;
 mod gateway;
 pub mod identity;
 mod limits;
-pub mod members;
+pub mod management;
 pub mod monitor;
 pub mod outbox;
 mod query;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::audit::budget::Budget;
+use crate::audit::Budget;
 use crate::settings::Policy;
 use crate::shared_limits::Lease;
 use crate::{Caller, Gateway, Key, ToolError};

@@ -7,8 +7,7 @@ use serde_json::{Map, Value, json};
 use sqlgate_compiler::schema::TableName;
 use sqlgate_store::audit::{Event, Kind, Verdict};
 
-use crate::audit::Trail;
-use crate::audit::budget::start_of;
+use crate::audit::{Trail, start_of};
 use crate::identity::Person;
 use crate::monitor::{Tool, trace};
 use crate::{Call, Caller, Channel, Gateway, Reply, ToolError};
@@ -116,7 +115,7 @@ impl<'a> Record<'a> {
         };
         if let Some(tool) = key.custom_tool(call.tool) {
             let detail = event.detail.get_or_insert_with(|| json!({}));
-            (detail["revision"], detail["arguments"]) = (tool.revision.into(), abridged(&call.arguments));
+            (detail["revision"], detail["arguments"]) = (tool.revision.into(), abridged_arguments(&call.arguments));
         }
         event
     }
@@ -151,7 +150,7 @@ pub(crate) fn short(name: &str) -> &str {
 }
 
 /// A custom tool's arguments for the audit: as they were sent, or if they are long, the start of their JSON.
-pub(crate) fn abridged(arguments: &Map<String, Value>) -> Value {
+pub fn abridged_arguments(arguments: &Map<String, Value>) -> Value {
     let text = serde_json::to_string(arguments).unwrap_or_default();
     if text.len() <= ARGUMENT_BYTES {
         json!(arguments)

@@ -57,7 +57,7 @@ impl Key {
     }
 
     /// The custom tools that it is given. Whether each compiles under its grant is another matter.
-    pub(crate) fn custom_tools(&self) -> impl Iterator<Item = &Arc<CustomTool>> {
+    pub fn custom_tools(&self) -> impl Iterator<Item = &Arc<CustomTool>> {
         self.tools.keys().filter_map(|name| self.custom_tool(name))
     }
 
@@ -175,7 +175,7 @@ impl Registry {
     }
 
     /// A caller for compiling an administrator's own SQL. It has no rules, and all that any key of `database` has.
-    pub(crate) fn author(&self, database: &str) -> Result<Caller, InvalidSetting> {
+    pub fn author(&self, database: &str) -> Result<Caller, InvalidSetting> {
         let mut settings = KeySettings::read_all(database);
         for key in self.keys.iter().flatten().filter(|key| key.settings.database == database) {
             settings.tables.extend_from_slice(&key.settings.tables);
@@ -227,12 +227,12 @@ impl Registry {
     }
 
     /// The key with this id, as it was given.
-    pub(crate) fn record(&self, id: &str) -> Option<&KeyRecord> {
+    pub fn record(&self, id: &str) -> Option<&KeyRecord> {
         self.settings.keys.get(*self.by_id.get(id)?)
     }
 
     /// The key with this id, or why it is closed.
-    pub(crate) fn opened(&self, id: &str) -> Option<&Result<Arc<Key>, InvalidSetting>> {
+    pub fn opened(&self, id: &str) -> Option<&Result<Arc<Key>, InvalidSetting>> {
         self.keys.get(*self.by_id.get(id)?)
     }
 

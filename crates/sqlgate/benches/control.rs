@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use sqlgate::gateway::admin::{Actor, Paging};
+use sqlgate::admin::{Actor, Paging};
 use sqlgate::gateway::audit::{Event, Filter, Kind, Verdict};
 use sqlgate::gateway::settings::KeySettings;
 use sqlgate::{App, Config};
@@ -108,8 +108,8 @@ async fn fill(store: &Store) {
 
 async fn at_size(config: Config) {
     let app = App::start(config.clone()).await.unwrap();
-    let admin = app.gateway().admin(Actor::shell());
-    admin.create_key("key0", KeySettings::read_all("shop")).await.unwrap();
+    let admin = app.administration().admin(Actor::shell());
+    admin.keys().create("key0", KeySettings::read_all("shop")).await.unwrap();
     fill(app.gateway().store().unwrap()).await;
     time("start", async || App::start(config.clone()).await.unwrap().stop().await).await;
     let (all, text, at) = (Filter::default, |text: &str| Some(text.to_owned()), |s| Timestamp::from_second(s).ok());
@@ -125,12 +125,14 @@ async fn at_size(config: Config) {
         ("page: an hour long ago", Filter { since: at(3600), until: at(7200), ..all() }, 100),
         ("page: text that is nowhere", Filter { search: text("nowhere"), ..all() }, 0),
     ] {
-        time(name, async || assert_eq!(admin.audit(&filter, &Paging::default()).await.unwrap().items.len(), found))
-            .await;
+        time(name, async || {
+            assert_eq!(admin.audit().list(&filter, &Paging::default()).await.unwrap().items.len(), found)
+        })
+        .await;
     }
-    time("page of keys", async || drop(admin.keys(None, &Paging::default()).await.unwrap())).await;
-    time("change a key", async || drop(admin.rotate_key("key0", Duration::ZERO).await.unwrap())).await;
-    time("verify", async || assert!(admin.verify_audit().await.unwrap().intact)).await;
+    time("page of keys", async || drop(admin.keys().list(None, &Paging::default()).await.unwrap())).await;
+    time("change a key", async || drop(admin.keys().rotate("key0", Duration::ZERO).await.unwrap())).await;
+    time("verify", async || assert!(admin.audit().verify().await.unwrap().intact)).await;
     app.stop().await;
 }
 

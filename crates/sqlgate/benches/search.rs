@@ -6,7 +6,7 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use sqlgate::gateway::admin::{Actor, decode};
+use sqlgate::admin::{Actor, decode};
 use sqlgate::gateway::{Call, Channel, Credential, Reply};
 use sqlgate::{App, Config};
 use sqlgate_testkit::{Engine, TestDatabase};
@@ -40,7 +40,7 @@ async fn main() {
     let folder = tempfile::tempdir().unwrap();
     let app = App::start(Config::parse(&text, &folder.path().join("sqlgate.toml"), &|_| None).unwrap()).await.unwrap();
     let (gateway, started) = (app.gateway(), Instant::now());
-    gateway.admin(Actor::shell()).edit_layer("erp", |_| decode(layer())).await.unwrap();
+    app.administration().admin(Actor::shell()).semantics().edit("erp", |_| decode(layer())).await.unwrap();
     println!("{engine:?}, {TABLES} tables: the layer was checked and saved in {:.1?}", started.elapsed());
 
     let mut slowest = Duration::ZERO;

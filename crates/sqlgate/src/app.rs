@@ -6,6 +6,7 @@ use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::routing::{any, get};
 use axum::{Router, middleware};
+use sqlgate_admin::{AdminSetup, Administration, RelyingParty};
 use sqlgate_gateway::{Gateway, Setup};
 use sqlgate_store::{Store, StoreOptions};
 use tokio::net::TcpListener;
@@ -20,6 +21,7 @@ use crate::{Config, api};
 pub struct App {
     config: Arc<Config>,
     gateway: Arc<Gateway>,
+    administration: Arc<Administration>,
     hosts: Arc<Hosts>,
     mcp: Arc<Endpoint>,
     stopping: CancellationToken,
@@ -28,10 +30,12 @@ pub struct App {
 impl App {
     /// Starts the gateway. It connects to a database when a call first needs it, so one that is down stops nothing.
     pub async fn start(config: Config) -> anyhow::Result<App> {
+        let admin_setup = admin_setup(&config)?;
         let gateway = Gateway::start(setup(&config).await?).await?;
+        let administration = Administration::new(Arc::clone(&gateway), admin_setup);
         let hosts = Arc::new(Hosts::new(&config));
         let mcp = Arc::new(Endpoint::new(Arc::clone(&gateway), Arc::clone(&hosts), &config));
-        Ok(App { config: Arc::new(config), gateway, hosts, mcp, stopping: CancellationToken::new() })
+        Ok(App { config: Arc::new(config), gateway, administration, hosts, mcp, stopping: CancellationToken::new() })
     }
 
     /// What it was started with.
@@ -44,13 +48,18 @@ impl App {
         &self.gateway
     }
 
+    /// Administers it with no transport between.
+    pub fn administration(&self) -> &Arc<Administration> {
+        &self.administration
+    }
+
     /// Every route, for a host to serve or to nest in its own router.
     pub fn router(&self) -> Router {
         self.gateway.set_base_url(&self.config.base_url());
         let mcp = async |State(app): State<App>, request: Request| app.mcp.handle(request).await;
         // Routes merged in here answer only under a known host name. Probes may use any.
         let guarded = Router::new()
-            .nest(api::BASE, api::router(Arc::clone(&self.gateway)))
+            .nest(api::BASE, api::router(Arc::clone(&self.administration)))
             .merge(crate::console::router(self, &self.hosts))
             .merge(crate::mcp::metadata(&self.config))
             .fallback(async || (StatusCode::NOT_FOUND, "Not found. MCP is served at /mcp.\n"));
@@ -105,7 +114,6 @@ async fn setup(config: &Config) -> anyhow::Result<Setup> {
         settings: config.settings.clone(),
         declared_policy: config.declared_policy.clone(),
         base_dir: config.base_dir.clone(),
-        admin_token: config.admin_token.clone(),
         audit: config.audit,
         webhooks: config.webhooks.clone(),
         redis: config.redis.clone(),
@@ -114,8 +122,13 @@ async fn setup(config: &Config) -> anyhow::Result<Setup> {
             oauth.audience.get_or_insert_with(|| config.mcp_url());
             oauth
         }),
-        sign_in: config.sign_in.clone(),
     })
+}
+
+fn admin_setup(config: &Config) -> anyhow::Result<AdminSetup> {
+    let sign_in = config.sign_in.clone().map(|settings| RelyingParty::new(settings, &config.base_dir));
+    let sign_in = sign_in.transpose().map_err(|fault| anyhow::anyhow!("sign_in.{fault}"))?;
+    Ok(AdminSetup { admin_token: config.admin_token.clone(), sign_in })
 }
 
 /// A database that is down does not count: it affects only its own keys.

@@ -22,4 +22,5 @@ mod mcp;
 
 pub use app::App;
 pub use config::Config;
+pub use sqlgate_admin as admin;
 pub use sqlgate_gateway as gateway;

@@ -12,10 +12,10 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::request::{Attempt, Request, Route, State, Status, after, sha256, store_failure};
+use super::request::{Attempt, Request, State, after, sha256, store_failure};
 use super::settle::until;
 use super::submit::{Step, Submission};
-use super::{Evidence, Review};
+use super::{Evidence, Review, Route, Status};
 use crate::elicitation::{Answer, Elicitation, Prompter, Question};
 use crate::settings::Approval;
 use crate::write::Intent;

@@ -10,9 +10,9 @@ use sqlgate_store::{Durability, Tx};
 
 use super::draft::Draft;
 use super::reply::GeneratedKeys;
-use super::request::{Alongside, Attempt, Request, Status, after, end, store_failure};
-use super::revise;
+use super::request::{Alongside, Attempt, Request, after, end, store_failure};
 use super::settle::{interrupted, settle};
+use super::{Status, revise};
 use crate::monitor::trace;
 use crate::write::{ErrorPolicy, Intent, Staged, Turn, Unwritten};
 use crate::{Gateway, Key, ToolError};

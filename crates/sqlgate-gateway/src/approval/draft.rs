@@ -8,11 +8,8 @@ use sqlgate_store::{Conn, Tx};
 
 use super::ask::FORM_LIFETIME;
 use super::quota::{LONG_BYTES, check_room};
-use super::request::{
-    Request, Revises, Route, State, StatementSummary, Status, address, after, audit, context, end, sha256,
-    store_failure, tool_digest,
-};
-use super::{Evidence, Review, StatementEvidence};
+use super::request::{Request, State, address, after, audit, context, end, sha256, store_failure, tool_digest};
+use super::{Evidence, Review, Revises, Route, StatementEvidence, StatementSummary, Status};
 use crate::settings::Approval;
 use crate::write::{Intent, Previewed, Turn};
 use crate::{Gateway, Key, ToolError};

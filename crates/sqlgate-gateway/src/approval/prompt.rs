@@ -6,8 +6,7 @@ use std::fmt::Write;
 use serde_json::Value;
 use sqlgate_compiler::write::WriteKind;
 
-use super::evidence::{Evidence, RowChange, Shown, TableChange};
-use super::provider::Review;
+use super::{Evidence, Review, RowChange, Shown, TableChange};
 
 /// How much is shown before the rest is counted.
 #[derive(Clone, Copy)]

@@ -4,9 +4,9 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::Evidence;
 use super::ask::cannot_ask;
-use super::request::{Request, Revises, Route};
+use super::request::Request;
+use super::{Evidence, Revises, Route};
 use crate::settings::Approval;
 use crate::{Gateway, Key, ToolError};
 
@@ -55,7 +55,7 @@ pub enum Decision {
         /// Why, for the agent.
         reason: Option<String>,
     },
-    /// Not yet. The request waits in the inbox, where [`Admin::approve`](crate::admin::Admin::approve) decides it.
+    /// Not yet. The request waits in the inbox, where an administrator decides it.
     Pending,
 }
 

@@ -12,14 +12,12 @@ use sqlgate_store::audit::{Event, Filter, Order, erase_text};
 use sqlgate_store::{Store, Tx};
 use utoipa::ToSchema;
 
-use super::Evidence;
-use super::request::{Request, State, Status, audit, end};
+use super::inbox::{Inbox, InboxError, Result};
+use super::request::{Request, State, audit, end};
+use super::{Evidence, Status};
 use crate::ToolError;
-use crate::admin::{Admin, AdminError, Permission, Result};
 use crate::identity::Person;
 use crate::outbox::AUDIT;
-
-const ACTION: &str = "approval.purge";
 
 /// What a purge erased.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -29,16 +27,16 @@ pub struct Purged {
     pub request_ids: Vec<String>,
 }
 
-impl Admin {
+impl Inbox<'_> {
     /// Erases the SQL and the values of a request and of its revisions. One that waits for a decision is rejected
     /// first. The audit's events outlive their request, so one that is no longer kept can be purged too.
-    pub async fn purge(&self, id: &str) -> Result<Purged> {
+    ///
+    /// `event` says that `actor` purged it. A request whose database `may_reach` refuses answers as a missing one does.
+    pub async fn purge(self, id: &str, actor: &str, event: Event, may_reach: impl Fn(&str) -> bool) -> Result<Purged> {
         let store = self.gateway.approval_store()?;
-        self.require(Permission::ApprovalsPurge, ACTION)?;
-        let actor = self.require_still(&mut store.read().await?, Permission::ApprovalsPurge, ACTION).await?;
-        let subject = self.subject(store, id).await?;
-        let subject = subject.filter(|event| event.database.as_deref().is_some_and(|name| actor.may_reach(name)));
-        let subject = subject.ok_or_else(|| AdminError::missing("request", id))?;
+        let subject = self.subject(store, id, event).await?;
+        let subject = subject.filter(|event| event.database.as_deref().is_some_and(&may_reach));
+        let subject = subject.ok_or_else(|| InboxError::Missing(id.into()))?;
         if let Some(request) = self.gateway.request(id).await? {
             self.gateway.at_rest(request).await?;
         }
@@ -49,7 +47,7 @@ impl Admin {
         request_ids.extend(requests.iter().skip(1).map(|revision| revision.id.clone()));
         let ended = requests.iter().filter(|request| request.state.status.is_undecided()).count();
         for request in requests {
-            self.erase_state(store, &mut tx, request).await?;
+            self.erase_state(store, &mut tx, request, actor).await?;
         }
         for id in &request_ids {
             tx.purge_request(id).await?;
@@ -64,7 +62,7 @@ impl Admin {
     }
 
     /// The event of a purge of this request, if the store or the audit knows it.
-    async fn subject(&self, store: &Store, id: &str) -> Result<Option<Event>> {
+    async fn subject(&self, store: &Store, id: &str, event: Event) -> Result<Option<Event>> {
         let known = match self.gateway.request(id).await? {
             Some(request) => Some((Some(request.state.key), Some(request.database))),
             None => {
@@ -75,19 +73,19 @@ impl Admin {
                 newest.map(|entry| (entry.event.key, entry.event.database))
             }
         };
-        Ok(known.map(|(key, database)| Event { key, database, ..self.event(ACTION) }))
+        Ok(known.map(|(key, database)| Event { key, database, ..event }))
     }
 
-    async fn erase_state(&self, store: &Store, tx: &mut Tx, mut request: Request) -> Result<()> {
+    async fn erase_state(&self, store: &Store, tx: &mut Tx, mut request: Request, actor: &str) -> Result<()> {
         if request.state.status.is_running() {
-            return Err(AdminError::Conflict(format!(
+            return Err(InboxError::Conflict(format!(
                 "{} is being committed. Try again when that has ended",
                 request.id
             )));
         }
         let is_ending = request.state.status.is_undecided();
         if is_ending {
-            request.state.approver = Some(self.actor.name.clone());
+            request.state.approver = Some(actor.into());
             request.state.decided_at = Some(Timestamp::now());
             end(&mut request, Status::Rejected, Some(ToolError::new("approval.rejected", "")));
             request.status = Status::Rejected.name().into();

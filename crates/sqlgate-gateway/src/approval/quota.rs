@@ -3,7 +3,8 @@
 use jiff::SignedDuration;
 use sqlgate_store::{ApprovalFilter, Conn};
 
-use super::request::{Status, after, store_failure};
+use super::Status;
+use super::request::{after, store_failure};
 use crate::{Key, ToolError};
 
 /// The most requests of one key that may wait for a decision.

@@ -11,14 +11,12 @@ use jiff::Timestamp;
 use sqlgate_store::audit::Event;
 use tokio::time::{sleep, timeout};
 
-use super::Rehearsal;
 use super::commit::{LEASE, RENEWAL};
-use super::request::{Alongside, Attempt, Request, State, Status, after, store_failure};
-use crate::admin::{Admin, AdminError, Permission, Result};
+use super::inbox::{Inbox, InboxError, InboxItem, Result};
+use super::request::{Alongside, Attempt, Request, State, after, store_failure};
+use super::{Rehearsal, Status};
 use crate::write::Turn;
 use crate::{Gateway, ToolError};
-
-const ACTION: &str = "approval.rehearse";
 
 /// How often a commit looks whether the rehearsal that it waits for has ended.
 const POLL: Duration = Duration::from_millis(50);
@@ -29,21 +27,17 @@ impl State {
     }
 }
 
-impl Admin {
+impl Inbox<'_> {
     /// Runs a pending request and rolls it back. It stays pending, whatever comes of that.
-    pub async fn rehearse(&self, id: &str) -> Result<Rehearsal> {
-        // A rehearsal runs the statements as an approval does, and shows rows as a receipt does.
-        self.reachable(id, Permission::ApprovalsRead, ACTION).await?;
-        let request = self.decidable(id, ACTION).await?;
-        if let Some(reason) = self.gateway.objection(&request, &self.actor.name).await? {
-            return Err(self.forbid(ACTION, reason.into()));
-        }
+    /// `event` says who asked for it.
+    pub async fn rehearse(self, item: InboxItem, event: Event) -> Result<Rehearsal> {
+        let event = item.event(event);
+        let request = item.0;
         self.gateway.caught_up(request.clone()).await?;
-        let event = self.request_event(ACTION, &request);
-        let gateway = Arc::clone(&self.gateway);
+        let gateway = Arc::clone(self.gateway);
         // In a task of its own, so that it rolls back and gives up its lease even if the approver has gone.
         let task = self.gateway.approvals.commits.spawn(async move { gateway.rehearse(&request.id, &event).await });
-        task.await.unwrap_or_else(|_| Err(AdminError::Unavailable("the rehearsal was interrupted".into())))
+        task.await.unwrap_or_else(|_| Err(InboxError::Unavailable("the rehearsal was interrupted".into())))
     }
 }
 
@@ -57,7 +51,7 @@ impl Gateway {
         });
         let Attempt { request, changed } = lease.await?;
         if !changed {
-            return Err(AdminError::Conflict(match request.state.status {
+            return Err(InboxError::Conflict(match request.state.status {
                 Status::Pending => "it is being rehearsed already. Try again in a moment".into(),
                 status => format!("only a pending request can be rehearsed, and this is {}", status.name()),
             }));

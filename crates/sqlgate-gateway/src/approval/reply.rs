@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::request::{Request, StatementSummary, Status};
+use super::request::Request;
+use super::{StatementSummary, Status};
 use crate::settings::Policy;
 use crate::{Gateway, Reply, ToolError};
 

@@ -298,7 +298,7 @@ pub(super) async fn audit(
 }
 
 impl Gateway {
-    pub(super) fn approval_store(&self) -> sqlgate_store::Result<&Store> {
+    pub(crate) fn approval_store(&self) -> sqlgate_store::Result<&Store> {
         self.store().ok_or_else(|| sqlgate_store::Error::Unavailable("this process was started without one".into()))
     }
 

@@ -9,15 +9,13 @@ use serde_json::json;
 use sqlgate_store::audit::{Event, Verdict};
 use sqlgate_store::{ApprovalFilter, Conn};
 
-use super::ApprovalView;
 use super::draft::{Draft, Header};
-use super::request::{Alongside, Request, Revises, Route, Status, context, store_failure, tool_digest};
-use crate::admin::{Admin, AdminError, Permission, Result};
+use super::inbox::{Inbox, InboxError, InboxItem, Result};
+use super::request::{Alongside, Request, context, store_failure, tool_digest};
+use super::{ApprovalView, Revises, Route, Status};
 use crate::settings::Approval;
 use crate::write::Previewed;
 use crate::{Gateway, Key, ToolError};
-
-const ACTION: &str = "approval.preview_again";
 
 /// The revision that an attempt to commit `stale` gave, as it failed with `error`.
 pub(super) fn from_attempt(
@@ -42,30 +40,33 @@ pub(super) fn link(stale: &mut Request, revision_id: &str) {
     }
 }
 
-impl Admin {
+impl Inbox<'_> {
     /// Previews a stale request's statements again, against today's rows and under its key's present rules, and gives
     /// the new request. If it already has a revision, that one is given as it stands.
-    pub async fn preview_again(&self, id: &str) -> Result<ApprovalView> {
-        let stale = self.reachable(id, Permission::ApprovalsDecide, ACTION).await?;
+    ///
+    /// `event` says that `actor` asked for it.
+    pub async fn preview_again(self, item: &InboxItem, actor: &str, event: Event) -> Result<ApprovalView> {
+        let stale = &item.0;
+        let event = item.event(event);
         if stale.state.status != Status::Stale {
             let message = format!("only a stale request can be previewed again, and this is {}", stale.status);
-            return Err(AdminError::Conflict(message));
+            return Err(InboxError::Conflict(message));
         }
-        if self.gateway.approval_store()?.read().await?.is_purged(id).await? {
-            return Err(AdminError::Conflict("its SQL was erased by a purge".into()));
+        if self.gateway.approval_store()?.read().await?.is_purged(&stale.id).await? {
+            return Err(InboxError::Conflict("its SQL was erased by a purge".into()));
         }
         let revision_id = match &stale.state.revised_as {
             Some(revision_id) => revision_id.clone(),
-            None => self.revise(&stale).await.map_err(|error| self.refused(&stale, &error))?,
+            None => self.revise(stale, actor, &event).await.map_err(|error| self.refused(event, &error))?,
         };
         let revision = self.gateway.request(&revision_id).await?;
-        Ok(revision.ok_or_else(|| AdminError::missing("request", &revision_id))?.into())
+        Ok(revision.ok_or(InboxError::Missing(revision_id))?.into())
     }
 
     /// Gives `stale` a revision, unless someone else is quicker, and returns the revision's id.
-    async fn revise(&self, stale: &Request) -> Result<String, ToolError> {
-        let gateway = &self.gateway;
-        let draft = gateway.draft_again(stale, &self.actor.name).await?;
+    async fn revise(&self, stale: &Request, actor: &str, event: &Event) -> Result<String, ToolError> {
+        let gateway = self.gateway;
+        let draft = gateway.draft_again(stale, actor).await?;
         let mut tx = gateway.write_store().await.map_err(store_failure)?;
         if tx.is_purged(&stale.id).await.map_err(store_failure)? {
             return Err(ToolError::new("approval.stale", "It has just been purged"));
@@ -77,8 +78,7 @@ impl Admin {
             draft.check_room(&mut tx).await?;
         }
         let revision_id = &resent.as_ref().unwrap_or(&draft.request).id;
-        let event =
-            Event { detail: Some(json!({ "revisedRequestId": revision_id })), ..self.request_event(ACTION, stale) };
+        let event = Event { detail: Some(json!({ "revisedRequestId": revision_id })), ..event.clone() };
         let alongside =
             Alongside { revision: resent.is_none().then_some(&draft), event: Some(&event), ..Alongside::default() };
         let step = gateway.transition_with(tx, &stale.id, alongside, |current| {
@@ -87,11 +87,10 @@ impl Admin {
         Ok(step.await.map_err(store_failure)?.request.state.revised_as.unwrap_or_default())
     }
 
-    fn refused(&self, stale: &Request, error: &ToolError) -> AdminError {
-        let event = self.request_event(ACTION, stale);
+    fn refused(&self, event: Event, error: &ToolError) -> InboxError {
         self.gateway.record(&Event { verdict: Verdict::Refused, code: Some(error.code.to_string()), ..event });
         let message = format!("it cannot be previewed again: {}", error.message);
-        if error.retryable { AdminError::Unavailable(message) } else { AdminError::Conflict(message) }
+        if error.retryable { InboxError::Unavailable(message) } else { InboxError::Conflict(message) }
     }
 }
 

@@ -9,7 +9,8 @@ use sqlgate_engines::{Database, Outcome};
 use sqlgate_store::{ApprovalFilter, Result};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::request::{Request, Status, address, after, end};
+use super::Status;
+use super::request::{Request, address, after, end};
 use crate::monitor::trace;
 use crate::{Gateway, ToolError};
 

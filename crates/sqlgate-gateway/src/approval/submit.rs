@@ -7,9 +7,9 @@ use sqlgate_store::{ApprovalFilter, Conn};
 
 use super::ask::{Mode, OpenQuestion};
 use super::draft::{Draft, Header};
-use super::request::{Attempt, Request, Route, Status, context, sha256, store_failure};
+use super::request::{Attempt, Request, context, sha256, store_failure};
 use super::settle::until;
-use super::{Decision, Evidence, Review};
+use super::{Decision, Evidence, Review, Route, Status};
 use crate::elicitation::{Elicitation, Question};
 use crate::monitor::trace;
 use crate::record::Facts;

@@ -134,7 +134,7 @@ impl Tally {
 }
 
 /// The start and the totals of each part of `period`, oldest first. The last part is still running.
-pub(crate) async fn read(conn: &mut Conn, period: Period) -> Result<Vec<(Timestamp, Totals)>> {
+pub async fn read_activity(conn: &mut Conn, period: Period) -> Result<Vec<(Timestamp, Totals)>> {
     let ((seconds, _), parts, slots_in_part) = match period {
         Period::Hour => (MINUTES, 60, 1),
         Period::Day => (HOURS, 24, 1),

@@ -42,7 +42,8 @@ pub struct Export {
 }
 
 impl Export {
-    pub(crate) async fn begin(store: &Store, filter: Filter, format: Format) -> Result<Self> {
+    /// An export of the events that match `filter` now.
+    pub async fn begin(store: &Store, filter: Filter, format: Format) -> Result<Self> {
         let last_id = store.read().await?.last_audit_id().await?;
         Ok(Self { store: store.clone(), filter, format, last_id, cursor: Some(0) })
     }

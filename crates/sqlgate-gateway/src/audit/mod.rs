@@ -13,7 +13,8 @@ use serde_json::json;
 use sqlgate_store::Store;
 pub use sqlgate_store::audit::{Entry, Event, Filter, Kind, Verdict, Verification};
 
-pub use self::activity::{Period, Totals};
+pub use self::activity::{Period, Totals, read_activity};
+pub(crate) use self::budget::{Budget, start_of};
 pub use self::export::{Export, Format};
 pub(crate) use self::trail::Trail;
 use crate::Gateway;
@@ -81,4 +82,4 @@ pub(crate) async fn retain(store: Store, settings: AuditSettings) {
 }
 
 /// The action of the event that says that older ones were dropped.
-pub(crate) const PRUNE: &str = "audit.prune";
+pub const PRUNE: &str = "audit.prune";

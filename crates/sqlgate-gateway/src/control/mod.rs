@@ -5,21 +5,25 @@ mod health;
 mod reload;
 pub(crate) mod stored;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use sqlgate_store::audit::Event;
 use sqlgate_store::{Store, Tx};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::health::Health;
-use crate::admin::InspectionPermits;
+pub use self::stored::{
+    StoredDatabase, StoredKey, StoredLayer, StoredPolicy, StoredRevision, StoredSecret, StoredTool, ToolRevision,
+    in_hex,
+};
 use crate::audit::{AuditSettings, Trail};
-use crate::identity::{Identity, OauthSettings, SignInSettings};
+use crate::identity::{Identity, OauthSettings};
 use crate::monitor::TraceSettings;
 use crate::outbox::Webhooks;
-use crate::settings::{Secret, Settings};
+use crate::settings::Settings;
 use crate::{Gateway, RedisUrl, StartError, audit, outbox};
 
 /// How long deliveries under way may take to finish at a stop. Those that do not are sent again later.
@@ -36,8 +40,6 @@ pub struct Setup {
     pub store: Option<Store>,
     /// Where the relative paths of stored databases start.
     pub base_dir: PathBuf,
-    /// A token with every permission.
-    pub admin_token: Option<Secret>,
     /// How long events are kept.
     pub audit: AuditSettings,
     /// Where the outbox delivers.
@@ -48,15 +50,13 @@ pub struct Setup {
     pub traces: Option<TraceSettings>,
     /// Whose access tokens are taken. Its audience must be set.
     pub oauth: Option<OauthSettings>,
-    /// Where members can sign in.
-    pub sign_in: Option<SignInSettings>,
 }
 
-pub(crate) struct Control {
-    pub setup: Setup,
-    pub store: Store,
-    pub trail: Arc<Trail>,
-    pub inspections: InspectionPermits,
+/// The part of a gateway that exists only with an admin store.
+pub struct Control {
+    pub(crate) setup: Setup,
+    pub(crate) store: Store,
+    pub(crate) trail: Arc<Trail>,
     health: Health,
     /// The store's revision that the registry reflects. Held during a reload.
     loaded: tokio::sync::Mutex<Option<i64>>,
@@ -78,7 +78,6 @@ impl Gateway {
             trail: Arc::new(Trail::new(store.clone())),
             setup,
             store,
-            inspections: InspectionPermits::default(),
             health: Health::new(),
             loaded: None.into(),
             tasks: TaskTracker::new(),
@@ -92,6 +91,11 @@ impl Gateway {
             control.start_tasks()?;
         }
         Ok(gateway)
+    }
+
+    /// The store and what the file declares, if there is an admin store.
+    pub fn control(&self) -> Option<&Control> {
+        self.control.as_ref()
     }
 
     /// The admin store, if there is one.
@@ -115,8 +119,39 @@ impl Gateway {
 }
 
 impl Control {
+    /// The admin store.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// What the configuration file declares, which administrators cannot change.
+    pub fn declared(&self) -> &Settings {
+        &self.setup.settings
+    }
+
+    /// Where the relative paths of stored databases start.
+    pub fn base_dir(&self) -> &Path {
+        &self.setup.base_dir
+    }
+
+    /// Records that someone was refused. While the audit is behind, such events are only counted.
+    pub fn record_refusal(&self, event: &Event) {
+        self.trail.record_unstarted(event);
+    }
+
+    /// Records a failed sign-in. Anyone can cause one, so beyond a few a second they are only counted.
+    pub fn record_failed_sign_in(&self, event: &Event) {
+        self.trail.record_stranger(event);
+    }
+
+    /// Stores the audit events that this process still has in memory.
+    pub async fn flush_audit(&self) -> sqlgate_store::Result<()> {
+        self.trail.report_counts();
+        self.trail.flush().await
+    }
+
     /// Runs `task` until the gateway is closed or dropped.
-    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         self.tasks.spawn(self.stop.clone().run_until_cancelled_owned(task));
     }
 
@@ -133,7 +168,7 @@ impl Control {
     }
 
     /// Stops the tasks, and stores the events that are still in memory.
-    pub async fn close(&self) {
+    pub(crate) async fn close(&self) {
         self.stop.cancel();
         self.tasks.close();
         let _ = tokio::time::timeout(STOP_GRACE, self.tasks.wait()).await;

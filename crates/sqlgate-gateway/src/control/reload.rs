@@ -108,7 +108,7 @@ impl Control {
     }
 
     /// The limits that the file sets, by name.
-    pub(crate) fn declared_policy(&self) -> serde_json::Map<String, Value> {
+    pub fn declared_policy(&self) -> serde_json::Map<String, Value> {
         let (defaults, Value::Object(mut limits)) = (json!(Policy::default()), json!(self.setup.settings.policy))
         else {
             return serde_json::Map::new();
@@ -118,7 +118,7 @@ impl Control {
     }
 
     /// The default policy, if `stored` were what the store holds.
-    pub(crate) fn policy_with(&self, stored: &PolicyOverrides) -> Policy {
+    pub fn policy_with(&self, stored: &PolicyOverrides) -> Policy {
         let declared = serde_json::from_value(self.declared_policy().into());
         declared.map_or(self.setup.settings.policy, |declared| Policy::default().with(stored).with(&declared))
     }

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
 use sqlgate_store::Record;
+use utoipa::ToSchema;
 
-use crate::admin::ToolRevision;
 use crate::settings::{
     DatabaseSettings, KeyRecord, KeySecret, KeySettings, PolicyOverrides, SecretHash, SemanticLayer, ToolRecord,
     ToolSettings,
@@ -12,7 +12,7 @@ use crate::settings::{
 
 /// Sealed whole, since a URL may hold a password.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct StoredDatabase {
+pub struct StoredDatabase {
     pub name: String,
     #[serde(serialize_with = "revealed")]
     pub settings: DatabaseSettings,
@@ -33,7 +33,7 @@ impl Record for StoredDatabase {
 
 /// Sealed so that someone who can only write to the store's database cannot give themselves a key.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct StoredKey {
+pub struct StoredKey {
     pub id: String,
     pub name: String,
     pub secrets: Vec<StoredSecret>,
@@ -42,8 +42,9 @@ pub(crate) struct StoredKey {
     pub revoked_at: Option<Timestamp>,
 }
 
+/// One secret of a key.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct StoredSecret {
+pub struct StoredSecret {
     #[serde(with = "in_hex")]
     pub hash: SecretHash,
     /// The end of its grace period, once it has been replaced.
@@ -71,8 +72,9 @@ impl StoredKey {
     }
 }
 
+/// The limits that administrators have set.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct StoredPolicy(pub PolicyOverrides);
+pub struct StoredPolicy(pub PolicyOverrides);
 
 impl StoredPolicy {
     pub const ID: &str = "default";
@@ -87,8 +89,9 @@ impl Record for StoredPolicy {
     }
 }
 
+/// A custom tool with its draft.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct StoredTool {
+pub struct StoredTool {
     pub name: String,
     /// The text as it was last saved.
     pub latest: ToolSettings,
@@ -117,8 +120,9 @@ impl StoredTool {
     }
 }
 
+/// One published text of a tool, under the id that [`StoredRevision::id_of`] gives.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct StoredRevision {
+pub struct StoredRevision {
     pub id: String,
     pub revision: ToolRevision,
 }
@@ -141,7 +145,7 @@ impl Record for StoredRevision {
 
 /// Sealed, since agents take its words as an administrator's.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct StoredLayer {
+pub struct StoredLayer {
     pub database: String,
     pub layer: SemanticLayer,
 }
@@ -156,7 +160,7 @@ impl Record for StoredLayer {
 }
 
 /// For `#[serde(with)]` on a [`SecretHash`].
-pub(crate) mod in_hex {
+pub mod in_hex {
     use hex::FromHex;
     use serde::de::Error;
     use serde::{Deserialize, Deserializer, Serializer};
@@ -170,4 +174,19 @@ pub(crate) mod in_hex {
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SecretHash, D::Error> {
         FromHex::from_hex(String::deserialize(deserializer)?).map(SecretHash).map_err(D::Error::custom)
     }
+}
+
+/// A text of a tool that was once published. It never changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolRevision {
+    /// Counted from 1.
+    pub revision: u32,
+    /// The tool as it was.
+    pub settings: ToolSettings,
+    /// When.
+    #[schema(value_type = String, format = DateTime)]
+    pub published_at: Timestamp,
+    /// By whom.
+    pub published_by: String,
 }

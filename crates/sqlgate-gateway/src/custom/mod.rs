@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use sqlgate_compiler::{Argument, Diagnostic, Dialect, outline};
 
 pub(crate) use self::list::Runnable;
+use crate::record::short;
 use crate::settings::{InvalidSetting, ToolSettings, did_you_mean};
 use crate::tools::{BUILTINS, ToolKind, ToolListing};
 use crate::{Query, ToolError};
@@ -26,7 +27,7 @@ const WRITE_NOTE: &str = "A person approves a preview first. If status is pendin
                           same arguments with its requestId to learn the outcome; it never runs twice.";
 
 /// A tool that has passed every check that needs no database.
-pub(crate) struct CustomTool {
+pub struct CustomTool {
     pub name: String,
     pub revision: u32,
     pub settings: ToolSettings,
@@ -42,14 +43,15 @@ impl ToolSettings {
 }
 
 impl CustomTool {
+    /// Checks `settings`, for a database whose dialect is `native`.
     pub fn new(
         name: &str,
         revision: u32,
         settings: &ToolSettings,
         native: &'static Dialect,
     ) -> Result<Self, InvalidSetting> {
-        check_name(name)?;
-        check_sizes(settings)?;
+        check_tool_name(name)?;
+        check_tool_sizes(settings)?;
         if settings.description.trim().is_empty() {
             return Err(InvalidSetting::new("description", "must tell the model what the tool does"));
         }
@@ -79,11 +81,12 @@ impl CustomTool {
         Ok(Self { name: name.into(), revision, settings: settings.clone(), kind, dialect })
     }
 
+    /// The name that people see.
     pub fn title(&self) -> &str {
         self.settings.title.as_deref().filter(|title| !title.trim().is_empty()).unwrap_or(&self.name)
     }
 
-    pub fn listing(&self) -> ToolListing {
+    pub(crate) fn listing(&self) -> ToolListing {
         let parameters = || self.settings.parameters.iter();
         let mut properties: Map<_, _> = parameters().map(|(name, it)| (name.clone(), it.schema())).collect();
         let mut description = self.settings.description.trim().to_owned();
@@ -98,16 +101,13 @@ impl CustomTool {
     }
 
     /// A call's arguments as typed values, with the defaults filled in.
-    pub fn arguments(&self, given: &Map<String, Value>) -> Result<Vec<Argument>, ToolError> {
+    pub(crate) fn arguments(&self, given: &Map<String, Value>) -> Result<Vec<Argument>, ToolError> {
         let parameters = &self.settings.parameters;
         let known = |name: &String| parameters.contains_key(name) || self.kind == ToolKind::Dml && name == REQUEST_ID;
         if let Some(name) = given.keys().find(|name| !known(name)) {
             let names = parameters.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            return Err(ToolError::new(
-                "request.unknown_argument",
-                format!("There is no argument {:?}", crate::record::short(name)),
-            )
-            .hint(format!("{} takes {}.", self.name, if names.is_empty() { "none" } else { &names })));
+            return Err(ToolError::new("request.unknown_argument", format!("There is no argument {:?}", short(name)))
+                .hint(format!("{} takes {}.", self.name, if names.is_empty() { "none" } else { &names })));
         }
         parameters.iter().map(|(name, parameter)| parameter.argument(name, given.get(name))).collect()
     }
@@ -117,12 +117,13 @@ impl CustomTool {
         self.settings.parameters.iter().map(|(name, parameter)| parameter.sample(name)).collect()
     }
 
-    pub fn query<'q>(&'q self, arguments: &'q [Argument]) -> Query<'q> {
+    pub(crate) fn query<'q>(&'q self, arguments: &'q [Argument]) -> Query<'q> {
         Query { sql: &self.settings.sql, dialect: self.dialect, arguments }
     }
 }
 
-pub(crate) fn check_name(name: &str) -> Result<(), InvalidSetting> {
+/// Checks the name of a new tool.
+pub fn check_tool_name(name: &str) -> Result<(), InvalidSetting> {
     if BUILTINS.iter().any(|tool| tool.name.eq_ignore_ascii_case(name)) {
         return Err(InvalidSetting::new("name", "belongs to a built-in tool"));
     }
@@ -131,7 +132,7 @@ pub(crate) fn check_name(name: &str) -> Result<(), InvalidSetting> {
 }
 
 /// The limits that hold for a draft too.
-pub(crate) fn check_sizes(settings: &ToolSettings) -> Result<(), InvalidSetting> {
+pub fn check_tool_sizes(settings: &ToolSettings) -> Result<(), InvalidSetting> {
     let long = |text: &str| text.chars().nth(MAX_TEXT_CHARS).is_some();
     let excess = [
         ("title", settings.title.as_deref().is_some_and(long), MAX_TEXT_CHARS, "characters"),
@@ -151,7 +152,7 @@ fn is_name(name: &str, others: &str) -> bool {
 }
 
 /// A refusal of a tool's SQL, for the administrator who wrote it.
-pub(crate) fn sql_fault(error: &ToolError) -> InvalidSetting {
+pub fn sql_fault(error: &ToolError) -> InvalidSetting {
     let place = error.position.map(|at| format!("line {}, column {}: ", at.line, at.column)).unwrap_or_default();
     InvalidSetting::explained("sql", &format!("{place}{}", error.message), error.hint.as_deref())
 }

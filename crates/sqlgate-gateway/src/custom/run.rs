@@ -6,12 +6,12 @@ use serde_json::Value;
 use sqlgate_compiler::Argument;
 
 use super::{CustomTool, REQUEST_ID};
-use crate::approval::{self, Submission};
+use crate::approval::Submission;
 use crate::call::unknown_tool;
 use crate::record::Facts;
 use crate::tools::ToolKind;
 use crate::write::{Write, explain};
-use crate::{Call, Caller, Gateway, Place, Reply, ToolError, query};
+use crate::{Call, Caller, Gateway, Place, Reply, ToolError, approval, query};
 
 impl CustomTool {
     /// Compiles it for `caller` and runs nothing. Gives the SQL that the database would be sent.
@@ -24,7 +24,7 @@ impl CustomTool {
 
     /// Runs it. One that the key cannot run answers as a missing one does, since a refusal would name what its SQL
     /// reads.
-    pub async fn call(
+    pub(crate) async fn call(
         &self,
         gateway: &Arc<Gateway>,
         caller: &Caller,

@@ -8,9 +8,9 @@ use sqlgate_compiler::schema::{Column, ForeignKey, Table, TableLookup};
 use sqlgate_compiler::write::shown_default;
 use sqlgate_engines::Database;
 
-use super::page::{self, excerpt};
+use super::page::excerpt;
 use super::suggest::with_suggestion;
-use super::{View, meaning, pick, row_security};
+use super::{View, meaning, page, pick, row_security};
 use crate::arguments::Arguments;
 use crate::query::could_exist;
 use crate::record::Facts;

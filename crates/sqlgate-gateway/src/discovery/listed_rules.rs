@@ -60,3 +60,10 @@ async fn tables_with_copies(key: &Key, ruled: &Snapshot) -> Result<Vec<Table>> {
     }
     Ok(found)
 }
+
+impl Key {
+    /// Its grant as discovery applies it to a listing. If the tables of its rules cannot be read, its plain grant.
+    pub async fn grant_for_listing(&self) -> Cow<'_, Grant> {
+        ListedRules::of(self).await.map_or(Cow::Borrowed(&self.grant), |rules| rules.grant)
+    }
+}

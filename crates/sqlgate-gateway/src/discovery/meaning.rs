@@ -9,7 +9,7 @@ use sqlgate_compiler::schema::{Column, Table, TableLookup};
 
 use super::page::without_absent;
 use super::{View, pick};
-use crate::semantic::{About, Join, Measure, Notes, find};
+use crate::semantic::{About, Join, Measure, Notes, find_table};
 use crate::settings::SemanticLayer;
 use crate::source::Loaded;
 use crate::{Caller, Query};
@@ -66,7 +66,7 @@ impl<'v> View<'v> {
     /// A relationship, if the key sees all its columns as they are.
     fn join(self, join: &Join) -> Option<Value> {
         let end = |lookup, columns: &[String]| {
-            let table = find(lookup, self.snapshot)?;
+            let table = find_table(lookup, self.snapshot)?;
             let holder = self.rows_of(table)?;
             let clear = |name: &&str| self.visibility(holder, name) == Visibility::Visible;
             let columns: Option<Vec<_>> = columns.iter().map(|name| column_name(holder, name).filter(clear)).collect();

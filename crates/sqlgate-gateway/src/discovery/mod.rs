@@ -13,12 +13,10 @@ use sqlgate_compiler::authorize::same_ignoring_case;
 use sqlgate_compiler::schema::{Table, TableKind};
 use sqlgate_compiler::{Grant, Snapshot, Visibility};
 
-pub(crate) use columns::columns;
-pub(crate) use listed_rules::ListedRules;
-pub(crate) use row_security::closed_commands;
-pub(crate) use suggest::suggest_table;
-pub(crate) use tables::{schemas, tables};
-
+pub(crate) use self::columns::columns;
+pub use self::row_security::closed_commands;
+pub(crate) use self::suggest::suggest_table;
+pub(crate) use self::tables::{schemas, tables};
 use crate::source::Listing;
 
 /// A snapshot as one key sees it. All of discovery asks here.

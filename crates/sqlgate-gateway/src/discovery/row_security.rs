@@ -34,7 +34,7 @@ pub(super) async fn describe(key: &Key, table: &Table, may_write: bool) -> Value
 }
 
 /// The commands that can reach no row. `writer` is `None` if the table is only read.
-pub(crate) fn closed_commands(reader: &RowSecurity, writer: Option<&RowSecurity>) -> Vec<&'static str> {
+pub fn closed_commands(reader: &RowSecurity, writer: Option<&RowSecurity>) -> Vec<&'static str> {
     let mut commands = vec![("SELECT", reader.select == AdmittedRows::None)];
     if let Some(writer) = writer {
         // A write finds its rows by reading them.

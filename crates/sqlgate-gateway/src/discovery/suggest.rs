@@ -6,7 +6,8 @@ use std::time::Duration;
 use sqlgate_compiler::diagnostic::nearest;
 use sqlgate_compiler::schema::{Table, TableLookup};
 
-use super::{ListedRules, View};
+use super::View;
+use super::listed_rules::ListedRules;
 use crate::source::Listing;
 use crate::{Key, ToolError};
 

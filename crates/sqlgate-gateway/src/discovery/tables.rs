@@ -3,9 +3,10 @@
 use serde_json::json;
 use sqlgate_compiler::schema::Table;
 
-use super::page::{self, excerpt};
+use super::listed_rules::ListedRules;
+use super::page::excerpt;
 use super::search::{Hit, search};
-use super::{ListedRules, meaning, pick};
+use super::{meaning, page, pick};
 use crate::arguments::Arguments;
 use crate::settings::did_you_mean;
 use crate::{Key, ToolError};

@@ -9,7 +9,7 @@ use sqlgate_compiler::{Argument, CLAIM_PREFIX, Family, Parameter, Type, Value as
 /// Claims whose signature has been checked.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Claims(pub Map<String, Value>);
+pub struct Claims(pub Map<String, Value>);
 
 /// For each claim, what it must be or, if it is a list, hold. All must be met.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +67,7 @@ impl Claims {
         self.0.get(name).or_else(nested).filter(|value| !value.is_null())
     }
 
+    /// A claim that is text, and not empty.
     pub fn text(&self, name: &str) -> Option<&str> {
         self.get(name)?.as_str().filter(|text| !text.is_empty())
     }
@@ -93,7 +94,8 @@ impl Conditions {
         self.0.is_empty()
     }
 
-    pub(crate) fn are_met_by(&self, claims: &Claims) -> bool {
+    /// Whether `claims` meet every condition.
+    pub fn are_met_by(&self, claims: &Claims) -> bool {
         let met = |(name, wanted): (&String, &Wanted)| {
             claims.get(name).is_some_and(|value| items(value).iter().any(|item| wanted.is(item)))
         };

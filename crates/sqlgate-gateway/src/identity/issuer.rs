@@ -19,7 +19,7 @@ const MAX_REPLY_BYTES: usize = 1 << 20;
 
 /// A provider as the configuration names it.
 #[derive(Clone)]
-pub(super) struct Issuer {
+pub struct Issuer {
     pub name: String,
     pub client: Client,
     jwks_url: Option<String>,
@@ -28,7 +28,7 @@ pub(super) struct Issuer {
 /// What we use of a provider's metadata.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Metadata {
+pub struct Metadata {
     issuer: String,
     jwks_uri: String,
     pub authorization_endpoint: String,
@@ -55,6 +55,7 @@ pub(super) fn secure_url(text: &str) -> Option<Url> {
 }
 
 impl Issuer {
+    /// With `ca_file`, only its certificates are trusted.
     pub fn new(name: &str, jwks_url: Option<String>, ca_file: Option<&Path>) -> Result<Issuer, InvalidSetting> {
         let mut client = Client::builder()
             .user_agent(concat!("sqlgate/", env!("CARGO_PKG_VERSION")))
@@ -81,7 +82,7 @@ impl Issuer {
     }
 
     /// The provider's metadata and keys as they are now.
-    pub async fn fetch(&self) -> Result<(Metadata, Vec<SigningKey>), String> {
+    pub(super) async fn fetch(&self) -> Result<(Metadata, Vec<SigningKey>), String> {
         let metadata = match &self.jwks_url {
             Some(url) => Metadata { jwks_uri: url.clone(), ..Metadata::default() },
             None => self.discover().await?,

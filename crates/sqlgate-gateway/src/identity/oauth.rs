@@ -6,11 +6,10 @@ use std::sync::Arc;
 use serde_json::json;
 use sqlgate_compiler::{Argument, Grant};
 
-use super::issuer::Issuer;
-use super::provider::{LEEWAY_SECONDS, Provider, Refusal};
-use super::{ClaimSettings, Claims, KeyMapping, OauthSettings, Person, settings};
+use super::provider::LEEWAY_SECONDS;
+use super::{ClaimSettings, Claims, Issuer, KeyMapping, OauthSettings, Person, Provider, Refusal, settings};
 use crate::settings::{InvalidSetting, SecretHash};
-use crate::{Credential, Gateway, Key, ToolError};
+use crate::{Caller, Credential, Gateway, Key, ToolError};
 
 /// The code for a token that is not the provider's, not for this server, or not valid now.
 pub const INVALID_TOKEN: &str = "policy.invalid_token";
@@ -128,6 +127,16 @@ impl Gateway {
         Ok(self.identity.people.key(&key, Person { claims, basis: Some(basis.clone()), ..person.clone() }))
     }
 
+    /// `caller` as someone who acts with its key and has no token, and so no claims.
+    pub fn as_person(&self, caller: &Caller, subject: &str, email: Option<&str>) -> Caller {
+        Caller { key: self.identity.people.key(&caller.key, Person::new(subject, email)) }
+    }
+
+    /// Whose access tokens are taken, if any are.
+    pub fn token_provider(&self) -> Option<&Provider> {
+        self.identity.oauth.as_ref().map(|oauth| &oauth.provider)
+    }
+
     /// Whether the grant by which `person` came by their key is still in the configuration.
     pub(crate) fn still_grants(&self, person: &Person) -> bool {
         let known = |basis| self.identity.oauth.as_ref().is_some_and(|oauth| oauth.bases.contains(basis));
@@ -135,7 +144,7 @@ impl Gateway {
     }
 
     /// Stand-ins for the claims that the filters of `grant` use, for [`Grant::check`].
-    pub(crate) fn sample_claims(&self, grant: &Grant) -> Vec<Argument> {
+    pub fn sample_claims(&self, grant: &Grant) -> Vec<Argument> {
         self.claims_of(grant, |name, settings| settings.sample(name))
     }
 

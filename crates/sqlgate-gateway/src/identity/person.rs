@@ -7,9 +7,10 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use sqlgate_compiler::Argument;
 
-use crate::members::normal_email;
 use crate::settings::SecretHash;
 use crate::{Key, Limiter};
+
+const MAX_EMAIL_BYTES: usize = 254;
 
 /// The most that is shown of a subject.
 const NAME_CHARS: usize = 255;
@@ -85,4 +86,13 @@ impl People {
         all.by_holder.insert(holder.into(), Arc::clone(&limiter));
         limiter
     }
+}
+
+/// The address in lower case, if it is one. It is ASCII, so that no two members can look alike in the audit.
+pub fn normal_email(typed: &str) -> Option<String> {
+    let email = typed.trim();
+    let (local, domain) = email.split_once('@')?;
+    let plain =
+        |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_graphic() && !"@<>()[],;:\\\"/".contains(c));
+    (email.len() <= MAX_EMAIL_BYTES && plain(local) && plain(domain)).then(|| email.to_ascii_lowercase())
 }

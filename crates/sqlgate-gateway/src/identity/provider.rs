@@ -8,9 +8,8 @@ use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, Header, Validation};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use super::Claims;
-use super::issuer::{Issuer, Metadata, SigningKey};
-use crate::doctor::{Finding, Verdict};
+use super::issuer::SigningKey;
+use super::{Claims, Issuer, Metadata};
 
 /// How far the provider's clock may be from ours.
 pub(super) const LEEWAY_SECONDS: u64 = 30;
@@ -32,7 +31,7 @@ const PACE: Pace =
 
 /// Why a token was not accepted.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Refusal {
+pub enum Refusal {
     /// What is wrong with it, to follow "the token".
     Invalid(&'static str),
     /// Why the provider's keys cannot be had.
@@ -42,7 +41,7 @@ pub(super) enum Refusal {
 const UNKNOWN_KEY: Refusal = Refusal::Invalid("is not signed with a key of the provider's");
 
 /// What a provider published at one time.
-pub(super) struct Published {
+pub struct Published {
     pub metadata: Metadata,
     keys: Vec<SigningKey>,
     at: Instant,
@@ -51,7 +50,8 @@ pub(super) struct Published {
 /// When the last fetch ended, and how.
 type LastFetch = Option<(Instant, Result<Arc<Published>, String>)>;
 
-pub(super) struct Provider {
+/// Checks one provider's tokens for one audience.
+pub struct Provider {
     pub issuer: Issuer,
     /// One for each algorithm that is allowed.
     validations: Vec<Validation>,
@@ -62,6 +62,7 @@ pub(super) struct Provider {
 }
 
 impl Provider {
+    /// It contacts the provider only when a token must be checked.
     pub fn new(issuer: Issuer, audience: &str, algorithms: &[Algorithm]) -> Provider {
         let validation = |algorithm: &Algorithm| {
             let mut validation = Validation::new(*algorithm);
@@ -131,17 +132,12 @@ impl Provider {
         }
     }
 
-    /// Whether tokens could be checked now.
-    pub async fn examine(&self, subject: &str) -> Finding {
+    /// Fetches the keys, and says how many of them suit the allowed algorithms.
+    pub async fn count_usable_keys(&self) -> Result<usize, String> {
         let usable = |key: &&SigningKey| {
             self.validations.iter().flat_map(|it| &it.algorithms).any(|algorithm| key.fits(&Header::new(*algorithm)))
         };
-        match self.refetch().await.map(|published| published.keys.iter().filter(usable).count()) {
-            Ok(0) => Finding::new(Verdict::Error, subject, "None of the provider's keys suits the allowed algorithms")
-                .advice("Set algorithms to what the provider signs with."),
-            Ok(count) => Finding::new(Verdict::Ok, subject, format!("Signing keys of {}: {count}", self.issuer.name)),
-            Err(why) => Finding::new(Verdict::Error, subject, why),
-        }
+        Ok(self.refetch().await?.keys.iter().filter(usable).count())
     }
 }
 

@@ -1,4 +1,4 @@
-//! The `[oauth]` and `[sign_in]` tables of the configuration.
+//! The `[oauth]` table of the configuration, and the checks that `[sign_in]` shares with it.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::issuer::secure_url;
 use super::{ClaimSettings, Conditions};
-use crate::members::ADMINISTRATOR;
-use crate::settings::{InvalidSetting, Secret};
+use crate::settings::InvalidSetting;
 
 /// The fields of `[oauth]`: whose access tokens `/mcp` takes, and what they give.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -52,47 +51,8 @@ pub struct KeyMapping {
     pub key: String,
 }
 
-/// The fields of `[sign_in]`: the OpenID Connect provider of the console.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct SignInSettings {
-    /// Exactly as a token's `iss` has it.
-    pub issuer: String,
-    /// The console's id at the provider.
-    pub client_id: String,
-    /// Left out for a public client.
-    pub client_secret: Option<Secret>,
-    /// What an ID token may be signed with.
-    #[serde(default = "usual_algorithms")]
-    pub algorithms: Vec<String>,
-    /// PEM certificates to trust in place of the system's.
-    pub ca_file: Option<PathBuf>,
-    /// What to ask for besides `openid`, `email` and `profile`.
-    #[serde(default)]
-    pub scopes: Vec<String>,
-    /// The claim that holds a person's e-mail address.
-    #[serde(default = "email")]
-    pub email_claim: String,
-    /// Takes an address as verified when the provider does not say whether it is.
-    #[serde(default)]
-    pub assume_verified: bool,
-    /// The first that a person matches gives their role.
-    pub roles: Vec<RoleMapping>,
-}
-
-/// One of `[[sign_in.roles]]`.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct RoleMapping {
-    /// Whom it is for.
-    pub when: Conditions,
-    /// The name of the role that they get.
-    pub role: String,
-    /// The only databases whose write requests they may see and decide. Left out: all.
-    pub databases: Option<Vec<String>>,
-}
-
-fn usual_algorithms() -> Vec<String> {
+/// What a token may be signed with, unless the configuration says otherwise.
+pub fn usual_algorithms() -> Vec<String> {
     vec!["RS256".into(), "ES256".into()]
 }
 
@@ -120,27 +80,8 @@ impl OauthSettings {
     }
 }
 
-impl SignInSettings {
-    /// Checks all that can be checked without the provider.
-    pub fn check(&self) -> Result<(), InvalidSetting> {
-        check_provider(&self.issuer, &self.algorithms)?;
-        check_scopes("scopes", &self.scopes)?;
-        if self.client_id.trim().is_empty() {
-            return Err(InvalidSetting::new("client_id", "must not be empty"));
-        }
-        let wrongly_limited = |mapping: &RoleMapping| {
-            mapping.databases.as_ref().is_some_and(|names| names.is_empty() || mapping.role == ADMINISTRATOR)
-        };
-        if self.roles.iter().any(wrongly_limited) {
-            let message = "databases must name at least one, and cannot be set for an administrator";
-            return Err(InvalidSetting::new("roles", message));
-        }
-        check_mappings("roles", self.roles.iter().map(|mapping| &mapping.when))
-    }
-}
-
 /// The algorithms of these names. None has a shared secret, which a public key could be passed off as.
-pub(super) fn algorithms(names: &[String]) -> Result<Vec<Algorithm>, InvalidSetting> {
+pub fn algorithms(names: &[String]) -> Result<Vec<Algorithm>, InvalidSetting> {
     let public = |name: &String| name.parse().ok().filter(|it: &Algorithm| it.family() != AlgorithmFamily::Hmac);
     names.iter().map(public).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty()).ok_or_else(|| {
         InvalidSetting::new(
@@ -150,7 +91,8 @@ pub(super) fn algorithms(names: &[String]) -> Result<Vec<Algorithm>, InvalidSett
     })
 }
 
-fn check_provider(issuer: &str, algorithm_names: &[String]) -> Result<(), InvalidSetting> {
+/// Checks a provider's `issuer` and `algorithms` settings.
+pub fn check_provider(issuer: &str, algorithm_names: &[String]) -> Result<(), InvalidSetting> {
     check_url("issuer", issuer)?;
     if issuer.contains(['?', '#']) || issuer.contains("/.well-known/") || issuer != issuer.trim() {
         return Err(InvalidSetting::new("issuer", "must be the provider's URL exactly as its tokens give it in iss"));
@@ -162,7 +104,8 @@ fn check_url(field: &'static str, url: &str) -> Result<(), InvalidSetting> {
     secure_url(url).map(drop).ok_or_else(|| InvalidSetting::new(field, "must be an https URL, or http on loopback"))
 }
 
-fn check_scopes(field: &'static str, scopes: &[String]) -> Result<(), InvalidSetting> {
+/// Checks that each entry of the setting `field` is one scope.
+pub fn check_scopes(field: &'static str, scopes: &[String]) -> Result<(), InvalidSetting> {
     let allowed = |c: char| c.is_ascii_graphic() && c != '"' && c != '\\';
     match scopes.iter().find(|scope| scope.is_empty() || !scope.chars().all(allowed)) {
         Some(scope) => Err(InvalidSetting::new(field, format!("{scope:?} is not one scope. Write [\"a\", \"b\"]."))),
@@ -170,7 +113,8 @@ fn check_scopes(field: &'static str, scopes: &[String]) -> Result<(), InvalidSet
     }
 }
 
-fn check_mappings<'c>(
+/// Checks that the setting `field` has entries, each with a condition.
+pub fn check_mappings<'c>(
     field: &'static str,
     mut all: impl ExactSizeIterator<Item = &'c Conditions>,
 ) -> Result<(), InvalidSetting> {

@@ -8,40 +8,38 @@ use sqlgate_engines::PoolStatistics;
 use sqlgate_store::ApprovalFilter;
 
 use super::counts::{BOUNDS, Tool, ToolCounts};
-use crate::admin::{Admin, Permission, Result};
 use crate::approval::Status;
 use crate::{Gateway, Registry};
 
 /// How long a scrape waits for the store. It then goes without the store's figures.
 const STORE_PATIENCE: Duration = Duration::from_secs(3);
 
-impl Admin {
+impl Gateway {
     /// The metrics of this process, as Prometheus reads them.
-    pub async fn metrics(&self) -> Result<String> {
-        self.require(Permission::MetricsRead, "metrics.read")?;
-        let (gateway, mut page) = (&self.gateway, Page::default());
-        let registry = gateway.registry();
+    pub async fn metrics(&self) -> String {
+        let mut page = Page::default();
+        let registry = self.registry();
         page.gauge("build_info", "The version of sqlgate.").sample(&[("version", env!("CARGO_PKG_VERSION"))], 1);
         calls(&mut page, &registry);
         pools(&mut page, &registry);
         page.counter("unauthenticated_total", "Requests whose credential was not accepted.")
-            .sample(&[], gateway.counts.strangers.load(Relaxed));
+            .sample(&[], self.counts.strangers.load(Relaxed));
         page.gauge("settings_faults", "Keys and databases that are closed by a fault in their settings.")
             .sample(&[], registry.faults().count());
         page.counter("approval_steps_total", "Write requests that this node moved on to a status.");
-        for ((database, status), count) in gateway.counts.steps.lock().iter() {
+        for ((database, status), count) in self.counts.steps.lock().iter() {
             page.sample(&[("database", database), ("status", status)], count);
         }
-        if gateway.shared_limits.is_some() {
-            let up = gateway.redis_failure().await.is_none();
+        if self.shared_limits.is_some() {
+            let up = self.redis_failure().await.is_none();
             page.gauge("redis_up", "Whether Redis can be used.").sample(&[], u8::from(up));
         }
-        let up = gateway.store_failure().is_none();
+        let up = self.store_failure().is_none();
         page.gauge("store_up", "Whether the admin store can be read and written.").sample(&[], u8::from(up));
-        if up && let Ok(Ok(queues)) = tokio::time::timeout(STORE_PATIENCE, queues(gateway)).await {
+        if up && let Ok(Ok(queues)) = tokio::time::timeout(STORE_PATIENCE, queues(self)).await {
             page.text += &queues.text;
         }
-        Ok(page.text)
+        page.text
     }
 }
 
@@ -96,8 +94,8 @@ fn pools(page: &mut Page, registry: &Registry) {
 }
 
 /// What waits in the store, which is the same on every node.
-async fn queues(gateway: &Gateway) -> Result<Page> {
-    let (mut conn, mut page) = (gateway.control()?.store.read().await?, Page::default());
+async fn queues(gateway: &Gateway) -> sqlgate_store::Result<Page> {
+    let (mut conn, mut page) = (gateway.approval_store()?.read().await?, Page::default());
     page.gauge("approvals", "Write requests that are not settled, on all nodes.");
     for status in [Status::Asking, Status::Pending, Status::Approved, Status::Committing, Status::OutcomeUnknown] {
         let statuses = [status.name()];

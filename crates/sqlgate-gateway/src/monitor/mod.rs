@@ -5,6 +5,7 @@ mod metrics;
 mod otlp;
 pub(crate) mod trace;
 
-pub(crate) use counts::{CallCounts, Counts, Tool};
-pub use otlp::TraceSettings;
-pub use trace::TraceParent;
+pub(crate) use self::counts::{CallCounts, Counts, Tool};
+pub use self::otlp::TraceSettings;
+pub use self::trace::TraceParent;
+pub(crate) use self::trace::Tracer;

@@ -9,8 +9,7 @@ use sqlgate_store::{Message, Result, Store};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::endpoint::Endpoint;
-use super::{AUDIT, client, feed};
+use super::{AUDIT, Endpoint, client, feed};
 
 const POLL: Duration = Duration::from_millis(250);
 

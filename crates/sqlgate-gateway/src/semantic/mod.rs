@@ -21,9 +21,9 @@ const ANY_TABLE: &str = "sqlgate_metric_table";
 
 /// A layer that has passed every check that needs no database.
 #[derive(Default)]
-pub(crate) struct Layer {
+pub struct Layer {
     /// What it was built from.
-    pub document: Arc<SemanticLayer>,
+    pub(crate) document: Arc<SemanticLayer>,
     /// By lower-case table name. A table that is written in several ways has several.
     notes: HashMap<String, Vec<Notes>>,
 }
@@ -73,6 +73,7 @@ impl SemanticLayer {
 }
 
 impl Layer {
+    /// Checks and indexes `document`, for a database of this dialect.
     pub fn new(document: Arc<SemanticLayer>, dialect: &'static Dialect) -> Result<Layer, InvalidSetting> {
         let mut layer = Layer { document: Arc::clone(&document), notes: HashMap::default() };
         let at = |field, name: &str, outcome: Result<(), String>| {
@@ -92,13 +93,13 @@ impl Layer {
     }
 
     /// What is said of `table`. `snapshot` must hold the tables whose names differ from it only by letter case.
-    pub fn of<'l>(&'l self, table: &Table, snapshot: &Snapshot) -> Vec<&'l Notes> {
-        let is_it = |notes: &&Notes| find(&notes.table, snapshot).is_some_and(|found| found.id == table.id);
+    pub(crate) fn of<'l>(&'l self, table: &Table, snapshot: &Snapshot) -> Vec<&'l Notes> {
+        let is_it = |notes: &&Notes| find_table(&notes.table, snapshot).is_some_and(|found| found.id == table.id);
         self.named(&table.id.name).iter().filter(is_it).collect()
     }
 
     /// What is said of any table of this name.
-    pub fn named(&self, name: &str) -> &[Notes] {
+    pub(crate) fn named(&self, name: &str) -> &[Notes] {
         if self.notes.is_empty() { &[] } else { self.notes.get(&name.to_lowercase()).map_or(&[], Vec::as_slice) }
     }
 
@@ -113,7 +114,7 @@ impl Layer {
     }
 
     fn add_table(&mut self, name: &str, table: &TableMeaning) -> Result<(), String> {
-        let notes = self.notes(&lookup(name)?);
+        let notes = self.notes(&parse_table_name(name)?);
         notes.about = Some(About::new(&table.display_name, &table.description, &table.synonyms)?);
         for (name, column) in &table.columns {
             let about = About::new(&column.display_name, &column.description, &column.synonyms);
@@ -128,7 +129,7 @@ impl Layer {
         if relationship.from_columns.is_empty() || relationship.from_columns.len() != relationship.to_columns.len() {
             return Err("from_columns and to_columns must name the same number of columns, and at least one".into());
         }
-        let ends = [lookup(&relationship.from)?, lookup(&relationship.to)?];
+        let ends = [parse_table_name(&relationship.from)?, parse_table_name(&relationship.to)?];
         let join = Arc::new(Join { name: name.into(), relationship: relationship.clone(), ends });
         join.ends.iter().for_each(|end| self.notes(end).joins.push(Arc::clone(&join)));
         Ok(())
@@ -147,7 +148,7 @@ impl Layer {
         outline.tables.retain(|table| !table.name.eq_ignore_ascii_case(ANY_TABLE));
         let (tables, words) = (outline.tables, outline.words);
         let measure = Measure { name: name.into(), metric: metric.clone(), about, tables, words };
-        self.notes(&lookup(&metric.table)?).measures.push(measure);
+        self.notes(&parse_table_name(&metric.table)?).measures.push(measure);
         Ok(())
     }
 }
@@ -183,7 +184,7 @@ fn statement(Metric { formula, filter, .. }: &Metric, table: &str) -> String {
 }
 
 /// The table that the layer means by `wanted`, whoever may see it.
-pub(crate) fn find<'s>(wanted: &TableLookup, snapshot: &'s Snapshot) -> Option<&'s Table> {
+pub fn find_table<'s>(wanted: &TableLookup, snapshot: &'s Snapshot) -> Option<&'s Table> {
     let schema = wanted.schema.as_ref().unwrap_or(&snapshot.server.default_schema);
     let named = || snapshot.named(&wanted.name).iter().map(|entry| &*entry.table);
     let within =
@@ -192,7 +193,7 @@ pub(crate) fn find<'s>(wanted: &TableLookup, snapshot: &'s Snapshot) -> Option<&
 }
 
 /// Reads `table` or `schema.table`.
-pub(crate) fn lookup(text: &str) -> Result<TableLookup, String> {
+pub fn parse_table_name(text: &str) -> Result<TableLookup, String> {
     let lookup = match split_name(text).unwrap_or_default().as_slice() {
         [name] => Some(TableLookup { schema: None, name: name.clone() }),
         [schema, name] => Some(TableLookup { schema: Some(schema.clone()), name: name.clone() }),

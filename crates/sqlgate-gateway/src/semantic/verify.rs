@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sqlgate_compiler::Snapshot;
 use sqlgate_compiler::schema::{Table, TableLookup};
 
-use super::{Layer, Notes, find};
+use super::{Layer, Notes, find_table};
 use crate::discovery::pick;
 use crate::settings::did_you_mean;
 use crate::{Caller, Query, ToolError};
@@ -23,7 +23,7 @@ impl Layer {
             let loaded = Arc::new(loaded);
             for notes in batch {
                 faults.extend(notes.unknown_names(&loaded.snapshot));
-                let Some(table) = find(&notes.table, &loaded.snapshot) else { continue };
+                let Some(table) = find_table(&notes.table, &loaded.snapshot) else { continue };
                 for measure in &notes.measures {
                     let dialect = caller.key.source.dialect();
                     let query = Query { sql: &measure.statement(table, dialect), dialect, arguments: &[] };
@@ -49,7 +49,7 @@ impl Notes {
 
     fn unknown_names(&self, snapshot: &Snapshot) -> Vec<String> {
         let parts: Vec<_> = self.table.schema.iter().chain([&self.table.name]).map(String::as_str).collect();
-        let (name, table) = (parts.join("."), find(&self.table, snapshot));
+        let (name, table) = (parts.join("."), find_table(&self.table, snapshot));
         let mut faults = Vec::new();
         let mut check = |entry: String, columns: &mut dyn Iterator<Item = &String>| match table {
             None => faults.push(format!("{entry}: there is no table {name}")),
@@ -78,4 +78,11 @@ fn unknown_column(table: &Table, name: &str, snapshot: &Snapshot) -> Option<Stri
     let names = || holder.columns.iter().map(|column| column.name.as_str());
     let fault = || format!("{} has no column {name}.{}", table.id.name, did_you_mean(name, names()));
     pick(name, names(), |name| name).is_none().then(fault)
+}
+
+impl Caller {
+    /// What in its database's semantic layer does not fit the live schema.
+    pub async fn layer_faults(&self) -> Result<Vec<String>, ToolError> {
+        self.key.layer.faults(self).await
+    }
 }

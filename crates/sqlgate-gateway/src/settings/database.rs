@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use sqlgate_engines::Database;
 use utoipa::ToSchema;
 
-use super::secret::HIDDEN;
-use super::{InvalidSetting, Secret};
+use super::{HIDDEN, InvalidSetting, Secret};
 
 /// The fields of `[databases.NAME]`. They print and serialize with no password; see [`DatabaseSettings::reveal`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -14,7 +14,7 @@ use crate::tools::BUILTINS;
 pub const MIN_SECRET_CHARS: usize = 32;
 
 /// For whoever writes `*, !secrets`, and would otherwise believe that table hidden.
-pub(crate) const NO_EXCLUSIONS: &str = "An entry can only add tables, so list the ones that the key may use. A name \
+pub const NO_EXCLUSIONS: &str = "An entry can only add tables, so list the ones that the key may use. A name \
                                         that really starts with a sign goes in double quotes.";
 
 /// The fields of `[keys.NAME]` less `secret`.

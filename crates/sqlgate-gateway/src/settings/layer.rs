@@ -135,7 +135,7 @@ impl SemanticLayer {
     }
 
     /// The entries that `earlier` lacks, or has otherwise.
-    pub(crate) fn changed_since(&self, earlier: &Self) -> Self {
+    pub fn changed_since(&self, earlier: &Self) -> Self {
         fn changed<T: Clone + PartialEq>(now: &BTreeMap<String, T>, then: &BTreeMap<String, T>) -> BTreeMap<String, T> {
             let differing = now.iter().filter(|(name, entry)| then.get(*name) != Some(entry));
             differing.map(|(name, entry)| (name.clone(), entry.clone())).collect()

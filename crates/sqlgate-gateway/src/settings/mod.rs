@@ -10,14 +10,12 @@ mod tool;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use database::{DatabaseSettings, DatabaseUrl};
-pub(crate) use key::NO_EXCLUSIONS;
-pub use key::{Approval, KeyRecord, KeySecret, KeySettings, MIN_SECRET_CHARS};
-pub use layer::{Cardinality, ColumnMeaning, Metric, Relationship, SemanticLayer, TableMeaning};
-pub use policy::{Policy, PolicyOverrides};
-pub use secret::HIDDEN;
-pub use secret::{Secret, SecretHash};
-pub use tool::{ParameterSettings, ParameterType, ToolRecord, ToolSettings};
+pub use self::database::{DatabaseSettings, DatabaseUrl};
+pub use self::key::{Approval, KeyRecord, KeySecret, KeySettings, MIN_SECRET_CHARS, NO_EXCLUSIONS};
+pub use self::layer::{Cardinality, ColumnMeaning, Metric, Relationship, SemanticLayer, TableMeaning};
+pub use self::policy::{Policy, PolicyOverrides};
+pub use self::secret::{HIDDEN, Secret, SecretHash};
+pub use self::tool::{ParameterSettings, ParameterType, ToolRecord, ToolSettings};
 
 /// All that a gateway serves. A change is made by handing it a whole new value.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -60,7 +58,8 @@ impl InvalidSetting {
         Self { field, message: message.into() }
     }
 
-    pub(crate) fn explained(field: &'static str, message: &str, hint: Option<&str>) -> Self {
+    /// The same, with a hint after the message.
+    pub fn explained(field: &'static str, message: &str, hint: Option<&str>) -> Self {
         Self::new(field, hint.map_or_else(|| message.into(), |hint| format!("{message}. {hint}")))
     }
 }

@@ -125,3 +125,15 @@ fn lost(cause: String) -> ToolError {
     .hint("An administrator must put this right. sqlgate then recovers by itself.")
     .retryable()
 }
+
+impl Gateway {
+    /// Whether the limits are kept in Redis.
+    pub fn uses_redis(&self) -> bool {
+        self.shared_limits.is_some()
+    }
+
+    /// Whether the connection to Redis leaves this machine without encryption.
+    pub fn redis_is_exposed(&self) -> bool {
+        self.shared_limits.as_ref().is_some_and(|limits| limits.is_exposed())
+    }
+}

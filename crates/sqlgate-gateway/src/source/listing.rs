@@ -16,7 +16,7 @@ const KEEP_AT_LEAST: Duration = Duration::from_secs(1);
 const KEEP_AT_MOST: Duration = Duration::from_secs(60);
 
 /// Every table, without its columns.
-pub(crate) struct Listing {
+pub struct Listing {
     pub snapshot: Snapshot,
     /// By schema, then by name.
     pub tables: Vec<Arc<Table>>,
@@ -74,7 +74,8 @@ impl<T: Send + 'static> Cached<T> {
 }
 
 impl Source {
-    pub(crate) async fn listing(&self) -> Result<Arc<Listing>> {
+    /// Every table without its columns. It may be up to a minute old.
+    pub async fn listing(&self) -> Result<Arc<Listing>> {
         let read = async { Ok((self.database.server().await?, self.database.tables().await?)) };
         let index = |(server, tables)| {
             let snapshot = Snapshot::new(server, tables);

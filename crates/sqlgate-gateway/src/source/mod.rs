@@ -4,13 +4,15 @@ mod listing;
 mod schema;
 mod share;
 
-use sqlgate_compiler::Dialect;
+use sqlgate_compiler::schema::TableLookup;
+use sqlgate_compiler::{Dialect, Snapshot};
 use sqlgate_engines::Database;
 use tokio::sync::Semaphore;
 
-pub(crate) use listing::{Cached, ColumnNames, Listing, Names};
-pub(crate) use schema::{Loaded, SchemaCache};
-
+pub use self::listing::Listing;
+pub(crate) use self::listing::{Cached, ColumnNames, Names};
+pub(crate) use self::schema::Loaded;
+use self::schema::SchemaCache;
 use crate::monitor::CallCounts;
 use crate::settings::{DatabaseSettings, InvalidSetting};
 
@@ -29,7 +31,8 @@ pub struct Source {
 }
 
 impl Source {
-    pub(crate) fn open(name: &str, settings: &DatabaseSettings) -> Result<Source, InvalidSetting> {
+    /// Checks the settings and gives a handle. It makes no connection.
+    pub fn open(name: &str, settings: &DatabaseSettings) -> Result<Source, InvalidSetting> {
         let database = settings.open()?;
         Ok(Source {
             name: name.into(),
@@ -57,6 +60,11 @@ impl Source {
     /// Its connections.
     pub fn database(&self) -> &Database {
         &self.database
+    }
+
+    /// The tables that `lookups` name, as they are this moment.
+    pub async fn load_schema(&self, lookups: &[TableLookup]) -> sqlgate_engines::Result<Snapshot> {
+        Ok(self.schema.load(lookups).await?.snapshot)
     }
 
     /// Its engine's dialect.

@@ -3,7 +3,7 @@
 use sqlgate_compiler::schema::{Table, TableName, Trigger};
 use sqlgate_engines::{Class, Error, Rollback};
 
-use super::Previewed;
+use super::intent::Previewed;
 use super::session::Stop;
 use super::source::Plan;
 use crate::ToolError;

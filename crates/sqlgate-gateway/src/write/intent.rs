@@ -13,14 +13,14 @@ use super::compare::Approved;
 use super::effect::Effect;
 use super::errors::ErrorPolicy;
 use super::observe::Observer;
-use super::preflight::{self, Findings};
+use super::preflight::Findings;
 use super::room::{EVIDENCE_BYTES, SMALL_EVIDENCE_BYTES, Turn, too_large};
 use super::session::{Session, Stop};
 use super::source::Source;
-use super::{read_back, show};
+use super::{preflight, read_back, show};
 use crate::approval::Evidence;
-use crate::query::{Query, lookups};
-use crate::{Key, ToolError, discovery};
+use crate::query::lookups;
+use crate::{Key, Query, ToolError, discovery};
 
 /// The form of the intents that this build makes, and the only one that it commits. Those of the first release have
 /// no number, and so have 0.

@@ -27,8 +27,8 @@ mod source;
 mod stage;
 mod window;
 
-pub(crate) use errors::{ErrorPolicy, Unwritten, stale};
-pub(crate) use intent::{Intent, Previewed, Write, explain};
-pub(crate) use receipt::ExactReceipt;
-pub(crate) use room::Turn;
-pub(crate) use stage::Staged;
+pub(crate) use self::errors::{ErrorPolicy, Unwritten, stale};
+pub(crate) use self::intent::{Intent, Previewed, Write, explain};
+pub(crate) use self::receipt::ExactReceipt;
+pub(crate) use self::room::Turn;
+pub(crate) use self::stage::Staged;

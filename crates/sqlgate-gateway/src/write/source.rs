@@ -11,8 +11,7 @@ use sqlgate_compiler::{Argument, Budgets, Dialect, Options, Snapshot};
 use sqlgate_engines::Preview;
 
 use crate::compiling::{BUDGETS, briefly, compiling};
-use crate::query::Query;
-use crate::{Key, ToolError};
+use crate::{Key, Query, ToolError};
 
 /// All that a compilation depends on besides the key. Every version of a stored request has this shape.
 #[derive(Clone, Serialize, Deserialize)]

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
+use sqlgate_admin::{Actor, AdminError, ApprovalQuery, Paging};
 use sqlgate_gateway::Reply;
-use sqlgate_gateway::admin::{Actor, AdminError, Paging};
-use sqlgate_gateway::approval::{ApprovalProvider, ApprovalQuery, Decision, Review, Status};
+use sqlgate_gateway::approval::{ApprovalProvider, Decision, Review, Status};
 use sqlgate_gateway::elicitation::{Answer, Elicitation, Prompter, Question};
 use sqlgate_gateway::settings::{Approval, KeySettings};
 use sqlgate_testkit::{Engine, eventually, on_engines};
 
-use crate::shop::{BOTH_MODES, Shop, UNTOUCHED, assert_shows, code, result, settings, start, writer};
+use crate::shop::{BOTH_MODES, Shop, UNTOUCHED, administration, assert_shows, code, result, settings, start, writer};
 
 on_engines!(all: only_a_yes_commits, a_challenge_is_for_one_key_one_text_and_one_use, concurrent_approvals_commit_once);
 
@@ -64,7 +64,7 @@ async fn only_a_yes_commits(engine: Engine) {
     let id = done["requestId"].as_str().unwrap();
     assert_eq!(shop.ask_about(ADD, id).await, done);
     assert_eq!(shop.orders().await, ADDED);
-    let approver = shop.admin().approval(id).await.unwrap().request.approver;
+    let approver = shop.admin().approvals().get(id).await.unwrap().request.approver;
     assert_eq!(approver.unwrap(), "asserted by the client \"tests\"");
 }
 
@@ -82,7 +82,7 @@ async fn a_challenge_is_for_one_key_one_text_and_one_use(engine: Engine) {
     ] {
         assert_eq!(code(&answer(&shop, key, sql, state, YES).await), "approval.invalid_challenge");
     }
-    assert!(matches!(shop.admin().approve(id).await, Err(AdminError::Conflict(_))));
+    assert!(matches!(shop.admin().approvals().approve(id).await, Err(AdminError::Conflict(_))));
     assert_eq!(shop.orders().await, UNTOUCHED);
 
     assert_eq!(answer(&shop, "agent", ADD, &state, YES).await["status"], "committed");
@@ -97,8 +97,8 @@ async fn concurrent_approvals_commit_once(engine: Engine) {
     let shop = Shop::open(engine).await;
     let node = start(&shop.folder, settings(&shop.db.url(), writer())).await;
     let id = shop.request(ADD).await;
-    let admins = [shop.admin(), node.admin(Actor::unlimited("dave"))];
-    let views = join_all(admins.iter().cycle().take(8).map(|admin| admin.approve(&id))).await;
+    let admins = [shop.admin(), administration(&node).admin(Actor::unlimited("dave"))];
+    let views = join_all(admins.iter().cycle().take(8).map(|admin| admin.approvals().approve(&id))).await;
     assert!(views.iter().all(|view| view.as_ref().unwrap().status == Status::Committed), "{views:?}");
     assert_eq!(shop.orders().await, ADDED);
 }
@@ -126,7 +126,8 @@ async fn nothing_is_held_while_a_person_decides() {
     let shop = Shop::with_key(Engine::Sqlite, key).await;
     let meanwhile = async {
         let asking = ApprovalQuery { status: Some(Status::Pending), ..ApprovalQuery::default() };
-        let listed = async || shop.admin().approvals(&asking, &Paging::default()).await.unwrap().items.len() == 1;
+        let listed =
+            async || shop.admin().approvals().list(&asking, &Paging::default()).await.unwrap().items.len() == 1;
         eventually("the user is asked", listed).await;
         shop.commit("UPDATE orders SET qty = 7 WHERE id = 1").await;
     };
@@ -142,7 +143,7 @@ async fn a_client_that_cannot_ask_never_consents() {
     let sent = shop.send(ADD).await;
     let id = sent["requestId"].as_str().unwrap();
     assert_eq!(sent["approvalCommand"], format!("sqlgate approvals approve {id}"));
-    shop.admin().reject(id, None).await.unwrap();
+    shop.admin().approvals().reject(id, None).await.unwrap();
 
     let with = |approval| settings(&shop.db.url(), KeySettings { approval, ..writer() });
     let [elicitation, inbox, webhook] = [Approval::Elicitation, Approval::Inbox, Approval::Webhook].map(with);
@@ -171,7 +172,7 @@ async fn the_same_text_is_the_same_request_while_it_waits() {
     let theirs = shop.call("other", &[("sql", ADD), ("requestId", &ids[0])], Elicitation::Unavailable).await;
     assert_eq!(code(&result(theirs)), "request.unknown_request");
 
-    shop.admin().reject(&ids[0], Some("Ask Ann first")).await.unwrap();
+    shop.admin().approvals().reject(&ids[0], Some("Ask Ann first")).await.unwrap();
     assert_shows(shop.ask_about(ADD, &ids[0]).await["error"]["message"].as_str().unwrap(), &["Reason: Ask Ann first"]);
     assert_eq!(shop.approve(&ids[0]).await.0, Status::Rejected);
     assert_ne!(shop.request(ADD).await, ids[0]);

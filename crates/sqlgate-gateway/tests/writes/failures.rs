@@ -85,10 +85,10 @@ async fn a_lost_commit_is_never_repeated(engine: Engine) {
         if engine != Engine::Postgres {
             assert_eq!(shop.approve(&id).await, (Status::OutcomeUnknown, "approval.outcome_unknown".into()));
             assert_eq!(shop.send(TWO).await["requestId"], id, "sending it again makes no second request");
-            shop.admin().record_outcome(&id, settled == Status::Committed).await.unwrap();
+            shop.admin().approvals().record_outcome(&id, settled == Status::Committed).await.unwrap();
         }
         eventually("it is settled", async || shop.approve(&id).await.0 == settled).await;
-        assert!(shop.admin().record_outcome(&id, true).await.is_err());
+        assert!(shop.admin().approvals().record_outcome(&id, true).await.is_err());
         assert_eq!(shop.orders().await, rows);
     }
 }
@@ -126,9 +126,9 @@ async fn a_store_that_cannot_be_written_stops_the_commit() {
     let refused = shop.send("DELETE FROM orders WHERE id = 1").await;
     assert_eq!(code(&refused), "approval.store_unavailable");
     fail_on("UPDATE ON approvals");
-    assert!(shop.admin().approve(&id).await.unwrap_err().to_string().contains("disk is full"));
+    assert!(shop.admin().approvals().approve(&id).await.unwrap_err().to_string().contains("disk is full"));
     fail_on("UPDATE ON approvals WHEN NEW.status <> 'approved'");
-    let view = shop.admin().approve(&id).await.unwrap();
+    let view = shop.admin().approvals().approve(&id).await.unwrap();
     assert!(view.status == Status::Failed && view.error.unwrap().message.contains("disk is full"));
     assert_eq!(shop.orders().await, UNTOUCHED);
 }

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use sqlgate_gateway::admin::{Actor, AdminError};
+use sqlgate_admin::doctor::Verdict;
+use sqlgate_admin::{Actor, AdminError};
 use sqlgate_gateway::approval::{ApprovalProvider, Decision, Review, Status};
-use sqlgate_gateway::doctor::Verdict;
 use sqlgate_gateway::elicitation::Elicitation;
 use sqlgate_gateway::settings::{KeySettings, PolicyOverrides};
 use sqlgate_gateway::{Call, Channel, Gateway, Setup};
 use sqlgate_store::{Store, StoreOptions};
 use sqlgate_testkit::{Engine, TestIssuer, on_engines};
 
-use crate::shop::{BOTH_MODES, Shop, UNTOUCHED, code, result, settings, writer};
+use crate::shop::{BOTH_MODES, Shop, UNTOUCHED, administration, code, result, settings, writer};
 
 on_engines!(all: claims_confine_reads_and_writes);
 
@@ -55,7 +55,10 @@ async fn claims_confine_reads_and_writes(engine: Engine) {
     let row_filters = filters.map(|(table, filter)| (table.into(), filter.into())).into();
     let key = KeySettings { row_filters, approval: sqlgate_gateway::settings::Approval::Inbox, ..writer() };
     serve(&mut shop, &issuer, key.clone(), "staff").await;
-    assert_eq!(shop.gateway.examine().await.iter().find(|finding| finding.verdict == Verdict::Error), None);
+    assert_eq!(
+        administration(&shop.gateway).examine().await.iter().find(|finding| finding.verdict == Verdict::Error),
+        None
+    );
     let token = |name, customer: Value, regions: Value| {
         issuer.token(name, json!({ "groups": ["staff"], "customer": customer, "org": { "regions": regions } }))
     };
@@ -89,7 +92,10 @@ async fn claims_confine_reads_and_writes(engine: Engine) {
     assert_eq!(call(&shop, &ann, &[("sql", ZERO), ("requestId", &hers)]).await["status"], "committed");
     serve(&mut shop, &issuer, key, "others").await;
     assert_eq!(shop.approve(&his).await.0, Status::Stale);
-    assert!(matches!(shop.admin().preview_again(&his).await, Err(AdminError::Conflict(_))), "he has lost the key");
+    assert!(
+        matches!(shop.admin().approvals().preview_again(&his).await, Err(AdminError::Conflict(_))),
+        "he has lost the key"
+    );
     assert_eq!(shop.orders().await, "1 new 0; 2 new 0; 3 paid 3");
 }
 
@@ -112,15 +118,15 @@ async fn nobody_approves_their_own_write() {
     assert_eq!(code(&call(&shop, &nameless, &[("sql", ZERO)]).await), "approval.unavailable");
 
     let id = request(&shop, &ann, ZERO).await;
-    let admin = |name| shop.gateway.admin(Actor::unlimited(name));
+    let admin = |name| administration(&shop.gateway).admin(Actor::unlimited(name));
     for name in ["member:ann@example.com", "ANN@example.com", "token:anns", "shell:bob@example.com"] {
-        assert!(matches!(admin(name).approve(&id).await, Err(AdminError::Forbidden(_))), "{name}");
-        assert!(matches!(admin(name).rehearse(&id).await, Err(AdminError::Forbidden(_))), "{name}");
+        assert!(matches!(admin(name).approvals().approve(&id).await, Err(AdminError::Forbidden(_))), "{name}");
+        assert!(matches!(admin(name).approvals().rehearse(&id).await, Err(AdminError::Forbidden(_))), "{name}");
     }
     shop.gateway.set_approval_provider(Arc::new(AlwaysAnn));
     request(&shop, &ann, "DELETE FROM orders WHERE id = 3").await;
     assert_eq!(shop.orders().await, UNTOUCHED);
-    let view = admin("member:bob@example.com").approve(&id).await.unwrap();
+    let view = admin("member:bob@example.com").approvals().approve(&id).await.unwrap();
     assert_eq!((view.status, view.person.unwrap().as_str()), (Status::Committed, "ann@example.com"));
     let bob = issuer.token("bob", json!({ "groups": "staff" }));
     assert_eq!(call(&shop, &bob, &[("sql", "DELETE FROM note WHERE id = 1")]).await["status"], "committed");
@@ -135,7 +141,7 @@ async fn a_new_preview_keeps_the_person_and_their_claims() {
     let stale = request(&shop, &ann, ZERO).await;
     shop.db.execute("UPDATE orders SET qty = 9").await;
     assert_eq!(shop.approve(&stale).await.0, Status::Stale);
-    let revision = shop.admin().preview_again(&stale).await.unwrap();
+    let revision = shop.admin().approvals().preview_again(&stale).await.unwrap();
     assert_eq!(revision.person.unwrap(), "ann@example.com");
     assert_eq!(shop.approve(&revision.request_id).await.0, Status::Committed);
     assert_eq!(call(&shop, &ann, &[("requestId", &revision.request_id)]).await["status"], "committed");

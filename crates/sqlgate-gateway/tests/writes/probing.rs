@@ -56,7 +56,7 @@ async fn answer(shop: &Shop, sql: &str) -> Value {
         // A form shows the evidence to the key's holder.
         sent["evidence"] = json!(shop.evidence(&id).await);
         sent["expiresAt"].take();
-        shop.admin().reject(&id, None).await.unwrap();
+        shop.admin().approvals().reject(&id, None).await.unwrap();
     }
     serde_json::from_str(&sent.to_string().replace(&id, "ID").replace(shop.db.name(), "DATABASE")).unwrap()
 }

@@ -1,8 +1,8 @@
 //! What a client is asked under `approval = "auto"`, and what becomes of a request that it does not decide.
 
 use serde_json::Value;
-use sqlgate_gateway::admin::Paging;
-use sqlgate_gateway::approval::{ApprovalQuery, Status};
+use sqlgate_admin::{ApprovalQuery, Paging};
+use sqlgate_gateway::approval::Status;
 use sqlgate_gateway::elicitation::{Answer, Elicitation, Modes, Question};
 use sqlgate_gateway::settings::{Approval, KeySettings};
 use sqlgate_gateway::{Channel, Reply};
@@ -21,7 +21,7 @@ async fn served(key: KeySettings) -> Shop {
 
 async fn inbox(shop: &Shop) -> Vec<String> {
     let pending = ApprovalQuery { status: Some(Status::Pending), ..ApprovalQuery::default() };
-    let page = shop.admin().approvals(&pending, &Paging::default()).await.unwrap();
+    let page = shop.admin().approvals().list(&pending, &Paging::default()).await.unwrap();
     page.items.into_iter().map(|request| request.request_id).collect()
 }
 
@@ -118,7 +118,7 @@ async fn a_question_that_is_never_shown_can_be_decided_in_the_inbox() {
 
         let (_, state) = asked(&shop, channel, &[("sql", ADD)]).await;
         let resent = unasked(&shop, channel, &[("sql", ADD)]).await;
-        shop.admin().reject(resent["requestId"].as_str().unwrap(), None).await.unwrap();
+        shop.admin().approvals().reject(resent["requestId"].as_str().unwrap(), None).await.unwrap();
         assert_eq!(answer(&shop, channel, &[("sql", ADD)], &state, YES).await["status"], "rejected");
         assert_eq!(shop.orders().await, ADDED);
     }

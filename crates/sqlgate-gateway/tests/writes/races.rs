@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use sqlgate_gateway::admin::Paging;
-use sqlgate_gateway::approval::{ApprovalQuery, Status};
+use sqlgate_admin::{ApprovalQuery, Paging};
+use sqlgate_gateway::approval::Status;
 use sqlgate_testkit::{Engine, eventually, on_engines};
 
 use crate::shop::{Shop, UNTOUCHED, assert_shows, writer};
@@ -177,7 +177,7 @@ async fn a_deadlock_undoes_one_side(engine: Engine) {
 
 async fn is(shop: &Shop, status: Status) -> bool {
     let query = ApprovalQuery { status: Some(status), ..ApprovalQuery::default() };
-    !shop.admin().approvals(&query, &Paging::default()).await.unwrap().items.is_empty()
+    !shop.admin().approvals().list(&query, &Paging::default()).await.unwrap().items.is_empty()
 }
 
 #[tokio::test]

@@ -18,11 +18,11 @@ async fn a_receipt_has_whole_rows_and_outlasts_a_restart(engine: Engine) {
     let mut shop = Shop::with_key(engine, key.clone()).await;
     let sql = "UPDATE customer SET name = 'Anna' WHERE id = 1; DELETE FROM orders WHERE id = 1";
     let id = shop.request(sql).await;
-    assert_eq!(shop.admin().approval(&id).await.unwrap().receipt, None);
+    assert_eq!(shop.admin().approvals().get(&id).await.unwrap().receipt, None);
     assert_eq!(shop.approve(&id).await.0, Status::Committed);
     shop.restart(settings(&shop.db.url(), key)).await;
 
-    let found = shop.admin().approval(&id).await.unwrap();
+    let found = shop.admin().approvals().get(&id).await.unwrap();
     assert_shows(
         &found.receipt.unwrap().full_text().to_lowercase(),
         &[
@@ -68,7 +68,7 @@ async fn a_write_that_fails_at_commit_shows_no_receipt_and_no_keys() {
     shop.db.execute(script).await;
     let failed = shop.attempt("INSERT INTO note (order_id) VALUES (1)").await;
     assert_eq!((&failed["status"], failed["statements"][0].get("generatedKeys")), (&json!("failed"), None));
-    assert_eq!(shop.admin().approval(id_of(&failed)).await.unwrap().receipt, None);
+    assert_eq!(shop.admin().approvals().get(id_of(&failed)).await.unwrap().receipt, None);
 }
 
 #[tokio::test]

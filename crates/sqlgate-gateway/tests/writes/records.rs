@@ -1,6 +1,6 @@
 //! What the store and the audit keep of requests.
 
-use sqlgate_gateway::admin::Paging;
+use sqlgate_admin::Paging;
 use sqlgate_gateway::approval::Status;
 use sqlgate_gateway::audit::Filter;
 use sqlgate_gateway::elicitation::Elicitation;
@@ -12,9 +12,9 @@ use crate::shop::{Shop, result, writer};
 async fn the_audit_has_a_cascades_tables_and_a_rejections_reason() {
     let shop = Shop::open(Engine::Sqlite).await;
     let id = shop.request("DELETE FROM orders WHERE id = 1").await;
-    shop.admin().reject(&id, Some(" Ask first ")).await.unwrap();
+    shop.admin().approvals().reject(&id, Some(" Ask first ")).await.unwrap();
     let filter = Filter { table: Some("line".into()), ..Filter::default() };
-    let events = shop.admin().audit(&filter, &Paging::default()).await.unwrap().items;
+    let events = shop.admin().audit().list(&filter, &Paging::default()).await.unwrap().items;
     assert_eq!(events[0].event.tables, ["main.line", "main.orders"]);
     assert_eq!(events[0].event.detail.as_ref().unwrap()["reason"], "Ask first");
 }
@@ -22,12 +22,12 @@ async fn the_audit_has_a_cascades_tables_and_a_rejections_reason() {
 #[tokio::test]
 async fn a_revoked_keys_requests_leave_the_inbox() {
     let (shop, sql) = (Shop::open(Engine::Sqlite).await, "DELETE FROM orders WHERE id = 1");
-    shop.admin().create_key("brief", writer()).await.unwrap();
+    shop.admin().keys().create("brief", writer()).await.unwrap();
     let revoked = result(shop.call("brief", &[("sql", sql)], Elicitation::Unavailable).await);
     let other = shop.request(sql).await;
-    shop.admin().revoke_key("brief").await.unwrap();
+    shop.admin().keys().revoke("brief").await.unwrap();
     for (id, status) in [(revoked["requestId"].as_str().unwrap(), Status::Stale), (other.as_str(), Status::Pending)] {
-        assert_eq!(shop.admin().approval_summary(id).await.unwrap().status, status);
+        assert_eq!(shop.admin().approvals().summary(id).await.unwrap().status, status);
     }
 }
 

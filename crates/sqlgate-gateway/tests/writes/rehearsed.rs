@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use sqlgate_gateway::admin::{Actor, AdminError, Paging, Permission};
+use sqlgate_admin::{Actor, AdminError, Paging, Permission};
 use sqlgate_gateway::approval::Status;
 use sqlgate_gateway::audit::Filter;
 use sqlgate_testkit::{Engine, eventually, on_engines};
 
 use crate::decisions::{ADD, ADDED};
-use crate::shop::{Shop, UNTOUCHED, assert_shows, settings, start, writer};
+use crate::shop::{Shop, UNTOUCHED, administration, assert_shows, settings, start, writer};
 
 on_engines!(all: a_rehearsal_writes_nothing_and_leaves_the_request_pending);
 on_engines!([postgres]: a_commit_waits_for_a_rehearsal_on_another_node);
@@ -17,17 +17,17 @@ async fn a_rehearsal_writes_nothing_and_leaves_the_request_pending(engine: Engin
     let shop = Shop::open(engine).await;
     let id = shop.request(ADD).await;
     for _ in 0..2 {
-        let rehearsal = shop.admin().rehearse(&id).await.unwrap();
+        let rehearsal = shop.admin().approvals().rehearse(&id).await.unwrap();
         assert_eq!((rehearsal.error, rehearsal.difference), (None, None));
         assert_shows(&rehearsal.receipt.unwrap().full_text().to_lowercase(), &["qty 1 → 11"]);
     }
     assert_eq!(shop.orders().await, UNTOUCHED);
     let filter = Filter { request_id: Some(id.clone()), actor: Some("carol".into()), ..Filter::default() };
-    let events = shop.admin().audit(&filter, &Paging::default()).await.unwrap().items;
+    let events = shop.admin().audit().list(&filter, &Paging::default()).await.unwrap().items;
     assert_eq!(events.iter().map(|entry| &entry.event.action).collect::<Vec<_>>(), ["approval.rehearse"; 2]);
 
     assert_eq!(shop.approve(&id).await.0, Status::Committed);
-    assert!(matches!(shop.admin().rehearse(&id).await, Err(AdminError::Conflict(_))));
+    assert!(matches!(shop.admin().approvals().rehearse(&id).await, Err(AdminError::Conflict(_))));
     assert_eq!(shop.orders().await, ADDED);
 }
 
@@ -38,13 +38,13 @@ async fn a_rehearsal_shows_what_triggers_do() {
             UPDATE orders SET qty = 10 WHERE id = new.id; INSERT INTO rate VALUES ('capped', new.id); END;
         CREATE TRIGGER keep BEFORE DELETE ON orders BEGIN SELECT RAISE(ABORT, 'orders are kept'); END";
     shop.db.execute(triggers).await;
-    let capped = shop.admin().rehearse(&shop.request(ADD).await).await.unwrap();
+    let capped = shop.admin().approvals().rehearse(&shop.request(ADD).await).await.unwrap();
     assert!(capped.difference.is_some(), "{capped:?}");
     assert_shows(&capped.receipt.unwrap().full_text(), &["qty 1 → 10", "Triggers wrote to main.rate: 1 inserted"]);
 
     let id = shop.request("DELETE FROM orders WHERE id = 3").await;
-    assert_shows(&shop.admin().rehearse(&id).await.unwrap().error.unwrap().message, &["orders are kept"]);
-    assert_eq!(shop.admin().approval_summary(&id).await.unwrap().status, Status::Pending);
+    assert_shows(&shop.admin().approvals().rehearse(&id).await.unwrap().error.unwrap().message, &["orders are kept"]);
+    assert_eq!(shop.admin().approvals().summary(&id).await.unwrap().status, Status::Pending);
     assert_eq!((shop.orders().await, shop.rows("SELECT name FROM rate").await), (UNTOUCHED.into(), "vat".into()));
 }
 
@@ -53,16 +53,18 @@ async fn a_rehearsal_needs_both_permissions_and_the_key_as_it_was() {
     let mut shop = Shop::open(Engine::Sqlite).await;
     let id = shop.request(ADD).await;
     for permission in [Permission::ApprovalsRead, Permission::ApprovalsDecide] {
-        let admin = shop.gateway.admin(Actor { permissions: [permission].into(), ..Actor::unlimited("dave") });
-        assert!(matches!(admin.rehearse(&id).await, Err(AdminError::Forbidden(_))), "{permission}");
+        let admin =
+            administration(&shop.gateway).admin(Actor { permissions: [permission].into(), ..Actor::unlimited("dave") });
+        assert!(matches!(admin.approvals().rehearse(&id).await, Err(AdminError::Forbidden(_))), "{permission}");
     }
-    let elsewhere = shop.gateway.admin(Actor { databases: Some(vec!["hr".into()]), ..Actor::unlimited("dave") });
-    assert!(matches!(elsewhere.rehearse(&id).await, Err(AdminError::NotFound(_))));
+    let elsewhere =
+        administration(&shop.gateway).admin(Actor { databases: Some(vec!["hr".into()]), ..Actor::unlimited("dave") });
+    assert!(matches!(elsewhere.approvals().rehearse(&id).await, Err(AdminError::NotFound(_))));
 
     let mut key = writer();
     key.write_tables = vec!["rate".into()];
     shop.restart(settings(&shop.db.url(), key)).await;
-    let rehearsal = shop.admin().rehearse(&id).await.unwrap();
+    let rehearsal = shop.admin().approvals().rehearse(&id).await.unwrap();
     assert_eq!((rehearsal.receipt, rehearsal.error.unwrap().code), (None, "approval.stale".into()));
 }
 
@@ -77,19 +79,20 @@ async fn a_commit_waits_for_a_rehearsal_on_another_node(engine: Engine) {
     shop.db.execute(script).await;
     let id = shop.request("INSERT INTO box (size) VALUES (5)").await;
     let here = shop.admin();
-    let there = start(&shop.folder, settings(&shop.db.url(), writer())).await.admin(Actor::unlimited("dave"));
+    let there =
+        administration(&start(&shop.folder, settings(&shop.db.url(), writer())).await).admin(Actor::unlimited("dave"));
     let release = async {
-        eventually("the claim", async || here.approval_summary(&id).await.unwrap().status == Status::Approved).await;
+        eventually("the claim", async || here.approvals().summary(&id).await.unwrap().status == Status::Approved).await;
         // Time for a commit that did not wait to reach the trigger.
         tokio::time::sleep(Duration::from_millis(500)).await;
         shop.db.execute("SELECT pg_advisory_unlock(1)").await;
     };
     let approve = async {
         eventually("the rehearsal", async || shop.db.running("INSERT INTO").await > 0).await;
-        assert!(matches!(there.rehearse(&id).await, Err(AdminError::Conflict(_))));
-        there.approve(&id).await.unwrap()
+        assert!(matches!(there.approvals().rehearse(&id).await, Err(AdminError::Conflict(_))));
+        there.approvals().approve(&id).await.unwrap()
     };
-    let (rehearsal, decided, ()) = tokio::join!(here.rehearse(&id), approve, release);
+    let (rehearsal, decided, ()) = tokio::join!(here.approvals().rehearse(&id), approve, release);
     assert_eq!((rehearsal.unwrap().error, decided.error), (None, None));
     assert_eq!(shop.rows("SELECT id, size FROM box").await, "2 5", "the rehearsal has used up the first number");
 }

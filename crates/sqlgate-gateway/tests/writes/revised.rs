@@ -42,9 +42,9 @@ async fn a_revision_takes_the_place_of_a_stale_request(engine: Engine) {
     let theirs = result(shop.call("other", &[("requestId", id)], Elicitation::Unavailable).await);
     assert_eq!(code(&theirs), "request.unknown_request");
 
-    let revises = shop.admin().approval_summary(id).await.unwrap().revises.unwrap();
+    let revises = shop.admin().approvals().summary(id).await.unwrap().revises.unwrap();
     assert_eq!(json!([revises.request_id, revises.reason]), json!([stale["requestId"], stale["error"]["message"]]));
-    assert_eq!(shop.admin().preview_again(&revises.request_id).await.unwrap().request_id, id);
+    assert_eq!(shop.admin().approvals().preview_again(&revises.request_id).await.unwrap().request_id, id);
     assert_eq!(shop.approve(id).await.0, Status::Committed);
     assert_eq!(shop.orders().await, DONE);
     assert_eq!(audited_steps(&shop, &revises.request_id).await, ["stale", "pending"]);
@@ -120,7 +120,7 @@ async fn a_revision_counts_towards_the_keys_quota() {
     let shop = Shop::open(Engine::Sqlite).await;
     let id = shop.request(DEPENDENT).await;
     fill_inbox(&shop, &id, 1000);
-    let stale = shop.admin().approve(&id).await.unwrap();
+    let stale = shop.admin().approvals().approve(&id).await.unwrap();
     assert_eq!((stale.status, stale.revised_request_id), (Status::Stale, None));
     assert_shows(&stale.error.unwrap().hint.unwrap(), &["No revised request could be made", "1000 writes waiting"]);
 }
@@ -132,8 +132,8 @@ async fn a_revision_that_cannot_be_stored_is_not_announced() {
     let store = rusqlite::Connection::open(shop.folder.path().join("store.db")).unwrap();
     let full = "CREATE TRIGGER full BEFORE INSERT ON intents BEGIN SELECT RAISE(ABORT, 'disk is full'); END";
     store.execute_batch(full).unwrap();
-    assert_eq!(shop.admin().approve(&id).await.unwrap().revised_request_id, None);
-    assert_eq!(shop.admin().approval_summary(&id).await.unwrap().revised_request_id, None);
+    assert_eq!(shop.admin().approvals().approve(&id).await.unwrap().revised_request_id, None);
+    assert_eq!(shop.admin().approvals().summary(&id).await.unwrap().revised_request_id, None);
     assert_eq!(store.query_row("SELECT count(*) FROM approvals", [], |row| row.get::<_, i64>(0)).unwrap(), 1);
     assert_eq!(shop.orders().await, UNTOUCHED);
 }

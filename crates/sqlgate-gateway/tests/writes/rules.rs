@@ -140,7 +140,7 @@ async fn a_warning_refuses_a_write_and_tells_of_no_hidden_row(engine: Engine) {
     }
     shop.restart(settings(&shop.db.url(), filtered("orders", "id < 3 OR status = 1"))).await;
     let id = shop.request("UPDATE orders SET qty = 9 WHERE qty > 0").await;
-    assert!(shop.admin().approval(&id).await.unwrap().warnings[0].contains("paid"), "only approvers are warned");
+    assert!(shop.admin().approvals().get(&id).await.unwrap().warnings[0].contains("paid"), "only approvers are warned");
     let failed = shop.attempt("UPDATE orders SET qty = 9 WHERE qty > 0").await;
     assert!(code(&failed) == "database.error" && !failed.to_string().contains("paid"), "{failed}");
 }

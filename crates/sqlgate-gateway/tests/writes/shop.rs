@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use sqlgate_gateway::admin::{Actor, Admin};
+use sqlgate_admin::{Actor, Admin, AdminSetup, Administration};
 use sqlgate_gateway::approval::{Evidence, Status};
 use sqlgate_gateway::elicitation::{Elicitation, Modes};
 use sqlgate_gateway::settings::{DatabaseSettings, KeyRecord, KeySettings, Policy, Settings};
@@ -65,6 +65,10 @@ pub async fn start(folder: &TempDir, settings: Settings) -> Arc<Gateway> {
     Gateway::start(Setup { settings, store: Some(store), ..Setup::default() }).await.unwrap()
 }
 
+pub fn administration(gateway: &Arc<Gateway>) -> Arc<Administration> {
+    Administration::new(Arc::clone(gateway), AdminSetup::default())
+}
+
 impl Shop {
     pub async fn open(engine: Engine) -> Shop {
         Shop::with_key(engine, writer()).await
@@ -87,7 +91,7 @@ impl Shop {
     }
 
     pub fn admin(&self) -> Admin {
-        self.gateway.admin(Actor::unlimited("carol"))
+        administration(&self.gateway).admin(Actor::unlimited("carol"))
     }
 
     pub async fn call(
@@ -128,12 +132,12 @@ impl Shop {
     }
 
     pub async fn evidence(&self, id: &str) -> Evidence {
-        self.admin().approval(id).await.unwrap().evidence
+        self.admin().approvals().get(id).await.unwrap().evidence
     }
 
     /// The status after an approval, and the error's code.
     pub async fn approve(&self, id: &str) -> (Status, String) {
-        let view = self.admin().approve(id).await.unwrap();
+        let view = self.admin().approvals().approve(id).await.unwrap();
         (view.status, view.error.map(|error| error.code.into()).unwrap_or_default())
     }
 

@@ -1,8 +1,8 @@
 //! Steps of a write that several files share: revisions, answers that come at once, and what a query reads.
 
 use serde_json::Value;
-use sqlgate_gateway::admin::Paging;
-use sqlgate_gateway::approval::{ApprovalQuery, Status};
+use sqlgate_admin::{ApprovalQuery, Paging};
+use sqlgate_gateway::approval::Status;
 use sqlgate_gateway::{Call, Channel, Credential};
 use sqlgate_testkit::{Engine, TestDatabase};
 
@@ -42,7 +42,7 @@ impl Shop {
     /// How many requests wait for a decision.
     pub async fn requests_waiting(&self) -> usize {
         let query = ApprovalQuery { status: Some(Status::Pending), ..ApprovalQuery::default() };
-        self.admin().approvals(&query, &Paging::default()).await.unwrap().items.len()
+        self.admin().approvals().list(&query, &Paging::default()).await.unwrap().items.len()
     }
 }
 

@@ -51,7 +51,7 @@ async fn only_administrators_read_a_triggers_error(engine: Engine) {
     let failed = shop.decide(&id).await;
     assert!(failed["status"] == "failed" && code(&failed).starts_with("database."), "{failed}");
     assert!(!failed.to_string().contains("swordfish"), "{failed}");
-    assert_shows(&shop.admin().approval(&id).await.unwrap().request.detail.unwrap(), &["swordfish"]);
+    assert_shows(&shop.admin().approvals().get(&id).await.unwrap().request.detail.unwrap(), &["swordfish"]);
 }
 
 async fn a_trigger_keeps_its_conflict_clause(engine: Engine) {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
+use sqlgate_admin::Paging;
 use sqlgate_gateway::Reply;
-use sqlgate_gateway::admin::Paging;
 use sqlgate_gateway::approval::{ApprovalProvider, Decision, Review, Status};
 use sqlgate_gateway::audit::Filter;
 use sqlgate_gateway::elicitation::{Elicitation, Question};
@@ -28,7 +28,7 @@ async fn send(shop: &Shop, sql: &str) -> Value {
 pub async fn audited_steps(shop: &Shop, id: &str) -> Vec<&'static str> {
     let kind = Some(sqlgate_store::audit::Kind::Write);
     let filter = Filter { request_id: Some(id.into()), kind, ..Filter::default() };
-    let events = shop.admin().audit(&filter, &Paging::default()).await.unwrap().items;
+    let events = shop.admin().audit().list(&filter, &Paging::default()).await.unwrap().items;
     events.iter().map(|entry| entry.event.verdict.name()).collect()
 }
 
@@ -40,7 +40,7 @@ async fn no_matching_row_is_committed_at_once(engine: Engine) {
     let id = done["requestId"].as_str().unwrap();
     assert_eq!(shop.ask_about(NO_ROW, id).await, done);
     assert_eq!(audited_steps(&shop, id).await, ["committed"]);
-    let found = shop.admin().approval(id).await.unwrap();
+    let found = shop.admin().approvals().get(id).await.unwrap();
     assert_eq!((found.request.approver, found.receipt), (None, None));
     // One statement with rows is enough to need an approval.
     shop.request(&format!("{NO_ROW}; DELETE FROM rate WHERE factor = 2")).await;
@@ -101,7 +101,7 @@ async fn a_large_preview_that_must_fail_is_not_kept() {
     shop.db.execute("UPDATE customer SET pin = hex(zeroblob(200000))").await;
     let failed = shop.send(&format!("UPDATE customer SET pin = 'x' WHERE id = 1; {DUPLICATE}")).await;
     assert_eq!(failed["status"], "failed", "{failed}");
-    let found = shop.admin().approval(failed["requestId"].as_str().unwrap()).await.unwrap();
+    let found = shop.admin().approvals().get(failed["requestId"].as_str().unwrap()).await.unwrap();
     assert_eq!((found.request.statements.len(), found.evidence.statements.len()), (2, 0));
     assert_eq!(found.request.detail.unwrap(), "The preview was too large to keep.");
 }
@@ -117,7 +117,7 @@ async fn a_conflict_with_a_hidden_row_is_told_only_to_approvers() {
         let Ok(Reply::Ask { question: Question::Form { message }, state }) = reply else { panic!("{reply:?}") };
         prompts.push(message.replace(&order.to_string(), "N"));
         let id = state.split_once('.').unwrap().0;
-        assert_eq!(shop.admin().approval(id).await.unwrap().warnings.len(), usize::from(is_hidden));
+        assert_eq!(shop.admin().approvals().get(id).await.unwrap().warnings.len(), usize::from(is_hidden));
         assert_eq!(shop.approve(id).await.0, if is_hidden { Status::Failed } else { Status::Committed });
     }
     assert_eq!(prompts[0], prompts[1]);

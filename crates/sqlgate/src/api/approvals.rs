@@ -6,9 +6,8 @@ use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use serde::Deserialize;
-use sqlgate_gateway::Gateway;
-use sqlgate_gateway::admin::{AdminError, Page, Paging};
-use sqlgate_gateway::approval::{ApprovalDetail, ApprovalQuery, ApprovalView, Callback, Rehearsal};
+use sqlgate_admin::{AdminError, Administration, ApprovalQuery, Callback, Page, Paging};
+use sqlgate_gateway::approval::{ApprovalDetail, ApprovalView, Rehearsal};
 use sqlgate_gateway::outbox::Signature;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -46,7 +45,7 @@ struct RecordedOutcome {
     params(ApprovalQuery, Paging),
     responses((status = 200, description = "Requests, newest first.", body = Page<ApprovalView>)))]
 async fn list(Auth(admin): Auth, Query((query, paging)): Query<(ApprovalQuery, Paging)>) -> Answer<Page<ApprovalView>> {
-    Ok(Json(admin.approvals(&query, &paging).await?))
+    Ok(Json(admin.approvals().list(&query, &paging).await?))
 }
 
 /// Show a request with every row that it would change, or has changed
@@ -54,7 +53,7 @@ async fn list(Auth(admin): Auth, Query((query, paging)): Query<(ApprovalQuery, P
     params(("requestId" = String, Path)),
     responses((status = 200, description = "The request, its evidence and any receipt.", body = ApprovalDetail)))]
 async fn get(Auth(admin): Auth, Path(id): Path<String>) -> Answer<ApprovalDetail> {
-    Ok(Json(admin.approval(&id).await?))
+    Ok(Json(admin.approvals().get(&id).await?))
 }
 
 /// Approve, revalidate and commit a request
@@ -62,7 +61,7 @@ async fn get(Auth(admin): Auth, Path(id): Path<String>) -> Answer<ApprovalDetail
     security(("token" = ["approvals:decide"])), params(("requestId" = String, Path)),
     responses((status = 200, description = "The request with its final status, whoever decided first.", body = ApprovalView)))]
 async fn approve(Auth(admin): Auth, Path(id): Path<String>) -> Answer<ApprovalView> {
-    Ok(Json(admin.approve(&id).await?))
+    Ok(Json(admin.approvals().approve(&id).await?))
 }
 
 /// Reject a request
@@ -70,7 +69,7 @@ async fn approve(Auth(admin): Auth, Path(id): Path<String>) -> Answer<ApprovalVi
     security(("token" = ["approvals:decide"])), params(("requestId" = String, Path)), request_body = Rejection,
     responses((status = 200, description = "The request with its final status, whoever decided first.", body = ApprovalView)))]
 async fn reject(Auth(admin): Auth, Path(id): Path<String>, Body(body): Body<Rejection>) -> Answer<ApprovalView> {
-    Ok(Json(admin.reject(&id, body.reason.as_deref()).await?))
+    Ok(Json(admin.approvals().reject(&id, body.reason.as_deref()).await?))
 }
 
 /// Run a pending request and roll it back, to see what its triggers do
@@ -80,7 +79,7 @@ async fn reject(Auth(admin): Auth, Path(id): Path<String>, Body(body): Body<Reje
     security(("token" = ["approvals:read", "approvals:decide"])), params(("requestId" = String, Path)),
     responses((status = 200, description = "What it did, or why it stopped. The request is still pending.", body = Rehearsal)))]
 async fn rehearse(Auth(admin): Auth, Path(id): Path<String>) -> Answer<Rehearsal> {
-    Ok(Json(admin.rehearse(&id).await?))
+    Ok(Json(admin.approvals().rehearse(&id).await?))
 }
 
 /// Preview a stale request again, as a new request
@@ -88,7 +87,7 @@ async fn rehearse(Auth(admin): Auth, Path(id): Path<String>) -> Answer<Rehearsal
     security(("token" = ["approvals:decide"])), params(("requestId" = String, Path)),
     responses((status = 200, description = "The request that has taken its place.", body = ApprovalView)))]
 async fn preview_again(Auth(admin): Auth, Path(id): Path<String>) -> Answer<ApprovalView> {
-    Ok(Json(admin.preview_again(&id).await?))
+    Ok(Json(admin.approvals().preview_again(&id).await?))
 }
 
 /// Record the outcome of a request whose commit was not acknowledged
@@ -96,7 +95,7 @@ async fn preview_again(Auth(admin): Auth, Path(id): Path<String>) -> Answer<Appr
     security(("token" = ["approvals:decide"])), params(("requestId" = String, Path)), request_body = RecordedOutcome,
     responses((status = 200, description = "The request, now committed or failed.", body = ApprovalView)))]
 async fn record(Auth(admin): Auth, Path(id): Path<String>, Body(body): Body<RecordedOutcome>) -> Answer<ApprovalView> {
-    Ok(Json(admin.record_outcome(&id, body.committed).await?))
+    Ok(Json(admin.approvals().record_outcome(&id, body.committed).await?))
 }
 
 /// Decide a request that was sent to the approvals webhook
@@ -105,7 +104,7 @@ async fn record(Auth(admin): Auth, Path(id): Path<String>, Body(body): Body<Reco
 #[utoipa::path(post, path = "/webhooks/approvals", tag = "approvals", request_body = Callback,
     params(("webhook-id" = String, Header), ("webhook-timestamp" = String, Header), ("webhook-signature" = String, Header)),
     responses((status = 200, description = "The request with its final status, whoever decided first.", body = ApprovalView)))]
-async fn callback(State(gateway): State<Arc<Gateway>>, request: Request) -> Answer<ApprovalView> {
+async fn callback(State(administration): State<Arc<Administration>>, request: Request) -> Answer<ApprovalView> {
     let (head, body) = request.into_parts();
     let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_owned();
     let signed = Signature {
@@ -115,9 +114,9 @@ async fn callback(State(gateway): State<Arc<Gateway>>, request: Request) -> Answ
     };
     let too_long = |_| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "admin.request", "a callback may be 16 KiB long");
     let body = axum::body::to_bytes(body, MAX_CALLBACK_BYTES).await.map_err(too_long)?;
-    let decided = gateway.approval_callback(&signed, &body).await;
+    let decided = administration.approval_callback(&signed, &body).await;
     if let Err(error @ AdminError::Unauthenticated(_)) = &decided {
-        gateway.record_stranger(head.uri.path(), error.code(), peer_address(&head));
+        administration.gateway().record_stranger(head.uri.path(), error.code(), peer_address(&head));
     }
     Ok(Json(decided?))
 }

@@ -6,7 +6,7 @@ use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream::try_unfold;
 use serde::Deserialize;
-use sqlgate_gateway::admin::{Page, Paging, WebhookView};
+use sqlgate_admin::{Page, Paging, WebhookView};
 use sqlgate_gateway::audit::{Entry, Export, Filter, Format, Verification};
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -31,7 +31,7 @@ struct InFormat {
 #[utoipa::path(get, path = "/audit", tag = "audit", security(("token" = ["audit:read"])), params(Filter, Paging),
     responses((status = 200, description = "Events, newest first.", body = Page<Entry>)))]
 async fn list(Auth(admin): Auth, Query((filter, paging)): Query<(Filter, Paging)>) -> Answer<Page<Entry>> {
-    Ok(Json(admin.audit(&filter, &paging).await?))
+    Ok(Json(admin.audit().list(&filter, &paging).await?))
 }
 
 /// Export events
@@ -41,7 +41,7 @@ async fn list(Auth(admin): Auth, Query((filter, paging)): Query<(Filter, Paging)
         content(("application/jsonl"), ("text/csv")))))]
 async fn export(Auth(admin): Auth, Query((filter, wanted)): Query<(Filter, InFormat)>) -> Result<Response, Problem> {
     let format = wanted.format.unwrap_or_default();
-    Ok(download(admin.export_audit(filter, format).await?, format))
+    Ok(download(admin.audit().export(filter, format).await?, format))
 }
 
 /// Streams an export as a file. A failure on the way breaks the connection, so a part cannot pass for the whole.
@@ -57,12 +57,12 @@ fn download(export: Export, format: Format) -> Response {
 #[utoipa::path(get, path = "/audit/verify", tag = "audit", security(("token" = ["audit:read"])),
     responses((status = 200, description = "What was found.", body = Verification)))]
 async fn verify(Auth(admin): Auth) -> Answer<Verification> {
-    Ok(Json(admin.verify_audit().await?))
+    Ok(Json(admin.audit().verify().await?))
 }
 
 /// Show how deliveries to each webhook stand
 #[utoipa::path(get, path = "/webhooks", tag = "audit", security(("token" = ["audit:read"])),
     responses((status = 200, description = "The webhooks that are configured.", body = Page<WebhookView>)))]
 async fn webhooks(Auth(admin): Auth) -> Answer<Page<WebhookView>> {
-    Ok(Json(admin.webhooks().await?.into()))
+    Ok(Json(admin.audit().webhooks().await?.into()))
 }

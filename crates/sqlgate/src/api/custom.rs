@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use sqlgate_gateway::admin::{CustomToolView, Page, Paging, ToolRevision, ToolTest, ToolTestRequest, patched};
+use sqlgate_admin::{CustomToolView, Page, Paging, ToolRevision, ToolTest, ToolTestRequest, patched};
 use sqlgate_gateway::settings::ToolSettings;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -45,7 +45,7 @@ struct Rollback {
 #[utoipa::path(get, path = "/custom-tools", tag = "custom-tools", security(("token" = ["tools:read"])),
     params(OfDatabase, Paging), responses((status = 200, description = "Tools by name.", body = Page<CustomToolView>)))]
 async fn list(Auth(admin): Auth, Query((of, paging)): Query<(OfDatabase, Paging)>) -> Answer<Page<CustomToolView>> {
-    Ok(Json(admin.custom_tools(of.database.as_deref(), &paging).await?))
+    Ok(Json(admin.tools().list(of.database.as_deref(), &paging).await?))
 }
 
 /// Save a new tool as a draft
@@ -54,14 +54,14 @@ async fn list(Auth(admin): Auth, Query((of, paging)): Query<(OfDatabase, Paging)
     responses((status = 201, description = "The draft, with its fault if it has one.", body = CustomToolView)))]
 async fn create(Auth(admin): Auth, Body(body): Body<Map<String, Value>>) -> Created<CustomToolView> {
     let (name, settings) = named(body)?;
-    Ok((StatusCode::CREATED, Json(admin.create_tool(&name, settings).await?)))
+    Ok((StatusCode::CREATED, Json(admin.tools().create(&name, settings).await?)))
 }
 
 /// Show a custom tool
 #[utoipa::path(get, path = "/custom-tools/{name}", tag = "custom-tools", security(("token" = ["tools:read"])),
     params(Tool), responses((status = 200, description = "The tool.", body = CustomToolView)))]
 async fn show(Auth(admin): Auth, Path(tool): Path<Tool>) -> VersionedAnswer<CustomToolView> {
-    Ok(tagged(admin.custom_tool(&tool.name).await?))
+    Ok(tagged(admin.tools().get(&tool.name).await?))
 }
 
 /// Replace a tool's draft
@@ -73,7 +73,7 @@ async fn replace(
     Path(tool): Path<Tool>,
     Body(new): Body<ToolSettings>,
 ) -> VersionedAnswer<CustomToolView> {
-    Ok(tagged(admin.edit_tool(&tool.name, |_| Ok(new)).await?))
+    Ok(tagged(admin.tools().edit(&tool.name, |_| Ok(new)).await?))
 }
 
 /// Change some of a tool's draft
@@ -81,14 +81,14 @@ async fn replace(
     params(Tool), request_body(content = Object, description = "A JSON merge patch of the latest text."),
     responses((status = 200, description = "The tool. What is served has not changed.", body = CustomToolView)))]
 async fn edit(Auth(admin): Auth, Path(tool): Path<Tool>, Body(patch): Body<Value>) -> VersionedAnswer<CustomToolView> {
-    Ok(tagged(admin.edit_tool(&tool.name, |settings| patched(settings, &patch)).await?))
+    Ok(tagged(admin.tools().edit(&tool.name, |settings| patched(settings, &patch)).await?))
 }
 
 /// Remove a tool that no key names
 #[utoipa::path(delete, path = "/custom-tools/{name}", tag = "custom-tools", security(("token" = ["tools:write"])),
     params(Tool), responses((status = 204, description = "It is gone, with its revisions.")))]
 async fn delete(Auth(admin): Auth, Path(tool): Path<Tool>) -> Result<StatusCode, Problem> {
-    admin.delete_tool(&tool.name).await?;
+    admin.tools().delete(&tool.name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -97,7 +97,7 @@ async fn delete(Auth(admin): Auth, Path(tool): Path<Tool>) -> Result<StatusCode,
     security(("token" = ["tools:write"])), params(Tool),
     responses((status = 200, description = "The tool.", body = CustomToolView)))]
 async fn discard(Auth(admin): Auth, Path(tool): Path<Tool>) -> VersionedAnswer<CustomToolView> {
-    Ok(tagged(admin.discard_draft(&tool.name).await?))
+    Ok(tagged(admin.tools().discard_draft(&tool.name).await?))
 }
 
 /// Try a tool's latest text
@@ -107,7 +107,7 @@ async fn discard(Auth(admin): Auth, Path(tool): Path<Tool>) -> VersionedAnswer<C
     params(Tool), request_body = ToolTestRequest,
     responses((status = 200, description = "What came of it.", body = ToolTest)))]
 async fn test(Auth(admin): Auth, Path(tool): Path<Tool>, Body(request): Body<ToolTestRequest>) -> Answer<ToolTest> {
-    Ok(Json(admin.test_tool(&tool.name, &request).await?))
+    Ok(Json(admin.tools().test(&tool.name, &request).await?))
 }
 
 /// Compile a tool's latest text and serve it
@@ -117,7 +117,7 @@ async fn test(Auth(admin): Auth, Path(tool): Path<Tool>, Body(request): Body<Too
     security(("token" = ["tools:write"])), params(Tool),
     responses((status = 200, description = "The tool.", body = CustomToolView)))]
 async fn publish(Auth(admin): Auth, Path(tool): Path<Tool>) -> VersionedAnswer<CustomToolView> {
-    Ok(tagged(admin.publish_tool(&tool.name).await?))
+    Ok(tagged(admin.tools().publish(&tool.name).await?))
 }
 
 /// Stop serving a tool
@@ -125,7 +125,7 @@ async fn publish(Auth(admin): Auth, Path(tool): Path<Tool>) -> VersionedAnswer<C
     security(("token" = ["tools:write"])), params(Tool),
     responses((status = 200, description = "The tool.", body = CustomToolView)))]
 async fn disable(Auth(admin): Auth, Path(tool): Path<Tool>) -> VersionedAnswer<CustomToolView> {
-    Ok(tagged(admin.disable_tool(&tool.name).await?))
+    Ok(tagged(admin.tools().disable(&tool.name).await?))
 }
 
 /// List a tool's revisions
@@ -137,7 +137,7 @@ async fn revisions(
     Path(tool): Path<Tool>,
     Query((paging,)): Query<(Paging,)>,
 ) -> Answer<Page<ToolRevision>> {
-    Ok(Json(admin.tool_revisions(&tool.name, &paging).await?))
+    Ok(Json(admin.tools().revisions(&tool.name, &paging).await?))
 }
 
 /// Serve an earlier revision again, as a new one
@@ -149,5 +149,5 @@ async fn rollback(
     Path(tool): Path<Tool>,
     Body(to): Body<Rollback>,
 ) -> VersionedAnswer<CustomToolView> {
-    Ok(tagged(admin.rollback_tool(&tool.name, to.revision).await?))
+    Ok(tagged(admin.tools().rollback(&tool.name, to.revision).await?))
 }

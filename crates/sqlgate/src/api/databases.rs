@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use sqlgate_gateway::admin::{ConnectionTest, DatabaseView, Page, Paging, patched};
+use sqlgate_admin::{ConnectionTest, DatabaseView, Page, Paging, patched};
 use sqlgate_gateway::settings::DatabaseSettings;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -33,7 +33,7 @@ pub(super) struct Database {
 #[utoipa::path(get, path = "/databases", tag = "databases", security(("token" = ["databases:read"])), params(Paging),
     responses((status = 200, description = "Databases by name.", body = Page<DatabaseView>)))]
 async fn list(Auth(admin): Auth, Query((paging,)): Query<(Paging,)>) -> Answer<Page<DatabaseView>> {
-    Ok(Json(admin.databases(&paging).await?))
+    Ok(Json(admin.databases().list(&paging).await?))
 }
 
 /// Add a database
@@ -42,14 +42,14 @@ async fn list(Auth(admin): Auth, Query((paging,)): Query<(Paging,)>) -> Answer<P
     responses((status = 201, description = "The database. It has not been connected to.", body = DatabaseView)))]
 async fn create(Auth(admin): Auth, Body(body): Body<Map<String, Value>>) -> Created<DatabaseView> {
     let (name, settings) = named(body)?;
-    Ok((StatusCode::CREATED, Json(admin.create_database(&name, settings).await?)))
+    Ok((StatusCode::CREATED, Json(admin.databases().create(&name, settings).await?)))
 }
 
 /// Show a database
 #[utoipa::path(get, path = "/databases/{name}", tag = "databases", security(("token" = ["databases:read"])),
     params(Database), responses((status = 200, description = "The database.", body = DatabaseView)))]
 async fn show(Auth(admin): Auth, Path(database): Path<Database>) -> VersionedAnswer<DatabaseView> {
-    Ok(tagged(admin.database(&database.name).await?))
+    Ok(tagged(admin.databases().get(&database.name).await?))
 }
 
 /// Replace a database's settings
@@ -63,7 +63,7 @@ async fn replace(
     Path(database): Path<Database>,
     Body(settings): Body<DatabaseSettings>,
 ) -> VersionedAnswer<DatabaseView> {
-    Ok(tagged(admin.edit_database(&database.name, |_| Ok(settings)).await?))
+    Ok(tagged(admin.databases().edit(&database.name, |_| Ok(settings)).await?))
 }
 
 /// Change some of a database's settings
@@ -75,14 +75,14 @@ async fn edit(
     Path(database): Path<Database>,
     Body(patch): Body<Value>,
 ) -> VersionedAnswer<DatabaseView> {
-    Ok(tagged(admin.edit_database(&database.name, |settings| patched(settings, &patch)).await?))
+    Ok(tagged(admin.databases().edit(&database.name, |settings| patched(settings, &patch)).await?))
 }
 
 /// Remove a database that no key or tool uses, and its semantic layer
 #[utoipa::path(delete, path = "/databases/{name}", tag = "databases", security(("token" = ["databases:write"])),
     params(Database), responses((status = 204, description = "It is gone.")))]
 async fn delete(Auth(admin): Auth, Path(database): Path<Database>) -> Result<StatusCode, Problem> {
-    admin.delete_database(&database.name).await?;
+    admin.databases().delete(&database.name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -90,12 +90,12 @@ async fn delete(Auth(admin): Auth, Path(database): Path<Database>) -> Result<Sta
 #[utoipa::path(post, path = "/databases/{name}/test", tag = "databases", security(("token" = ["databases:read"])),
     params(Database), responses((status = 200, description = "What was found.", body = ConnectionTest)))]
 async fn test(Auth(admin): Auth, Path(database): Path<Database>) -> Answer<ConnectionTest> {
-    Ok(Json(admin.test_database(&database.name).await?))
+    Ok(Json(admin.databases().test(&database.name).await?))
 }
 
 /// Test settings without saving them
 #[utoipa::path(post, path = "/connection-test", tag = "databases", security(("token" = ["databases:write"])),
     request_body = DatabaseSettings, responses((status = 200, description = "What was found.", body = ConnectionTest)))]
 async fn test_unsaved(Auth(admin): Auth, Body(settings): Body<DatabaseSettings>) -> Answer<ConnectionTest> {
-    Ok(Json(admin.test_connection(settings).await?))
+    Ok(Json(admin.databases().test_connection(settings).await?))
 }

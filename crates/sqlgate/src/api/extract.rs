@@ -9,8 +9,7 @@ use axum::http::request::Parts;
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use sqlgate_gateway::Gateway;
-use sqlgate_gateway::admin::{Admin, AdminError, decode};
+use sqlgate_admin::{Admin, AdminError, Administration, decode};
 
 use super::problem::Problem;
 use crate::http::peer_address;
@@ -19,10 +18,10 @@ use crate::http::peer_address;
 /// first argument.
 pub(super) struct Auth(pub Admin);
 
-impl FromRequestParts<Arc<Gateway>> for Auth {
+impl FromRequestParts<Arc<Administration>> for Auth {
     type Rejection = Problem;
 
-    async fn from_request_parts(request: &mut Parts, gateway: &Arc<Gateway>) -> Result<Self, Problem> {
+    async fn from_request_parts(request: &mut Parts, administration: &Arc<Administration>) -> Result<Self, Problem> {
         let header = request.headers.get(AUTHORIZATION).map(|value| String::from_utf8_lossy(value.as_bytes()));
         let bearer = header.as_ref().and_then(|header| header.split_once(' '));
         let Some((_, token)) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
@@ -30,10 +29,10 @@ impl FromRequestParts<Arc<Gateway>> for Auth {
                 AdminError::Unauthenticated("send a management token as Authorization: Bearer TOKEN".into()).into()
             );
         };
-        let admin = gateway.admin_by_token(token.trim()).await;
+        let admin = administration.admin_by_token(token.trim()).await;
         if let Err(error @ AdminError::Unauthenticated(_)) = &admin {
             let route = request.extensions.get::<MatchedPath>().map_or(super::BASE, MatchedPath::as_str);
-            gateway.record_stranger(route, error.code(), peer_address(request));
+            administration.gateway().record_stranger(route, error.code(), peer_address(request));
         }
         Ok(Self(match super::version::expected(&request.headers) {
             Some(versions) => admin?.expecting(versions),

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use sqlgate_gateway::admin::{IssuedKey, KeyView, Page, Paging, patched};
+use sqlgate_admin::{IssuedKey, KeyView, Page, Paging, patched};
 use sqlgate_gateway::settings::KeySettings;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -50,7 +50,7 @@ struct Rotation {
 #[utoipa::path(get, path = "/keys", tag = "keys", security(("token" = ["keys:read"])), params(OfDatabase, Paging),
     responses((status = 200, description = "Keys by name.", body = Page<KeyView>)))]
 async fn list(Auth(admin): Auth, Query((of, paging)): Query<(OfDatabase, Paging)>) -> Answer<Page<KeyView>> {
-    Ok(Json(admin.keys(of.database.as_deref(), &paging).await?))
+    Ok(Json(admin.keys().list(of.database.as_deref(), &paging).await?))
 }
 
 /// Issue a key
@@ -59,14 +59,14 @@ async fn list(Auth(admin): Auth, Query((of, paging)): Query<(OfDatabase, Paging)
     responses((status = 201, description = "The key. Its secret is never shown again.", body = IssuedKey)))]
 async fn create(Auth(admin): Auth, Body(body): Body<Map<String, Value>>) -> Created<IssuedKey> {
     let (name, settings) = named(body)?;
-    Ok((StatusCode::CREATED, Json(admin.create_key(&name, settings).await?)))
+    Ok((StatusCode::CREATED, Json(admin.keys().create(&name, settings).await?)))
 }
 
 /// Show a key
 #[utoipa::path(get, path = "/keys/{id}", tag = "keys", security(("token" = ["keys:read"])), params(Key),
     responses((status = 200, description = "The key.", body = KeyView)))]
 async fn show(Auth(admin): Auth, Path(key): Path<Key>) -> VersionedAnswer<KeyView> {
-    Ok(tagged(admin.key(&key.id).await?))
+    Ok(tagged(admin.keys().get(&key.id).await?))
 }
 
 /// Replace a key's settings
@@ -77,7 +77,7 @@ async fn replace(
     Path(key): Path<Key>,
     Body(settings): Body<KeySettings>,
 ) -> VersionedAnswer<KeyView> {
-    Ok(tagged(admin.edit_key(&key.id, |_| Ok(settings.clone())).await?))
+    Ok(tagged(admin.keys().edit(&key.id, |_| Ok(settings.clone())).await?))
 }
 
 /// Change some of a key's settings
@@ -85,14 +85,14 @@ async fn replace(
     request_body(content = Object, description = "A JSON merge patch of the settings: null resets one."),
     responses((status = 200, description = "The key.", body = KeyView)))]
 async fn edit(Auth(admin): Auth, Path(key): Path<Key>, Body(patch): Body<Value>) -> VersionedAnswer<KeyView> {
-    Ok(tagged(admin.edit_key(&key.id, |settings| patched(settings, &patch)).await?))
+    Ok(tagged(admin.keys().edit(&key.id, |settings| patched(settings, &patch)).await?))
 }
 
 /// Stop a key and take it off the list
 #[utoipa::path(delete, path = "/keys/{id}", tag = "keys", security(("token" = ["keys:write"])), params(Key),
     responses((status = 204, description = "It is gone.")))]
 async fn delete(Auth(admin): Auth, Path(key): Path<Key>) -> Result<StatusCode, Problem> {
-    admin.delete_key(&key.id).await?;
+    admin.keys().delete(&key.id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -101,7 +101,7 @@ async fn delete(Auth(admin): Auth, Path(key): Path<Key>) -> Result<StatusCode, P
     request_body = Rotation,
     responses((status = 200, description = "The new secret, which is never shown again.", body = IssuedKey)))]
 async fn rotate(Auth(admin): Auth, Path(key): Path<Key>, Body(rotation): Body<Rotation>) -> Answer<IssuedKey> {
-    Ok(Json(admin.rotate_key(&key.id, Duration::from_secs(rotation.grace_seconds)).await?))
+    Ok(Json(admin.keys().rotate(&key.id, Duration::from_secs(rotation.grace_seconds)).await?))
 }
 
 /// Revoke a key
@@ -110,5 +110,5 @@ async fn rotate(Auth(admin): Auth, Path(key): Path<Key>, Body(rotation): Body<Ro
 #[utoipa::path(post, path = "/keys/{id}/revoke", tag = "keys", security(("token" = ["keys:write"])), params(Key),
     responses((status = 200, description = "The key.", body = KeyView)))]
 async fn revoke(Auth(admin): Auth, Path(key): Path<Key>) -> VersionedAnswer<KeyView> {
-    Ok(tagged(admin.revoke_key(&key.id).await?))
+    Ok(tagged(admin.keys().revoke(&key.id).await?))
 }

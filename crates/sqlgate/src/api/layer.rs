@@ -2,8 +2,8 @@
 
 use axum::Json;
 use serde_json::Value;
-use sqlgate_gateway::admin::{AdminError, LayerView, Page, Versioned, decode, patched};
-use sqlgate_gateway::doctor::{Finding, Verdict};
+use sqlgate_admin::doctor::{Finding, Verdict};
+use sqlgate_admin::{AdminError, LayerView, Page, Versioned, decode, patched};
 use sqlgate_gateway::settings::SemanticLayer;
 use utoipa_axum::routes;
 
@@ -26,7 +26,7 @@ fn document(view: LayerView) -> Tagged<SemanticLayer> {
     security(("token" = ["semantics:read"])), params(Database),
     responses((status = 200, description = "The whole layer, as one file.", body = SemanticLayer)))]
 async fn export(Auth(admin): Auth, Path(database): Path<Database>) -> VersionedAnswer<SemanticLayer> {
-    Ok(document(admin.layer(&database.name).await?))
+    Ok(document(admin.semantics().get(&database.name).await?))
 }
 
 /// Import a semantic layer, in place of the present one
@@ -47,7 +47,7 @@ async fn import(
         }
         decode(fields.into())
     };
-    Ok(document(admin.edit_layer(&database.name, replace).await?))
+    Ok(document(admin.semantics().edit(&database.name, replace).await?))
 }
 
 /// Change some of a semantic layer
@@ -60,7 +60,7 @@ async fn edit(
     Path(database): Path<Database>,
     Body(patch): Body<Value>,
 ) -> VersionedAnswer<SemanticLayer> {
-    Ok(document(admin.edit_layer(&database.name, |layer| patched(layer, &patch)).await?))
+    Ok(document(admin.semantics().edit(&database.name, |layer| patched(layer, &patch)).await?))
 }
 
 /// List what in a semantic layer no longer fits the schema
@@ -68,6 +68,7 @@ async fn edit(
     security(("token" = ["semantics:read"])), params(Database),
     responses((status = 200, description = "Names that match nothing, and broken metrics.", body = Page<Finding>)))]
 async fn faults(Auth(admin): Auth, Path(database): Path<Database>) -> Answer<Page<Finding>> {
-    let (faults, subject) = (admin.layer_faults(&database.name).await?, format!("semantic_layers.{}", database.name));
+    let (faults, subject) =
+        (admin.semantics().faults(&database.name).await?, format!("semantic_layers.{}", database.name));
     Ok(Json(faults.into_iter().map(|fault| Finding::new(Verdict::Warning, &subject, fault)).collect::<Vec<_>>().into()))
 }

@@ -5,8 +5,10 @@ use axum::http::StatusCode;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sqlgate_gateway::admin::{Admin, Page, Paging, Permission, patched};
-use sqlgate_gateway::members::{Invitation, MemberRequest, MemberView, RoleSettings, RoleView, SessionView};
+use sqlgate_admin::{
+    Admin, Invitation, MemberRequest, MemberView, Page, Paging, Permission, RoleSettings, RoleView, SessionView,
+    patched,
+};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
@@ -75,7 +77,7 @@ fn invited(admin: &Admin, Invitation { member, link }: Invitation) -> Json<Invit
 #[utoipa::path(get, path = "/members", tag = "members", security(("token" = ["members:read"])), params(Paging),
     responses((status = 200, description = "Members by e-mail address.", body = Page<MemberView>)))]
 async fn list(Auth(admin): Auth, Query((paging,)): Query<(Paging,)>) -> Answer<Page<MemberView>> {
-    Ok(Json(admin.members(&paging).await?))
+    Ok(Json(admin.members().list(&paging).await?))
 }
 
 /// Invite a member
@@ -83,14 +85,14 @@ async fn list(Auth(admin): Auth, Query((paging,)): Query<(Paging,)>) -> Answer<P
     request_body = MemberRequest,
     responses((status = 201, description = "The member and their link.", body = InvitedMember)))]
 async fn invite(Auth(admin): Auth, Body(request): Body<MemberRequest>) -> Created<InvitedMember> {
-    Ok((StatusCode::CREATED, invited(&admin, admin.invite_member(request).await?)))
+    Ok((StatusCode::CREATED, invited(&admin, admin.members().invite(request).await?)))
 }
 
 /// Show a member
 #[utoipa::path(get, path = "/members/{id}", tag = "members", security(("token" = ["members:read"])), params(Member),
     responses((status = 200, description = "The member.", body = MemberView)))]
 async fn show(Auth(admin): Auth, Path(member): Path<Member>) -> VersionedAnswer<MemberView> {
-    Ok(tagged(admin.member(&member.id).await?))
+    Ok(tagged(admin.members().get(&member.id).await?))
 }
 
 /// Change a member's name, role or databases, or disable them
@@ -98,14 +100,14 @@ async fn show(Auth(admin): Auth, Path(member): Path<Member>) -> VersionedAnswer<
     request_body(content = Object, description = "A JSON merge patch of the settings: null resets one."),
     responses((status = 200, description = "The member.", body = MemberView)))]
 async fn edit(Auth(admin): Auth, Path(member): Path<Member>, Body(patch): Body<Value>) -> VersionedAnswer<MemberView> {
-    Ok(tagged(admin.edit_member(&member.id, |settings| patched(settings, &patch)).await?))
+    Ok(tagged(admin.members().edit(&member.id, |settings| patched(settings, &patch)).await?))
 }
 
 /// Remove a member
 #[utoipa::path(delete, path = "/members/{id}", tag = "members", security(("token" = ["members:write"])), params(Member),
     responses((status = 204, description = "They are gone, and signed out.")))]
 async fn delete(Auth(admin): Auth, Path(member): Path<Member>) -> Result<StatusCode, Problem> {
-    admin.delete_member(&member.id).await?;
+    admin.members().delete(&member.id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -113,21 +115,21 @@ async fn delete(Auth(admin): Auth, Path(member): Path<Member>) -> Result<StatusC
 #[utoipa::path(post, path = "/members/{id}/reset", tag = "members", security(("token" = ["members:write"])),
     params(Member), responses((status = 200, description = "The member and their new link.", body = InvitedMember)))]
 async fn reset(Auth(admin): Auth, Path(member): Path<Member>) -> Answer<InvitedMember> {
-    Ok(invited(&admin, admin.reset_member(&member.id).await?))
+    Ok(invited(&admin, admin.members().reset(&member.id).await?))
 }
 
 /// List a member's sessions
 #[utoipa::path(get, path = "/members/{id}/sessions", tag = "members", security(("token" = ["members:read"])),
     params(Member), responses((status = 200, description = "The latest used first.", body = Page<SessionView>)))]
 async fn sessions(Auth(admin): Auth, Path(member): Path<Member>) -> Answer<Page<SessionView>> {
-    Ok(Json(admin.member_sessions(&member.id).await?.into()))
+    Ok(Json(admin.members().sessions(&member.id).await?.into()))
 }
 
 /// Sign a member out everywhere
 #[utoipa::path(delete, path = "/members/{id}/sessions", tag = "members", security(("token" = ["members:write"])),
     params(Member), responses((status = 204, description = "Their sessions have ended.")))]
 async fn end_sessions(Auth(admin): Auth, Path(member): Path<Member>) -> Result<StatusCode, Problem> {
-    admin.end_sessions(&member.id, None).await?;
+    admin.members().end_sessions(&member.id, None).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -135,7 +137,7 @@ async fn end_sessions(Auth(admin): Auth, Path(member): Path<Member>) -> Result<S
 #[utoipa::path(get, path = "/roles", tag = "members", security(("token" = ["members:read"])),
     responses((status = 200, description = "The built-in roles, then the others by name.", body = Page<RoleView>)))]
 async fn roles(Auth(admin): Auth) -> Answer<Page<RoleView>> {
-    Ok(Json(admin.roles().await?.into()))
+    Ok(Json(admin.roles().list().await?.into()))
 }
 
 /// Add a role
@@ -143,14 +145,14 @@ async fn roles(Auth(admin): Auth) -> Answer<Page<RoleView>> {
     responses((status = 201, description = "The role.", body = RoleView)))]
 async fn create_role(Auth(admin): Auth, Body(role): Body<NewRole>) -> Created<RoleView> {
     let settings = RoleSettings { description: role.description, permissions: role.permissions };
-    Ok((StatusCode::CREATED, Json(admin.create_role(&role.name, settings).await?)))
+    Ok((StatusCode::CREATED, Json(admin.roles().create(&role.name, settings).await?)))
 }
 
 /// Show a role
 #[utoipa::path(get, path = "/roles/{name}", tag = "members", security(("token" = ["members:read"])), params(Role),
     responses((status = 200, description = "The role.", body = RoleView)))]
 async fn show_role(Auth(admin): Auth, Path(role): Path<Role>) -> VersionedAnswer<RoleView> {
-    Ok(tagged(admin.role(&role.name).await?))
+    Ok(tagged(admin.roles().get(&role.name).await?))
 }
 
 /// Change a role
@@ -158,13 +160,13 @@ async fn show_role(Auth(admin): Auth, Path(role): Path<Role>) -> VersionedAnswer
     request_body(content = Object, description = "A JSON merge patch of the settings."),
     responses((status = 200, description = "The role.", body = RoleView)))]
 async fn edit_role(Auth(admin): Auth, Path(role): Path<Role>, Body(patch): Body<Value>) -> VersionedAnswer<RoleView> {
-    Ok(tagged(admin.edit_role(&role.name, |settings| patched(settings, &patch)).await?))
+    Ok(tagged(admin.roles().edit(&role.name, |settings| patched(settings, &patch)).await?))
 }
 
 /// Remove a role that no member has
 #[utoipa::path(delete, path = "/roles/{name}", tag = "members", security(("token" = ["members:write"])), params(Role),
     responses((status = 204, description = "It is gone.")))]
 async fn delete_role(Auth(admin): Auth, Path(role): Path<Role>) -> Result<StatusCode, Problem> {
-    admin.delete_role(&role.name).await?;
+    admin.roles().delete(&role.name).await?;
     Ok(StatusCode::NO_CONTENT)
 }

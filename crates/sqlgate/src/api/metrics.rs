@@ -16,5 +16,6 @@ pub(super) fn routes() -> Routes {
 #[utoipa::path(get, path = "/metrics", tag = "metrics", security(("token" = ["metrics:read"])),
     responses((status = 200, description = "Prometheus's text format.", content(("text/plain")))))]
 async fn read(Auth(admin): Auth) -> Result<Response, Problem> {
-    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], admin.metrics().await?).into_response())
+    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], admin.operations().metrics().await?)
+        .into_response())
 }

@@ -1,4 +1,4 @@
-//! The Admin API. A route only translates HTTP to a service of the gateway, which checks the permission and audits.
+//! The Admin API. A route only translates HTTP to a service of the administration, which checks the permission and audits.
 //!
 //! To add routes, give a module a `routes()` and merge it below. Its `#[utoipa::path]` names the permission and the
 //! answer on success; `document` adds the rest.
@@ -29,7 +29,7 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::map_response;
 use axum::response::Response;
 use axum::routing::get;
-use sqlgate_gateway::Gateway;
+use sqlgate_admin::Administration;
 use utoipa_axum::router::OpenApiRouter;
 
 use self::problem::Problem;
@@ -41,7 +41,7 @@ pub(crate) const BASE: &str = "/api/v1";
 /// Room for the longest statement that the simulator can compile. It is read only after authentication.
 const MAX_BODY_BYTES: usize = 32 << 20;
 
-type Routes = OpenApiRouter<Arc<Gateway>>;
+type Routes = OpenApiRouter<Arc<Administration>>;
 
 fn routes() -> Routes {
     Routes::new()
@@ -60,7 +60,7 @@ fn routes() -> Routes {
 }
 
 /// The routes, to be nested at [`BASE`].
-pub(crate) fn router(gateway: Arc<Gateway>) -> Router {
+pub(crate) fn router(administration: Arc<Administration>) -> Router {
     static DOCUMENT: LazyLock<String> = LazyLock::new(|| document::complete(routes().into_openapi()).to_string());
     let no_route = async || Problem::new(StatusCode::NOT_FOUND, "admin.not_found", "there is no such route");
     let no_method =
@@ -71,7 +71,7 @@ pub(crate) fn router(gateway: Arc<Gateway>) -> Router {
         .method_not_allowed_fallback(no_method)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(map_response(keep_private))
-        .with_state(gateway)
+        .with_state(administration)
 }
 
 /// Answers hold secrets and users' text, which no cache may keep and no browser may take for a page.

@@ -1,7 +1,7 @@
 //! `/policy`.
 
 use serde_json::Value;
-use sqlgate_gateway::admin::{PolicyView, patched};
+use sqlgate_admin::{PolicyView, patched};
 use sqlgate_gateway::settings::PolicyOverrides;
 use utoipa_axum::routes;
 
@@ -17,7 +17,7 @@ pub(super) fn routes() -> Routes {
 #[utoipa::path(get, path = "/policy", tag = "policy", security(("token" = ["policy:read"])),
     responses((status = 200, description = "The limits.", body = PolicyView)))]
 async fn show(Auth(admin): Auth) -> VersionedAnswer<PolicyView> {
-    Ok(tagged(admin.policy().await?))
+    Ok(tagged(admin.policy().get().await?))
 }
 
 /// Set the default limits
@@ -26,7 +26,7 @@ async fn show(Auth(admin): Auth) -> VersionedAnswer<PolicyView> {
 #[utoipa::path(put, path = "/policy", tag = "policy", security(("token" = ["policy:write"])),
     request_body = PolicyOverrides, responses((status = 200, description = "The limits.", body = PolicyView)))]
 async fn replace(Auth(admin): Auth, Body(limits): Body<PolicyOverrides>) -> VersionedAnswer<PolicyView> {
-    Ok(tagged(admin.edit_policy(|_| Ok(limits)).await?))
+    Ok(tagged(admin.policy().edit(|_| Ok(limits)).await?))
 }
 
 /// Change some default limits
@@ -35,5 +35,5 @@ async fn replace(Auth(admin): Auth, Body(limits): Body<PolicyOverrides>) -> Vers
 #[utoipa::path(patch, path = "/policy", tag = "policy", security(("token" = ["policy:write"])),
     request_body = PolicyOverrides, responses((status = 200, description = "The limits.", body = PolicyView)))]
 async fn edit(Auth(admin): Auth, Body(patch): Body<Value>) -> VersionedAnswer<PolicyView> {
-    Ok(tagged(admin.edit_policy(|limits| patched(limits, &patch)).await?))
+    Ok(tagged(admin.policy().edit(|limits| patched(limits, &patch)).await?))
 }

@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
-use sqlgate_gateway::admin::AdminError;
+use sqlgate_admin::AdminError;
 use utoipa::ToSchema;
 
 pub(super) const MEDIA_TYPE: &str = "application/problem+json";

@@ -19,5 +19,5 @@ pub(super) fn routes() -> Routes {
     security(("token" = ["approvals:purge"])), params(("requestId" = String, Path)),
     responses((status = 200, description = "The requests that were purged.", body = Purged)))]
 async fn purge(Auth(admin): Auth, Path(id): Path<String>) -> Answer<Purged> {
-    Ok(Json(admin.purge(&id).await?))
+    Ok(Json(admin.approvals().purge(&id).await?))
 }

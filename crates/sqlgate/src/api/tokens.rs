@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use sqlgate_gateway::admin::{Actor, IssuedToken, Page, Paging, TokenRequest, TokenView};
+use sqlgate_admin::{Actor, IssuedToken, Page, Paging, TokenRequest, TokenView};
 use utoipa_axum::routes;
 
 use super::Routes;
@@ -17,7 +17,7 @@ pub(super) fn routes() -> Routes {
 #[utoipa::path(get, path = "/tokens", tag = "tokens", security(("token" = ["tokens:read"])), params(Paging),
     responses((status = 200, description = "Tokens by name.", body = Page<TokenView>)))]
 async fn list(Auth(admin): Auth, Query((paging,)): Query<(Paging,)>) -> Answer<Page<TokenView>> {
-    Ok(Json(admin.tokens(&paging).await?))
+    Ok(Json(admin.tokens().list(&paging).await?))
 }
 
 /// Issue a management token
@@ -25,7 +25,7 @@ async fn list(Auth(admin): Auth, Query((paging,)): Query<(Paging,)>) -> Answer<P
     request_body = TokenRequest,
     responses((status = 201, description = "The token. Its secret is never shown again.", body = IssuedToken)))]
 async fn create(Auth(admin): Auth, Body(request): Body<TokenRequest>) -> Created<IssuedToken> {
-    Ok((StatusCode::CREATED, Json(admin.create_token(request).await?)))
+    Ok((StatusCode::CREATED, Json(admin.tokens().create(request).await?)))
 }
 
 /// Revoke a management token, and those issued with it
@@ -33,7 +33,7 @@ async fn create(Auth(admin): Auth, Body(request): Body<TokenRequest>) -> Created
     params(("id" = String, Path, description = "The token's id or name.")),
     responses((status = 200, description = "The token, which is gone.", body = TokenView)))]
 async fn revoke(Auth(admin): Auth, Path(id): Path<String>) -> Answer<TokenView> {
-    Ok(Json(admin.revoke_token(&id).await?))
+    Ok(Json(admin.tokens().revoke(&id).await?))
 }
 
 /// Show what the request's own token may do

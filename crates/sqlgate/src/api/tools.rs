@@ -1,7 +1,7 @@
 //! `/tools` and `/simulate`.
 
 use axum::Json;
-use sqlgate_gateway::admin::{Page, Simulation, SimulationRequest, ToolView};
+use sqlgate_admin::{Page, Simulation, SimulationRequest, ToolView};
 use utoipa_axum::routes;
 
 use super::Routes;
@@ -17,12 +17,12 @@ pub(super) fn routes() -> Routes {
 #[utoipa::path(get, path = "/tools", tag = "tools", security(("token" = ["tools:read"])), params(OfDatabase),
     responses((status = 200, description = "The tools, with their kind and risk.", body = Page<ToolView>)))]
 async fn list(Auth(admin): Auth, Query((of,)): Query<(OfDatabase,)>) -> Answer<Page<ToolView>> {
-    Ok(Json(admin.tools(of.database.as_deref()).await?.into()))
+    Ok(Json(admin.tools().grantable(of.database.as_deref()).await?.into()))
 }
 
 /// Show the verdict on a key's statement, and the SQL that would run
 #[utoipa::path(post, path = "/simulate", tag = "tools", security(("token" = ["simulate"])),
     request_body = SimulationRequest, responses((status = 200, description = "The verdict.", body = Simulation)))]
 async fn simulate(Auth(admin): Auth, Body(request): Body<SimulationRequest>) -> Answer<Simulation> {
-    Ok(Json(admin.simulate(&request).await?))
+    Ok(Json(admin.playground().simulate(&request).await?))
 }

@@ -5,7 +5,7 @@ use axum::http::HeaderMap;
 use axum::http::header::{ETAG, IF_MATCH};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
-use sqlgate_gateway::admin::Versioned;
+use sqlgate_admin::Versioned;
 
 use super::problem::Problem;
 

@@ -9,7 +9,7 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 use serde::Serialize;
-use sqlgate_gateway::admin::{Actor, Admin, AdminError, Page, Paging};
+use sqlgate_admin::{Actor, Admin, AdminError, Page, Paging};
 
 use super::ConfigFile;
 use super::output::print;
@@ -36,7 +36,7 @@ impl Shell {
             bail!("there is no {} here, and no admin store. Name the file with --config.", self.file.path().display());
         }
         let app = App::start(config).await?;
-        let outcome = work(&app.gateway().admin(Actor::shell())).await;
+        let outcome = work(&app.administration().admin(Actor::shell())).await;
         app.stop().await;
         outcome.or_else(|error| match error.downcast_ref::<AdminError>() {
             None | Some(AdminError::Unavailable(_)) => Err(error),

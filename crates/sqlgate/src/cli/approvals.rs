@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
-use sqlgate_gateway::admin::{Admin, Page};
-use sqlgate_gateway::approval::{ApprovalDetail, ApprovalQuery, ApprovalView, Rehearsal, Status};
+use sqlgate_admin::{Admin, ApprovalQuery, Page};
+use sqlgate_gateway::approval::{ApprovalDetail, ApprovalView, Rehearsal, Status};
 
 use super::admin::{Shell, gather, time};
 use super::table::{Table, printable};
@@ -107,35 +107,39 @@ impl Command {
             Self::List { status, database, limit } => {
                 let query = ApprovalQuery { status, database };
                 shell.show(
-                    &gather(limit as usize, None, async |paging| admin.approvals(&query, paging).await).await?,
+                    &gather(limit as usize, None, async |paging| admin.approvals().list(&query, paging).await).await?,
                     table,
                 )
             }
-            Self::Show { id } => shell.show(&admin.approval(&id).await?, full_text),
+            Self::Show { id } => shell.show(&admin.approvals().get(&id).await?, full_text),
             Self::Approve { id, yes } => {
                 if !yes && std::io::stdin().is_terminal() && !confirmed(admin, &id).await? {
                     eprintln!("It is left as it was.");
                     return Ok(ExitCode::FAILURE);
                 }
-                decided(admin.approve(&id).await?, |status| status == Status::Committed)
+                decided(admin.approvals().approve(&id).await?, |status| status == Status::Committed)
             }
             Self::Reject { id, reason } => {
-                decided(admin.reject(&id, reason.as_deref()).await?, |status| status == Status::Rejected)
+                decided(admin.approvals().reject(&id, reason.as_deref()).await?, |status| status == Status::Rejected)
             }
             Self::Rehearse { id } => {
-                let rehearsal = admin.rehearse(&id).await?;
+                let rehearsal = admin.approvals().rehearse(&id).await?;
                 let done = shell.show(&rehearsal, rehearsal_text)?;
                 Ok(if rehearsal.error.is_none() && rehearsal.difference.is_none() { done } else { ExitCode::FAILURE })
             }
-            Self::PreviewAgain { id } => shell.show(&admin.preview_again(&id).await?, standing),
-            Self::Record { id, outcome } => decided(admin.record_outcome(&id, outcome == "committed").await?, |_| true),
+            Self::PreviewAgain { id } => shell.show(&admin.approvals().preview_again(&id).await?, standing),
+            Self::Record { id, outcome } => {
+                decided(admin.approvals().record_outcome(&id, outcome == "committed").await?, |_| true)
+            }
             Self::Purge { id, yes } => {
                 let question = format!("Erase the SQL and values of {} for good?", printable(&id));
                 if !yes && std::io::stdin().is_terminal() && !super::admin::ask(&question).await? {
                     eprintln!("It is left as it was.");
                     return Ok(ExitCode::FAILURE);
                 }
-                shell.show(&admin.purge(&id).await?, |purged| format!("Purged: {}.", purged.request_ids.join(", ")))
+                shell.show(&admin.approvals().purge(&id).await?, |purged| {
+                    format!("Purged: {}.", purged.request_ids.join(", "))
+                })
             }
         }
     }
@@ -143,7 +147,7 @@ impl Command {
 
 /// An agent's result names this command, so whoever pastes it must see the rows before they are written.
 async fn confirmed(admin: &Admin, id: &str) -> anyhow::Result<bool> {
-    let found = admin.approval(id).await?;
+    let found = admin.approvals().get(id).await?;
     if found.request.status != Status::Pending {
         return Ok(true);
     }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::de::value::{Error, StrDeserializer};
 use serde_json::json;
-use sqlgate_gateway::admin::{Admin, Page};
+use sqlgate_admin::{Admin, Page};
 use sqlgate_gateway::audit::{Entry, Filter, Format, Kind, Verdict, Verification};
 
 use super::admin::{Shell, gather, past, time, word};
@@ -134,11 +134,13 @@ impl Command {
         match self {
             Self::List { filter, limit, cursor } => {
                 let filter = filter.into();
-                shell
-                    .show(&gather(limit.get(), cursor, async |paging| admin.audit(&filter, paging).await).await?, table)
+                shell.show(
+                    &gather(limit.get(), cursor, async |paging| admin.audit().list(&filter, paging).await).await?,
+                    table,
+                )
             }
             Self::Export { filter, format } => {
-                let (mut export, mut stdout) = (admin.export_audit(filter.into(), format).await?, std::io::stdout());
+                let (mut export, mut stdout) = (admin.audit().export(filter.into(), format).await?, std::io::stdout());
                 while let Some(part) = export.next_part().await? {
                     match stdout.write_all(part.as_bytes()) {
                         Err(error) if error.kind() == ErrorKind::BrokenPipe => break,
@@ -148,11 +150,11 @@ impl Command {
                 Ok(ExitCode::SUCCESS)
             }
             Self::Verify => {
-                let report = admin.verify_audit().await?;
+                let report = admin.audit().verify().await?;
                 shell.show(&report, verdict).map(|success| if report.intact { success } else { ExitCode::FAILURE })
             }
             Self::Prune { before } => {
-                let dropped = admin.prune_audit(before).await?;
+                let dropped = admin.audit().prune(before).await?;
                 shell.show(&json!({ "dropped": dropped }), |_| format!("Events dropped: {dropped}."))
             }
         }

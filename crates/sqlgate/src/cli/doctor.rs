@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use sqlgate_gateway::doctor::{Finding, Verdict};
+use sqlgate_admin::doctor::{Finding, Verdict};
 
 use super::ConfigFile;
 use super::output::print;
@@ -39,7 +39,7 @@ impl Doctor {
     async fn examine(&self) -> anyhow::Result<Vec<Finding>> {
         let app = App::start(self.file.load_or_default()?).await?;
         let mut findings = self.examine_file(app.config());
-        findings.extend(app.gateway().examine().await);
+        findings.extend(app.administration().examine().await);
         app.stop().await;
         Ok(findings)
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
-use sqlgate_gateway::admin::{Admin, AdminError, IssuedKey, KeyView, Page, decode, patched};
+use sqlgate_admin::{Admin, AdminError, IssuedKey, KeyView, Page, decode, patched};
 use sqlgate_gateway::settings::KeySettings;
 
 use super::admin::{Shell, future, gather, length, time, word};
@@ -115,13 +115,14 @@ impl Command {
         match self {
             Self::List { database } => {
                 let keys =
-                    gather(usize::MAX, None, async |paging| admin.keys(database.as_deref(), paging).await).await?;
+                    gather(usize::MAX, None, async |paging| admin.keys().list(database.as_deref(), paging).await)
+                        .await?;
                 shell.show(&keys, table)
             }
-            Self::Show(which) => shell.show(&admin.key(&which.key).await?, details),
+            Self::Show(which) => shell.show(&admin.keys().get(&which.key).await?, details),
             Self::Create { name, settings } => {
                 let settings = decode(settings.patches().try_fold(json!({}), |all, patch| patched(&all, &patch))?)?;
-                shell.show(&admin.create_key(name, settings).await?, secret)
+                shell.show(&admin.keys().create(name, settings).await?, secret)
             }
             Self::Edit { which, settings, unset } => {
                 let edit = |now: &KeySettings| {
@@ -131,14 +132,14 @@ impl Command {
                         .chain(settings.patches())
                         .try_fold(now.clone(), |now, patch| patched(&now, &patch))
                 };
-                shell.show(&admin.edit_key(&which.key, edit).await?, details)
+                shell.show(&admin.keys().edit(&which.key, edit).await?, details)
             }
-            Self::Rotate { which, grace } => shell.show(&admin.rotate_key(&which.key, *grace).await?, secret),
+            Self::Rotate { which, grace } => shell.show(&admin.keys().rotate(&which.key, *grace).await?, secret),
             Self::Revoke(which) => {
-                shell.show(&admin.revoke_key(&which.key).await?, |key| format!("Revoked {} ({}).", key.name, key.id))
+                shell.show(&admin.keys().revoke(&which.key).await?, |key| format!("Revoked {} ({}).", key.name, key.id))
             }
             Self::Delete(which) => {
-                admin.delete_key(&which.key).await?;
+                admin.keys().delete(&which.key).await?;
                 shell.show(&json!({ "deleted": which.key }), |_| format!("Deleted {}.", which.key))
             }
         }

@@ -5,8 +5,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use sqlgate_gateway::admin::{Admin, Page};
-use sqlgate_gateway::members::{Invitation, IssuedByMember, MemberView};
+use sqlgate_admin::{Admin, Invitation, IssuedByMember, MemberView, Page};
 
 use super::admin::{Shell, ask, gather, time, word};
 use super::table::{Table, printable};
@@ -47,9 +46,10 @@ impl Member {
 impl Command {
     async fn run(&self, admin: &Admin, shell: &Shell) -> anyhow::Result<ExitCode> {
         let Self::Recover { email, admin: as_administrator, yes } = self else {
-            return shell.show(&gather(usize::MAX, None, async |paging| admin.members(paging).await).await?, table);
+            return shell
+                .show(&gather(usize::MAX, None, async |paging| admin.members().list(paging).await).await?, table);
         };
-        let issued = admin.issued_by_member(email).await?;
+        let issued = admin.members().issued_by(email).await?;
         if issued != IssuedByMember::default() {
             eprintln!("{}", warning(&issued));
             if !yes && std::io::stdin().is_terminal() && !ask("Go on?").await? {
@@ -58,8 +58,8 @@ impl Command {
             }
         }
         let Invitation { member, link } = match as_administrator {
-            true => admin.recover_administrator(email).await?,
-            false => admin.reset_member(email).await?,
+            true => admin.members().recover_administrator(email).await?,
+            false => admin.members().reset(email).await?,
         };
         let url = link.url(&shell.base_url()?);
         let text = format!(

@@ -69,7 +69,7 @@ fn fit_open_files(wanted: usize) -> usize {
 
 /// The link goes to standard output, since logs are often shipped to where more people read them.
 async fn offer_claim(app: &App) -> anyhow::Result<()> {
-    if let Some(link) = app.gateway().claim_link().await? {
+    if let Some(link) = app.administration().claim_link().await? {
         let url = link.url(&app.config().base_url());
         print(format!("\nCreate the first administrator within an hour, at:\n\n  {url}\n"))?;
     }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::bail;
 use clap::{Args, Subcommand};
 use serde_json::json;
-use sqlgate_gateway::admin::Admin;
+use sqlgate_admin::Admin;
 use sqlgate_gateway::settings::Secret;
 
 use super::admin::Shell;
@@ -58,14 +58,14 @@ impl Command {
                         "master_key is configured, so put the new key in {NEW_KEY}. `openssl rand -hex 32` makes one."
                     );
                 }
-                admin.rotate_master_key(new_key.as_ref(), replace_store_key).await?;
+                admin.operations().rotate_master_key(new_key.as_ref(), replace_store_key).await?;
                 shell.show(&json!({ "rotated": true, "file": file }), |_| match &file {
                     Some(file) => format!("Rotated. The new master key is in {file}: back it up."),
                     None => "Rotated. Set master_key to the new key on every node before it next starts.".into(),
                 })
             }
             Self::Move { to } => {
-                let rows = admin.move_store(&Secret::new(to)).await?;
+                let rows = admin.operations().move_store(&Secret::new(to)).await?;
                 let key = file.map(|file| format!(" Other nodes also need master_key, which is in {file}."));
                 shell.show(&json!({ "rows": rows }), |_| {
                     format!(

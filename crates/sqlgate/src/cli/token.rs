@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use jiff::Timestamp;
-use sqlgate_gateway::admin::{Admin, Page, Permission, TokenRequest, TokenView};
+use sqlgate_admin::{Admin, Page, Permission, TokenRequest, TokenView};
 
 use super::admin::{Shell, future, gather, time};
 use super::table::Table;
@@ -62,19 +62,19 @@ impl Command {
     async fn run(self, admin: &Admin, shell: &Shell) -> anyhow::Result<ExitCode> {
         match self {
             Self::List => {
-                shell.show(&gather(usize::MAX, None, async |paging| admin.tokens(paging).await).await?, table)
+                shell.show(&gather(usize::MAX, None, async |paging| admin.tokens().list(paging).await).await?, table)
             }
             Self::Create { name, permissions, databases, expires } => {
                 let permissions = permissions.into_iter().collect();
                 let issued =
-                    admin.create_token(TokenRequest { name, permissions, databases, expires_at: expires }).await?;
+                    admin.tokens().create(TokenRequest { name, permissions, databases, expires_at: expires }).await?;
                 shell.show(&issued, |issued| {
                     eprintln!("The token works until {}. It is not shown again.", time(issued.token.expires_at));
                     issued.secret.clone()
                 })
             }
             Self::Revoke { token } => {
-                shell.show(&admin.revoke_token(&token).await?, |token| format!("Revoked {}.", token.name))
+                shell.show(&admin.tokens().revoke(&token).await?, |token| format!("Revoked {}.", token.name))
             }
         }
     }

@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
+use sqlgate_admin::SignInSettings;
 use sqlgate_gateway::RedisUrl;
 use sqlgate_gateway::audit::AuditSettings;
-use sqlgate_gateway::identity::{OauthSettings, SignInSettings};
+use sqlgate_gateway::identity::OauthSettings;
 use sqlgate_gateway::monitor::TraceSettings;
 use sqlgate_gateway::outbox::Webhooks;
 use sqlgate_gateway::settings::{

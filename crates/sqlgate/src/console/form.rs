@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
-use sqlgate_gateway::admin::{AdminError, Result};
+use sqlgate_admin::{AdminError, Result};
 
 use super::html::Html;
 use super::show;

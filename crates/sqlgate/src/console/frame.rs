@@ -1,7 +1,7 @@
 //! The document around a page: the menu, and what it says of the last action.
 
 use askama::Template;
-use sqlgate_gateway::admin::AdminError;
+use sqlgate_admin::AdminError;
 
 use super::html::{Html, html};
 use super::pages::approvals;

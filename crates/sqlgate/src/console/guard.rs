@@ -11,8 +11,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use jiff::SignedDuration;
-use sqlgate_gateway::admin::{AdminError, Result};
-use sqlgate_gateway::members::{LONGEST_SESSION, Visitor};
+use sqlgate_admin::{AdminError, LONGEST_SESSION, Result, Visitor};
 use sqlgate_gateway::settings::Secret;
 
 use super::form::Form;
@@ -73,7 +72,7 @@ impl Console {
                 let outcome = async { received.map(|()| page(&mut guest))?.await }.await;
                 self.respond(outcome, &base, &guest, None).await
             }
-            Page::Members(page) => match guest.door.resume(&guest.cookie, !is_background(&request)).await {
+            Page::Members(page) => match guest.sign_in.resume(&guest.cookie, !is_background(&request)).await {
                 Ok(Some(account)) => {
                     let mut visit = Visit { guest, admin: account.admin.clone(), account };
                     let received = self.receive(&mut visit, &request, body, MEMBER_BODY_BYTES).await;
@@ -101,7 +100,7 @@ impl Console {
             (self.app.config(), header(request, HOST.as_str()), request.uri.query().unwrap_or_default());
         let posted = request.method == Method::POST;
         Guest {
-            door: self.app.gateway().door(visitor),
+            sign_in: self.app.administration().sign_in_service(visitor),
             form: Form::of_query(query, posted),
             cookie: cookie.unwrap_or_else(|| Secret::generate("")),
             base_url: match config.public_url {
@@ -148,7 +147,7 @@ impl Console {
             Ok(Answer::Session(secret, address)) => {
                 let mut response = go(address);
                 self.set_cookie(&mut response, SESSION, &secret);
-                self.set_cookie(&mut response, MARK, &guest.door.visitor().mark);
+                self.set_cookie(&mut response, MARK, &guest.sign_in.visitor().mark);
                 return response;
             }
             Ok(Answer::Raw(response)) => return response,

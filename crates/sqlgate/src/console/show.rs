@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use sqlgate_gateway::doctor::{Finding, Verdict};
+use sqlgate_admin::doctor::{Finding, Verdict};
 use sqlgate_gateway::settings::SecretHash;
 use sqlgate_gateway::tools::ToolKind;
 

@@ -1,7 +1,7 @@
 //! Keeps a form that was opened earlier from undoing a later change. A form carries the version that it showed in a
 //! hidden field, and the service refuses to save over any other.
 
-use sqlgate_gateway::admin::{Admin, AdminError, Result};
+use sqlgate_admin::{Admin, AdminError, Result};
 
 use super::show;
 use super::visit::Visit;

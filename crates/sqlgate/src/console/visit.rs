@@ -4,8 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use askama::DynTemplate;
 use axum::response::Response;
-use sqlgate_gateway::admin::{Admin, AdminError, Page, Paging};
-use sqlgate_gateway::members::{Account, Door};
+use sqlgate_admin::{Account, Admin, AdminError, Page, Paging, SignInService};
 use sqlgate_gateway::settings::Secret;
 use url::form_urlencoded::Serializer;
 
@@ -41,7 +40,7 @@ pub(super) fn redirect(address: impl Into<String>) -> Outcome {
 
 /// A request from anyone.
 pub(super) struct Guest {
-    pub door: Door,
+    pub sign_in: SignInService,
     /// The query and, if it was posted, the body.
     pub form: Form,
     /// What the browser's cookie holds: a session's secret, or random text.

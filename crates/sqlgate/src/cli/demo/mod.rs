@@ -54,7 +54,8 @@ impl Demo {
             (bound, _) => bound?,
         };
         serve(config, listener, async |app| {
-            let console = app.gateway().entry_link("demo@localhost", "Demo").await?.url(&app.config().base_url());
+            let console =
+                app.administration().entry_link("demo@localhost", "Demo").await?.url(&app.config().base_url());
             Ok(print(welcome(app, &file, &secret, &console))?)
         })
         .await

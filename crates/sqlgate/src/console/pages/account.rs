@@ -1,7 +1,7 @@
 //! A member's own account: password, two-factor sign-in and sessions.
 
 use qrcodegen::{QrCode, QrCodeEcc};
-use sqlgate_gateway::members::{Enrolment, SessionView};
+use sqlgate_admin::{Enrolment, SessionView};
 use sqlgate_gateway::settings::Secret;
 
 use super::door::password_rule;

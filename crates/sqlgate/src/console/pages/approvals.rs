@@ -1,9 +1,8 @@
 //! The inbox of writes, and the screen on which one is decided.
 
+use sqlgate_admin::ApprovalQuery;
 use sqlgate_compiler::write::WriteKind;
-use sqlgate_gateway::approval::{
-    ApprovalDetail, ApprovalQuery, ApprovalView, Evidence, Receipt, Rehearsal, Route, Status,
-};
+use sqlgate_gateway::approval::{ApprovalDetail, ApprovalView, Evidence, Receipt, Rehearsal, Route, Status};
 
 use super::prelude::*;
 use super::{changes, receipt};
@@ -40,7 +39,7 @@ struct Review<'a> {
 
 async fn with_status(v: &Visit, status: Status, limit: usize) -> Result<Page<ApprovalView>> {
     let query = ApprovalQuery { status: Some(status), ..ApprovalQuery::default() };
-    v.admin.approvals(&query, &Paging { cursor: None, limit: Some(limit) }).await
+    v.admin.approvals().list(&query, &Paging { cursor: None, limit: Some(limit) }).await
 }
 
 /// How many requests wait, as the menu shows it.
@@ -59,7 +58,7 @@ pub async fn count(v: &mut Visit) -> Outcome {
 pub async fn list(v: &mut Visit) -> Outcome {
     let all = v.form.has("status", "all");
     let status = if all { None } else { v.form.variant("status")?.or(Some(Status::Pending)) };
-    let requests = v.admin.approvals(&ApprovalQuery { status, ..ApprovalQuery::default() }, &v.paging()).await?;
+    let requests = v.admin.approvals().list(&ApprovalQuery { status, ..ApprovalQuery::default() }, &v.paging()).await?;
     let unknown = !with_status(v, Status::OutcomeUnknown, 1).await?.items.is_empty();
     let views = [("pending", "Waiting"), ("committed", "Committed"), ("rejected", "Rejected"), ("all", "All")];
     let present = views.iter().find(|(name, _)| *name == status.map_or("all", Status::name)).map_or("", |view| view.1);
@@ -72,25 +71,25 @@ pub async fn list(v: &mut Visit) -> Outcome {
 pub async fn review(v: &mut Visit) -> Outcome {
     let id = v.name();
     if v.action() == "purge" {
-        let purged = v.admin.purge(&id).await;
+        let purged = v.admin.approvals().purge(&id).await;
         if v.form.attempt(purged).is_some() {
             return redirect(format!("approvals/{id}"));
         }
     }
     let decided = match v.action() {
-        "approve" => Some(v.admin.approve(&id).await),
-        "reject" => Some(v.admin.reject(&id, v.form.given("reason").as_deref()).await),
-        "was-committed" => Some(v.admin.record_outcome(&id, true).await),
-        "was-not-committed" => Some(v.admin.record_outcome(&id, false).await),
-        "preview-again" => Some(v.admin.preview_again(&id).await),
+        "approve" => Some(v.admin.approvals().approve(&id).await),
+        "reject" => Some(v.admin.approvals().reject(&id, v.form.given("reason").as_deref()).await),
+        "was-committed" => Some(v.admin.approvals().record_outcome(&id, true).await),
+        "was-not-committed" => Some(v.admin.approvals().record_outcome(&id, false).await),
+        "preview-again" => Some(v.admin.approvals().preview_again(&id).await),
         _ => None,
     };
     if let Some(request) = decided.and_then(|decided| v.form.attempt(decided)) {
         return redirect(format!("approvals/{}", request.request_id));
     }
-    let rehearsed = if v.action() == "rehearse" { Some(v.admin.rehearse(&id).await) } else { None };
+    let rehearsed = if v.action() == "rehearse" { Some(v.admin.approvals().rehearse(&id).await) } else { None };
     let rehearsal = rehearsed.and_then(|rehearsed| v.form.attempt(rehearsed));
-    let ApprovalDetail { request, evidence, warnings, receipt, purged } = v.admin.approval(&id).await?;
+    let ApprovalDetail { request, evidence, warnings, receipt, purged } = v.admin.approvals().get(&id).await?;
     let next = match request.status {
         Status::Pending => None,
         _ => with_status(v, Status::Pending, 1).await?.items.pop().map(|next| next.request_id),
@@ -110,7 +109,7 @@ pub async fn review(v: &mut Visit) -> Outcome {
 
 /// What an open review asks for every few seconds, to learn that someone else has decided.
 pub async fn status(v: &mut Visit) -> Outcome {
-    let request = v.admin.approval_summary(&v.name()).await?;
+    let request = v.admin.approvals().summary(&v.name()).await?;
     Ok(Answer::Part(html!(r#"<div id="status" data-version="{}"></div>"#, request.status.name())))
 }
 

@@ -66,9 +66,9 @@ fn filter(form: &Form) -> Result<Filter> {
 
 pub async fn list(v: &mut Visit) -> Outcome {
     let filter = filter(&v.form)?;
-    let events = v.admin.audit(&filter, &v.paging()).await?;
+    let events = v.admin.audit().list(&filter, &v.paging()).await?;
     let verification = match v.action() {
-        "verify" => match v.admin.verify_audit().await? {
+        "verify" => match v.admin.audit().verify().await? {
             report if report.intact => show::notice(
                 "good",
                 "The audit is intact.",
@@ -87,7 +87,7 @@ pub async fn list(v: &mut Visit) -> Outcome {
 pub async fn event(v: &mut Visit) -> Outcome {
     let id = v.name().parse::<i64>().unwrap_or(0);
     let paging = Paging { cursor: Some(id.saturating_add(1).to_string()), limit: Some(1) };
-    let found = v.admin.audit(&Filter::default(), &paging).await?.items.pop().filter(|entry| entry.id == id);
+    let found = v.admin.audit().list(&Filter::default(), &paging).await?.items.pop().filter(|entry| entry.id == id);
     let entry =
         found.ok_or_else(|| AdminError::NotFound("there is no such event. Old ones may have been dropped.".into()))?;
     page(&format!("Event {id}"), &EventPage { v, id, event: &entry.event })
@@ -95,7 +95,7 @@ pub async fn event(v: &mut Visit) -> Outcome {
 
 pub async fn export(v: &mut Visit) -> Outcome {
     let format: Format = v.form.variant("format")?.unwrap_or_default();
-    let export = v.admin.export_audit(filter(&v.form)?, format).await?;
+    let export = v.admin.audit().export(filter(&v.form)?, format).await?;
     let parts = futures_util::stream::try_unfold(export, async |mut export| {
         export.next_part().await.map(|part| part.map(|part| (part, export)))
     });

@@ -1,8 +1,8 @@
 //! Databases: the list, their settings and their health.
 
 use serde_json::json;
+use sqlgate_admin::{ConnectionTest, DatabaseView, Origin};
 use sqlgate_compiler::Dialect;
-use sqlgate_gateway::admin::{ConnectionTest, DatabaseView, Origin};
 use sqlgate_gateway::settings::{DatabaseSettings, DatabaseUrl, HIDDEN, Secret};
 
 use super::prelude::*;
@@ -45,7 +45,7 @@ pub async fn choose(v: &Visit, title: &str, text: &str, address: fn(&str) -> Str
 
 /// The names of the databases, if the member may see them.
 pub async fn names(v: &Visit) -> Result<Vec<String>> {
-    let databases = if v.may("databases:read") { v.admin.databases(&MOST).await?.items } else { Vec::new() };
+    let databases = if v.may("databases:read") { v.admin.databases().list(&MOST).await?.items } else { Vec::new() };
     Ok(databases.into_iter().map(|database| database.name).collect())
 }
 
@@ -79,17 +79,17 @@ pub fn heading(v: &Visit, database: &DatabaseView, present: &str) -> Html {
 }
 
 pub async fn list(v: &mut Visit) -> Outcome {
-    page("Databases", &List { v, databases: v.admin.databases(&v.paging()).await? })
+    page("Databases", &List { v, databases: v.admin.databases().list(&v.paging()).await? })
 }
 
 pub async fn new(v: &mut Visit) -> Outcome {
     v.admin.require(Permission::DatabasesWrite, "database.create")?;
     let mut test = None;
     if v.action() == "test" {
-        let result = async { v.admin.test_connection(read(&v.form, None)?).await }.await;
+        let result = async { v.admin.databases().test_connection(read(&v.form, None)?).await }.await;
         test = v.form.attempt(result);
     } else if v.posted {
-        let result = async { v.admin.create_database(v.form.get("name"), read(&v.form, None)?).await }.await;
+        let result = async { v.admin.databases().create(v.form.get("name"), read(&v.form, None)?).await }.await;
         if let Some(database) = v.form.attempt(result) {
             return redirect(format!("{}?done=saved", address(&database.name)));
         }
@@ -98,13 +98,13 @@ pub async fn new(v: &mut Visit) -> Outcome {
 }
 
 pub async fn settings(v: &mut Visit) -> Outcome {
-    let database = v.admin.database(&v.name()).await?;
+    let database = v.admin.databases().get(&v.name()).await?;
     let result = match v.action() {
         "save" => {
-            let saved = v.editor().edit_database(&database.name, |before| read(&v.form, Some(before))).await;
+            let saved = v.editor().databases().edit(&database.name, |before| read(&v.form, Some(before))).await;
             saved.map(|_| Some(format!("{}/health?done=saved", address(&database.name))))
         }
-        "remove" => v.admin.delete_database(&database.name).await.map(|()| Some("databases?done=removed".into())),
+        "remove" => v.admin.databases().delete(&database.name).await.map(|()| Some("databases?done=removed".into())),
         _ => Ok(None),
     };
     if let Some(Some(address)) = v.attempt_save(result, database.version()) {
@@ -113,7 +113,7 @@ pub async fn settings(v: &mut Visit) -> Outcome {
     let mut test = None;
     if v.action() == "test" {
         let edited = read(&v.form, Some(&database.settings));
-        let result = async { v.admin.test_edited_database(&database.name, edited?).await }.await;
+        let result = async { v.admin.databases().test_edited(&database.name, edited?).await }.await;
         test = v.form.attempt(result);
     } else if v.action() != "save" {
         v.show_version(database.version());
@@ -128,10 +128,10 @@ pub async fn settings(v: &mut Visit) -> Outcome {
 }
 
 pub async fn health(v: &mut Visit) -> Outcome {
-    let database = v.admin.database(&v.name()).await?;
+    let database = v.admin.databases().get(&v.name()).await?;
     if v.form.has("part", "badge") {
         // Through the pool, since a list asks this of every database at once.
-        let is_up = v.admin.catalog(&database.name).await.is_ok();
+        let is_up = v.admin.databases().catalog(&database.name).await.is_ok();
         let badge = if is_up { show::badge("good", "Connected") } else { show::badge("bad", "Unreachable") };
         return Ok(Answer::Part(html!(
             r#"<span id="health-{}" data-version="1">{}</span>"#,
@@ -139,7 +139,7 @@ pub async fn health(v: &mut Visit) -> Outcome {
             badge
         )));
     }
-    let test = v.admin.test_database(&database.name).await?;
+    let test = v.admin.databases().test(&database.name).await?;
     let mut content = html!("{}{}", heading(v, &database, "Health"), test_result(&test));
     if let Some(source) = v.admin.gateway.registry().source(&database.name) {
         let pools = [

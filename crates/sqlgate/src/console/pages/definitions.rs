@@ -1,7 +1,7 @@
 //! The semantic layer's metrics and relationships, which are listed and edited alike.
 
 use serde_json::{Map, Value, json};
-use sqlgate_gateway::admin::{decode, version_of};
+use sqlgate_admin::{decode, version_of};
 use sqlgate_gateway::settings::SemanticLayer;
 
 use super::prelude::*;
@@ -100,7 +100,7 @@ pub async fn relationships(v: &mut Visit) -> Outcome {
 
 /// The list, or with `entry` or `new` in the query, one of its entries. `summaries` gives each one's name, text and note.
 async fn show(v: &mut Visit, sort: &Sort, summaries: fn(&SemanticLayer) -> Vec<[String; 3]>) -> Outcome {
-    let view = v.admin.layer(&v.name()).await?;
+    let view = v.admin.semantics().get(&v.name()).await?;
     let (list, name) = (format!("{}/{}", address(&view.database), sort.plural), v.form.raw("entry").to_owned());
     if name.is_empty() && !v.form.has("new", "1") {
         let item = |[name, text, note]: [String; 3]| Item {
@@ -127,7 +127,7 @@ async fn show(v: &mut Visit, sort: &Sort, summaries: fn(&SemanticLayer) -> Vec<[
             v.editor().require_version(sort.singular, &sort.version(layer, &name))?;
             sort.edited(layer, &name, Some(&v.form).filter(|_| !removing))
         };
-        let result = v.admin.edit_layer(&view.database, edit).await;
+        let result = v.admin.semantics().edit(&view.database, edit).await;
         if v.attempt_save(result, sort.version(&view.layer, &name)).is_some() {
             return redirect(format!("{list}?done={}", if removing { "removed" } else { "saved" }));
         }

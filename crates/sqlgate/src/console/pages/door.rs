@@ -1,7 +1,7 @@
 //! Signing in, and following a link that stands in for a password.
 
 use axum::response::{IntoResponse, Redirect};
-use sqlgate_gateway::members::{LinkPurpose, MIN_PASSWORD_CHARS, ProviderReply, SignIn};
+use sqlgate_admin::{LinkPurpose, MIN_PASSWORD_CHARS, ProviderReply, SignIn};
 use sqlgate_gateway::settings::Secret;
 
 use super::prelude::*;
@@ -36,21 +36,21 @@ pub fn password_rule() -> String {
 
 pub async fn sign_in(g: &mut Guest) -> Outcome {
     if g.posted {
-        let result = g.door.sign_in(g.form.get("email"), g.form.raw("password")).await;
+        let result = g.sign_in.sign_in(g.form.get("email"), g.form.raw("password")).await;
         match g.form.attempt(result) {
             Some(SignIn::Done(secret)) => return Ok(Answer::Session(secret, next(g))),
             Some(SignIn::NeedsCode(secret)) => return Ok(Answer::Session(secret, g.query_at("sign-in/code", &[]))),
             None => {}
         }
-    } else if g.door.resume(&g.cookie, true).await?.is_some() {
+    } else if g.sign_in.resume(&g.cookie, true).await?.is_some() {
         return redirect(next(g));
     }
-    page("Sign in", &SignInPage { g, claimed: g.door.is_claimed().await?, wants_code: false })
+    page("Sign in", &SignInPage { g, claimed: g.sign_in.is_claimed().await?, wants_code: false })
 }
 
 pub async fn code(g: &mut Guest) -> Outcome {
     if g.posted {
-        let result = g.door.give_code(&g.cookie, g.form.get("code")).await;
+        let result = g.sign_in.give_code(&g.cookie, g.form.get("code")).await;
         if let Some(secret) = g.form.attempt(result) {
             return Ok(Answer::Session(secret, next(g)));
         }
@@ -60,7 +60,7 @@ pub async fn code(g: &mut Guest) -> Outcome {
 
 /// Sends the browser to the identity provider.
 pub async fn provider(g: &mut Guest) -> Outcome {
-    let url = g.door.go_to_provider(&g.cookie, &redirect_uri(g), &next(g)).await?;
+    let url = g.sign_in.go_to_provider(&g.cookie, &redirect_uri(g), &next(g)).await?;
     Ok(Answer::Raw(Redirect::to(url.as_str()).into_response()))
 }
 
@@ -68,7 +68,7 @@ pub async fn provider(g: &mut Guest) -> Outcome {
 pub async fn callback(g: &mut Guest) -> Outcome {
     let [state, code, issuer, error] = ["state", "code", "iss", "error"].map(|name| g.form.raw(name));
     let reply = ProviderReply { state, code, issuer, error };
-    let (secret, next) = g.door.return_from_provider(&g.cookie, &redirect_uri(g), reply).await?;
+    let (secret, next) = g.sign_in.return_from_provider(&g.cookie, &redirect_uri(g), reply).await?;
     Ok(Answer::Session(secret, next))
 }
 
@@ -78,16 +78,16 @@ fn redirect_uri(g: &Guest) -> String {
 
 pub async fn welcome(g: &mut Guest) -> Outcome {
     let token = Secret::new(g.form.get("token"));
-    let email = match g.door.link(&token).await? {
-        LinkPurpose::Enter(_) => return Ok(Answer::Session(g.door.enter(&token).await?, next(g))),
+    let email = match g.sign_in.link(&token).await? {
+        LinkPurpose::Enter(_) => return Ok(Answer::Session(g.sign_in.enter(&token).await?, next(g))),
         LinkPurpose::Password(email) => Some(email),
         LinkPurpose::Claim => None,
     };
     if g.posted {
         let password = g.form.raw("password");
         let result = match email {
-            Some(_) => g.door.choose_password(&token, password).await,
-            None => g.door.claim(&token, g.form.get("email"), g.form.get("name"), password).await,
+            Some(_) => g.sign_in.choose_password(&token, password).await,
+            None => g.sign_in.claim(&token, g.form.get("email"), g.form.get("name"), password).await,
         };
         if let Some(secret) = g.form.attempt(result) {
             return Ok(Answer::Session(secret, next(g)));

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use jiff::Timestamp;
+use sqlgate_admin::doctor::Verdict;
 use sqlgate_gateway::audit::{Filter, Kind, Period, Totals};
-use sqlgate_gateway::doctor::Verdict;
 
 use super::charts::{self, Bar};
 use super::prelude::*;
@@ -44,7 +44,7 @@ pub async fn overview(v: &mut Visit) -> Outcome {
         return redirect(frame::sections(v).next().map_or("account", |section| section.path));
     }
     let period = v.form.variant("period")?.unwrap_or_default();
-    let parts = v.admin.activity(period).await?;
+    let parts = v.admin.audit().activity(period).await?;
     let mut totals = Totals::default();
     parts.iter().for_each(|(_, part)| totals.merge(part));
     let most = totals.refusals.values().copied().max().unwrap_or(1);
@@ -72,7 +72,7 @@ pub async fn overview(v: &mut Visit) -> Outcome {
 
 /// The part of the overview that connects to every database, and so is fetched after the rest.
 pub async fn findings(v: &mut Visit) -> Outcome {
-    let mut findings = v.admin.findings().await?;
+    let mut findings = v.admin.operations().findings().await?;
     findings.retain(|finding| finding.verdict != Verdict::Ok || finding.subject.starts_with("databases."));
     findings.sort_by_key(|finding| Reverse(finding.verdict));
     let shown = &findings[..findings.len().min(SHOWN_FINDINGS)];
@@ -94,7 +94,7 @@ async fn steps_done(v: &Visit) -> Result<Option<usize>> {
         return Ok(None);
     }
     let calls = Filter { kind: Some(Kind::Call), ..Filter::default() };
-    let called = !v.admin.audit(&calls, &Paging { cursor: None, limit: Some(1) }).await?.items.is_empty();
+    let called = !v.admin.audit().list(&calls, &Paging { cursor: None, limit: Some(1) }).await?.items.is_empty();
     let registry = v.admin.gateway.registry();
     Ok([!registry.settings().databases.is_empty(), !registry.settings().keys.is_empty(), called]
         .iter()

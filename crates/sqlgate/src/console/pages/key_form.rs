@@ -1,7 +1,7 @@
 //! Issuing and editing a key.
 
+use sqlgate_admin::{KeyView, ToolView};
 use sqlgate_compiler::GrantRules;
-use sqlgate_gateway::admin::{KeyView, ToolView};
 use sqlgate_gateway::settings::{Approval, KeySettings, Policy};
 
 use super::prelude::*;
@@ -43,7 +43,7 @@ pub async fn new(v: &mut Visit) -> Outcome {
     }
     let (picker, rules) = picker::run(v, &blank.database).await;
     if let ("save", Some(rules)) = (v.action(), rules) {
-        let result = async { v.admin.create_key(v.form.get("name"), read(&v.form, rules, &blank)?).await }.await;
+        let result = async { v.admin.keys().create(v.form.get("name"), read(&v.form, rules, &blank)?).await }.await;
         if let Some(key) = v.form.attempt(result) {
             return keys::issued(v, &key);
         }
@@ -53,14 +53,14 @@ pub async fn new(v: &mut Visit) -> Outcome {
 
 pub async fn edit(v: &mut Visit) -> Outcome {
     v.admin.require(Permission::KeysWrite, "key.edit")?;
-    let key = v.admin.key(&v.name()).await?;
+    let key = v.admin.keys().get(&v.name()).await?;
     if !v.posted {
         fill(&mut v.form, &key.settings);
         v.show_version(key.version());
     }
     let (picker, rules) = picker::run(v, &key.settings.database).await;
     if let ("save", Some(rules)) = (v.action(), rules) {
-        let result = v.editor().edit_key(&key.id, |before| read(&v.form, rules.clone(), before)).await;
+        let result = v.editor().keys().edit(&key.id, |before| read(&v.form, rules.clone(), before)).await;
         if v.attempt_save(result, key.version()).is_some() {
             return redirect(format!("{}?done=saved", keys::address(&key.id)));
         }
@@ -69,8 +69,8 @@ pub async fn edit(v: &mut Visit) -> Outcome {
 }
 
 async fn form(v: &Visit, key: Option<&KeyView>, database: &str, picker: picker::View) -> Outcome {
-    let tools = if v.may("tools:read") { v.admin.tools(Some(database)).await? } else { Vec::new() };
-    let defaults = if v.may("policy:read") { v.admin.policy().await?.effective } else { Policy::default() };
+    let tools = if v.may("tools:read") { v.admin.tools().grantable(Some(database)).await? } else { Vec::new() };
+    let defaults = if v.may("policy:read") { v.admin.policy().get().await?.effective } else { Policy::default() };
     let (picker, limits) = (picker.render(v), policy::fields(&v.form, &defaults, &[]));
     page(key.map_or("Issue a key", |key| &key.name), &KeyForm { v, key, database, picker, tools, limits })
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sqlgate_gateway::admin::{IssuedKey, KeyStatus, KeyView, Origin};
+use sqlgate_admin::{IssuedKey, KeyStatus, KeyView, Origin};
 use sqlgate_gateway::settings::KeySettings;
 
 use super::prelude::*;
@@ -39,20 +39,20 @@ pub fn address(id: &str) -> String {
 }
 
 pub async fn list(v: &mut Visit) -> Outcome {
-    page("Keys", &List { v, keys: v.admin.search_keys(v.form.get("search"), &v.paging()).await? })
+    page("Keys", &List { v, keys: v.admin.keys().search(v.form.get("search"), &v.paging()).await? })
 }
 
 pub async fn show(v: &mut Visit) -> Outcome {
-    let key = v.admin.key(&v.name()).await?;
+    let key = v.admin.keys().get(&v.name()).await?;
     match v.action() {
         "rotate" => {
             let grace = Duration::from_secs(v.form.number("grace")?.unwrap_or(0));
-            issued(v, &v.admin.rotate_key(&key.id, grace).await?)
+            issued(v, &v.admin.keys().rotate(&key.id, grace).await?)
         }
         "revoke" => {
-            v.admin.revoke_key(&key.id).await.and_then(|_| redirect(format!("{}?done=revoked", address(&key.id))))
+            v.admin.keys().revoke(&key.id).await.and_then(|_| redirect(format!("{}?done=revoked", address(&key.id))))
         }
-        "remove" => v.admin.delete_key(&key.id).await.and_then(|()| redirect("keys?done=removed")),
+        "remove" => v.admin.keys().delete(&key.id).await.and_then(|()| redirect("keys?done=removed")),
         _ => page(&key.name, &KeyPage { v, key: &key, editable: key.origin == Origin::Store && v.may("keys:write") }),
     }
 }

@@ -1,6 +1,6 @@
 //! Members: the list, invitations, and one member's role and sessions.
 
-use sqlgate_gateway::members::{Invitation, MemberRequest, MemberSettings, MemberStatus, MemberView, RoleView};
+use sqlgate_admin::{Invitation, MemberRequest, MemberSettings, MemberStatus, MemberView, RoleView};
 
 use super::account::{SecretPage, Sessions};
 use super::prelude::*;
@@ -32,7 +32,7 @@ fn status(member: &MemberView) -> Html {
 }
 
 pub async fn list(v: &mut Visit) -> Outcome {
-    page("Members", &List { v, members: v.admin.members(&v.paging()).await? })
+    page("Members", &List { v, members: v.admin.members().list(&v.paging()).await? })
 }
 
 pub async fn invite(v: &mut Visit) -> Outcome {
@@ -40,7 +40,7 @@ pub async fn invite(v: &mut Visit) -> Outcome {
     if v.posted {
         let MemberSettings { name, role, databases, .. } = settings(&v.form);
         let result =
-            v.admin.invite_member(MemberRequest { email: v.form.get("email").into(), name, role, databases }).await;
+            v.admin.members().invite(MemberRequest { email: v.form.get("email").into(), name, role, databases }).await;
         if let Some(invitation) = v.form.attempt(result) {
             return link_page(v, &invitation);
         }
@@ -48,12 +48,12 @@ pub async fn invite(v: &mut Visit) -> Outcome {
         v.form.set("role", "approver");
         fill_reach(&mut v.form, None);
     }
-    let (roles, reach) = (v.admin.roles().await?, reach(v).await?);
+    let (roles, reach) = (v.admin.roles().list().await?, reach(v).await?);
     page("Invite a member", &MemberPage { v, member: None, roles, reach, sessions: Html::default() })
 }
 
 pub async fn show(v: &mut Visit) -> Outcome {
-    let member = v.admin.member(&v.name()).await?;
+    let member = v.admin.members().get(&v.name()).await?;
     let result = act(v, &member.id).await;
     if let Some(Some(answer)) = v.attempt_save(result, member.version()) {
         return Ok(answer);
@@ -65,21 +65,21 @@ pub async fn show(v: &mut Visit) -> Outcome {
         v.form.set("disabled", member.settings.disabled);
         fill_reach(&mut v.form, member.settings.databases.as_ref());
     }
-    let sessions = v.admin.member_sessions(&member.id).await?;
+    let sessions = v.admin.members().sessions(&member.id).await?;
     let sessions = Html::of(&Sessions { v, sessions, may_end: v.may("members:write") });
-    let (roles, reach) = (v.admin.roles().await?, reach(v).await?);
+    let (roles, reach) = (v.admin.roles().list().await?, reach(v).await?);
     page(member.label(), &MemberPage { v, member: Some(&member), roles, reach, sessions })
 }
 
 async fn act(v: &Visit, id: &str) -> Result<Option<Answer>> {
     let (admin, done) = (&v.admin, |what: &str| Answer::Redirect(format!("members/{id}?done={what}")));
     Ok(Some(match v.action() {
-        "save" => v.editor().edit_member(id, |_| Ok(settings(&v.form))).await.map(|_| done("saved"))?,
+        "save" => v.editor().members().edit(id, |_| Ok(settings(&v.form))).await.map(|_| done("saved"))?,
         "end-session" => {
-            admin.end_sessions(id, v.form.given("session").as_deref()).await.map(|()| done("signed-out"))?
+            admin.members().end_sessions(id, v.form.given("session").as_deref()).await.map(|()| done("signed-out"))?
         }
-        "reset" => link_page(v, &admin.reset_member(id).await?)?,
-        "remove" => admin.delete_member(id).await.map(|()| Answer::Redirect("members?done=removed".into()))?,
+        "reset" => link_page(v, &admin.members().reset(id).await?)?,
+        "remove" => admin.members().delete(id).await.map(|()| Answer::Redirect("members?done=removed".into()))?,
         _ => return Ok(None),
     }))
 }

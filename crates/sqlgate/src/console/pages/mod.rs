@@ -26,7 +26,7 @@ pub mod tools;
 /// What every page uses.
 mod prelude {
     pub(super) use askama::Template;
-    pub(super) use sqlgate_gateway::admin::{AdminError, Page, Paging, Permission, Result, Versioned};
+    pub(super) use sqlgate_admin::{AdminError, Page, Paging, Permission, Result, Versioned};
 
     pub(super) use crate::console::field::{Choice, choices};
     pub(super) use crate::console::form::Form;

@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use sqlgate_admin::{Access, Catalog, Picker};
 use sqlgate_compiler::schema::{Column, Table, TableKind, TableName};
 use sqlgate_compiler::{GrantRules, Visibility};
-use sqlgate_gateway::admin::{Access, Catalog, Picker};
 use sqlgate_gateway::settings::did_you_mean;
 
 use super::prelude::*;
@@ -96,7 +96,7 @@ pub async fn run(v: &mut Visit, database: &str) -> (View, Option<GrantRules>) {
         }
     }
     if v.may("databases:read") {
-        match v.admin.catalog(database).await {
+        match v.admin.databases().catalog(database).await {
             Ok(catalog) => view.catalog = Some(catalog),
             Err(error) => view.unavailable = show::notice("warn", "", &show::sentence(&error.to_string())),
         }

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::Value;
+use sqlgate_admin::{KeyStatus, SimulationRequest, Trial};
 use sqlgate_compiler::dialect;
-use sqlgate_gateway::admin::{KeyStatus, SimulationRequest, Trial};
 use sqlgate_gateway::{Reply, ToolError};
 
 use super::prelude::*;
@@ -47,8 +47,8 @@ pub async fn show(v: &mut Visit) -> Outcome {
             dialect: v.form.given("dialect"),
         };
         let trial = match v.action() {
-            "run" => v.admin.run_as_key(&request).await,
-            _ => v.admin.simulate(&request).await.map(|simulation| Trial { simulation, outcome: None }),
+            "run" => v.admin.playground().run_as_key(&request).await,
+            _ => v.admin.playground().simulate(&request).await.map(|simulation| Trial { simulation, outcome: None }),
         };
         result = v.form.attempt(trial).map_or_else(|| v.form.fault(), |trial| report(&request.sql, &trial));
     }
@@ -61,7 +61,7 @@ pub fn dialects() -> Vec<Choice> {
 }
 
 async fn keys(v: &Visit) -> Result<Option<Vec<Choice>>> {
-    let listed = if v.may("keys:read") { Some(v.admin.keys(None, &MOST).await?) } else { None };
+    let listed = if v.may("keys:read") { Some(v.admin.keys().list(None, &MOST).await?) } else { None };
     Ok(listed.filter(|page| page.next_cursor.is_none()).map(|page| {
         let active = page.items.into_iter().filter(|key| key.status == KeyStatus::Active);
         active.map(|key| (key.id, format!("{} on {}", key.name, key.settings.database))).collect()

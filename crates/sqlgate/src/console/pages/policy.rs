@@ -29,9 +29,9 @@ struct PolicyPage<'a> {
 }
 
 pub async fn show(v: &mut Visit) -> Outcome {
-    let policy = v.admin.policy().await?;
+    let policy = v.admin.policy().get().await?;
     if v.posted {
-        let result = v.editor().edit_policy(|_| read(&v.form)).await;
+        let result = v.editor().policy().edit(|_| read(&v.form)).await;
         if v.attempt_save(result, policy.version()).is_some() {
             return redirect("policy?done=saved");
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sqlgate_gateway::members::{RoleSettings, RoleView};
+use sqlgate_admin::{RoleSettings, RoleView};
 
 use super::members::tabs;
 use super::prelude::*;
@@ -24,13 +24,13 @@ struct RolePage<'a> {
 }
 
 pub async fn list(v: &mut Visit) -> Outcome {
-    page("Roles", &List { v, roles: v.admin.roles().await? })
+    page("Roles", &List { v, roles: v.admin.roles().list().await? })
 }
 
 pub async fn new(v: &mut Visit) -> Outcome {
     v.admin.require(Permission::MembersWrite, "role.create")?;
     if v.posted {
-        let result = async { v.admin.create_role(v.form.get("name"), settings(&v.form)?).await }.await;
+        let result = async { v.admin.roles().create(v.form.get("name"), settings(&v.form)?).await }.await;
         if v.form.attempt(result).is_some() {
             return redirect("roles?done=saved");
         }
@@ -39,10 +39,10 @@ pub async fn new(v: &mut Visit) -> Outcome {
 }
 
 pub async fn show(v: &mut Visit) -> Outcome {
-    let role = v.admin.role(&v.name()).await?;
+    let role = v.admin.roles().get(&v.name()).await?;
     let result = match v.action() {
-        "save" => v.editor().edit_role(&role.name, |_| settings(&v.form)).await.map(|_| Some("saved")),
-        "remove" => v.admin.delete_role(&role.name).await.map(|()| Some("removed")),
+        "save" => v.editor().roles().edit(&role.name, |_| settings(&v.form)).await.map(|_| Some("saved")),
+        "remove" => v.admin.roles().delete(&role.name).await.map(|()| Some("removed")),
         _ => {
             v.show_version(role.version());
             v.form.set("description", &role.settings.description);

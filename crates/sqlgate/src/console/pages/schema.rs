@@ -1,7 +1,7 @@
 //! Browsing a database's tables.
 
+use sqlgate_admin::Catalog;
 use sqlgate_compiler::schema::{Column, ForeignKey, ReferentialAction, Table, TableName};
-use sqlgate_gateway::admin::Catalog;
 
 use super::databases::{address, heading};
 use super::prelude::*;
@@ -25,9 +25,9 @@ struct TablePage<'a> {
 }
 
 pub async fn tables(v: &mut Visit) -> Outcome {
-    let database = v.admin.database(&v.name()).await?;
+    let database = v.admin.databases().get(&v.name()).await?;
     let heading = heading(v, &database, "Tables");
-    let catalog = match v.admin.catalog(&database.name).await {
+    let catalog = match v.admin.databases().catalog(&database.name).await {
         Ok(catalog) => catalog,
         // The tabs stay, since the cure is under Settings.
         Err(error) => {
@@ -45,7 +45,7 @@ pub async fn tables(v: &mut Visit) -> Outcome {
 }
 
 pub async fn table(v: &mut Visit) -> Outcome {
-    let catalog = v.admin.catalog(&v.name()).await?;
+    let catalog = v.admin.databases().catalog(&v.name()).await?;
     let table = catalog.describe(&TableName::new(v.form.raw("schema"), v.form.raw("table"))).await?;
     page(&catalog.label(&table.id), &TablePage { catalog: &catalog, table: &table })
 }

@@ -2,8 +2,8 @@
 
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::IntoResponse;
+use sqlgate_admin::{LayerView, Origin, version_of};
 use sqlgate_compiler::schema::{Table, TableName};
-use sqlgate_gateway::admin::{LayerView, Origin, version_of};
 use sqlgate_gateway::settings::{ColumnMeaning, SemanticLayer, TableMeaning};
 
 use super::databases;
@@ -90,8 +90,8 @@ pub async fn choose(v: &mut Visit) -> Outcome {
 }
 
 pub async fn tables(v: &mut Visit) -> Outcome {
-    let view = v.admin.layer(&v.name()).await?;
-    let catalog = v.admin.catalog(&view.database).await?;
+    let view = v.admin.semantics().get(&v.name()).await?;
+    let catalog = v.admin.databases().catalog(&view.database).await?;
     let names = catalog.names_in(&view.layer);
     let item = |table: &Table| {
         let meaning = names.get(&table.id).and_then(|name| view.layer.tables.get(name));
@@ -113,8 +113,8 @@ pub async fn tables(v: &mut Visit) -> Outcome {
 }
 
 pub async fn table(v: &mut Visit) -> Outcome {
-    let view = v.admin.layer(&v.name()).await?;
-    let catalog = v.admin.catalog(&view.database).await?;
+    let view = v.admin.semantics().get(&v.name()).await?;
+    let catalog = v.admin.databases().catalog(&view.database).await?;
     let table = catalog.describe(&TableName::new(v.form.raw("schema"), v.form.raw("table"))).await?;
     let name = catalog.names_in(&view.layer).remove(&table.id).unwrap_or_else(|| catalog.written(&table));
     let before = view.layer.tables.get(&name).cloned().unwrap_or_default();
@@ -126,7 +126,7 @@ pub async fn table(v: &mut Visit) -> Outcome {
             v.editor().require_version("description", &version_of(&layer.tables.get(&name)))?;
             Ok(with_meaning(layer, &name, read(&v.form, &columns)))
         };
-        let result = v.admin.edit_layer(&view.database, edit).await;
+        let result = v.admin.semantics().edit(&view.database, edit).await;
         if v.attempt_save(result, version).is_some() {
             return redirect(format!("{}?done=saved", address(&view.database)));
         }
@@ -197,10 +197,10 @@ fn with_meaning(layer: &SemanticLayer, name: &str, meaning: TableMeaning) -> Sem
 }
 
 pub async fn file(v: &mut Visit) -> Outcome {
-    let view = v.admin.layer(&v.name()).await?;
+    let view = v.admin.semantics().get(&v.name()).await?;
     if v.posted {
         let result =
-            v.editor().edit_layer(&view.database, |_| Ok(SemanticLayer::from_json(v.form.raw("layer"))?)).await;
+            v.editor().semantics().edit(&view.database, |_| Ok(SemanticLayer::from_json(v.form.raw("layer"))?)).await;
         if v.attempt_save(result, view.version()).is_some() {
             return redirect(format!("{}?done=saved", address(&view.database)));
         }

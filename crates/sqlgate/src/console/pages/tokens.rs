@@ -1,7 +1,7 @@
 //! Management tokens for the Admin API.
 
 use jiff::Timestamp;
-use sqlgate_gateway::admin::{TokenRequest, TokenView};
+use sqlgate_admin::{TokenRequest, TokenView};
 
 use super::account::SecretPage;
 use super::prelude::*;
@@ -30,16 +30,16 @@ impl List<'_> {
 
 pub async fn list(v: &mut Visit) -> Outcome {
     if v.action() == "revoke" {
-        v.admin.revoke_token(v.form.get("token")).await?;
+        v.admin.tokens().revoke(v.form.get("token")).await?;
         return redirect("tokens?done=revoked");
     }
-    page("API tokens", &List { v, tokens: v.admin.tokens(&v.paging()).await?, now: Timestamp::now() })
+    page("API tokens", &List { v, tokens: v.admin.tokens().list(&v.paging()).await?, now: Timestamp::now() })
 }
 
 pub async fn new(v: &mut Visit) -> Outcome {
     v.admin.require(Permission::TokensWrite, "token.create")?;
     if v.posted {
-        let result = async { v.admin.create_token(request(&v.form)?).await }.await;
+        let result = async { v.admin.tokens().create(request(&v.form)?).await }.await;
         if let Some(issued) = v.form.attempt(result) {
             let title = format!("The token {} is ready", issued.token.name);
             let mut text = format!("Send it to {}/api/v1 as Authorization: Bearer TOKEN.", v.base_url);

@@ -1,7 +1,7 @@
 //! Custom tools: drafts, tests, publishing and revisions.
 
 use serde_json::Map;
-use sqlgate_gateway::admin::{CustomToolView, KeyStatus, Origin, ToolRevision, ToolStatus, ToolTest, ToolTestRequest};
+use sqlgate_admin::{CustomToolView, KeyStatus, Origin, ToolRevision, ToolStatus, ToolTest, ToolTestRequest};
 use sqlgate_gateway::settings::ToolSettings;
 
 use super::prelude::*;
@@ -34,14 +34,14 @@ fn address(name: &str) -> String {
 }
 
 pub async fn list(v: &mut Visit) -> Outcome {
-    page("Custom tools", &List { v, tools: v.admin.custom_tools(None, &v.paging()).await? })
+    page("Custom tools", &List { v, tools: v.admin.tools().list(None, &v.paging()).await? })
 }
 
 pub async fn new(v: &mut Visit) -> Outcome {
     v.admin.require(Permission::ToolsWrite, "tool.create")?;
     if v.action() == "save" {
         let blank = ToolSettings { database: v.form.get("database").into(), ..ToolSettings::default() };
-        let result = async { v.admin.create_tool(v.form.get("name"), read(&v.form, &blank)?).await }.await;
+        let result = async { v.admin.tools().create(v.form.get("name"), read(&v.form, &blank)?).await }.await;
         if let Some(tool) = v.form.attempt(result) {
             return redirect(format!("{}?done=draft", address(&tool.name)));
         }
@@ -57,7 +57,7 @@ pub async fn show(v: &mut Visit) -> Outcome {
     if let Ok(Some(address)) = acted {
         return redirect(address);
     }
-    let tool = v.admin.custom_tool(&name).await?;
+    let tool = v.admin.tools().get(&name).await?;
     v.attempt_save(acted, tool.version());
     let latest = tool.latest().cloned().unwrap_or_default();
     // A link must not be able to show its own SQL as the tool's.
@@ -69,15 +69,17 @@ pub async fn show(v: &mut Visit) -> Outcome {
     if v.action() == "test" && v.form.error.is_none() {
         let test = v
             .admin
-            .test_tool(&name, &ToolTestRequest { key: v.form.given("key"), arguments: arguments(&v.form, &latest) })
+            .tools()
+            .test(&name, &ToolTestRequest { key: v.form.given("key"), arguments: arguments(&v.form, &latest) })
             .await;
         result = v.form.attempt(test).map(|test| report(v, &latest.sql, &test)).unwrap_or_default();
     }
-    let keys = if v.may("keys:read") { v.admin.keys(Some(&tool.database), &MOST).await?.items } else { Vec::new() };
+    let keys =
+        if v.may("keys:read") { v.admin.keys().list(Some(&tool.database), &MOST).await?.items } else { Vec::new() };
     let keys = keys.into_iter().filter(|key| key.status == KeyStatus::Active).map(|key| (key.id, key.name));
     let choices = choices(&[("", "None: only compile it")]).into_iter().chain(keys).collect();
     let editable = tool.origin == Origin::Store && v.may("tools:write");
-    let revisions = v.admin.tool_revisions(&name, &v.paging()).await?;
+    let revisions = v.admin.tools().revisions(&name, &v.paging()).await?;
     page(&name, &Editor { v, tool: Some(&tool), editable, choices, result, revisions })
 }
 
@@ -85,18 +87,18 @@ pub async fn show(v: &mut Visit) -> Outcome {
 async fn act(v: &mut Visit, name: &str) -> Result<Option<String>> {
     // What is tested or published is what is on the screen.
     if ["save", "test", "publish"].contains(&v.action()) && v.form.has("editing", "true") {
-        let saved = v.editor().edit_tool(name, |before| read(&v.form, before)).await?;
+        let saved = v.editor().tools().edit(name, |before| read(&v.form, before)).await?;
         v.show_version(saved.version());
     }
     let done = match v.action() {
         "save" => "draft",
-        "publish" => v.editor().publish_tool(name).await.map(|_| "published")?,
+        "publish" => v.editor().tools().publish(name).await.map(|_| "published")?,
         "rollback" => {
-            v.admin.rollback_tool(name, v.form.number("revision")?.unwrap_or(0)).await.map(|_| "published")?
+            v.admin.tools().rollback(name, v.form.number("revision")?.unwrap_or(0)).await.map(|_| "published")?
         }
-        "discard" => v.editor().discard_draft(name).await.map(|_| "saved")?,
-        "disable" => v.admin.disable_tool(name).await.map(|_| "saved")?,
-        "remove" => return v.admin.delete_tool(name).await.map(|()| Some("tools?done=removed".into())),
+        "discard" => v.editor().tools().discard_draft(name).await.map(|_| "saved")?,
+        "disable" => v.admin.tools().disable(name).await.map(|_| "saved")?,
+        "remove" => return v.admin.tools().delete(name).await.map(|()| Some("tools?done=removed".into())),
         _ => return Ok(None),
     };
     Ok(Some(format!("{}?done={done}", address(name))))

@@ -90,27 +90,28 @@ async fn they_lose_what_their_member_or_the_role_loses() {
 
 #[tokio::test]
 async fn a_request_that_began_before_its_member_was_removed_issues_and_decides_nothing() {
-    use sqlgate_gateway::admin::{Actor, Permission, TokenRequest};
-    use sqlgate_gateway::members::Visitor;
+    use sqlgate_admin::Visitor;
+    use sqlgate_admin::{Actor, Permission, TokenRequest};
     use sqlgate_gateway::settings::Secret;
 
     let site = administered("");
     let app = sqlgate::App::start(sqlgate::Config::load(&site.path("sqlgate.toml")).unwrap()).await.unwrap();
-    let gateway = app.gateway();
-    let door = gateway.door(Visitor { address: None, browser: String::new(), mark: Secret::generate("") });
-    let enter = async |email| door.enter(&gateway.entry_link(email, "").await.unwrap().token).await.unwrap();
+    let administration = app.administration();
+    let sign_in =
+        administration.sign_in_service(Visitor { address: None, browser: String::new(), mark: Secret::generate("") });
+    let enter = async |email| sign_in.enter(&administration.entry_link(email, "").await.unwrap().token).await.unwrap();
     enter("admin@example.com").await;
-    let account = door.resume(&enter("issuer@example.com").await, true).await.unwrap().unwrap();
-    gateway.admin(Actor::shell()).delete_member("issuer@example.com").await.unwrap();
+    let account = sign_in.resume(&enter("issuer@example.com").await, true).await.unwrap().unwrap();
+    administration.admin(Actor::shell()).members().delete("issuer@example.com").await.unwrap();
     let permissions = [Permission::KeysRead].into();
-    let late = account.admin.create_token(TokenRequest {
+    let late = account.admin.tokens().create(TokenRequest {
         name: "late".into(),
         permissions,
         databases: None,
         expires_at: None,
     });
     assert!(late.await.err().unwrap().to_string().contains("no longer"));
-    assert!(account.admin.approve("req_0").await.err().unwrap().to_string().contains("no longer"));
+    assert!(account.admin.approvals().approve("req_0").await.err().unwrap().to_string().contains("no longer"));
     app.stop().await;
 }
 

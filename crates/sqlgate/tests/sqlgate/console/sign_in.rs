@@ -215,7 +215,7 @@ async fn a_forwarded_address_is_believed_only_behind_a_proxy() {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let mut tab = Tab::new(&format!("http://{}", listener.local_addr().unwrap()));
         let host = tokio::spawn(axum::serve(listener, app.router()).into_future());
-        let link = app.gateway().entry_link(ADMIN, "Administrator").await.unwrap().url(&tab.base);
+        let link = app.administration().entry_link(ADMIN, "Administrator").await.unwrap().url(&tab.base);
         tab.send(http().get(link).header("x-forwarded-for", "192.0.2.7")).await.leads_to("/overview");
         let account = tab.get("account").await;
         assert_eq!((account.status, account.html.contains("192.0.2.7")), (200, believed), "{setting} {tls}");
@@ -231,7 +231,7 @@ async fn the_console_works_under_a_host_s_path() {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let mut tab = Tab::new(&format!("http://{}/sql", listener.local_addr().unwrap()));
     let host = tokio::spawn(axum::serve(listener, axum::Router::new().nest("/sql", app.router())).into_future());
-    let link = app.gateway().entry_link(ADMIN, "Administrator").await.unwrap().url(&tab.base);
+    let link = app.administration().entry_link(ADMIN, "Administrator").await.unwrap().url(&tab.base);
     tab.get(&link).await.leads_to("/sql/overview");
     assert!(tab.get("keys").await.says(200, "No keys yet").html.contains(r#"<base href="/sql/">"#));
     host.abort();

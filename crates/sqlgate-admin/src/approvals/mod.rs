@@ -1,0 +1,163 @@
+//! Write requests as administrators see and decide them. This checks who may, and the gateway's inbox does the rest.
+
+mod callback;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use sqlgate_gateway::Gateway;
+use sqlgate_gateway::approval::{ApprovalDetail, ApprovalView, Purged, Rehearsal, Status};
+use sqlgate_gateway::management::InboxItem;
+use sqlgate_store::{ApprovalFilter, Store};
+use utoipa::IntoParams;
+
+pub use self::callback::{Callback, CallbackDecision};
+use crate::actor::Permission;
+use crate::context::Admin;
+use crate::error::{AdminError, Result};
+use crate::page::{Page, Paging};
+
+/// Which requests to list. What is left out matches all.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ApprovalQuery {
+    /// Only those with this status.
+    #[param(inline)]
+    pub status: Option<Status>,
+    /// Only those for this database.
+    pub database: Option<String>,
+}
+
+/// The write requests.
+#[derive(Clone, Copy)]
+pub struct ApprovalService<'a> {
+    admin: &'a Admin,
+    gateway: &'a Arc<Gateway>,
+}
+
+impl Admin {
+    /// The write requests.
+    pub fn approvals(&self) -> ApprovalService<'_> {
+        ApprovalService { admin: self, gateway: &self.gateway }
+    }
+}
+
+impl ApprovalService<'_> {
+    /// The requests for the databases that the actor may reach, newest first.
+    pub async fn list(self, query: &ApprovalQuery, paging: &Paging) -> Result<Page<ApprovalView>> {
+        self.admin.require(Permission::ApprovalsRead, "approval.list")?;
+        let limit = paging.limit()?;
+        let after = paging.cursor(|cursor| {
+            let (micros, id) =
+                cursor.split_once('-').filter(|(_, id)| id.bytes().all(|byte| byte.is_ascii_graphic()))?;
+            Some((Timestamp::from_microsecond(micros.parse().ok()?).ok()?, id.to_owned()))
+        })?;
+        let reachable = |name: &&String| self.admin.actor.may_reach(name) && !name.contains('\0');
+        let wanted =
+            query.database.as_ref().map(|name| [name].into_iter().filter(reachable).cloned().collect::<Vec<_>>());
+        let status = query.status.map(|status| [status.name()]);
+        let filter = ApprovalFilter {
+            statuses: status.as_ref().map(|status| &status[..]),
+            databases: wanted.as_deref().or(self.admin.actor.databases.as_deref()),
+            after: after.as_ref().map(|(time, id)| (*time, id.as_str())),
+            ..ApprovalFilter::default()
+        };
+        let mut items = self.gateway.inbox().list(filter, limit + 1).await?;
+        let last = items.get(limit).and(items.get(limit - 1));
+        let next_cursor = last.map(|last| format!("{}-{}", last.created_at.as_microsecond(), last.request_id));
+        items.truncate(limit);
+        Ok(Page { items, next_cursor })
+    }
+
+    /// One request with its evidence and its receipt. If it is being committed, this waits for the end of that.
+    pub async fn get(self, id: &str) -> Result<ApprovalDetail> {
+        let item = self.reachable(id, Permission::ApprovalsRead, "approval.get").await?;
+        Ok(self.gateway.inbox().detail(item).await?)
+    }
+
+    /// One request as it stands this moment, without its evidence.
+    pub async fn summary(self, id: &str) -> Result<ApprovalView> {
+        Ok(self.reachable(id, Permission::ApprovalsRead, "approval.get").await?.view())
+    }
+
+    /// Approves a pending request, revalidates it and commits it, and gives it with its final status. A request that
+    /// has already been decided is given as it stands.
+    pub async fn approve(self, id: &str) -> Result<ApprovalView> {
+        let item = self.approvable(id, "approval.approve").await?;
+        Ok(self.gateway.inbox().approve(&item, &self.admin.actor.name).await?)
+    }
+
+    /// Rejects a pending request. Its agent is told `reason`. A request that has already been decided is given as it
+    /// stands.
+    pub async fn reject(self, id: &str, reason: Option<&str>) -> Result<ApprovalView> {
+        let item = self.decidable(id, "approval.reject").await?;
+        Ok(self.gateway.inbox().reject(&item, &self.admin.actor.name, reason).await?)
+    }
+
+    /// Records what the actor has found in the database about a request whose outcome is unknown.
+    pub async fn record_outcome(self, id: &str, committed: bool) -> Result<ApprovalView> {
+        let item = self.reachable(id, Permission::ApprovalsDecide, "approval.record").await?;
+        Ok(self.gateway.inbox().record_outcome(item, &self.admin.actor.name, committed).await?)
+    }
+
+    /// Runs a pending request and rolls it back. It stays pending, whatever comes of that.
+    pub async fn rehearse(self, id: &str) -> Result<Rehearsal> {
+        let action = "approval.rehearse";
+        // A rehearsal runs the statements as an approval does, and shows rows as a receipt does.
+        self.reachable(id, Permission::ApprovalsRead, action).await?;
+        let item = self.approvable(id, action).await?;
+        Ok(self.gateway.inbox().rehearse(item, self.admin.event(action)).await?)
+    }
+
+    /// Previews a stale request's statements again, against today's rows and under its key's present rules, and gives
+    /// the new request. If it already has a revision, that one is given as it stands.
+    pub async fn preview_again(self, id: &str) -> Result<ApprovalView> {
+        let action = "approval.preview_again";
+        let item = self.reachable(id, Permission::ApprovalsDecide, action).await?;
+        Ok(self.gateway.inbox().preview_again(&item, &self.admin.actor.name, self.admin.event(action)).await?)
+    }
+
+    /// Erases the SQL and the values of a request and of its revisions. One that waits for a decision is rejected
+    /// first. The audit's events outlive their request, so one that is no longer kept can be purged too.
+    pub async fn purge(self, id: &str) -> Result<Purged> {
+        let action = "approval.purge";
+        let store = self.store()?;
+        self.admin.require(Permission::ApprovalsPurge, action)?;
+        let actor = self.admin.require_still(&mut store.read().await?, Permission::ApprovalsPurge, action).await?;
+        let may_reach = |database: &str| actor.may_reach(database);
+        Ok(self.gateway.inbox().purge(id, &self.admin.actor.name, self.admin.event(action), may_reach).await?)
+    }
+
+    /// A request that the actor may decide, and need not leave to a second person.
+    async fn approvable(&self, id: &str, action: &str) -> Result<InboxItem> {
+        let item = self.decidable(id, action).await?;
+        match self.gateway.inbox().objection(&item, &self.admin.actor.name).await? {
+            Some(reason) => Err(self.admin.forbid(action, reason.into())),
+            None => Ok(item),
+        }
+    }
+
+    async fn decidable(&self, id: &str, action: &str) -> Result<InboxItem> {
+        let item = self.reachable(id, Permission::ApprovalsDecide, action).await?;
+        if item.status() == Status::Asking {
+            return Err(AdminError::Conflict(
+                "the user of the agent's client is being asked, and only they can decide".into(),
+            ));
+        }
+        Ok(item)
+    }
+
+    /// A request of a database that the actor may reach. Any other answers as a missing one does.
+    async fn reachable(&self, id: &str, permission: Permission, action: &str) -> Result<InboxItem> {
+        self.admin.require(permission, action)?;
+        let actor = self.admin.require_still(&mut self.store()?.read().await?, permission, action).await?;
+        let found = self.gateway.inbox().find(id).await?.filter(|item| actor.may_reach(item.database()));
+        found.ok_or_else(|| AdminError::missing("request", id))
+    }
+
+    fn store(&self) -> Result<&Store> {
+        let none = || sqlgate_store::Error::Unavailable("this process was started without one".into());
+        Ok(self.gateway.store().ok_or_else(none)?)
+    }
+}

@@ -1,0 +1,65 @@
+//! What a gateway holds for approvals, and what its host can set.
+
+use std::sync::{Arc, OnceLock, Weak};
+
+use parking_lot::Mutex;
+use tokio_util::task::TaskTracker;
+
+use super::ApprovalProvider;
+use crate::Gateway;
+
+#[derive(Default)]
+pub(crate) struct ApprovalRuntime {
+    pub(super) provider: OnceLock<Arc<dyn ApprovalProvider>>,
+    base_url: OnceLock<String>,
+    pub(super) commits: TaskTracker,
+    /// The requests that this process has claimed. Each entry is alive for as long as its commit's task is.
+    claims: Mutex<Vec<Weak<str>>>,
+}
+
+impl ApprovalRuntime {
+    /// Notes that this process is committing a request, until the result is dropped.
+    pub(super) fn hold(&self, id: &str) -> Arc<str> {
+        let (id, mut claims) = (Arc::from(id), self.claims.lock());
+        claims.retain(|claim| claim.strong_count() > 0);
+        claims.push(Arc::downgrade(&id));
+        id
+    }
+
+    pub(super) fn holds(&self, id: &str) -> bool {
+        self.claims.lock().iter().filter_map(Weak::upgrade).any(|claim| *claim == *id)
+    }
+
+    /// Waits for the commits under way. Each ends within its key's timeouts.
+    pub async fn close(&self) {
+        self.commits.close();
+        self.commits.wait().await;
+    }
+}
+
+impl Gateway {
+    /// Has `provider` decide the writes of every key whose `approval` is `auto`. Only the first call counts.
+    pub fn set_approval_provider(&self, provider: Arc<dyn ApprovalProvider>) {
+        self.approvals.provider.get_or_init(|| provider);
+    }
+
+    /// Says where the console and the Admin API are served, for the links that approvers get. Only the first call
+    /// counts. Without one, results name a command instead.
+    pub fn set_base_url(&self, url: &str) {
+        self.approvals.base_url.get_or_init(|| url.trim_end_matches('/').into());
+    }
+
+    /// What [`Gateway::set_base_url`] was given.
+    pub fn base_url(&self) -> Option<&str> {
+        self.approvals.base_url.get().map(String::as_str)
+    }
+
+    /// Where a person decides a request.
+    pub(super) fn approval_url(&self, id: &str) -> Option<String> {
+        self.base_url().map(|base| approval_url(base, id))
+    }
+}
+
+pub(super) fn approval_url(base_url: &str, id: &str) -> String {
+    format!("{base_url}/approvals/{id}")
+}
