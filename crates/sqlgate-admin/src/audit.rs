@@ -5,8 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serialize;
 use sqlgate_gateway::Gateway;
-use sqlgate_gateway::audit::{Export, Format, PRUNE, Period, Totals};
-use sqlgate_gateway::management::read_activity;
+use sqlgate_gateway::audit::{Export, Format, PRUNE, Period, Totals, read_activity};
 use sqlgate_store::Store;
 use sqlgate_store::audit::{Entry, Filter, Order, Verification};
 use utoipa::ToSchema;
@@ -60,7 +59,7 @@ impl AuditService<'_> {
     /// Begins an export, which is itself recorded.
     pub async fn export(self, filter: Filter, format: Format) -> Result<Export> {
         let export = Export::begin(self.trail("audit.export").await?, filter, format).await?;
-        self.gateway.record(&self.admin.event("audit.export"));
+        self.gateway.admission().record(&self.admin.event("audit.export"));
         Ok(export)
     }
 
@@ -79,7 +78,7 @@ impl AuditService<'_> {
     pub async fn webhooks(self) -> Result<Vec<WebhookView>> {
         self.admin.require(Permission::AuditRead, "webhook.list")?;
         let (mut conn, mut views) = (self.admin.store()?.read().await?, Vec::new());
-        for (name, _) in self.gateway.webhooks().endpoints() {
+        for (name, _) in self.gateway.admission().webhooks().endpoints() {
             let state = conn.outbox_state(name).await?;
             views.push(WebhookView { name, waiting: state.waiting, last_error: state.last_error });
         }

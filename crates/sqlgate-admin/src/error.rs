@@ -1,7 +1,7 @@
 //! Why a service refused or failed. No message holds a secret.
 
 use sqlgate_gateway::ToolError;
-use sqlgate_gateway::management::InboxError;
+use sqlgate_gateway::approval::InboxError;
 use sqlgate_gateway::settings::InvalidSetting;
 
 /// The result of a service.

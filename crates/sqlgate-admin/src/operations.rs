@@ -46,7 +46,7 @@ impl OperationsService<'_> {
     pub async fn rotate_master_key(self, new_key: Option<&Secret>, own_key: bool) -> Result<()> {
         let action = if own_key { "store.replace_key" } else { "store.rotate_key" };
         self.admin.require_all(action)?;
-        let (store, mut tx) = (self.admin.store()?, self.gateway.write_store().await?);
+        let (store, mut tx) = (self.admin.store()?, self.gateway.admission().write_store().await?);
         store.append_event(&mut tx, &self.admin.event(action)).await?;
         let new_key = new_key.map(Secret::expose);
         Ok(if own_key { store.replace_keys(tx, new_key).await } else { store.rotate_master_key(tx, new_key).await }?)
@@ -56,7 +56,7 @@ impl OperationsService<'_> {
     pub async fn move_store(self, url: &Secret) -> Result<usize> {
         let action = "store.move";
         self.admin.require_all(action)?;
-        let (store, mut tx) = (self.admin.store()?, self.gateway.write_store().await?);
+        let (store, mut tx) = (self.admin.store()?, self.gateway.admission().write_store().await?);
         store.append_event(&mut tx, &self.admin.event(action)).await?;
         Ok(store.move_to_postgres(tx, url.expose()).await?)
     }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use sqlgate_compiler::{Dialect, dialect};
 
 use crate::ToolError;
-use crate::record::short;
+use crate::audit::short;
 use crate::tools::Builtin;
 
 /// For every argument but `sql`, which has the compiler's budgets.

@@ -1,4 +1,4 @@
-//! A refusal or failure as a tool result shows it, written for an agent that will try again.
+//! Why a call gave no result, written for an agent that will try again, and why a gateway could not start.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -6,6 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use sqlgate_compiler::{Diagnostic, Position, Span};
 use sqlgate_engines::Class;
+
+use crate::settings::InvalidSetting;
 
 /// Why a call gave no result.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,3 +96,23 @@ impl fmt::Display for ToolError {
 }
 
 impl std::error::Error for ToolError {}
+
+/// Why a gateway could not start.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    /// The handlers and the list of tools differ.
+    #[error("the tool {0} must be both in the list of built-in tools and among the handlers")]
+    Tools(&'static str),
+    /// The admin store could not be read.
+    #[error(transparent)]
+    Store(#[from] sqlgate_store::Error),
+    /// The settings of Redis or of traces cannot be used.
+    #[error("{0}")]
+    Setting(InvalidSetting),
+    /// A webhook's settings cannot be used.
+    #[error("{0}")]
+    Webhook(String),
+    /// The identity provider's settings cannot be used.
+    #[error("{0}")]
+    Identity(String),
+}

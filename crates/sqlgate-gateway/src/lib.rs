@@ -1,39 +1,34 @@
-//! The query and write paths of sqlgate. MCP, the command line and the console all call tools through a
-//! [`Gateway`], which knows no transport.
+//! What an agent's call passes. MCP, the command line and the console all call tools through a [`Gateway`], which
+//! knows no transport. `docs/architecture.md` maps the modules, none of which import each other in a ring.
 
+mod admission;
 pub mod approval;
 mod arguments;
 pub mod audit;
 mod call;
-mod compiling;
-mod control;
-mod custom;
+mod catalog;
+mod change;
+mod compile;
+mod custom_tool;
 mod discovery;
-mod dry_run;
 pub mod elicitation;
 mod error;
+mod evidence;
 mod gateway;
 pub mod identity;
-mod limits;
 pub mod management;
 pub mod monitor;
 pub mod outbox;
 mod query;
-mod record;
-mod registry;
-mod semantic;
 pub mod settings;
-mod shared_limits;
-mod source;
 pub mod tools;
-mod write;
 
+pub use admission::{
+    Admission, CallPermit, Caller, Credential, INSUFFICIENT_SCOPE, INVALID_TOKEN, Key, Limiter, NO_ACCESS,
+    PROVIDER_UNAVAILABLE, RedisUrl, Registry, Setup, Token,
+};
 pub use call::{Call, Channel, Reply, UNKNOWN_TOOL};
-pub use control::Setup;
-pub use error::ToolError;
-pub use gateway::{Caller, Credential, Gateway, StartError};
-pub use limits::{Limiter, Place};
-pub use query::Query;
-pub use registry::{Key, Registry};
-pub use shared_limits::RedisUrl;
-pub use source::Source;
+pub use catalog::Source;
+pub use compile::Query;
+pub use error::{StartError, ToolError};
+pub use gateway::Gateway;

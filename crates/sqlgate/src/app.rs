@@ -135,9 +135,9 @@ fn admin_setup(config: &Config) -> anyhow::Result<AdminSetup> {
 async fn readiness(State(app): State<App>) -> (StatusCode, &'static str) {
     if app.stopping.is_cancelled() {
         (StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
-    } else if app.gateway.store_failure().is_some() {
+    } else if app.gateway.admission().store_failure().is_some() {
         (StatusCode::SERVICE_UNAVAILABLE, "the admin store is unavailable\n")
-    } else if app.gateway.redis_failure().await.is_some() {
+    } else if app.gateway.admission().redis_failure().await.is_some() {
         (StatusCode::SERVICE_UNAVAILABLE, "Redis is unavailable\n")
     } else {
         (StatusCode::OK, "ready\n")

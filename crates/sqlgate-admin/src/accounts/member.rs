@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use sqlgate_gateway::management::normal_email;
+use sqlgate_gateway::identity::normal_email;
 use sqlgate_store::{Conn, Record, random_hex};
 use utoipa::ToSchema;
 

@@ -18,12 +18,12 @@ pub(crate) use self::member::{LONGEST_PROVIDER_SESSION, MAX_NAME_CHARS, Member, 
 pub use self::member::{MemberSettings, MemberStatus, MemberView};
 pub use self::password::MIN_PASSWORD_CHARS;
 pub use self::role::{ADMINISTRATOR, RoleSettings, RoleView};
-
 pub(crate) use self::session::Session;
 pub use self::session::{LONGEST_SESSION, SessionView, Visitor};
 pub(crate) use self::throttle::Guess;
 pub use self::token::TokenView;
-pub(crate) use self::token::{ACTOR_PREFIX, StoredToken, pauses_at, revoke_tokens_of, tokens_of};
+use self::token::revoke_tokens_of;
+pub(crate) use self::token::{ACTOR_PREFIX, StoredToken, pauses_at, tokens_of};
 pub use self::totp::Enrolment;
 pub(crate) use self::totp::SecondFactor;
 use crate::error::Result;

@@ -41,7 +41,7 @@ pub enum CallbackDecision {
 impl Administration {
     /// Acts on a callback, and gives the request with its final status. A repeated or late one changes nothing.
     pub async fn approval_callback(&self, signed: &Signature, body: &[u8]) -> Result<ApprovalView> {
-        let endpoint = self.gateway().webhooks().approvals.as_ref();
+        let endpoint = self.gateway().admission().webhooks().approvals.as_ref();
         if !endpoint.is_some_and(|endpoint| endpoint.verify(&signed.id, &signed.timestamp, &signed.signature, body)) {
             let message = "the callback is not signed with the secret of [webhooks.approvals], or is too old";
             return Err(AdminError::Unauthenticated(message.into()));

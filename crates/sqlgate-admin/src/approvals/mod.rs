@@ -7,8 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Deserialize;
 use sqlgate_gateway::Gateway;
-use sqlgate_gateway::approval::{ApprovalDetail, ApprovalView, Purged, Rehearsal, Status};
-use sqlgate_gateway::management::InboxItem;
+use sqlgate_gateway::approval::{ApprovalDetail, ApprovalView, InboxItem, Purged, Rehearsal, Status};
 use sqlgate_store::{ApprovalFilter, Store};
 use utoipa::IntoParams;
 

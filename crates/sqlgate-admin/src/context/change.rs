@@ -41,7 +41,7 @@ impl Admin {
     /// Begins `action`, if the actor has `permission`.
     pub async fn begin(&self, permission: Permission, action: &str) -> Result<Change<'_>> {
         self.require(permission, action)?;
-        let mut tx = self.gateway.write_store().await?;
+        let mut tx = self.gateway.admission().write_store().await?;
         self.require_still(&mut tx, permission, action).await?;
         self.gateway.reload().await?;
         let attempt = Attempt { admin: self, event: self.event(action), stored: false };

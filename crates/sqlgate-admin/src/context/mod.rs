@@ -52,7 +52,10 @@ impl Administration {
     }
 
     pub(crate) fn control(&self) -> Result<&Control> {
-        self.gateway.control().ok_or_else(|| AdminError::Unavailable("this process runs with no admin store".into()))
+        self.gateway
+            .admission()
+            .control()
+            .ok_or_else(|| AdminError::Unavailable("this process runs with no admin store".into()))
     }
 
     pub(crate) fn store(&self) -> Result<&Store> {
@@ -102,7 +105,7 @@ impl Admin {
     }
 
     fn record_refusal(&self, event: Event) {
-        if let Some(control) = self.gateway.control() {
+        if let Some(control) = self.gateway.admission().control() {
             control.record_refusal(&Event { verdict: Verdict::Refused, ..event });
         }
     }

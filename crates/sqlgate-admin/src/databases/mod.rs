@@ -142,7 +142,7 @@ impl DatabaseService<'_> {
         self.admin.require(Permission::DatabasesWrite, "database.test")?;
         let settings = self.checked(settings)?;
         let detail = Some(serde_json::json!({ "url": settings.url }));
-        self.gateway.record(&sqlgate_store::audit::Event { detail, ..self.admin.event("database.test") });
+        self.gateway.admission().record(&sqlgate_store::audit::Event { detail, ..self.admin.event("database.test") });
         let _permit = self.admin.inspection_permit(UNSAVED_DATABASE).await?;
         try_to_connect("new", &settings).await
     }

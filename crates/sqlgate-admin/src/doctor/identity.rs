@@ -11,7 +11,7 @@ use crate::oidc::RoleMapping;
 pub(super) async fn examine_identity(administration: &Administration) -> Vec<Finding> {
     let gateway = administration.gateway();
     let mut findings = Vec::new();
-    if let Some((oauth, provider)) = gateway.oauth().zip(gateway.token_provider()) {
+    if let Some((oauth, provider)) = gateway.admission().oauth().zip(gateway.admission().token_provider()) {
         findings.push(examine_provider(provider, "oauth").await);
         let registry = gateway.registry();
         let exists = |name: &str| registry.settings().keys.iter().any(|key| key.name == name);

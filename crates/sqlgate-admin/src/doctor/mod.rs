@@ -69,8 +69,8 @@ impl Administration {
         let faults =
             registry.faults().map(|(subject, fault)| Finding::new(Verdict::Error, &subject, fault.to_string()));
         let mut findings: Vec<_> = faults.collect();
-        if gateway.uses_redis() {
-            findings.push(match gateway.redis_failure().await {
+        if gateway.admission().uses_redis() {
+            findings.push(match gateway.admission().redis_failure().await {
                 None => Finding::new(Verdict::Ok, "redis", "It can be used"),
                 Some(cause) => Finding::new(Verdict::Error, "redis", cause)
                     .advice("Every call is refused until it can be reached, can be written, and runs scripts."),
@@ -88,7 +88,7 @@ impl Administration {
 fn examine_transports(gateway: &Gateway) -> Vec<Finding> {
     let of_store = gateway.store().and_then(|store| store.transport_finding());
     let of_store = of_store.map(|found| Finding::new(Verdict::Warning, "store", found.message).advice(found.advice));
-    let of_redis = gateway.redis_is_exposed().then(|| {
+    let of_redis = gateway.admission().redis_is_exposed().then(|| {
         Finding::new(Verdict::Warning, "redis", "The connection is not encrypted")
             .advice("Turn TLS on in Redis, start the URL with rediss://, and remove sslmode=disable.")
     });
@@ -150,7 +150,7 @@ async fn examine_key(gateway: &Gateway, record: &KeyRecord, listing: &Listing, o
             );
         }
     }
-    findings.extend(examine_restrictions(&key, &gateway.sample_claims(&key.grant), &subject).await);
+    findings.extend(examine_restrictions(&key, &gateway.admission().sample_claims(&key.grant), &subject).await);
     findings.extend(unseen::granted_bypasses(&grant, &readable, snapshot, &subject));
     findings.extend(unseen::left_out(&grant, candidates(&key.settings.tables, listing), snapshot, &subject));
     findings.extend(unseen::row_security(&grant, &readable, snapshot, of_writer, &subject));
@@ -158,7 +158,8 @@ async fn examine_key(gateway: &Gateway, record: &KeyRecord, listing: &Listing, o
         let caller = Caller { key: Arc::clone(&key) };
         findings.extend(examine_tools(&caller, Verdict::Warning, |_| subject.clone()).await);
     }
-    let mapped = gateway.oauth().is_some_and(|oauth| oauth.grants.iter().any(|grant| grant.key == record.name));
+    let mapped =
+        gateway.admission().oauth().is_some_and(|oauth| oauth.grants.iter().any(|grant| grant.key == record.name));
     if !mapped && !key.grant.claim_names().is_empty() {
         let message = "Its row filters use claims, and no token leads to it, so those tables are always refused";
         findings.push(Finding::new(Verdict::Warning, &subject, message).advice("Name it in [[oauth.grants]]."));

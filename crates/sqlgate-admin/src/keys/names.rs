@@ -76,7 +76,7 @@ impl KeyService<'_> {
             let table = split_name(rule).map_err(invalid)?.pop();
             check_restricted_name(source, &loaded, ("row_filters", rule), table, None).await?;
         }
-        grant.check(&loaded, source.dialect(), &self.gateway.sample_claims(&grant)).map_err(invalid)
+        grant.check(&loaded, source.dialect(), &self.gateway.admission().sample_claims(&grant)).map_err(invalid)
     }
 }
 

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use sqlgate_gateway::identity::Conditions;
-use sqlgate_gateway::management::{check_mappings, check_provider, check_scopes, usual_algorithms};
+use sqlgate_gateway::identity::{Conditions, check_mappings, check_provider, check_scopes, usual_algorithms};
 use sqlgate_gateway::settings::{InvalidSetting, Secret};
 
 use crate::accounts::ADMINISTRATOR;

@@ -89,7 +89,7 @@ impl PlaygroundService<'_> {
                 Simulation { verdict: Verdict::Refused, kind: None, sql: None, tables: Vec::new(), error: Some(error) }
             }
         };
-        self.gateway.record(&Event { tables: simulation.tables.clone(), ..event });
+        self.gateway.admission().record(&Event { tables: simulation.tables.clone(), ..event });
         Ok(simulation)
     }
 }

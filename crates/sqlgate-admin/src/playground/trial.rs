@@ -27,9 +27,12 @@ impl PlaygroundService<'_> {
             return Ok(Trial { simulation, outcome: None });
         };
         let (key, database) = (Some(caller.key.name.clone()), Some(caller.key.settings.database.clone()));
-        let caller =
-            self.gateway.as_person(&caller, &self.admin.actor.name, self.admin.actor.name.strip_prefix("member:"));
-        self.gateway.record(&Event { key, database, ..self.admin.event("run").with_sql(&request.sql) });
+        let caller = self.gateway.admission().as_person(
+            &caller,
+            &self.admin.actor.name,
+            self.admin.actor.name.strip_prefix("member:"),
+        );
+        self.gateway.admission().record(&Event { key, database, ..self.admin.event("run").with_sql(&request.sql) });
         let tool = if kind == ToolKind::Dml { "execute_dml_sql" } else { "execute_query_sql" };
         let dialect = request.dialect.as_deref().map(|dialect| ("dialect", dialect));
         let arguments: Vec<_> = [("sql", request.sql.as_str())].into_iter().chain(dialect).collect();

@@ -114,7 +114,7 @@ impl Account {
     }
 
     async fn begin(&self) -> Result<(Tx, Member)> {
-        let mut tx = self.sign_in.administration.gateway().write_store().await?;
+        let mut tx = self.sign_in.administration.gateway().admission().write_store().await?;
         let member = Member::find(&mut tx, &self.member.id).await?;
         Ok((tx, member))
     }

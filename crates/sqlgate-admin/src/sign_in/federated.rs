@@ -1,7 +1,6 @@
 //! Signing in through the identity provider, which then decides who is a member and with what role.
 
-use sqlgate_gateway::identity::Claims;
-use sqlgate_gateway::management::normal_email;
+use sqlgate_gateway::identity::{Claims, normal_email};
 use sqlgate_gateway::settings::Secret;
 use sqlgate_store::Tx;
 use sqlgate_store::audit::Event;
@@ -70,7 +69,7 @@ impl SignInService {
             return Err(self.turn_away("auth.unverified_email", None, why));
         };
         let subject = Subject { issuer: settings.issuer.clone(), id: id.into() };
-        let mut tx = self.administration.gateway().write_store().await?;
+        let mut tx = self.administration.gateway().admission().write_store().await?;
         let mut member = self.member_for(&mut tx, &subject, &email).await?;
 
         let mapping = settings.roles.iter().find(|mapping| mapping.when.are_met_by(claims));

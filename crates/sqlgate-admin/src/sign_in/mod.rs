@@ -102,7 +102,7 @@ impl SignInService {
     pub async fn give_code(&self, secret: &Secret, code: &str) -> Result<Secret> {
         let (_, member) = awaiting_code(&mut self.store()?.read().await?, secret).await?;
         let guess = self.guess(&member.email, Some(&member), SIGN_IN).await?;
-        let mut tx = self.administration.gateway().write_store().await?;
+        let mut tx = self.administration.gateway().admission().write_store().await?;
         let (session, mut member) = awaiting_code(&mut tx, secret).await?;
         if !member.second_factor.as_mut().is_some_and(|factor| factor.accept(code, Timestamp::now())) {
             self.refuse(SIGN_IN, "auth.wrong_code", Some(&member));
@@ -123,7 +123,7 @@ impl SignInService {
         self.link(token).await?;
         let member = Member::new(email, MemberSettings::new(name, ADMINISTRATOR))?;
         let member = Member { password: Some(password::hash(password).await?), ..member };
-        let mut tx = self.administration.gateway().write_store().await?;
+        let mut tx = self.administration.gateway().admission().write_store().await?;
         let LinkPurpose::Claim = link::purpose(&mut tx, token).await? else { return Err(link::spent()) };
         link::withdraw(&mut tx, &member.email).await?;
         self.store()?.append_event(&mut tx, &self.event("member.claim", Some(&member))).await?;
@@ -134,7 +134,7 @@ impl SignInService {
     pub async fn choose_password(&self, token: &Secret, password: &str) -> Result<Secret> {
         self.link(token).await?;
         let password = Some(password::hash(password).await?);
-        let mut tx = self.administration.gateway().write_store().await?;
+        let mut tx = self.administration.gateway().admission().write_store().await?;
         let LinkPurpose::Password(email) = link::purpose(&mut tx, token).await? else { return Err(link::spent()) };
         let member = Member { password, ..Member::find(&mut tx, &email).await? };
         link::withdraw(&mut tx, &email).await?;
@@ -144,7 +144,7 @@ impl SignInService {
 
     /// Follows a [`LinkPurpose::Enter`] link, and gives the secret of a session.
     pub async fn enter(&self, token: &Secret) -> Result<Secret> {
-        let mut tx = self.administration.gateway().write_store().await?;
+        let mut tx = self.administration.gateway().admission().write_store().await?;
         let LinkPurpose::Enter(email) = link::purpose(&mut tx, token).await? else { return Err(link::spent()) };
         let member = Member::find(&mut tx, &email).await?;
         self.admit(tx, member, "link").await
@@ -179,7 +179,7 @@ impl SignInService {
         let guess = self.guess(email, before.as_ref(), action).await?;
         let hash = before.as_ref().and_then(|member| member.password.as_deref());
         if password::matches(password, hash).await? {
-            let mut tx = self.administration.gateway().write_store().await?;
+            let mut tx = self.administration.gateway().admission().write_store().await?;
             // The password may have been reset while it was being hashed.
             let unchanged = |member: &Member| member.password.as_deref() == hash && !member.settings.disabled;
             if let Some(member) = Member::with_email(&mut tx, email).await?.filter(unchanged) {

@@ -225,7 +225,7 @@ impl ToolService<'_> {
     }
 
     fn declared_tool(&self, name: &str) -> Option<StoredTool> {
-        let record = self.gateway.control()?.declared().tools.get(name)?;
+        let record = self.gateway.admission().control()?.declared().tools.get(name)?;
         let published = record.serving.map(|revision| (revision, record.settings.clone()));
         Some(StoredTool { name: name.into(), latest: record.settings.clone(), published, disabled: false })
     }

@@ -35,7 +35,7 @@ impl ToolService<'_> {
             ..self.admin.event("tool.test")
         };
         // Before anything runs, so that a test that is abandoned is recorded too.
-        self.gateway.record(&event.with_sql(&tool.settings.sql));
+        self.gateway.admission().record(&event.with_sql(&tool.settings.sql));
         match &caller {
             Some(caller) => Ok(self.gateway.try_tool(caller, &tool, &request.arguments).await),
             None => {

@@ -15,10 +15,11 @@ use jiff::{SignedDuration, Timestamp};
 use super::request::{Attempt, Request, State, after, sha256, store_failure};
 use super::settle::until;
 use super::submit::{Step, Submission};
-use super::{Evidence, Review, Route, Status};
+use super::{Review, Route, Status};
+use crate::change::Intent;
 use crate::elicitation::{Answer, Elicitation, Prompter, Question};
+use crate::evidence::Evidence;
 use crate::settings::Approval;
-use crate::write::Intent;
 use crate::{Channel, ToolError};
 
 /// How long a client's user has to answer a form, unless the request expires sooner.
@@ -77,9 +78,9 @@ impl Submission<'_> {
         let modes = self.call.elicitation.modes();
         match self.key().settings.approval {
             _ if self.key().policy.separate_approver => None,
-            Approval::Auto if self.gateway.approvals.provider.get().is_some() => None,
+            Approval::Auto if self.approvals.provider.get().is_some() => None,
             Approval::Auto if self.call.channel == Channel::Stdio => modes.form.then_some(Mode::Form),
-            Approval::Auto => (modes.url && self.gateway.base_url().is_some()).then_some(Mode::Url),
+            Approval::Auto => (modes.url && self.approvals.base_url().is_some()).then_some(Mode::Url),
             Approval::Elicitation => modes.form.then_some(Mode::Form),
             Approval::Inbox | Approval::Webhook => None,
         }
@@ -91,7 +92,7 @@ impl Submission<'_> {
             return Ok(Step::Report(request));
         };
         let secret = sqlgate_store::random_hex(32);
-        let reopen = self.gateway.transition(&request.id, None, |request| {
+        let reopen = self.approvals.transition(&request.id, None, |request| {
             request.state.can_be_asked(mode).then(|| request.state.open_question(&secret)).is_some()
         });
         match reopen.await.map_err(store_failure)? {
@@ -108,7 +109,7 @@ impl Submission<'_> {
         let question = match (mode, evidence) {
             (Mode::Form, Some(evidence)) => Question::Form { message: Review::of(&request, evidence).prompt() },
             (Mode::Form, None) => {
-                let evidence = self.gateway.evidence(&request.id).await.map_err(store_failure)?;
+                let evidence = self.approvals.evidence(&request.id).await.map_err(store_failure)?;
                 Question::Form { message: Review::of(&request, evidence).prompt() }
             }
             (Mode::Url, _) => self.url_question(&request),
@@ -128,7 +129,7 @@ impl Submission<'_> {
                  decide. Opening it approves nothing.",
                 request.database
             ),
-            url: self.gateway.approval_url(&request.id).unwrap_or_default(),
+            url: self.approvals.approval_url(&request.id).unwrap_or_default(),
             id: format!("{}-{}", request.id, request.version),
         }
     }
@@ -148,7 +149,7 @@ impl Submission<'_> {
         // A decision in the inbox takes the question off the user's screen.
         let answer = tokio::select! {
             answer = until(give_up, prompter.ask(question)) => answer,
-            () = self.gateway.decided(&request.id) => None,
+            () = self.approvals.decided(&request.id) => None,
         };
         let Some(answer) = answer else { return self.leave_in_inbox(request).await };
         let request = self.follow(request, &answer, intent).await?;
@@ -197,13 +198,13 @@ impl Submission<'_> {
         if state.asked_at.is_some_and(|asked| Timestamp::now().duration_since(asked) > FORM_LIFETIME) {
             return self.current(request).await;
         }
-        let attempt = self.gateway.approve(&request.id, undecided_status(&request), &self.approver(), intent).await;
+        let attempt = self.approvals.approve(&request.id, undecided_status(&request), &self.approver(), intent).await;
         self.after_decision(attempt.map_err(store_failure)?).await
     }
 
     async fn decline(&self, request: Request) -> Result<Request, ToolError> {
         let from = undecided_status(&request);
-        let attempt = self.gateway.reject_with_hint(&request.id, from, &self.approver(), None, DECLINED_HINT).await;
+        let attempt = self.approvals.reject_with_hint(&request.id, from, &self.approver(), None, DECLINED_HINT).await;
         self.after_decision(attempt.map_err(store_failure)?).await
     }
 
@@ -228,14 +229,14 @@ impl Submission<'_> {
         if request.state.status != Status::Pending {
             return Ok(request);
         }
-        until(after(URL_DECISION_WAIT), self.gateway.decided(&request.id)).await;
-        let latest = self.gateway.request(&request.id).await.map_err(store_failure)?;
+        until(after(URL_DECISION_WAIT), self.approvals.decided(&request.id)).await;
+        let latest = self.approvals.request(&request.id).await.map_err(store_failure)?;
         self.current(latest.unwrap_or(request)).await
     }
 
     /// Closes the question without a decision, and gives the request as it stands.
     async fn leave_in_inbox(&self, request: Request) -> Result<Request, ToolError> {
-        let close = self.gateway.transition(&request.id, None, |current| {
+        let close = self.approvals.transition(&request.id, None, |current| {
             let state = &mut current.state;
             let is_open = state.status == Status::Pending && state.challenge == request.state.challenge;
             is_open && std::mem::take(&mut state.awaits_client)

@@ -11,11 +11,12 @@ use sqlgate_store::{Durability, Tx};
 use super::draft::Draft;
 use super::reply::GeneratedKeys;
 use super::request::{Alongside, Attempt, Request, after, end, store_failure};
+use super::runtime::ApprovalRuntime;
 use super::settle::{interrupted, settle};
 use super::{Status, revise};
+use crate::change::{ErrorPolicy, Intent, LargeWritePermit, Staged, Unwritten};
 use crate::monitor::trace;
-use crate::write::{ErrorPolicy, Intent, Staged, Turn, Unwritten};
-use crate::{Gateway, Key, ToolError};
+use crate::{Key, ToolError};
 
 /// A process that has not renewed its claim for this long is taken to have died.
 pub(super) const LEASE: SignedDuration = SignedDuration::from_secs(8);
@@ -48,7 +49,7 @@ struct Prepared {
     errors: ErrorPolicy,
 }
 
-impl Gateway {
+impl ApprovalRuntime {
     /// Declines a request whose status is `from`.
     pub(super) async fn reject(
         &self,
@@ -80,7 +81,7 @@ impl Gateway {
             request.state.reason = reason;
             end(request, Status::Rejected, Some(error));
         };
-        self.decide(self.write_store().await?, id, from, approver, decline).await
+        self.decide(self.admission.write_store().await?, id, from, approver, decline).await
     }
 
     /// Claims a request whose status is `from`, and commits it if all is still as it was previewed. Once claimed, it
@@ -92,37 +93,37 @@ impl Gateway {
         approver: &str,
         intent: Option<Intent>,
     ) -> sqlgate_store::Result<Attempt> {
-        let (gateway, id, approver) = (Arc::clone(self), id.to_owned(), approver.to_owned());
-        let trace = self.tracer.as_ref().and_then(|tracer| tracer.start("commit".into(), trace::current()));
+        let (approvals, id, approver) = (Arc::clone(self), id.to_owned(), approver.to_owned());
+        let trace = self.admission.tracer.as_ref().and_then(|tracer| tracer.start("commit".into(), trace::current()));
         trace::stage("commit");
         let work = async move {
             trace::stage("claim");
             let claim =
                 |request: &mut Request| (request.state.status, request.deadline) = (Status::Approved, after(LEASE));
             // A claim that is lost with its machine leaves the request undecided, and nothing committed.
-            let tx = gateway.approval_store()?.write_with(Durability::WhileSeen).await?;
-            let claimed = gateway.decide(tx, &id, from, &approver, claim).await?;
+            let tx = approvals.approval_store()?.write_with(Durability::WhileSeen).await?;
+            let claimed = approvals.decide(tx, &id, from, &approver, claim).await?;
             if !claimed.changed {
                 return Ok(claimed);
             }
-            let _held = gateway.approvals.hold(&id);
+            let _held = approvals.hold(&id);
             trace::stage("revalidate");
             // Held until a large batch's revision is stored too.
             let mut turn = None;
             let ending = tokio::select! {
-                ending = gateway.commit(&claimed.request, intent, &mut turn) => ending,
-                never = gateway.renew(&id) => match never {},
+                ending = approvals.commit(&claimed.request, intent, &mut turn) => ending,
+                never = approvals.renew(&id) => match never {},
             };
             trace::stage("store");
-            let request = gateway.conclude(claimed.request, ending).await;
+            let request = approvals.conclude(claimed.request, ending).await;
             trace::conclude(request.state.error.as_ref().map(|error| &*error.code), || {
                 [("sqlgate.request_id", id.as_str().into()), ("sqlgate.verdict", request.state.status.name().into())]
             });
             Ok(Attempt { request, changed: true })
         };
         let task = match trace {
-            None => self.approvals.commits.spawn(work),
-            Some(trace) => self.approvals.commits.spawn(trace.around(work)),
+            None => self.commits.spawn(work),
+            Some(trace) => self.commits.spawn(trace.around(work)),
         };
         task.await.unwrap_or_else(|_| Err(sqlgate_store::Error::Unavailable("the commit was interrupted".into())))
     }
@@ -167,13 +168,13 @@ impl Gateway {
         }
     }
 
-    async fn commit(&self, request: &Request, intent: Option<Intent>, turn: &mut Option<Turn>) -> Ending {
+    async fn commit(&self, request: &Request, intent: Option<Intent>, turn: &mut Option<LargeWritePermit>) -> Ending {
         // Before the turn, which the rehearsal may be waiting for.
         if let Err(error) = self.await_rehearsal(request).await {
             return Ending::undone(store_failure(error));
         }
         if request.state.large {
-            *turn = Some(Turn::take().await);
+            *turn = Some(LargeWritePermit::take().await);
         }
         let key = match self.authorize(request).await {
             Ok(key) => key,
@@ -205,7 +206,7 @@ impl Gateway {
         request: &Request,
         key: &Arc<Key>,
         intent: &Intent,
-        turn: &mut Option<Turn>,
+        turn: &mut Option<LargeWritePermit>,
     ) -> Result<Prepared, Box<Unwritten>> {
         let Staged { mut transaction, returned, generated_keys, receipt, errors } =
             intent.stage(key, &request.state.tool, turn).await?;
@@ -220,7 +221,7 @@ impl Gateway {
         let recorded = async {
             let receipt = serde_json::to_string(&receipt).map_err(|error| store_failure(error.into()))?;
             self.authorize(request).await?;
-            let tx = self.write_store().await.map_err(store_failure)?;
+            let tx = self.admission.write_store().await.map_err(store_failure)?;
             let alongside = Alongside { sql: Some(intent.sql()), receipt: Some(&receipt), ..Alongside::default() };
             let step = self.transition_with(tx, &request.id, alongside, |request| {
                 if request.state.status != Status::Approved {
@@ -244,7 +245,7 @@ impl Gateway {
 
     /// The key as the store has it this moment, if nothing that the approval depends on has changed.
     pub(super) async fn authorize(&self, request: &Request) -> Result<Arc<Key>, ToolError> {
-        self.reload().await.map_err(store_failure)?;
+        self.admission.reload().await.map_err(store_failure)?;
         self.asker(request)
     }
 
@@ -263,7 +264,7 @@ impl Gateway {
     }
 
     async fn store_ending(&self, request: &Request, ending: &mut Ending) -> sqlgate_store::Result<Attempt> {
-        let mut tx = self.write_store().await?;
+        let mut tx = self.admission.write_store().await?;
         if let Some(revision) = &ending.revision
             && let Err(refusal) = revision.check_room(&mut tx).await
         {

@@ -9,10 +9,12 @@ use sqlgate_store::{Conn, Tx};
 use super::ask::FORM_LIFETIME;
 use super::quota::{LONG_BYTES, check_room};
 use super::request::{Request, State, address, after, audit, context, end, sha256, store_failure, tool_digest};
-use super::{Evidence, Review, Revises, Route, StatementEvidence, StatementSummary, Status};
+use super::runtime::ApprovalRuntime;
+use super::{Review, Revises, Route, StatementSummary, Status};
+use crate::change::{Intent, LargeWritePermit, Previewed};
+use crate::evidence::{Evidence, StatementEvidence};
 use crate::settings::Approval;
-use crate::write::{Intent, Previewed, Turn};
-use crate::{Gateway, Key, ToolError};
+use crate::{Key, ToolError};
 
 const NO_MATCH_HINT: &str = "No row matches, so nothing was written and nobody was asked. If you expected rows, \
     check the condition with a query.";
@@ -45,7 +47,7 @@ pub(super) struct Draft {
     document: String,
     key: Arc<Key>,
     /// Held for as long as a large batch is in memory.
-    _turn: Option<Turn>,
+    _turn: Option<LargeWritePermit>,
 }
 
 impl Draft {
@@ -111,7 +113,7 @@ impl Draft {
     }
 }
 
-impl Gateway {
+impl ApprovalRuntime {
     /// Adds a request to `tx`, with its audit event and its webhook message.
     pub(super) async fn insert_request(&self, tx: &mut Tx, draft: &Draft) -> sqlgate_store::Result<()> {
         tx.insert_approval(&draft.request, &draft.document).await?;
@@ -173,7 +175,7 @@ fn undecided(Header { key, tool, route, digest }: Header<'_>, document: &str, ev
     };
     Request {
         id: format!("req_{}", sqlgate_store::random_hex(12)),
-        key_id: key.holder.clone(),
+        key_id: key.principal_id.clone(),
         database: key.source.name().into(),
         digest,
         status: state.status.name().into(),

@@ -10,9 +10,11 @@ use utoipa::ToSchema;
 
 use super::purge::empty_evidence;
 use super::request::{Request, end};
-use super::{Evidence, Receipt, Revises, Route, StatementSummary, Status};
-use crate::write::ExactReceipt;
-use crate::{Gateway, ToolError};
+use super::runtime::ApprovalRuntime;
+use super::{Revises, Route, StatementSummary, Status};
+use crate::ToolError;
+use crate::change::ExactReceipt;
+use crate::evidence::{Evidence, Receipt};
 
 /// A request, without its rows.
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
@@ -120,7 +122,7 @@ impl From<Request> for ApprovalView {
 /// The stored write requests of a gateway.
 #[derive(Clone, Copy)]
 pub struct Inbox<'g> {
-    pub(super) gateway: &'g Arc<Gateway>,
+    pub(super) approvals: &'g Arc<ApprovalRuntime>,
 }
 
 /// A request as it was when [`Inbox::find`] read it.
@@ -174,64 +176,63 @@ impl InboxItem {
     }
 }
 
-impl Gateway {
-    /// Its write requests.
-    pub fn inbox(self: &Arc<Self>) -> Inbox<'_> {
-        Inbox { gateway: self }
+impl<'g> Inbox<'g> {
+    pub(crate) fn new(approvals: &'g Arc<ApprovalRuntime>) -> Self {
+        Self { approvals }
     }
 }
 
 impl Inbox<'_> {
     /// Up to `limit` of the requests that match, newest first.
     pub async fn list(self, filter: ApprovalFilter<'_>, limit: usize) -> Result<Vec<ApprovalView>> {
-        let found: Vec<Request> = self.gateway.approval_store()?.read().await?.approvals(filter, limit).await?;
+        let found: Vec<Request> = self.approvals.approval_store()?.read().await?.approvals(filter, limit).await?;
         Ok(found.into_iter().map(ApprovalView::from).collect())
     }
 
     /// The request with this id.
     pub async fn find(self, id: &str) -> Result<Option<InboxItem>> {
-        Ok(self.gateway.request(id).await?.map(InboxItem))
+        Ok(self.approvals.request(id).await?.map(InboxItem))
     }
 
     /// A request with its evidence and its receipt. If it is being committed, this waits for the end of that.
     pub async fn detail(self, item: InboxItem) -> Result<ApprovalDetail> {
-        let request = self.gateway.at_rest(item.0).await?;
-        let purged = self.gateway.approval_store()?.read().await?.is_purged(&request.id).await?;
+        let request = self.approvals.at_rest(item.0).await?;
+        let purged = self.approvals.approval_store()?.read().await?.is_purged(&request.id).await?;
         let Stored { evidence, warnings } = match purged {
             true => Stored { evidence: empty_evidence(&request), warnings: Vec::new() },
-            false => self.gateway.stored(&request.id).await?,
+            false => self.approvals.stored(&request.id).await?,
         };
-        let receipt = self.gateway.receipt(&request).await?;
+        let receipt = self.approvals.receipt(&request).await?;
         Ok(ApprovalDetail { request: request.into(), evidence, warnings, receipt, purged })
     }
 
     /// Why `approver` may neither approve nor rehearse a request, if there is a reason. Ask before doing either.
     pub async fn objection(self, item: &InboxItem, approver: &str) -> Result<Option<&'static str>> {
-        Ok(self.gateway.objection(&item.0, approver).await?)
+        Ok(self.approvals.objection(&item.0, approver).await?)
     }
 
     /// Approves and commits a request if it is pending, and gives it with its final status.
     pub async fn approve(self, item: &InboxItem, approver: &str) -> Result<ApprovalView> {
-        let attempt = self.gateway.approve(&item.0.id, Status::Pending, approver, None).await?;
-        Ok(self.gateway.final_view(attempt).await?)
+        let attempt = self.approvals.approve(&item.0.id, Status::Pending, approver, None).await?;
+        Ok(self.approvals.final_view(attempt).await?)
     }
 
     /// Rejects a request if it is pending, and gives it with its final status. Its agent is told `reason`.
     pub async fn reject(self, item: &InboxItem, approver: &str, reason: Option<&str>) -> Result<ApprovalView> {
-        let attempt = self.gateway.reject(&item.0.id, Status::Pending, approver, reason).await?;
-        Ok(self.gateway.final_view(attempt).await?)
+        let attempt = self.approvals.reject(&item.0.id, Status::Pending, approver, reason).await?;
+        Ok(self.approvals.final_view(attempt).await?)
     }
 
     /// Takes the requests of a key that has been stopped out of the inbox.
     pub async fn withdraw(self, key_id: &str) {
-        self.gateway.withdraw_requests(key_id).await;
+        self.approvals.withdraw_requests(key_id).await;
     }
 
     /// Records what `actor` has found in the database about a request whose outcome is unknown.
     pub async fn record_outcome(self, item: InboxItem, actor: &str, committed: bool) -> Result<ApprovalView> {
         let id = item.0.id.clone();
-        self.gateway.at_rest(item.0).await?;
-        let step = self.gateway.transition(&id, None, |request| {
+        self.approvals.at_rest(item.0).await?;
+        let step = self.approvals.transition(&id, None, |request| {
             if request.state.status != Status::OutcomeUnknown {
                 return false;
             }
@@ -250,7 +251,7 @@ impl Inbox<'_> {
     }
 }
 
-impl Gateway {
+impl ApprovalRuntime {
     pub(super) async fn evidence(&self, id: &str) -> sqlgate_store::Result<Evidence> {
         Ok(self.stored::<Stored>(id).await?.evidence)
     }

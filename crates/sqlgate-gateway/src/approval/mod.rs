@@ -14,14 +14,10 @@
 mod ask;
 mod commit;
 mod draft;
-mod evidence;
 mod inbox;
-mod prompt;
 mod provider;
 mod purge;
 mod quota;
-mod receipt;
-mod receipt_text;
 mod rehearse;
 mod reply;
 mod request;
@@ -32,12 +28,14 @@ mod settle;
 mod submit;
 mod webhook;
 
-pub use self::evidence::{Evidence, RowChange, Shown, StatementEvidence, TableChange};
 pub use self::inbox::{ApprovalDetail, ApprovalView, Inbox, InboxError, InboxItem};
 pub use self::provider::{ApprovalProvider, Decision, Review};
 pub use self::purge::Purged;
-pub use self::receipt::{Receipt, Rehearsal, RowReceipt, StatementReceipt, TableReceipt, TriggerWrites};
 pub use self::request::{Revises, Route, StatementSummary, Status};
 pub(crate) use self::runtime::ApprovalRuntime;
 pub(crate) use self::settle::sweep;
 pub(crate) use self::submit::{Submission, execute};
+pub use crate::evidence::{
+    Evidence, Receipt, Rehearsal, RowChange, RowReceipt, Shown, StatementEvidence, StatementReceipt, TableChange,
+    TableReceipt, TriggerWrites,
+};

@@ -6,9 +6,11 @@ use serde::Serialize;
 
 use super::ask::cannot_ask;
 use super::request::Request;
-use super::{Evidence, Revises, Route};
+use super::runtime::ApprovalRuntime;
+use super::{Revises, Route};
+use crate::evidence::{Evidence, name, quoted};
 use crate::settings::Approval;
-use crate::{Gateway, Key, ToolError};
+use crate::{Key, ToolError};
 
 /// A write that awaits a decision.
 #[derive(Clone, Debug, Serialize)]
@@ -66,7 +68,7 @@ pub trait ApprovalProvider: Send + Sync {
     async fn review(&self, review: &Review) -> Decision;
 }
 
-impl Gateway {
+impl ApprovalRuntime {
     /// Who is asked about a write of `key`. `shows_form` says whether its client's user can be asked in a form.
     pub(super) fn route(&self, key: &Key, shows_form: bool) -> Result<Route, ToolError> {
         if key.policy.separate_approver && key.person.as_ref().is_some_and(|person| person.email.is_none()) {
@@ -75,15 +77,25 @@ impl Gateway {
                 .hint("An administrator must add one to the provider's access tokens, or set oauth.email_claim."));
         }
         match key.settings.approval {
-            Approval::Auto if self.approvals.provider.get().is_some() => Ok(Route::Host),
+            Approval::Auto if self.provider.get().is_some() => Ok(Route::Host),
             Approval::Auto | Approval::Elicitation if shows_form => Ok(Route::Elicitation),
             Approval::Auto | Approval::Inbox => Ok(Route::Inbox),
-            Approval::Webhook if self.webhooks().approvals.is_some() => Ok(Route::Webhook),
+            Approval::Webhook if self.admission.webhooks().approvals.is_some() => Ok(Route::Webhook),
             Approval::Webhook => {
                 Err(ToolError::new("approval.unavailable", "This key's writes go to a webhook, and none is set")
                     .hint("An administrator must add [webhooks.approvals] to the configuration."))
             }
             Approval::Elicitation => Err(cannot_ask("it did not declare form elicitation")),
         }
+    }
+}
+
+impl Review {
+    /// The [`Evidence::prompt`], after the reason why a revision is asked about.
+    pub fn prompt(&self) -> String {
+        let prompt = self.evidence.prompt();
+        let Some(revises) = &self.revises else { return prompt };
+        let reason = quoted(&revises.reason, 0, 400, ['«', '»']);
+        format!("This revises request {}, which was not committed: {reason}\n\n{prompt}", name(&revises.request_id))
     }
 }

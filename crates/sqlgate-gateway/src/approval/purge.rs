@@ -12,10 +12,11 @@ use sqlgate_store::audit::{Event, Filter, Order, erase_text};
 use sqlgate_store::{Store, Tx};
 use utoipa::ToSchema;
 
-use super::inbox::{Inbox, InboxError, Result};
+use super::inbox::Result;
 use super::request::{Request, State, audit, end};
-use super::{Evidence, Status};
+use super::{Inbox, InboxError, Status};
 use crate::ToolError;
+use crate::evidence::Evidence;
 use crate::identity::Person;
 use crate::outbox::AUDIT;
 
@@ -33,15 +34,15 @@ impl Inbox<'_> {
     ///
     /// `event` says that `actor` purged it. A request whose database `may_reach` refuses answers as a missing one does.
     pub async fn purge(self, id: &str, actor: &str, event: Event, may_reach: impl Fn(&str) -> bool) -> Result<Purged> {
-        let store = self.gateway.approval_store()?;
+        let store = self.approvals.approval_store()?;
         let subject = self.subject(store, id, event).await?;
         let subject = subject.filter(|event| event.database.as_deref().is_some_and(&may_reach));
         let subject = subject.ok_or_else(|| InboxError::Missing(id.into()))?;
-        if let Some(request) = self.gateway.request(id).await? {
-            self.gateway.at_rest(request).await?;
+        if let Some(request) = self.approvals.request(id).await? {
+            self.approvals.at_rest(request).await?;
         }
 
-        let mut tx = self.gateway.write_store().await?;
+        let mut tx = self.approvals.admission.write_store().await?;
         let requests = with_revisions(&mut tx, id).await?;
         let mut request_ids = vec![id.to_owned()];
         request_ids.extend(requests.iter().skip(1).map(|revision| revision.id.clone()));
@@ -56,14 +57,17 @@ impl Inbox<'_> {
         tx.edit_messages(|endpoint, body| without(&request_ids, endpoint, body)).await?;
         store.commit_purge(tx).await?;
         for _ in 0..ended {
-            self.gateway.counts.step(subject.database.as_deref().unwrap_or_default(), Status::Rejected);
+            self.approvals
+                .admission
+                .counts
+                .step(subject.database.as_deref().unwrap_or_default(), Status::Rejected.name());
         }
         Ok(Purged { request_ids })
     }
 
     /// The event of a purge of this request, if the store or the audit knows it.
     async fn subject(&self, store: &Store, id: &str, event: Event) -> Result<Option<Event>> {
-        let known = match self.gateway.request(id).await? {
+        let known = match self.approvals.request(id).await? {
             Some(request) => Some((Some(request.state.key), Some(request.database))),
             None => {
                 let filter = Filter { request_id: Some(id.into()), ..Filter::default() };

@@ -20,7 +20,7 @@ const UNAPPROVED_BYTES: i64 = 1 << 30;
 
 /// Refuses one more request, of `bytes`, if the key has no room for it.
 pub(super) async fn check_room(conn: &mut Conn, key: &Key, bytes: usize) -> Result<(), ToolError> {
-    let own = ApprovalFilter { key_id: Some(&key.holder), ..ApprovalFilter::default() };
+    let own = ApprovalFilter { key_id: Some(&key.principal_id), ..ApprovalFilter::default() };
     let undecided = [Status::Asking, Status::Pending].map(Status::name);
     let waiting = ApprovalFilter { statuses: Some(&undecided), ..own };
     let waiting = conn.count_approvals(waiting).await.map_err(store_failure)?;

@@ -12,11 +12,13 @@ use sqlgate_store::audit::Event;
 use tokio::time::{sleep, timeout};
 
 use super::commit::{LEASE, RENEWAL};
-use super::inbox::{Inbox, InboxError, InboxItem, Result};
+use super::inbox::Result;
 use super::request::{Alongside, Attempt, Request, State, after, store_failure};
-use super::{Rehearsal, Status};
-use crate::write::Turn;
-use crate::{Gateway, ToolError};
+use super::runtime::ApprovalRuntime;
+use super::{Inbox, InboxError, InboxItem, Status};
+use crate::ToolError;
+use crate::change::LargeWritePermit;
+use crate::evidence::Rehearsal;
 
 /// How often a commit looks whether the rehearsal that it waits for has ended.
 const POLL: Duration = Duration::from_millis(50);
@@ -33,18 +35,18 @@ impl Inbox<'_> {
     pub async fn rehearse(self, item: InboxItem, event: Event) -> Result<Rehearsal> {
         let event = item.event(event);
         let request = item.0;
-        self.gateway.caught_up(request.clone()).await?;
-        let gateway = Arc::clone(self.gateway);
+        self.approvals.caught_up(request.clone()).await?;
+        let approvals = Arc::clone(self.approvals);
         // In a task of its own, so that it rolls back and gives up its lease even if the approver has gone.
-        let task = self.gateway.approvals.commits.spawn(async move { gateway.rehearse(&request.id, &event).await });
+        let task = self.approvals.commits.spawn(async move { approvals.rehearse(&request.id, &event).await });
         task.await.unwrap_or_else(|_| Err(InboxError::Unavailable("the rehearsal was interrupted".into())))
     }
 }
 
-impl Gateway {
+impl ApprovalRuntime {
     async fn rehearse(&self, id: &str, event: &Event) -> Result<Rehearsal> {
         let alongside = Alongside { event: Some(event), ..Alongside::default() };
-        let lease = self.transition_with(self.write_store().await?, id, alongside, |request| {
+        let lease = self.transition_with(self.admission.write_store().await?, id, alongside, |request| {
             let state = &mut request.state;
             let is_free = state.status == Status::Pending && !state.is_being_rehearsed();
             is_free.then(|| state.rehearsal_lease = Some(after(LEASE))).is_some()
@@ -76,7 +78,7 @@ impl Gateway {
         let mut turn = None;
         if request.state.large {
             let busy = |_| ToolError::new("limit.busy", "Other large writes are under way").retryable();
-            turn = Some(timeout(key.policy.timeout(), Turn::take()).await.map_err(busy)?);
+            turn = Some(timeout(key.policy.timeout(), LargeWritePermit::take()).await.map_err(busy)?);
         }
         let intent = self.intent(&request.id).await.map_err(store_failure)?;
         Ok(intent.rehearse(&key, &mut turn).await)

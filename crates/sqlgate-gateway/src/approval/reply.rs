@@ -5,9 +5,10 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::request::Request;
+use super::runtime::ApprovalRuntime;
 use super::{StatementSummary, Status};
 use crate::settings::Policy;
-use crate::{Gateway, Reply, ToolError};
+use crate::{Reply, ToolError};
 
 const PENDING_HINT: &str = "Nothing is written until a person approves. Tell your user where, and later repeat this \
     call with requestId to learn the outcome.";
@@ -80,7 +81,7 @@ struct Waiting {
     expires_at: jiff::Timestamp,
 }
 
-impl Gateway {
+impl ApprovalRuntime {
     pub(super) fn reply(&self, request: &Request) -> Reply {
         let state = &request.state;
         let waits = state.status.is_undecided() || state.status.is_running();

@@ -14,9 +14,10 @@ use utoipa::ToSchema;
 
 use super::draft::Draft;
 use super::reply::GeneratedKeys;
+use super::runtime::ApprovalRuntime;
+use crate::change::stale;
 use crate::identity::Person;
-use crate::write::stale;
-use crate::{Credential, Gateway, Key, ToolError};
+use crate::{Credential, Key, Source, ToolError};
 
 /// How long a finished request can still be asked about.
 const KEPT: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -169,7 +170,7 @@ pub(super) struct State {
     pub statements: Vec<StatementSummary>,
     /// The tables that it changes, through cascades too.
     pub tables: BTreeSet<String>,
-    /// Its commit must wait for a [`crate::write::Turn`].
+    /// Its commit must wait for a [`crate::change::LargeWritePermit`].
     pub large: bool,
     pub expires_at: Timestamp,
     /// The SHA-256 of the secret that the client must send back with its user's answer.
@@ -252,7 +253,7 @@ pub(super) fn tool_digest(key: &Key, tool: &str) -> Option<String> {
     key.custom_tool(tool).map(|tool| sha256(json!(tool.settings).to_string()))
 }
 
-pub(super) fn address(source: &crate::Source) -> String {
+pub(super) fn address(source: &Source) -> String {
     source.settings().write_url.as_ref().unwrap_or(&source.settings().url).to_string()
 }
 
@@ -297,9 +298,11 @@ pub(super) async fn audit(
     store.append_event(tx, &if let Some(sql) = sql { event.with_sql(sql) } else { event }).await.map(drop)
 }
 
-impl Gateway {
+impl ApprovalRuntime {
     pub(crate) fn approval_store(&self) -> sqlgate_store::Result<&Store> {
-        self.store().ok_or_else(|| sqlgate_store::Error::Unavailable("this process was started without one".into()))
+        self.admission
+            .store()
+            .ok_or_else(|| sqlgate_store::Error::Unavailable("this process was started without one".into()))
     }
 
     pub(super) async fn request(&self, id: &str) -> sqlgate_store::Result<Option<Request>> {
@@ -317,7 +320,8 @@ impl Gateway {
         sql: Option<&str>,
         change: impl FnOnce(&mut Request) -> bool,
     ) -> sqlgate_store::Result<Attempt> {
-        self.transition_with(self.write_store().await?, id, Alongside { sql, ..Alongside::default() }, change).await
+        self.transition_with(self.admission.write_store().await?, id, Alongside { sql, ..Alongside::default() }, change)
+            .await
     }
 
     /// The same in `tx`, which it commits.
@@ -351,7 +355,7 @@ impl Gateway {
         }
         tx.commit().await?;
         for stepped in has_new_status.then_some(&request).into_iter().chain(revision.map(|draft| &draft.request)) {
-            self.counts.step(&stepped.database, stepped.state.status);
+            self.admission.counts.step(&stepped.database, stepped.state.status.name());
         }
         Ok(Attempt { request, changed })
     }
@@ -382,13 +386,15 @@ impl Gateway {
     pub(super) fn present_key(&self, request: &Request) -> Result<std::sync::Arc<Key>, ToolError> {
         let person = request.state.person.as_ref();
         let id = request.key_id.strip_suffix(&person.map(Person::suffix).unwrap_or_default()).unwrap_or_default();
-        let found = self.authenticate(&Credential::Named(id.into())).map(|caller| caller.key);
+        let found = self.admission.authenticate(&Credential::Named(id.into())).map(|caller| caller.key);
         let Some(key) = found.ok().filter(|key| key.id == id) else {
             return Err(stale("The key has been revoked or has expired since the preview"));
         };
         match person {
             None => Ok(key),
-            Some(person) if self.still_grants(person) => Ok(self.identity.people.key(&key, person.clone())),
+            Some(person) if self.admission.still_grants(person) => {
+                Ok(self.admission.identity.people.key(&key, person.clone()))
+            }
             Some(_) => Err(stale("The grant that gave the requester this key has changed since the preview")),
         }
     }

@@ -10,12 +10,13 @@ use sqlgate_store::audit::{Event, Verdict};
 use sqlgate_store::{ApprovalFilter, Conn};
 
 use super::draft::{Draft, Header};
-use super::inbox::{Inbox, InboxError, InboxItem, Result};
+use super::inbox::Result;
 use super::request::{Alongside, Request, context, store_failure, tool_digest};
-use super::{ApprovalView, Revises, Route, Status};
+use super::runtime::ApprovalRuntime;
+use super::{ApprovalView, Inbox, InboxError, InboxItem, Revises, Route, Status};
+use crate::change::Previewed;
 use crate::settings::Approval;
-use crate::write::Previewed;
-use crate::{Gateway, Key, ToolError};
+use crate::{Key, ToolError};
 
 /// The revision that an attempt to commit `stale` gave, as it failed with `error`.
 pub(super) fn from_attempt(
@@ -34,7 +35,7 @@ pub(super) fn link(stale: &mut Request, revision_id: &str) {
     stale.state.revised_as = Some(revision_id.into());
     if let Some(error) = &mut stale.state.error {
         error.hint = Some(format!(
-            "A revised request has taken its place, and needs its own approval. Do not send the SQL again: call this \
+            "A revised request has taken its permit, and needs its own approval. Do not send the SQL again: call this \
              tool with only requestId {revision_id}."
         ));
     }
@@ -52,22 +53,22 @@ impl Inbox<'_> {
             let message = format!("only a stale request can be previewed again, and this is {}", stale.status);
             return Err(InboxError::Conflict(message));
         }
-        if self.gateway.approval_store()?.read().await?.is_purged(&stale.id).await? {
+        if self.approvals.approval_store()?.read().await?.is_purged(&stale.id).await? {
             return Err(InboxError::Conflict("its SQL was erased by a purge".into()));
         }
         let revision_id = match &stale.state.revised_as {
             Some(revision_id) => revision_id.clone(),
             None => self.revise(stale, actor, &event).await.map_err(|error| self.refused(event, &error))?,
         };
-        let revision = self.gateway.request(&revision_id).await?;
+        let revision = self.approvals.request(&revision_id).await?;
         Ok(revision.ok_or(InboxError::Missing(revision_id))?.into())
     }
 
     /// Gives `stale` a revision, unless someone else is quicker, and returns the revision's id.
     async fn revise(&self, stale: &Request, actor: &str, event: &Event) -> Result<String, ToolError> {
-        let gateway = self.gateway;
-        let draft = gateway.draft_again(stale, actor).await?;
-        let mut tx = gateway.write_store().await.map_err(store_failure)?;
+        let approvals = self.approvals;
+        let draft = approvals.draft_again(stale, actor).await?;
+        let mut tx = approvals.admission.write_store().await.map_err(store_failure)?;
         if tx.is_purged(&stale.id).await.map_err(store_failure)? {
             return Err(ToolError::new("approval.stale", "It has just been purged"));
         }
@@ -81,23 +82,27 @@ impl Inbox<'_> {
         let event = Event { detail: Some(json!({ "revisedRequestId": revision_id })), ..event.clone() };
         let alongside =
             Alongside { revision: resent.is_none().then_some(&draft), event: Some(&event), ..Alongside::default() };
-        let step = gateway.transition_with(tx, &stale.id, alongside, |current| {
+        let step = approvals.transition_with(tx, &stale.id, alongside, |current| {
             current.state.revised_as.is_none().then(|| link(current, revision_id)).is_some()
         });
         Ok(step.await.map_err(store_failure)?.request.state.revised_as.unwrap_or_default())
     }
 
     fn refused(&self, event: Event, error: &ToolError) -> InboxError {
-        self.gateway.record(&Event { verdict: Verdict::Refused, code: Some(error.code.to_string()), ..event });
+        self.approvals.admission.record(&Event {
+            verdict: Verdict::Refused,
+            code: Some(error.code.to_string()),
+            ..event
+        });
         let message = format!("it cannot be previewed again: {}", error.message);
         if error.retryable { InboxError::Unavailable(message) } else { InboxError::Conflict(message) }
     }
 }
 
-impl Gateway {
+impl ApprovalRuntime {
     /// A new request for the statements of `stale`, as its key would get if it sent them now.
     async fn draft_again(&self, stale: &Request, actor: &str) -> Result<Draft, ToolError> {
-        self.reload().await.map_err(store_failure)?;
+        self.admission.reload().await.map_err(store_failure)?;
         let key = self.present_key(stale)?;
         let tool = &stale.state.tool;
         require_same_tool(&key, stale)?;
@@ -107,7 +112,7 @@ impl Gateway {
         let stays_with_host = stale.state.route == Route::Host && key.settings.approval == Approval::Auto;
         let route = self.route(&key, shows_form).map(|route| if stays_with_host { Route::Host } else { route })?;
 
-        let _place = self.take_place(&key).await?;
+        let _permit = self.admission.acquire_permit(&key).await?;
         let intent = self.intent(&stale.id).await.map_err(store_failure)?;
         let mut previewed = intent.preview_again(&key, tool).await?;
         let mut conn = self.approval_store().map_err(store_failure)?.read().await.map_err(store_failure)?;

@@ -1,4 +1,4 @@
-//! What a gateway holds for approvals, and what its host can set.
+//! What one process holds for approvals, and what its host can set. The other modules here add its methods.
 
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -6,10 +6,11 @@ use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
 use super::ApprovalProvider;
-use crate::Gateway;
+use crate::Admission;
 
-#[derive(Default)]
+/// Stores, decides and commits write requests.
 pub(crate) struct ApprovalRuntime {
+    pub(super) admission: Arc<Admission>,
     pub(super) provider: OnceLock<Arc<dyn ApprovalProvider>>,
     base_url: OnceLock<String>,
     pub(super) commits: TaskTracker,
@@ -18,6 +19,36 @@ pub(crate) struct ApprovalRuntime {
 }
 
 impl ApprovalRuntime {
+    pub fn new(admission: Arc<Admission>) -> Self {
+        Self {
+            admission,
+            provider: OnceLock::new(),
+            base_url: OnceLock::new(),
+            commits: TaskTracker::new(),
+            claims: Mutex::default(),
+        }
+    }
+
+    /// Only the first call counts.
+    pub fn set_provider(&self, provider: Arc<dyn ApprovalProvider>) {
+        self.provider.get_or_init(|| provider);
+    }
+
+    /// Only the first call counts.
+    pub fn set_base_url(&self, url: &str) {
+        self.base_url.get_or_init(|| url.trim_end_matches('/').into());
+    }
+
+    /// Where the console and the Admin API are served, if that is known.
+    pub fn base_url(&self) -> Option<&str> {
+        self.base_url.get().map(String::as_str)
+    }
+
+    /// Where a person decides a request.
+    pub(super) fn approval_url(&self, id: &str) -> Option<String> {
+        self.base_url().map(|base| approval_url(base, id))
+    }
+
     /// Notes that this process is committing a request, until the result is dropped.
     pub(super) fn hold(&self, id: &str) -> Arc<str> {
         let (id, mut claims) = (Arc::from(id), self.claims.lock());
@@ -34,29 +65,6 @@ impl ApprovalRuntime {
     pub async fn close(&self) {
         self.commits.close();
         self.commits.wait().await;
-    }
-}
-
-impl Gateway {
-    /// Has `provider` decide the writes of every key whose `approval` is `auto`. Only the first call counts.
-    pub fn set_approval_provider(&self, provider: Arc<dyn ApprovalProvider>) {
-        self.approvals.provider.get_or_init(|| provider);
-    }
-
-    /// Says where the console and the Admin API are served, for the links that approvers get. Only the first call
-    /// counts. Without one, results name a command instead.
-    pub fn set_base_url(&self, url: &str) {
-        self.approvals.base_url.get_or_init(|| url.trim_end_matches('/').into());
-    }
-
-    /// What [`Gateway::set_base_url`] was given.
-    pub fn base_url(&self) -> Option<&str> {
-        self.approvals.base_url.get().map(String::as_str)
-    }
-
-    /// Where a person decides a request.
-    pub(super) fn approval_url(&self, id: &str) -> Option<String> {
-        self.base_url().map(|base| approval_url(base, id))
     }
 }
 

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use sqlgate_store::{Conn, Record, Result};
 
 use super::request::Request;
-use crate::Gateway;
+use super::runtime::ApprovalRuntime;
 use crate::identity::{Person, normal_email};
 
-impl Gateway {
+impl ApprovalRuntime {
     /// Why `approver` may not approve `request`, if there is a reason. People are told apart by e-mail address, so an
     /// approver without one, such as a management token that the requester may hold, cannot be shown to be another.
     pub(super) async fn objection(&self, request: &Request, approver: &str) -> Result<Option<&'static str>> {

@@ -11,8 +11,9 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::Status;
 use super::request::{Request, address, after, end};
+use super::runtime::ApprovalRuntime;
+use crate::ToolError;
 use crate::monitor::trace;
-use crate::{Gateway, ToolError};
 
 /// How long the engine is given to finish a transaction whose COMMIT went unanswered.
 const ENGINE_PATIENCE: Duration = Duration::from_secs(3);
@@ -37,17 +38,17 @@ const SWEEP: usize = 500;
 const SEARCHED: usize = 100_000;
 
 /// Expires, settles and forgets requests as their time runs out. Any number of processes may do so at once.
-pub(crate) async fn sweep(gateway: Weak<Gateway>) {
-    while let Some(gateway) = gateway.upgrade() {
-        if let Err(error) = gateway.sweep_once().await {
+pub(crate) async fn sweep(approvals: Weak<ApprovalRuntime>) {
+    while let Some(approvals) = approvals.upgrade() {
+        if let Err(error) = approvals.sweep_once().await {
             tracing::debug!(%error, "requests could not be swept");
         }
-        drop(gateway);
+        drop(approvals);
         sleep(SWEEP_EVERY).await;
     }
 }
 
-impl Gateway {
+impl ApprovalRuntime {
     async fn sweep_once(&self) -> Result<()> {
         let store = self.approval_store()?;
         let due = ApprovalFilter { due_by: Some(Timestamp::now()), ..ApprovalFilter::default() };
@@ -83,7 +84,7 @@ impl Gateway {
     /// The request once its time, if it is up, has had its effect.
     pub(super) async fn caught_up(&self, request: Request) -> Result<Request> {
         // A busy process may be late to renew its claim, but it knows that it has not died.
-        if request.deadline > Timestamp::now() || self.approvals.holds(&request.id) {
+        if request.deadline > Timestamp::now() || self.holds(&request.id) {
             return Ok(request);
         }
         let outcome = match request.state.status {
@@ -130,7 +131,7 @@ impl Gateway {
     }
 
     async fn outcome(&self, request: &Request) -> Outcome {
-        let source = self.registry().source(&request.database).cloned();
+        let source = self.admission.registry().source(&request.database).cloned();
         match source.filter(|source| address(source) == request.state.address) {
             Some(source) => ask_engine(source.database(), request.state.transaction.as_deref()).await,
             None => Outcome::InProgress,

@@ -8,17 +8,19 @@ use sqlgate_store::{ApprovalFilter, Conn};
 use super::ask::{Mode, OpenQuestion};
 use super::draft::{Draft, Header};
 use super::request::{Attempt, Request, context, sha256, store_failure};
+use super::runtime::ApprovalRuntime;
 use super::settle::until;
-use super::{Decision, Evidence, Review, Route, Status};
+use super::{Decision, Review, Route, Status};
+use crate::audit::Facts;
+use crate::change::{Intent, Write};
 use crate::elicitation::{Elicitation, Question};
+use crate::evidence::Evidence;
 use crate::monitor::trace;
-use crate::record::Facts;
-use crate::write::{Intent, Write};
-use crate::{Call, Caller, Gateway, Key, Place, Reply, ToolError};
+use crate::{Call, CallPermit, Caller, Key, Reply, ToolError};
 
 /// One call of a tool that writes.
 pub(crate) struct Submission<'s> {
-    pub gateway: &'s Arc<Gateway>,
+    pub approvals: &'s Arc<ApprovalRuntime>,
     pub caller: &'s Caller,
     pub call: &'s Call<'s>,
     pub write: Write<'s>,
@@ -44,21 +46,21 @@ pub(super) enum Step {
     Ask { request: Request, question: Question, state: String },
 }
 
-/// Runs the call. Its `place` among the key's concurrent calls is given up before anything waits for a person.
-pub(crate) async fn execute(of: Submission<'_>, place: Place<'_>, facts: &mut Facts) -> Result<Reply, ToolError> {
+/// Runs the call. Its `permit` among the key's concurrent calls is given up before anything waits for a person.
+pub(crate) async fn execute(of: Submission<'_>, permit: CallPermit<'_>, facts: &mut Facts) -> Result<Reply, ToolError> {
     if of.caller.key.settings.write_tables.is_empty() {
         return Err(ToolError::new("policy.read_only", "This key may not write").hint("Use execute_query_sql to read."));
     }
     let step = if let Elicitation::Answered { state, answer, .. } = &of.call.elicitation {
-        drop(place);
+        drop(permit);
         Step::Report(of.answered(state, answer).await?)
     } else if let Some(id) = of.request_id {
-        drop(place);
+        drop(permit);
         of.earlier(id).await?
     } else {
-        let route = of.gateway.route(of.key(), of.mode() == Some(Mode::Form))?;
+        let route = of.approvals.route(of.key(), of.mode() == Some(Mode::Form))?;
         let opened = of.open(route, facts).await?;
-        drop(place);
+        drop(permit);
         match (opened, of.mode()) {
             (Err(same), _) => {
                 // Even if the call is cancelled, its event then belongs to the request, and is erased with it.
@@ -80,7 +82,7 @@ pub(crate) async fn execute(of: Submission<'_>, place: Place<'_>, facts: &mut Fa
     let (Step::Report(request) | Step::Ask { request, .. }) = &step;
     note(facts, request);
     Ok(match step {
-        Step::Report(request) => of.gateway.reply(&request),
+        Step::Report(request) => of.approvals.reply(&request),
         Step::Ask { question, state, .. } => Reply::Ask { question, state },
     })
 }
@@ -98,7 +100,7 @@ impl Submission<'_> {
     /// Tells this call's statements, and the claims that they run with, from any other's.
     fn digest(&self) -> Result<String, ToolError> {
         let Write { tool, query } = self.write;
-        let salt = hex::encode(self.gateway.approval_store().map_err(store_failure)?.request_salt());
+        let salt = hex::encode(self.approvals.approval_store().map_err(store_failure)?.request_salt());
         let claims = self.key().person.as_ref().map(|person| &person.claims);
         if self.key().custom_tool(tool).is_some() {
             // Not its SQL, so that a request of an earlier revision is still found, and reported as stale.
@@ -119,8 +121,8 @@ impl Submission<'_> {
 
     /// The request with this id, if this caller made it with this tool, and with these statements if any are given.
     pub(super) async fn own(&self, id: &str) -> Result<Option<Request>, ToolError> {
-        let found = self.gateway.request(id).await.map_err(store_failure)?;
-        let Some(request) = found.filter(|request| request.key_id == self.key().holder) else { return Ok(None) };
+        let found = self.approvals.request(id).await.map_err(store_failure)?;
+        let Some(request) = found.filter(|request| request.key_id == self.key().principal_id) else { return Ok(None) };
         let is_same = if self.has_id_alone() {
             // A person whose claims have changed may no longer see the rows that the request shows or returns.
             let claims_then = request.state.person.as_ref().map(|person| &person.claims);
@@ -164,24 +166,24 @@ impl Submission<'_> {
 
     /// The request as it stands now. One that could never commit is stale at once.
     pub(super) async fn current(&self, request: Request) -> Result<Request, ToolError> {
-        let request = self.gateway.at_rest(request).await.map_err(store_failure)?;
+        let request = self.approvals.at_rest(request).await.map_err(store_failure)?;
         if request.state.status != Status::Pending || request.state.context == context(self.key(), self.write.tool) {
             return Ok(request);
         }
         // This process may only be behind the one that made the request.
-        self.gateway.reload().await.map_err(store_failure)?;
-        let Err(error) = self.gateway.asker(&request) else { return Ok(request) };
+        self.approvals.admission.reload().await.map_err(store_failure)?;
+        let Err(error) = self.approvals.asker(&request) else { return Ok(request) };
         self.end(&request, Status::Stale, error).await
     }
 
     pub(super) async fn end(&self, request: &Request, status: Status, error: ToolError) -> Result<Request, ToolError> {
-        self.gateway.end_request(request, status, error).await.map_err(store_failure)
+        self.approvals.end_request(request, status, error).await.map_err(store_failure)
     }
 
     /// Previews the batch and stores it as a request, unless the same batch is still open: that request is the `Err`.
     async fn open(&self, route: Route, facts: &mut Facts) -> Result<Result<Opened, Request>, ToolError> {
         let (key, digest) = (self.key(), self.digest()?);
-        let store = self.gateway.approval_store().map_err(store_failure)?;
+        let store = self.approvals.approval_store().map_err(store_failure)?;
         trace::stage("preview");
         let same = self.same(&mut store.read().await.map_err(store_failure)?, &digest, route).await?;
         if let Some(same) = same {
@@ -194,29 +196,30 @@ impl Submission<'_> {
         facts.tables = std::mem::take(&mut previewed.tables);
         facts.rows = Some(previewed.evidence.affected_rows());
         let mut draft = Draft::new(Header { key, tool: self.write.tool, route, digest }, previewed)?;
-        draft.request.state.base_url = self.gateway.base_url().map(String::from);
+        draft.request.state.base_url = self.approvals.base_url().map(String::from);
         let secret = sqlgate_store::random_hex(32);
         if draft.is_undecided() && self.mode().is_some() {
             draft.request.state.open_question(&secret);
         }
 
         trace::stage("store");
-        let mut tx = self.gateway.write_store().await.map_err(store_failure)?;
+        let mut tx = self.approvals.admission.write_store().await.map_err(store_failure)?;
         if let Some(same) = self.same(&mut tx, &draft.request.digest, route).await? {
             return Ok(Err(same));
         }
         draft.check_room(&mut tx).await?;
-        self.gateway.insert_request(&mut tx, &draft).await.map_err(store_failure)?;
+        self.approvals.insert_request(&mut tx, &draft).await.map_err(store_failure)?;
         tx.commit().await.map_err(store_failure)?;
         let Draft { request, evidence, intent, .. } = draft;
-        self.gateway.counts.step(&request.database, request.state.status);
+        self.approvals.admission.counts.step(&request.database, request.state.status.name());
         let intent = (!request.state.large).then_some(intent);
         Ok(Ok(Opened { request, evidence, intent, secret }))
     }
 
     /// A request of this key for the same statements that may yet commit, or may have.
     async fn same(&self, conn: &mut Conn, digest: &str, route: Route) -> Result<Option<Request>, ToolError> {
-        let alike = ApprovalFilter { key_id: Some(&self.key().holder), digest: Some(digest), ..Default::default() };
+        let alike =
+            ApprovalFilter { key_id: Some(&self.key().principal_id), digest: Some(digest), ..Default::default() };
         let all = [Status::OutcomeUnknown, Status::Pending, Status::Approved, Status::Committing].map(Status::name);
         // A client that is asked decides on each of its calls, however alike they are.
         let statuses = if route == Route::Elicitation { &all[..2] } else { &all[..] };
@@ -233,14 +236,14 @@ impl Submission<'_> {
 
     /// Asks the host's provider about a revision, unless another call does.
     async fn consult_about_revision(&self, request: Request) -> Result<Request, ToolError> {
-        let claim = self.gateway.transition(&request.id, None, |current| {
+        let claim = self.approvals.transition(&request.id, None, |current| {
             current.state.status == Status::Pending && std::mem::take(&mut current.state.awaits_provider)
         });
         let Attempt { request, changed } = claim.await.map_err(store_failure)?;
         if !changed {
             return self.current(request).await;
         }
-        let evidence = self.gateway.evidence(&request.id).await.map_err(store_failure)?;
+        let evidence = self.approvals.evidence(&request.id).await.map_err(store_failure)?;
         self.consult(request, evidence, None).await
     }
 
@@ -251,17 +254,17 @@ impl Submission<'_> {
         evidence: Evidence,
         intent: Option<Intent>,
     ) -> Result<Request, ToolError> {
-        let Some(provider) = self.gateway.approvals.provider.get() else { return Ok(request) };
+        let Some(provider) = self.approvals.provider.get() else { return Ok(request) };
         let review = Review::of(&request, evidence);
         let (id, from) = (&request.id, Status::Pending);
         let attempt = match until(review.expires_at, provider.review(&review)).await {
-            Some(Decision::Approved { approver }) => match self.gateway.objection(&request, &approver).await {
-                Ok(None) => self.gateway.approve(id, from, &approver, intent).await,
+            Some(Decision::Approved { approver }) => match self.approvals.objection(&request, &approver).await {
+                Ok(None) => self.approvals.approve(id, from, &approver, intent).await,
                 // It waits in the inbox for someone else.
                 Ok(Some(_)) | Err(_) => return self.current(request).await,
             },
             Some(Decision::Rejected { approver, reason }) => {
-                self.gateway.reject(id, from, &approver, reason.as_deref()).await
+                self.approvals.reject(id, from, &approver, reason.as_deref()).await
             }
             Some(Decision::Pending) | None => return self.current(request).await,
         };

@@ -5,8 +5,7 @@ use serde::Serialize;
 use sqlgate_store::Tx;
 
 use super::Review;
-use super::runtime::approval_url;
-use crate::Gateway;
+use super::runtime::{ApprovalRuntime, approval_url};
 use crate::outbox::APPROVALS;
 
 #[derive(Serialize)]
@@ -28,7 +27,7 @@ struct Data<'m> {
     callback_url: Option<String>,
 }
 
-impl Gateway {
+impl ApprovalRuntime {
     pub(super) async fn enqueue_review(
         &self,
         tx: &mut Tx,

@@ -3,22 +3,22 @@
 pub(crate) mod activity;
 pub(crate) mod budget;
 mod export;
+mod facts;
 mod trail;
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::json;
 use sqlgate_store::Store;
 pub use sqlgate_store::audit::{Entry, Event, Filter, Kind, Verdict, Verification};
 
 pub use self::activity::{Period, Totals, read_activity};
-pub(crate) use self::budget::{Budget, start_of};
+pub(crate) use self::budget::Budget;
 pub use self::export::{Export, Format};
+pub use self::facts::abridged_arguments;
+pub(crate) use self::facts::{Facts, short};
 pub(crate) use self::trail::Trail;
-use crate::Gateway;
-use crate::identity::Person;
 
 /// The fields of `[audit]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -26,36 +26,6 @@ use crate::identity::Person;
 pub struct AuditSettings {
     /// Older events are dropped. 0 keeps them all.
     pub retention_days: u16,
-}
-
-impl Gateway {
-    /// Records an event with the next group. For one that must be durable, use [`Store::append_event`].
-    pub fn record(&self, event: &Event) {
-        if let Some(control) = &self.control {
-            control.trail.record(event);
-        }
-    }
-
-    /// Records that a credential was not accepted. Anyone can cause that, so beyond a few a second they are counted.
-    pub fn record_stranger(&self, action: &str, code: &str, address: Option<std::net::IpAddr>) {
-        self.record_turned_away(None, action, code, address);
-    }
-
-    /// As [`Gateway::record_stranger`], naming the person if their token was good but gave no access.
-    pub fn record_turned_away(
-        &self,
-        person: Option<&Person>,
-        action: &str,
-        code: &str,
-        address: Option<std::net::IpAddr>,
-    ) {
-        self.counts.stranger();
-        let Some(control) = &self.control else { return };
-        let (actor, detail) = (person.map(Person::actor), address.map(|address| json!({ "address": address })));
-        let event =
-            Event { code: Some(code.into()), actor, detail, ..Event::new(Kind::Auth, action, Verdict::Refused) };
-        control.trail.record_stranger(&event);
-    }
 }
 
 /// Every hour, makes up the store's reserved space, if a full disk took some and now has room again.

@@ -10,10 +10,10 @@ use sqlgate_engines::Database;
 
 use super::page::excerpt;
 use super::suggest::with_suggestion;
-use super::{View, meaning, page, pick, row_security};
+use super::{View, meaning, page, row_security};
 use crate::arguments::Arguments;
-use crate::query::could_exist;
-use crate::record::Facts;
+use crate::audit::Facts;
+use crate::catalog::{could_exist, pick};
 use crate::{Caller, ToolError};
 
 const COMMENT_CHARS: usize = 500;

@@ -11,7 +11,7 @@ use sqlgate_engines::Result;
 
 use super::View;
 use crate::Key;
-use crate::source::Listing;
+use crate::catalog::{Listing, pick};
 
 pub(crate) struct ListedRules<'k> {
     /// The key's own, with a rule for each copy of a ruled column.
@@ -50,7 +50,7 @@ async fn tables_with_copies(key: &Key, ruled: &Snapshot) -> Result<Vec<Table>> {
         let tables = key.source.database().describe(&std::mem::take(&mut wanted)).await?;
         for table in &tables {
             let is_hidden = |name: &String| {
-                let column = super::pick(name, table.columns.iter(), |column| &column.name);
+                let column = pick(name, table.columns.iter(), |column| &column.name);
                 column.is_some_and(|column| key.grant.visibility(table, column, ruled) != Visibility::Visible)
             };
             let copying = table.referenced_by.iter().filter(|link| link.referenced_columns.iter().any(is_hidden));

@@ -7,11 +7,10 @@ use sqlgate_compiler::Visibility;
 use sqlgate_compiler::authorize::same_ignoring_case;
 use sqlgate_compiler::schema::{Column, Table, TableLookup};
 
+use super::View;
 use super::page::without_absent;
-use super::{View, pick};
-use crate::semantic::{About, Join, Measure, Notes, find_table};
+use crate::catalog::{About, Join, Loaded, Measure, Notes, find_table, pick};
 use crate::settings::SemanticLayer;
-use crate::source::Loaded;
 use crate::{Caller, Query};
 
 /// Adds the display name, description and synonyms to a table, a column or a metric.

@@ -8,8 +8,8 @@ mod row_security;
 mod search;
 mod suggest;
 mod tables;
+mod verify_layer;
 
-use sqlgate_compiler::authorize::same_ignoring_case;
 use sqlgate_compiler::schema::{Table, TableKind};
 use sqlgate_compiler::{Grant, Snapshot, Visibility};
 
@@ -17,7 +17,7 @@ pub(crate) use self::columns::columns;
 pub use self::row_security::closed_commands;
 pub(crate) use self::suggest::suggest_table;
 pub(crate) use self::tables::{schemas, tables};
-use crate::source::Listing;
+use crate::catalog::Listing;
 
 /// A snapshot as one key sees it. All of discovery asks here.
 #[derive(Clone, Copy)]
@@ -70,16 +70,4 @@ impl<'v> View<'v> {
         let tables = listing.tables.iter().map(|table| &**table);
         tables.filter(move |table| self.sees(table) && !(table.kind == TableKind::Partition && whole_is_seen(table)))
     }
-}
-
-/// The one of `candidates` called `wanted`: exactly, or else whatever the letter case if that leaves no doubt.
-pub(crate) fn pick<T: Copy>(wanted: &str, candidates: impl Iterator<Item = T>, name: impl Fn(&T) -> &str) -> Option<T> {
-    let (mut last, mut count) = (None, 0);
-    for alike in candidates.filter(|candidate| same_ignoring_case(name(candidate), wanted)) {
-        if name(&alike) == wanted {
-            return Some(alike);
-        }
-        (last, count) = (Some(alike), count + 1);
-    }
-    last.filter(|_| count == 1)
 }

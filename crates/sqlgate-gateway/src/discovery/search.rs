@@ -4,9 +4,8 @@ use std::cmp::Reverse;
 
 use sqlgate_compiler::schema::Table;
 
-use super::{View, meaning, pick};
-use crate::semantic::{About, Layer, Notes};
-use crate::source::{ColumnNames, Names};
+use super::{View, meaning};
+use crate::catalog::{About, ColumnNames, Layer, Names, Notes, pick};
 
 /// Further words are ignored, since each is a pass over every name.
 const MAX_WORDS: usize = 8;

@@ -8,7 +8,7 @@ use sqlgate_compiler::schema::{Table, TableLookup};
 
 use super::View;
 use super::listed_rules::ListedRules;
-use crate::source::Listing;
+use crate::catalog::Listing;
 use crate::{Key, ToolError};
 
 /// A refusal does not wait longer than this for its hint.

@@ -6,8 +6,9 @@ use sqlgate_compiler::schema::Table;
 use super::listed_rules::ListedRules;
 use super::page::excerpt;
 use super::search::{Hit, search};
-use super::{meaning, page, pick};
+use super::{meaning, page};
 use crate::arguments::Arguments;
+use crate::catalog::pick;
 use crate::settings::did_you_mean;
 use crate::{Key, ToolError};
 

@@ -116,14 +116,14 @@ impl Wanted {
 
 impl ClaimSettings {
     /// The value of `{{claims.NAME}}`, unless the claim is missing, empty or of another type.
-    pub(super) fn argument(&self, name: &str, claims: &Claims) -> Option<Argument> {
+    pub(crate) fn argument(&self, name: &str, claims: &Claims) -> Option<Argument> {
         let value = claims.get(self.from.as_deref().unwrap_or(name)).filter(|value| self.list || !value.is_array())?;
         let values: Vec<_> = items(value).iter().map(|item| self.kind.read(item)).collect::<Option<_>>()?;
         (!values.is_empty()).then(|| Argument { name: format!("{CLAIM_PREFIX}{name}"), values, list: self.list })
     }
 
     /// Some value of the right type, with which a filter can be compiled and never run.
-    pub(super) fn sample(&self, name: &str) -> Option<Argument> {
+    pub(crate) fn sample(&self, name: &str) -> Option<Argument> {
         let value = if self.kind == ClaimType::Boolean { "true" } else { "1" };
         let claims = Claims(Map::from_iter([(self.from.as_deref().unwrap_or(name).into(), value.into())]));
         self.argument(name, &claims)

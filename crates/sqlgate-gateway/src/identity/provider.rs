@@ -12,7 +12,7 @@ use super::issuer::SigningKey;
 use super::{Claims, Issuer, Metadata};
 
 /// How far the provider's clock may be from ours.
-pub(super) const LEEWAY_SECONDS: u64 = 30;
+pub(crate) const LEEWAY_SECONDS: u64 = 30;
 const MAX_TOKEN_BYTES: usize = 64 << 10;
 
 /// When keys are fetched again.

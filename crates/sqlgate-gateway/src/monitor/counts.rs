@@ -9,18 +9,17 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use sqlgate_store::audit::Verdict;
 
-use crate::approval::Status;
 use crate::tools::BUILTINS;
 
 /// The upper bounds of the latency buckets, in microseconds.
-pub(super) const BOUNDS: [u64; 15] = [
+pub(crate) const BOUNDS: [u64; 15] = [
     500, 1_000, 2_500, 5_000, 10_000, 25_000, 50_000, 100_000, 250_000, 500_000, 1_000_000, 2_500_000, 5_000_000,
     10_000_000, 30_000_000,
 ];
 
 /// A built-in tool, or any other. Clients choose the names that they call, so those cannot be labels.
 #[derive(Clone, Copy)]
-pub(crate) struct Tool(pub(super) usize);
+pub(crate) struct Tool(pub(crate) usize);
 
 impl Tool {
     pub fn named(name: &str) -> Self {
@@ -34,10 +33,10 @@ impl Tool {
 
 /// The calls to one database, by [`Tool`].
 #[derive(Default)]
-pub(crate) struct CallCounts(pub(super) [ToolCounts; 6]);
+pub(crate) struct CallCounts(pub(crate) [ToolCounts; 6]);
 
 #[derive(Default)]
-pub(super) struct ToolCounts {
+pub(crate) struct ToolCounts {
     pub allowed: AtomicU64,
     /// By verdict and code.
     pub others: Mutex<BTreeMap<(&'static str, Cow<'static, str>), u64>>,
@@ -64,9 +63,9 @@ impl CallCounts {
 /// What is counted for the whole gateway.
 #[derive(Default)]
 pub(crate) struct Counts {
-    pub(super) strangers: AtomicU64,
+    pub(crate) strangers: AtomicU64,
     /// By database and status.
-    pub(super) steps: Mutex<BTreeMap<(String, &'static str), u64>>,
+    pub(crate) steps: Mutex<BTreeMap<(String, &'static str), u64>>,
 }
 
 impl Counts {
@@ -75,8 +74,8 @@ impl Counts {
         self.strangers.fetch_add(1, Relaxed);
     }
 
-    /// A write request has moved on to `status`.
-    pub fn step(&self, database: &str, status: Status) {
-        *self.steps.lock().entry((database.into(), status.name())).or_default() += 1;
+    /// A write request has moved on to the status of this name.
+    pub fn step(&self, database: &str, status: &'static str) {
+        *self.steps.lock().entry((database.into(), status)).or_default() += 1;
     }
 }

@@ -7,7 +7,7 @@ use sqlgate_store::audit::{Entry, Filter, Order};
 use sqlgate_store::{Conn, Record, Result, Store};
 
 use super::AUDIT;
-use super::courier::AT_ONCE;
+use super::sender::AT_ONCE;
 
 const EVENTS_A_MESSAGE: usize = 1000;
 

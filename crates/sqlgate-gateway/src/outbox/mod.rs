@@ -1,16 +1,16 @@
 //! Delivers stored messages to other systems, signed to the Standard Webhooks scheme, at least once.
 
 pub(crate) mod client;
-mod courier;
 mod endpoint;
 mod feed;
+mod sender;
 
 use serde::Deserialize;
 
 pub(crate) use self::client::describe;
-pub(crate) use self::courier::Courier;
 pub(crate) use self::endpoint::is_loopback;
 pub use self::endpoint::{Endpoint, Signature};
+pub(crate) use self::sender::WebhookSender;
 
 /// The outbox's name for `[webhooks.approvals]`.
 pub const APPROVALS: &str = "approvals";

@@ -34,7 +34,8 @@ async fn serve(shop: &mut Shop, issuer: &TestIssuer, key: KeySettings, group: &s
 
 /// A call from a client that could be asked.
 async fn call(shop: &Shop, token: &str, arguments: &[(&str, &str)]) -> Value {
-    let caller = shop.gateway.authenticate(&shop.gateway.verify_token(token.as_bytes()).await.unwrap()).unwrap();
+    let caller =
+        shop.gateway.authenticate(&shop.gateway.admission().verify_token(token.as_bytes()).await.unwrap()).unwrap();
     let tool = if arguments[0].1.starts_with("SELECT") { "execute_query_sql" } else { "execute_dml_sql" };
     let call = Call { elicitation: Elicitation::RoundTrip(BOTH_MODES), ..Call::new(tool, arguments, Channel::Http) };
     result(shop.gateway.call(&caller, &call).await)

@@ -6,8 +6,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::json;
-use sqlgate_gateway::ToolError;
-use sqlgate_gateway::identity::{INSUFFICIENT_SCOPE, INVALID_TOKEN, NO_ACCESS, PROVIDER_UNAVAILABLE};
+use sqlgate_gateway::{INSUFFICIENT_SCOPE, INVALID_TOKEN, NO_ACCESS, PROVIDER_UNAVAILABLE, ToolError};
 
 use crate::Config;
 

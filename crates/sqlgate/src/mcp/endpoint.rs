@@ -125,9 +125,9 @@ impl Endpoint {
             return FOREIGN_ORIGIN.into_response();
         }
         if let Some(seat) = request.extensions.get::<Arc<Seat>>() {
-            seat.claim(&caller.key.holder);
+            seat.claim(&caller.key.principal_id);
         }
-        let (body, share) = match self.bodies.read(body, &caller.key.holder).await {
+        let (body, share) = match self.bodies.read(body, &caller.key.principal_id).await {
             Ok(read) => read,
             Err(refusal) => return refusal.into_response(),
         };
@@ -149,12 +149,12 @@ impl Endpoint {
     /// What is no key's secret may be an access token. If it is not that either, the refusal is recorded.
     async fn try_as_token(&self, request: &Parts, as_key: ToolError) -> Result<(Credential, Caller), ToolError> {
         let refused = |person: Option<&Person>, error: &ToolError| {
-            self.gateway.record_turned_away(person, "mcp", &error.code, peer_address(request));
+            self.gateway.admission().record_turned_away(person, "mcp", &error.code, peer_address(request));
         };
         let token = presented(&request.headers)?;
-        let credential = match self.gateway.oauth() {
+        let credential = match self.gateway.admission().oauth() {
             Some(_) if as_key.code == "policy.invalid_key" && token.contains(&b'.') => {
-                self.gateway.verify_token(token).await
+                self.gateway.admission().verify_token(token).await
             }
             _ => Err(as_key),
         };
@@ -173,7 +173,7 @@ impl Endpoint {
     async fn hand_to_rmcp(&self, mut request: Parts, body: Bytes, caller: Caller) -> Response {
         let key = Arc::clone(&caller.key);
         if let Some(id) = request.headers.get(&SESSION_HEADER) {
-            let Some(id) = id.to_str().ok().filter(|id| self.sessions.resume(id, &key.holder)) else {
+            let Some(id) = id.to_str().ok().filter(|id| self.sessions.resume(id, &key.principal_id)) else {
                 return NO_SESSION.into_response();
             };
             if request.method == Method::DELETE {
@@ -192,7 +192,7 @@ impl Endpoint {
         let weight = if request.headers.contains_key(&SESSION_HEADER) { 0 } else { body::weight(&body) };
         let response = self.service.handle(Request::from_parts(request, Body::from(body))).await.map(Body::new);
         let opened = response.headers().get(&SESSION_HEADER).and_then(|id| id.to_str().ok());
-        for evicted in opened.map(|id| self.sessions.open(id, &key.holder, weight)).unwrap_or_default() {
+        for evicted in opened.map(|id| self.sessions.open(id, &key.principal_id, weight)).unwrap_or_default() {
             self.end_session(&evicted).await;
         }
         let is_stream = axum::body::HttpBody::size_hint(response.body()).exact().is_none();

@@ -1,0 +1,37 @@
+//! Recording what happens outside a tool's call.
+
+use serde_json::json;
+use sqlgate_store::audit::{Event, Kind, Verdict};
+
+use super::Admission;
+use crate::identity::Person;
+
+impl Admission {
+    /// Records an event with the next group. For one that must be durable, use [`sqlgate_store::Store::append_event`].
+    pub fn record(&self, event: &Event) {
+        if let Some(control) = &self.control {
+            control.trail.record(event);
+        }
+    }
+
+    /// Records that a credential was not accepted. Anyone can cause that, so beyond a few a second they are counted.
+    pub fn record_stranger(&self, action: &str, code: &str, address: Option<std::net::IpAddr>) {
+        self.record_turned_away(None, action, code, address);
+    }
+
+    /// As [`Admission::record_stranger`], naming the person if their token was good but gave no access.
+    pub fn record_turned_away(
+        &self,
+        person: Option<&Person>,
+        action: &str,
+        code: &str,
+        address: Option<std::net::IpAddr>,
+    ) {
+        self.counts.stranger();
+        let Some(control) = &self.control else { return };
+        let (actor, detail) = (person.map(Person::actor), address.map(|address| json!({ "address": address })));
+        let event =
+            Event { code: Some(code.into()), actor, detail, ..Event::new(Kind::Auth, action, Verdict::Refused) };
+        control.trail.record_stranger(&event);
+    }
+}

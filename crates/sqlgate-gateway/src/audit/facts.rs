@@ -1,0 +1,41 @@
+//! What a call contributes to its audit event.
+
+use serde_json::{Map, Value, json};
+use sqlgate_compiler::schema::TableName;
+use sqlgate_store::audit::Verdict;
+
+use super::budget::start_of;
+
+/// The most that is kept of a name that the client chose.
+const NAME_BYTES: usize = 128;
+
+/// The most that is kept of a custom tool's arguments.
+const ARGUMENT_BYTES: usize = 4096;
+
+/// What a tool learns as it runs. It never holds a value of a result.
+#[derive(Debug, Default)]
+pub(crate) struct Facts {
+    pub tables: Vec<TableName>,
+    pub rows: Option<u64>,
+    pub request_id: Option<String>,
+    pub approver: Option<String>,
+    /// Left out, it follows from how the call ended.
+    pub verdict: Option<Verdict>,
+    /// The key's rate and concurrency limits have not let it in.
+    pub awaits_admission: bool,
+}
+
+/// As much of a name that the client chose as is kept or quoted.
+pub(crate) fn short(name: &str) -> &str {
+    start_of(name, NAME_BYTES)
+}
+
+/// A custom tool's arguments for the audit: as they were sent, or if they are long, the start of their JSON.
+pub fn abridged_arguments(arguments: &Map<String, Value>) -> Value {
+    let text = serde_json::to_string(arguments).unwrap_or_default();
+    if text.len() <= ARGUMENT_BYTES {
+        json!(arguments)
+    } else {
+        text[..text.floor_char_boundary(ARGUMENT_BYTES)].into()
+    }
+}

@@ -1,0 +1,31 @@
+//! How much of a batch's rows may be in memory. On its way to the store and back a preview takes ten times the size
+//! of its values, so the large ones take turns.
+
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use crate::ToolError;
+
+/// The most that one batch's rows may take.
+pub(super) const EVIDENCE_BYTES: usize = 24 << 20;
+
+/// Up to this much needs no turn.
+pub(super) const SMALL_EVIDENCE_BYTES: usize = 1 << 20;
+
+static TURNS: Semaphore = Semaphore::const_new(1);
+
+/// The right to preview or commit a large batch, held until it is dropped.
+pub(crate) struct LargeWritePermit {
+    _permit: Option<SemaphorePermit<'static>>,
+}
+
+impl LargeWritePermit {
+    pub async fn take() -> LargeWritePermit {
+        // It is never closed.
+        LargeWritePermit { _permit: TURNS.acquire().await.ok() }
+    }
+}
+
+pub(super) fn too_large() -> ToolError {
+    let message = format!("The rows to show an approver take more than {} MiB", EVIDENCE_BYTES >> 20);
+    ToolError::new("limit.evidence", message).hint("Change fewer rows at a time.")
+}

@@ -1,0 +1,34 @@
+//! The part of a write that touches the database. The engine runs the compiled statement, and this module proves that
+//! the outcome is the approved one.
+//!
+//! [`Intent::preview`] finds with SELECTs what a batch would do (`observe`, `cascade`), and whether it must fail
+//! (`preflight`). [`Intent::stage`] repeats that under locks, runs each statement (`apply`), reads its rows back
+//! (`read_back`) and compares them with what was approved (`compare`). It leaves the transaction to its caller to
+//! commit. If the batch's own doing made a difference, it rolls back and gives what it saw as a revision.
+
+mod apply;
+mod cascade;
+mod compare;
+mod constraints;
+mod effect;
+mod errors;
+mod execute;
+mod inserted;
+mod intent;
+mod ledger;
+mod memory;
+mod observe;
+mod preflight;
+mod read_back;
+mod receipt;
+mod session;
+mod show;
+mod source;
+mod stage;
+mod window;
+
+pub(crate) use self::errors::{ErrorPolicy, Unwritten, stale};
+pub(crate) use self::intent::{Intent, Previewed, Write, explain};
+pub(crate) use self::memory::LargeWritePermit;
+pub(crate) use self::receipt::ExactReceipt;
+pub(crate) use self::stage::Staged;

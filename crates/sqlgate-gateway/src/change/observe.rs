@@ -1,0 +1,274 @@
+//! Finds what statements would do, with SELECTs only. The same code makes the preview and checks it at commit.
+
+use foldhash::{HashMap, HashMapExt};
+use sqlgate_compiler::write::{Listing, NewRows, NewValue, Rows, Selection, Stored, Target, Timing, WriteKind};
+use sqlgate_compiler::{Command, Family, Value};
+use sqlgate_engines::ValueRows;
+
+use super::effect::{Cell, Change, Effect, Row};
+use super::ledger::Ledger;
+use super::memory::too_large;
+use super::session::{Session, Stop};
+use super::source::Plan;
+use crate::ToolError;
+
+/// How many repeats of its rows a join may give, past the cap on rows.
+const JOIN_REPEATS: u64 = 100_000;
+
+pub(super) struct Observer<'o, 'p> {
+    pub plan: Plan<'p>,
+    pub session: Session<'o>,
+    /// What the statements before have done, while they have not really run.
+    pub ledger: Ledger<'p>,
+    /// The rows that the statements so far change.
+    rows: u64,
+    /// How many more bytes of values may be read.
+    room: usize,
+    /// The earlier statements have run, so every value can be evaluated.
+    running: bool,
+    /// A warning of the engine's that the key may not be told of.
+    warning: Option<String>,
+}
+
+impl<'o, 'p> Observer<'o, 'p> {
+    /// `room` is the most bytes that may be read.
+    pub fn new(plan: Plan<'p>, session: Session<'o>, room: usize) -> Self {
+        Self { plan, session, ledger: Ledger::default(), rows: 0, room, running: false, warning: None }
+    }
+
+    /// The whole batch before any of it has run.
+    pub async fn preview(&mut self) -> Result<Vec<Effect>, Stop> {
+        let mut effects: Vec<Effect> = Vec::new();
+        for index in 0..self.plan.batch.statements.len() {
+            if let Some(last) = effects.last() {
+                self.ledger.record(self.plan.batch, last);
+            }
+            effects.push(self.statement(index).await?);
+        }
+        Ok(effects)
+    }
+
+    /// One statement when those before it have run, and have changed `rows` rows.
+    pub async fn next(mut self, index: usize, rows: u64) -> Result<Effect, Stop> {
+        self.running = true;
+        self.rows = rows;
+        self.statement(index).await
+    }
+
+    pub fn into_warning(self) -> Option<String> {
+        self.warning
+    }
+
+    async fn statement(&mut self, index: usize) -> Result<Effect, Stop> {
+        let batch = self.plan.batch;
+        let statement = &batch.statements[index];
+        let target = &batch.targets[statement.target];
+        let (rows, inputs) = match &statement.rows {
+            Rows::Selected(selection) => self.selected(target, selection).await?,
+            Rows::Listed(listing) => self.listed(target, listing).await?,
+        };
+        let own = Change { target: statement.target, rows };
+        let cascades = self.cascades(&own).await?;
+        let mut effect = Effect { own, cascades, inputs };
+        let has_triggers = !effect.triggers(batch).is_empty();
+        for change in effect.changes_mut().filter(|change| !can_read_back(self.plan, index, change)) {
+            let target = &batch.targets[change.target];
+            if target.filtered || change.target == statement.target && statement.returning.is_some() {
+                return Err(unknown_key(target).into());
+            }
+            // Nothing could prove that a trigger left these values alone.
+            for cell in change.rows.iter_mut().flat_map(|row| &mut row.new).filter(|_| has_triggers) {
+                if let Cell::Value(value) = cell {
+                    *cell = Cell::Inexact(std::mem::replace(value, Value::Null));
+                }
+            }
+        }
+        Ok(effect)
+    }
+
+    /// Gives the rows and the [`Effect::inputs`].
+    async fn selected(&mut self, target: &Target, selection: &Selection) -> Result<(Vec<Row>, Vec<Value>), Stop> {
+        let query = selection.early_query.as_ref().filter(|_| !self.running).unwrap_or(&selection.query);
+        let mut found = self.fetch(query, self.cap() + if selection.joined { JOIN_REPEATS } else { 0 }).await?;
+        if selection.joined {
+            found.retain(|values| values[..target.key.len()].iter().any(|part| *part != Value::Null));
+        }
+        found.sort_unstable();
+        let width = target.key_width + target.columns.len() + selection.values.len();
+        let inputs = found.iter_mut().flat_map(|values| values.drain(width..)).collect();
+        let rows: Vec<Row> = found.into_iter().map(|values| self.row(target, selection, values)).collect();
+        check_keys(target, &rows)?;
+        let rows = without_repeats(target, selection, rows)?;
+        self.count(rows.len())?;
+        Ok((rows, inputs))
+    }
+
+    fn row(&self, target: &Target, selection: &Selection, mut values: Vec<Value>) -> Row {
+        let new = values.split_off(target.key_width + target.columns.len());
+        let mut row = self.old_row(target, values);
+        let earlier = self.ledger.get(&target.table.id, &row.key);
+        let cell = |(index, (found, value)): (usize, (Value, &NewValue))| match earlier {
+            Some(earlier) if value.timing == Timing::Preview && earlier.unsettles(&value.reads) => {
+                Cell::Later(Some(found))
+            }
+            _ => self.cell(target, index, value, found),
+        };
+        row.new = new.into_iter().zip(&selection.values).enumerate().map(cell).collect();
+        row
+    }
+
+    /// A row from its key and columns, as the earlier statements will leave it.
+    pub fn old_row(&self, target: &Target, mut key: Vec<Value>) -> Row {
+        let mut old: Vec<_> = key.drain(target.key_width..).map(Cell::Value).collect();
+        if let Some(earlier) = self.ledger.get(&target.table.id, &key) {
+            earlier.overlay(&target.columns, &mut old);
+        }
+        Row { key, old, ..Row::default() }
+    }
+
+    /// `found` is what a query gave for the value, if one gives it.
+    fn cell(&self, target: &Target, index: usize, value: &NewValue, found: Value) -> Cell {
+        match &value.timing {
+            Timing::Default => Cell::Default,
+            Timing::Engine => Cell::Later(None),
+            Timing::Later { early } if !self.running => Cell::Later(early.then_some(found)),
+            Timing::Literal(literal) => stored(target, index, value.family, literal.clone()),
+            Timing::Preview | Timing::Later { .. } => stored(target, index, value.family, found),
+        }
+    }
+
+    /// Gives the rows and the [`Effect::inputs`].
+    async fn listed(&mut self, target: &Target, listing: &Listing) -> Result<(Vec<Row>, Vec<Value>), Stop> {
+        self.count(listing.rows.len())?;
+        let mut found = Vec::new();
+        for command in listing.early_queries.as_ref().filter(|_| !self.running).unwrap_or(&listing.queries) {
+            found.extend(self.fetch(command, 1).await?.into_iter().flatten());
+        }
+        let mut found = found.into_iter();
+        let mut cell = |(index, value): (usize, &NewValue)| {
+            let queried = if value.timing.is_queried() { found.next() } else { None };
+            self.cell(target, index, value, queried.unwrap_or(Value::Null))
+        };
+        let row =
+            |values: &Vec<NewValue>| Row { new: values.iter().enumerate().map(&mut cell).collect(), ..Row::default() };
+        let rows = listing.rows.iter().map(row).collect();
+        Ok((rows, found.collect()))
+    }
+
+    async fn fetch(&mut self, command: &Command, most: u64) -> Result<Vec<Vec<Value>>, Stop> {
+        let found = self.query(command, most).await?;
+        // At commit the engine itself decides whether the statement may go on.
+        match found.warning.filter(|_| matches!(self.session, Session::Preview(_))) {
+            // The filter runs on hidden rows too, so even that there was a warning could tell of one.
+            Some(warning) if self.plan.batch.filtered => {
+                self.warning = Some(format!("The database will probably refuse this write: {warning}"));
+            }
+            Some(warning) => return Err(warning.into()),
+            None => {}
+        }
+        if found.truncated.is_some() { Err(self.too_many()) } else { Ok(found.rows) }
+    }
+
+    pub async fn query(&mut self, command: &Command, rows: u64) -> Result<ValueRows, Stop> {
+        self.session.query_within(command, rows, &mut self.room).await?.ok_or_else(|| too_large().into())
+    }
+
+    pub fn cap(&self) -> u64 {
+        self.plan.key.policy.max_affected_rows
+    }
+
+    pub fn count(&mut self, rows: usize) -> Result<(), Stop> {
+        self.rows += rows as u64;
+        if self.rows > self.cap() { Err(self.too_many()) } else { Ok(()) }
+    }
+
+    pub fn too_many(&self) -> Stop {
+        let message =
+            format!("This would change more than {} rows, counting those that foreign keys reach", self.cap());
+        ToolError::new("policy.max_affected_rows", message).hint("Narrow the WHERE, or send smaller batches.").into()
+    }
+}
+
+/// The cell for a value that is assigned to the target's column at `index`.
+pub(super) fn stored(target: &Target, index: usize, family: Family, value: Value) -> Cell {
+    if target.is_numbered_by(index, &value) {
+        return Cell::Default;
+    }
+    // It cannot be stored, so a trigger is there to replace it, as one that numbers the rows does.
+    if value == Value::Null && !target.column(index).nullable && !target.triggers.is_empty() {
+        return Cell::Inexact(value);
+    }
+    match target.stores(index, family, &value) {
+        Stored::Same => Cell::Value(value),
+        Stored::As(stored) if target.is_numbered_by(index, &stored) => Cell::Default,
+        Stored::As(stored) => Cell::Value(stored),
+        Stored::Unknown | Stored::Misfit(_) => Cell::Inexact(value),
+    }
+}
+
+/// Whether the rows of a change can be found once the statement at `index` has run.
+pub(super) fn can_read_back(plan: Plan<'_>, index: usize, change: &Change) -> bool {
+    let target = &plan.batch.targets[change.target];
+    if target.kind != WriteKind::Insert {
+        let is_known = |cell: Option<&Cell>| !matches!(cell, Some(Cell::Inexact(_) | Cell::Default));
+        return change.rows.iter().all(|row| row.key_cells(target).all(is_known));
+    }
+    let Rows::Listed(listing) = &plan.batch.statements[index].rows else { return true };
+    // SQLite lets a primary key be NULL, and what MariaDB gives back of a lossy character set finds no row.
+    let is_lost = |(name, cell): (&String, Option<&Cell>)| {
+        target.table.column(name).is_some_and(|column| match cell {
+            Some(Cell::Value(Value::Null)) => column.nullable && target.triggers.is_empty(),
+            Some(Cell::Inexact(_)) => column.lossy_character_set,
+            _ => false,
+        })
+    };
+    if change.rows.iter().any(|row| target.key.iter().zip(row.key_cells(target)).any(is_lost)) {
+        return false;
+    }
+    if listing.new_rows != NewRows::GivenKeys {
+        return true;
+    }
+    let reports_ids = plan.key.source.dialect().writes.reports_generated_ids;
+    let is_known = |name: &String| {
+        let is_numbered = reports_ids && target.table.column(name).is_some_and(|column| column.identity);
+        let Some(column) = target.columns.iter().position(|column| column == name) else { return is_numbered };
+        change.rows.iter().zip(&listing.rows).all(|(row, values)| match &row.new[column] {
+            Cell::Value(_) => true,
+            Cell::Later(_) => values[column].timing != Timing::Engine,
+            Cell::Default => is_numbered,
+            Cell::Inexact(_) | Cell::Varies => false,
+        })
+    };
+    !target.key.is_empty() && target.key.iter().all(is_known)
+}
+
+fn unknown_key(target: &Target) -> ToolError {
+    let message =
+        format!("The rows of {} must be read back, and only the database knows their new keys", target.table.id);
+    ToolError::new("capability.no_key", message).hint("Give each column of the key a value of its own type.")
+}
+
+/// SQLite lets a primary key be NULL.
+pub(super) fn check_keys(target: &Target, rows: &[Row]) -> Result<(), ToolError> {
+    if rows.iter().any(|row| row.key.contains(&Value::Null)) {
+        return Err(ToolError::new("capability.no_key", format!("A row of {} has NULL in its key", target.table.id))
+            .hint("Only rows that a key identifies can be approved."));
+    }
+    Ok(())
+}
+
+/// Keeps one of each row. Engines pick any one of a join's matches, which an approver could not be shown.
+fn without_repeats(target: &Target, selection: &Selection, rows: Vec<Row>) -> Result<Vec<Row>, ToolError> {
+    let mut first: HashMap<&[Value], &Row> = HashMap::with_capacity(rows.len());
+    let mut keep = Vec::with_capacity(rows.len());
+    for row in &rows {
+        let earlier = first.insert(&row.key, row);
+        if earlier.is_some_and(|earlier| earlier != row || !selection.joined) {
+            let message = format!("A row of {} is matched more than once, with different values", target.table.id);
+            return Err(ToolError::new("capability.ambiguous_update", message)
+                .hint("Make the join match each row once, as by aggregating in a subquery."));
+        }
+        keep.push(earlier.is_none());
+    }
+    Ok(rows.into_iter().zip(keep).filter_map(|(row, keep)| keep.then_some(row)).collect())
+}

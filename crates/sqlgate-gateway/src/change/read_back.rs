@@ -1,0 +1,246 @@
+//! Reads rows by key inside a write's transaction: whole for the receipt, through the key's filter, and for RETURNING.
+
+use std::time::Duration;
+
+use foldhash::{HashMap, HashSet};
+use serde_json::value::RawValue;
+use sqlgate_compiler::Value;
+use sqlgate_compiler::write::{Lookup, Scope, Statement, Target, outside_filter, whole_row};
+use sqlgate_engines::{Cap, Caps, Transaction, ValueRows};
+
+use super::memory::{EVIDENCE_BYTES, LargeWritePermit, SMALL_EVIDENCE_BYTES, too_large};
+use super::session::{Session, Stop};
+use super::source::Plan;
+
+/// What a receipt may take without a turn. Whole rows are wider than the values that are shown.
+const SMALL_RECEIPT_BYTES: usize = 4 * SMALL_EVIDENCE_BYTES;
+
+pub(super) struct Reader<'t> {
+    pub plan: Plan<'t>,
+    pub transaction: &'t mut Transaction,
+    turn: &'t mut Option<LargeWritePermit>,
+    has_waited_for_turn: bool,
+    /// How many more bytes of whole rows may be read.
+    room: usize,
+    /// How many more rows RETURNING may give.
+    returned_rows: usize,
+    /// The rows that earlier statements wrote, and that their deferred triggers have yet to see.
+    pub watched: Vec<Watched>,
+}
+
+pub(super) struct Watched {
+    pub statement: usize,
+    pub target: usize,
+    pub keys: Vec<Option<Vec<Value>>>,
+}
+
+/// The same columns of some rows.
+#[derive(Default)]
+pub(super) struct WholeRows {
+    pub columns: Vec<String>,
+    /// One for each row that was asked for; `None` if there is no such row.
+    pub rows: Vec<Option<Found>>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Found {
+    pub key: Vec<Value>,
+    pub values: Vec<Value>,
+}
+
+impl WholeRows {
+    /// For each of `columns` its index among these rows', which have all that were shown.
+    pub fn indexes(&self, columns: &[String]) -> Vec<Option<usize>> {
+        columns.iter().map(|name| self.columns.iter().position(|column| column == name)).collect()
+    }
+
+    /// Drops the other columns.
+    pub fn keep(&mut self, columns: &[String]) {
+        if self.columns == columns {
+            return;
+        }
+        let indexes: Vec<_> = self.indexes(columns).into_iter().flatten().collect();
+        for row in self.rows.iter_mut().flatten() {
+            row.values = indexes.iter().map(|index| std::mem::replace(&mut row.values[*index], Value::Null)).collect();
+        }
+        self.columns = indexes.iter().map(|index| self.columns[*index].clone()).collect();
+    }
+}
+
+impl<'t> Reader<'t> {
+    pub fn new(plan: Plan<'t>, transaction: &'t mut Transaction, turn: &'t mut Option<LargeWritePermit>) -> Self {
+        let room = if turn.is_some() { EVIDENCE_BYTES } else { SMALL_RECEIPT_BYTES };
+        let returned_rows = usize::try_from(plan.key.policy.max_rows).unwrap_or(usize::MAX);
+        Self { plan, transaction, turn, has_waited_for_turn: false, room, returned_rows, watched: Vec::new() }
+    }
+
+    /// The rows with these keys: whole if a receipt can hold them, and else the columns that were shown.
+    pub async fn whole_rows(&mut self, target: &Target, keys: &[Option<&[Value]>]) -> Result<WholeRows, Stop> {
+        let columns = whole_row(&target.table, &target.key);
+        loop {
+            let mut room = self.room;
+            if let Some(rows) = self.read(target, &columns, keys, &mut room).await? {
+                self.room = room;
+                return Ok(rows);
+            }
+            if !self.take_turn().await {
+                return self.shown_columns(target, keys).await;
+            }
+        }
+    }
+
+    /// The key's columns and the target's, of the rows with these keys.
+    pub async fn shown_columns(&mut self, target: &Target, keys: &[Option<&[Value]>]) -> Result<WholeRows, Stop> {
+        let mut columns = whole_row(&target.table, &target.key);
+        columns.retain(|column| target.key.contains(column) || target.columns.contains(column));
+        self.read(target, &columns, keys, &mut (2 * EVIDENCE_BYTES)).await?.ok_or_else(|| too_large().into())
+    }
+
+    /// Whether there is more room now. The wait holds the batch's locks, so it is as short as one for a lock.
+    async fn take_turn(&mut self) -> bool {
+        if self.turn.is_some() || std::mem::replace(&mut self.has_waited_for_turn, true) {
+            return false;
+        }
+        let patience = Duration::from_secs(self.plan.key.policy.lock_timeout_seconds);
+        *self.turn = tokio::time::timeout(patience, LargeWritePermit::take()).await.ok();
+        self.room += if self.turn.is_some() { EVIDENCE_BYTES - SMALL_RECEIPT_BYTES } else { 0 };
+        self.turn.is_some()
+    }
+
+    async fn read(
+        &mut self,
+        target: &Target,
+        columns: &[String],
+        keys: &[Option<&[Value]>],
+        room: &mut usize,
+    ) -> Result<Option<WholeRows>, Stop> {
+        let lookup = Lookup { columns, ..Lookup::by_key(&target.table, &target.key) };
+        let wanted: Vec<_> = keys.iter().copied().flatten().collect();
+        let positions: HashMap<_, _> =
+            keys.iter().enumerate().filter_map(|(index, key)| Some(((*key)?, index))).collect();
+        let mut rows = vec![None; keys.len()];
+        for command in self.plan.lookups.rows(&lookup, &wanted)? {
+            let Some(found) = Session::Commit(self.transaction).query_within(&command, u64::MAX, room).await? else {
+                return Ok(None);
+            };
+            for mut key in found.rows {
+                let values = key.split_off(target.key_width);
+                // A new key has no exact parts yet. A row whose key only compares as equal is neither.
+                if let Some(&index) = positions.get(key.as_slice()).or_else(|| positions.get(&key[..target.key.len()]))
+                {
+                    rows[index] = Some(Found { key, values });
+                }
+            }
+        }
+        Ok(Some(WholeRows { columns: columns.to_vec(), rows }))
+    }
+
+    /// Runs the deferred triggers, which must leave the rows of earlier statements as they were read back.
+    pub async fn run_deferred_triggers(&mut self) -> Result<(), Stop> {
+        let watched = std::mem::take(&mut self.watched);
+        let before = self.watched_rows(&watched).await?;
+        self.transaction.check_deferred().await?;
+        let after = self.watched_rows(&watched).await?;
+        if let Some(changed) = (0..watched.len()).find(|index| before[*index].rows != after[*index].rows) {
+            let number = watched[changed].statement + 1;
+            let message = format!("A deferred trigger changed a value that was shown for statement {number}");
+            return Err(Stop::Stale(message + ". That statement must be sent alone"));
+        }
+        for (rows, after) in watched.iter().zip(&after) {
+            let target = &self.plan.batch.targets[rows.target];
+            if target.filtered {
+                let keys: Vec<_> = after.rows.iter().flatten().map(|row| row.key.as_slice()).collect();
+                self.check_filter(target, &keys).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn watched_rows(&mut self, watched: &[Watched]) -> Result<Vec<WholeRows>, Stop> {
+        let mut all = Vec::with_capacity(watched.len());
+        for rows in watched {
+            let keys: Vec<_> = rows.keys.iter().map(Option::as_deref).collect();
+            all.push(self.shown_columns(&self.plan.batch.targets[rows.target], &keys).await?);
+        }
+        Ok(all)
+    }
+
+    /// Reads rows through the key's filter, so that no value, default or trigger can move one outside it.
+    pub async fn check_filter(&mut self, target: &Target, keys: &[&[Value]]) -> Result<(), Stop> {
+        let lookup = Lookup { scope: Scope::Visible, ..Lookup::by_key(&target.table, &target.key) };
+        let visible = Session::Commit(self.transaction).find(self.plan.lookups, &lookup, keys).await?;
+        let visible: HashSet<_> = visible.iter().map(Vec::as_slice).collect();
+        if keys.iter().all(|key| visible.contains(key)) { Ok(()) } else { Err(outside_filter(&target.table.id).into()) }
+    }
+
+    /// A statement's RETURNING for the rows with these keys, in their order, each with its key still at its end.
+    pub async fn returning(&mut self, statement: &Statement, keys: &[&[Value]]) -> Result<Option<ValueRows>, Stop> {
+        let keys = &keys[..keys.len().min(self.returned_rows.saturating_add(1))];
+        returning(self.plan, &mut Session::Commit(self.transaction), statement, keys).await
+    }
+
+    /// Keeps the rows of [`Reader::returning`] that were written, within the cap on rows, and drops their keys.
+    pub fn finish_returning(&mut self, target: &Target, mut returned: ValueRows, written: &[&[Value]]) -> ValueRows {
+        let written: HashSet<_> = written.iter().copied().collect();
+        let width = returned.columns.len().saturating_sub(target.key_width);
+        returned.rows.retain(|row| written.contains(&row[width..]));
+        returned.truncated = (written.len() > self.returned_rows).then_some(Cap::Rows);
+        returned.rows.truncate(self.returned_rows);
+        self.returned_rows -= returned.rows.len();
+        without_keys(target, returned)
+    }
+}
+
+async fn returning(
+    plan: Plan<'_>,
+    session: &mut Session<'_>,
+    statement: &Statement,
+    keys: &[&[Value]],
+) -> Result<Option<ValueRows>, Stop> {
+    let target = &plan.batch.targets[statement.target];
+    let mut all: Option<ValueRows> = None;
+    for command in plan.lookups.returning(&plan.source.sql, statement, target, keys)? {
+        // Bytes are capped when the result is encoded: a row too large to show must not undo the write.
+        let found = session.query(&command, Caps::NONE).await?;
+        match &mut all {
+            Some(all) => all.rows.extend(found.rows),
+            None => all = Some(found),
+        }
+    }
+    if let Some(all) = &mut all {
+        let positions: HashMap<_, _> = keys.iter().copied().zip(0_usize..).collect();
+        let width = all.columns.len().saturating_sub(target.key_width);
+        all.rows.sort_by_cached_key(|row| positions.get(&row[width..]).copied());
+    }
+    Ok(all)
+}
+
+fn without_keys(target: &Target, mut returned: ValueRows) -> ValueRows {
+    let width = returned.columns.len().saturating_sub(target.key_width);
+    returned.columns.truncate(width);
+    returned.rows.iter_mut().for_each(|row| row.truncate(width));
+    returned
+}
+
+/// Each statement's RETURNING in a batch that matches no row.
+pub(super) async fn nothing_returned(
+    plan: Plan<'_>,
+    mut session: Session<'_>,
+) -> Result<Vec<Option<Box<RawValue>>>, Stop> {
+    let mut all = Vec::new();
+    for statement in &plan.batch.statements {
+        let returned = returning(plan, &mut session, statement, &[]).await?;
+        all.push(returned.map(|returned| without_keys(&plan.batch.targets[statement.target], returned)));
+    }
+    Ok(encoded(all, plan.key.policy.max_result_bytes))
+}
+
+/// The results as an agent gets them, within `bytes` together.
+pub(super) fn encoded(returned: Vec<Option<ValueRows>>, mut bytes: usize) -> Vec<Option<Box<RawValue>>> {
+    let mut encode = |rows: ValueRows| {
+        let json = rows.to_json(Caps { bytes, ..Caps::NONE }).json;
+        bytes = bytes.saturating_sub(json.len());
+        RawValue::from_string(json).ok()
+    };
+    returned.into_iter().map(|rows| rows.and_then(&mut encode)).collect()
+}

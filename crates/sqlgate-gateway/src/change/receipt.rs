@@ -1,0 +1,153 @@
+//! What a batch did, in exact values: whole rows before and after, and what triggers wrote besides.
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use sqlgate_compiler::Value;
+use sqlgate_compiler::schema::TableName;
+use sqlgate_compiler::write::{Target, WriteKind, whole_row};
+use sqlgate_engines::{ValueRows, WrittenRows};
+
+use super::effect::{Cell, Change, Fate, Row};
+use super::read_back::{Found, WholeRows};
+use crate::evidence::{Receipt, RowReceipt, StatementReceipt, TableReceipt, TriggerWrites};
+
+/// A receipt as it is stored.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct ExactReceipt {
+    /// For each statement, the rows of its own table and then those of its cascades.
+    pub(super) statements: Vec<Vec<TableRows>>,
+    /// `None` if triggers fired and the engine cannot tell what they wrote.
+    pub(super) trigger_writes: Option<Vec<TriggerWrites>>,
+}
+
+/// The rows of one table that changed in one way.
+#[derive(Serialize, Deserialize)]
+pub(super) struct TableRows {
+    kind: WriteKind,
+    table: TableName,
+    key: Vec<String>,
+    columns: Vec<String>,
+    /// Why `columns` are not all of the table's, if they are not.
+    incomplete: Option<String>,
+    rows: Vec<RowValues>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct RowValues {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    before: Option<Vec<Value>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    after: Option<Vec<Value>>,
+}
+
+impl TableRows {
+    /// `after` is `None` if the rows could not be read back.
+    pub fn new(target: &Target, change: &Change, mut before: WholeRows, after: Option<WholeRows>) -> Self {
+        let is_read_back = after.is_some();
+        let mut after = after.unwrap_or_else(|| as_given(target, change));
+        match target.kind {
+            WriteKind::Delete => after = WholeRows { columns: before.columns.clone(), rows: Vec::new() },
+            WriteKind::Insert => {}
+            WriteKind::Update => {
+                before.keep(&after.columns);
+                after.keep(&before.columns);
+            }
+        }
+        let incomplete = if !is_read_back {
+            Some(
+                "The database does not tell the new keys, so the rows could not be read back: these are the values given.",
+            )
+        } else if after.columns.len() < whole_row(&target.table, &target.key).len() {
+            Some("The whole rows were too large to keep.")
+        } else {
+            target.table.columns.iter().any(|column| column.unreadable).then_some("The login cannot read every column.")
+        };
+        let (mut old_rows, mut new_rows) = (before.rows.into_iter(), after.rows.into_iter());
+        let values = |found: Option<Option<Found>>| found.flatten().map(|found| found.values);
+        let rows = change.rows.iter().filter_map(|row| {
+            let values = RowValues { before: values(old_rows.next()), after: values(new_rows.next()) };
+            (row.fate != Fate::Skipped).then_some(values)
+        });
+        Self {
+            kind: target.kind,
+            table: target.table.id.clone(),
+            key: target.key.iter().filter(|name| after.columns.contains(name)).cloned().collect(),
+            rows: rows.collect(),
+            columns: after.columns,
+            incomplete: incomplete.map(String::from),
+        }
+    }
+}
+
+/// The columns whose values are known in every row without reading it.
+fn as_given(target: &Target, change: &Change) -> WholeRows {
+    fn given(row: &Row, column: usize) -> Option<&Value> {
+        if let Cell::Value(value) | Cell::Inexact(value) = &row.new[column] { Some(value) } else { None }
+    }
+    let known: Vec<_> =
+        (0..target.columns.len()).filter(|at| change.rows.iter().all(|row| given(row, *at).is_some())).collect();
+    let found =
+        |row| Some(Found { key: Vec::new(), values: known.iter().filter_map(|at| given(row, *at).cloned()).collect() });
+    WholeRows {
+        columns: known.iter().map(|at| target.columns[*at].clone()).collect(),
+        rows: change.rows.iter().map(found).collect(),
+    }
+}
+
+/// The difference between two readings of the engine's counts, less the rows that `receipt` has.
+pub(super) fn trigger_writes(
+    before: &[WrittenRows],
+    after: Vec<WrittenRows>,
+    receipt: &ExactReceipt,
+) -> Vec<TriggerWrites> {
+    let mut known: HashMap<_, _> =
+        before.iter().map(|it| (TableName::new(&it.schema, &it.table), it.clone())).collect();
+    for rows in receipt.statements.iter().flatten() {
+        let counts = known.entry(rows.table.clone()).or_default();
+        *match rows.kind {
+            WriteKind::Insert => &mut counts.inserted,
+            WriteKind::Update => &mut counts.updated,
+            WriteKind::Delete => &mut counts.deleted,
+        } += rows.rows.len() as u64;
+    }
+    let besides = |after: WrittenRows| {
+        let table = TableName::new(after.schema, after.table);
+        let known = known.remove(&table).unwrap_or_default();
+        TriggerWrites {
+            table: table.to_string(),
+            inserted: after.inserted.saturating_sub(known.inserted),
+            updated: after.updated.saturating_sub(known.updated),
+            deleted: after.deleted.saturating_sub(known.deleted),
+        }
+    };
+    let mut writes: Vec<_> =
+        after.into_iter().map(besides).filter(|it| it.inserted + it.updated + it.deleted > 0).collect();
+    writes.sort_by(|a, b| a.table.cmp(&b.table));
+    writes
+}
+
+impl ExactReceipt {
+    pub(super) fn has_rows_of(&self, table: &TableName) -> bool {
+        self.statements.iter().flatten().any(|written| written.table == *table && !written.rows.is_empty())
+    }
+
+    /// The receipt with its values encoded as those of a query's result.
+    pub fn shown(&self) -> Receipt {
+        let json = |values: &Option<Vec<Value>>| {
+            values.as_ref().map(|values| values.iter().map(ValueRows::cell_json).collect())
+        };
+        let table = |of: &TableRows| TableReceipt {
+            kind: of.kind,
+            table: of.table.to_string(),
+            key_columns: of.key.clone(),
+            columns: of.columns.clone(),
+            incomplete: of.incomplete.clone(),
+            rows: of.rows.iter().map(|row| RowReceipt { before: json(&row.before), after: json(&row.after) }).collect(),
+        };
+        let statement = |tables: &Vec<TableRows>| StatementReceipt { changes: tables.iter().map(table).collect() };
+        Receipt {
+            statements: self.statements.iter().map(statement).collect(),
+            trigger_writes: self.trigger_writes.clone(),
+        }
+    }
+}

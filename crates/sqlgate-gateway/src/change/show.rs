@@ -1,0 +1,130 @@
+//! Turns exact effects into the evidence that an approver sees.
+
+use serde_json::Value as Json;
+use sqlgate_compiler::Argument;
+use sqlgate_compiler::write::{Batch, Rows, Statement, Target, WriteKind};
+use sqlgate_engines::ValueRows;
+
+use super::effect::{Cell, Change, Effect, Fate, Row};
+use super::source::Plan;
+use crate::evidence::{Evidence, RowChange, Shown, StatementEvidence, TableChange};
+
+/// A longer command only repeats the rows that are shown beside it.
+const COMMAND_BYTES: usize = 16 << 10;
+
+const LEFT_BY_EARLIER: &str = "as an earlier statement leaves it";
+
+pub(super) fn evidence<'e>(plan: Plan<'_>, tool: &str, effects: impl Iterator<Item = &'e Effect>) -> Evidence {
+    let Plan { batch, key, source, .. } = plan;
+    Evidence {
+        key: key.name.clone(),
+        person: key.person.as_ref().map(|person| person.name()),
+        database: key.source.name().into(),
+        tool: tool.into(),
+        arguments: source.arguments.iter().map(|given| (given.name.clone(), argument(given))).collect(),
+        statements: batch.statements.iter().zip(effects).map(|(of, effect)| statement(batch, of, effect)).collect(),
+    }
+}
+
+fn statement(batch: &Batch, statement: &Statement, effect: &Effect) -> StatementEvidence {
+    let triggers = effect.triggers(batch);
+    let shown = |of: &Change, mut change: TableChange| {
+        let fired = triggers.iter().filter(|(target, _)| *target == of.target);
+        change.triggers = fired.map(|(_, trigger)| trigger.name.clone()).collect();
+        change
+    };
+    let expression = |row: usize, column: usize| match &statement.rows {
+        Rows::Selected(selection) => selection.values[column].text.as_str(),
+        Rows::Listed(listing) => &listing.rows[row][column].text,
+    };
+    // A table in which only a statement's trigger fires is listed too, with no rows.
+    let mut searched: Vec<_> =
+        triggers.iter().map(|(target, _)| Change { target: *target, rows: Vec::new() }).collect();
+    searched.dedup();
+    searched.retain(|empty| effect.changes().all(|change| change.target != empty.target));
+    let cascade = |of: &Change| shown(of, change(&batch.targets[of.target], of, |_, _| "as the row that it refers to"));
+    StatementEvidence {
+        sql: statement.text.clone(),
+        // A row filter is a part of the command, and the key may not read it.
+        command: statement.commands.first().filter(|_| !batch.filtered).map(|first| cut(first.with_ids(&[]).sql())),
+        change: shown(&effect.own, change(&batch.targets[statement.target], &effect.own, expression)),
+        cascades: effect.cascades.iter().chain(&searched).map(cascade).collect(),
+    }
+}
+
+/// `expression` gives the text of the new value in a row and a column.
+fn change<'e>(target: &Target, change: &Change, expression: impl Fn(usize, usize) -> &'e str) -> TableChange {
+    let shown = |cell: &Cell, column: usize, later: &str| match cell {
+        Cell::Value(value) => Shown::Value(ValueRows::cell_json(value)),
+        Cell::Inexact(value) => {
+            Shown::Computed(format!("{}, as {} stores it", ValueRows::cell_json(value), stored_by(target, column)))
+        }
+        Cell::Later(_) => Shown::Computed(later.into()),
+        Cell::Varies => Shown::Computed("set by the database, and different on each attempt".into()),
+        Cell::Default => Shown::Computed(target.defaults[column].clone()),
+    };
+    let key = |row: &Row| row.key.iter().take(target.key.len()).map(ValueRows::cell_json).collect::<Vec<_>>();
+    let row = |(index, row): (usize, &Row)| {
+        let new = |(column, cell)| match row.fate {
+            Fate::Moved => Shown::Computed("unknown, since a trigger removes the row or changes its key".into()),
+            Fate::Written | Fate::Skipped => shown(cell, column, expression(index, column)),
+        };
+        RowChange {
+            key: key(row),
+            old: (0..).zip(&row.old).map(|(column, cell)| shown(cell, column, LEFT_BY_EARLIER)).collect(),
+            new: (0..).zip(&row.new).map(new).collect(),
+        }
+    };
+    // An inserted row has no key yet, so a skipped one is named by the values that it gives the key's columns.
+    let skipped_key = |row: &Row| match target.kind {
+        WriteKind::Insert => row
+            .key_cells(target)
+            .map(|cell| cell.and_then(Cell::value).map_or(Json::Null, ValueRows::cell_json))
+            .collect(),
+        WriteKind::Update | WriteKind::Delete => key(row),
+    };
+    let skipped: Vec<_> = change.rows.iter().filter(|row| row.fate == Fate::Skipped).map(skipped_key).collect();
+    let rows: Vec<_> = change.rows.iter().enumerate().filter(|(_, row)| row.fate != Fate::Skipped).map(row).collect();
+    let has_keys = target.kind != WriteKind::Insert || !skipped.is_empty();
+    TableChange {
+        kind: target.kind,
+        table: target.table.id.to_string(),
+        key_columns: if has_keys { target.key.clone() } else { Vec::new() },
+        columns: target.columns.clone(),
+        automatic: target.automatic.iter().filter(|_| !rows.is_empty()).cloned().collect(),
+        rows,
+        skipped,
+        triggers: Vec::new(),
+    }
+}
+
+fn stored_by(target: &Target, column: usize) -> &str {
+    match target.column(column).type_name.as_str() {
+        "" => "the database",
+        _ if !target.triggers.is_empty() => "the database",
+        type_name => type_name,
+    }
+}
+
+/// The queries that find a statement's rows or values, and the commands that run it.
+pub(super) fn commands(statement: &Statement) -> Vec<String> {
+    let queries = match &statement.rows {
+        Rows::Selected(selection) => std::slice::from_ref(&selection.query),
+        Rows::Listed(listing) => &listing.queries,
+    };
+    let commands = statement.commands.iter().map(|command| command.with_ids(&[]).sql().into());
+    queries.iter().map(|query| query.sql().into()).chain(commands).collect()
+}
+
+fn cut(sql: &str) -> String {
+    if sql.len() <= COMMAND_BYTES {
+        sql.into()
+    } else {
+        format!("{}…", &sql[..sql.floor_char_boundary(COMMAND_BYTES)])
+    }
+}
+
+fn argument(given: &Argument) -> Json {
+    let mut values = given.values.iter().map(|parameter| ValueRows::cell_json(&parameter.value));
+    if given.list { values.collect() } else { values.next().unwrap_or_default() }
+}

@@ -1,0 +1,147 @@
+//! Where the compiler runs, so that no statement holds up the async workers and all together take bounded memory.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use parking_lot::Mutex;
+use sqlgate_compiler::schema::TableLookup;
+use sqlgate_compiler::{Argument, Budgets, Command, Dialect, referenced_tables};
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use crate::ToolError;
+use crate::catalog::could_exist;
+
+/// More than any engine can plan.
+const MAX_TABLES: usize = 2000;
+
+/// Longer text is not even tried on an async worker.
+const SHORT_BYTES: usize = 16 << 10;
+
+/// What a compilation may take on an async worker: a few milliseconds. Short text can need far more, as when each of
+/// its CTEs doubles the columns.
+static INLINE_BUDGETS: Budgets = Budgets {
+    phase_work: 100_000,
+    total_work: 200_000,
+    phase_memory: 8 << 20,
+    output: SMALL_COMMAND_BYTES,
+    ..Budgets::DEFAULT
+};
+
+/// What a compilation may take off the workers. Only statements with millions of columns, which no engine would run,
+/// need more memory, and with the compiler's own budget two of them would take most of a gigabyte.
+pub(crate) static BUDGETS: Budgets = Budgets { phase_memory: 64 << 20, ..Budgets::DEFAULT };
+
+/// One short text and one long one are compiled off the workers at a time.
+static SHORT: Lane = Lane { threads: Semaphore::const_new(16), turn: Mutex::new(()) };
+static LONG: Lane = Lane { threads: Semaphore::const_new(1), turn: Mutex::new(()) };
+
+struct Lane {
+    /// Where turns are brief, the next ones wait on threads. A busy async worker would take longer to start each than
+    /// it takes to run.
+    threads: Semaphore,
+    turn: Mutex<()>,
+}
+
+const SMALL_COMMAND_BYTES: usize = 128 << 10;
+
+/// For the text of the larger commands that are running. A driver holds a copy or two of each.
+static LARGE_COMMANDS: Semaphore = Semaphore::const_new(2 * Budgets::DEFAULT.output);
+
+/// Runs the compiler here and now, unless `bytes` of SQL are too many for that or turn out to need too much.
+pub(crate) fn compile_inline<T>(
+    bytes: usize,
+    work: impl FnOnce(&Budgets) -> Result<T, ToolError>,
+) -> Option<Result<T, ToolError>> {
+    // A fault in the compiler refuses one statement instead of ending a connection. It changes no shared state.
+    let run = || catch_unwind(AssertUnwindSafe(|| work(&INLINE_BUDGETS))).unwrap_or_else(|_| Err(compiler_fault()));
+    // The compiler refuses this at a glance, so it is not worth a copy and a turn.
+    if bytes > 3 * INLINE_BUDGETS.input_length {
+        return Some(run());
+    }
+    (bytes <= SHORT_BYTES).then(run).filter(|result| !result.as_ref().is_err_and(is_over_budget))
+}
+
+pub(crate) fn is_over_budget(error: &ToolError) -> bool {
+    error.code.starts_with("resource.")
+}
+
+/// Runs the compiler on `bytes` of SQL off the async workers, when its turn comes.
+pub(crate) async fn compile_blocking<T: Send + 'static>(
+    bytes: usize,
+    work: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
+) -> Result<T, ToolError> {
+    let lane = if bytes > SHORT_BYTES { &LONG } else { &SHORT };
+    let thread = lane.threads.acquire().await;
+    let done = tokio::task::spawn_blocking(move || {
+        let _held = (lane.turn.lock(), thread);
+        work()
+    });
+    done.await.unwrap_or_else(|_| Err(compiler_fault()))
+}
+
+/// Counts a large command for as long as it runs. It cannot wait for room, since it is in memory already.
+pub(crate) fn reserve_command(command: &Command) -> Result<Option<SemaphorePermit<'static>>, ToolError> {
+    let bytes = command.sql().len();
+    if bytes <= SMALL_COMMAND_BYTES {
+        return Ok(None);
+    }
+    LARGE_COMMANDS.try_acquire_many(u32::try_from(bytes).unwrap_or(u32::MAX)).map(Some).map_err(|_| {
+        ToolError::new("limit.busy", "Too many very large statements are running")
+            .hint("Try again shortly, or send a smaller one.")
+            .retryable()
+    })
+}
+
+fn compiler_fault() -> ToolError {
+    ToolError::new("capability.internal", "sqlgate failed on this statement, and ran nothing")
+        .hint("Try writing it another way.")
+}
+
+/// A query to compile.
+#[derive(Clone, Copy)]
+pub struct Query<'q> {
+    /// Its text.
+    pub sql: &'q str,
+    /// The dialect that it is written in.
+    pub dialect: &'static Dialect,
+    /// The values of its `{{name}}` placeholders.
+    pub arguments: &'q [Argument],
+}
+
+pub(crate) async fn lookups(query: Query<'_>) -> Result<Vec<TableLookup>, ToolError> {
+    let dialect = query.dialect;
+    let parse = move |sql: &str| Ok(referenced_tables(sql, dialect)?);
+    let mut lookups = match compile_inline(query.sql.len(), |_| parse(query.sql)) {
+        Some(result) => result?,
+        None => {
+            let sql = query.sql.to_owned();
+            compile_blocking(sql.len(), move || parse(&sql)).await?
+        }
+    };
+    if lookups.len() > MAX_TABLES {
+        return Err(ToolError::new("resource.work", format!("The statement names more than {MAX_TABLES} tables")));
+    }
+    lookups.retain(could_exist);
+    Ok(lookups)
+}
+
+#[cfg(test)]
+mod tests {
+    use sqlgate_compiler::{Grant, Options, compile, dialect};
+
+    use super::*;
+
+    #[test]
+    fn short_text_that_needs_much_work_leaves_the_async_workers() {
+        let stays = |doublings: usize| {
+            let ctes: String =
+                (0..doublings).map(|n| format!(", c{} AS (SELECT * FROM c{n} a, c{n} b)", n + 1)).collect();
+            let (sql, grant) =
+                (format!("WITH c0 AS (SELECT 1 AS x){ctes} SELECT 1 FROM c{doublings}"), Grant::read_all());
+            let work = |budgets: &Budgets| {
+                Ok(compile(&sql, &Options { budgets, ..Options::new(&dialect::POSTGRES, &grant) })?)
+            };
+            compile_inline(sql.len(), work).is_some()
+        };
+        assert_eq!([stays(3), stays(18)], [true, false]);
+    }
+}

@@ -1,0 +1,199 @@
+//! Evidence as text for a person. Every line starts with our own words, and no text of an agent or of a row can
+//! end a line, reorder it, hide it or close its own quotes.
+
+use std::fmt::Write;
+
+use serde_json::Value;
+use sqlgate_compiler::write::WriteKind;
+
+use super::{Evidence, RowChange, Shown, TableChange};
+
+/// How much is shown before the rest is counted.
+#[derive(Clone, Copy)]
+struct TextLimits {
+    rows: usize,
+    /// Of a deleted row. Every column that is given a value is always shown.
+    columns: usize,
+    value: usize,
+    sql: usize,
+}
+
+const UNLIMITED: TextLimits = TextLimits { rows: usize::MAX, columns: usize::MAX, value: usize::MAX, sql: usize::MAX };
+
+impl Evidence {
+    /// A summary that can be read in seconds: every statement, with a sample of its rows.
+    pub fn prompt(&self) -> String {
+        let rows = match self.statements.len() {
+            0..=2 => 5,
+            3..=10 => 2,
+            _ => 1,
+        };
+        self.text(TextLimits { rows, columns: 6, value: 80, sql: 400 })
+    }
+
+    /// The same with nothing left out.
+    pub fn full_text(&self) -> String {
+        self.text(UNLIMITED)
+    }
+
+    fn text(&self, limits: TextLimits) -> String {
+        let (key, database) = (name(&self.key), name(&self.database));
+        let mut out =
+            format!("Key {key} asks to change {} in database {database}.\n", counted(self.affected_rows(), "row"));
+        if let Some(person) = &self.person {
+            _ = writeln!(out, "On behalf of {}", quoted(person, 0, usize::MAX, ['«', '»']));
+        }
+        if !self.arguments.is_empty() {
+            let arguments =
+                self.arguments.iter().map(|(key, given)| format!("{} = {}", name(key), value(given, 0, limits)));
+            _ = writeln!(out, "Tool {} with {}", name(&self.tool), joined(arguments));
+        }
+        for (number, statement) in (1..).zip(&self.statements) {
+            let change = &statement.change;
+            _ = writeln!(out, "\n{number}. {}", heading(change.kind, change.rows.len(), &change.table));
+            _ = writeln!(out, "   SQL: {}", quoted(&statement.sql, 0, limits.sql, ['«', '»']));
+            details(&mut out, change, limits);
+            for cascade in &statement.cascades {
+                let heading = heading(cascade.kind, cascade.rows.len(), &cascade.table);
+                _ = writeln!(out, "   Through a foreign key, also {heading}");
+                details(&mut out, cascade, TextLimits { rows: limits.rows.div_ceil(2), ..limits });
+            }
+        }
+        out + "\nAll of this is committed, or none of it."
+    }
+}
+
+pub(super) fn heading(kind: WriteKind, rows: usize, table: &str) -> String {
+    let place = match kind {
+        WriteKind::Insert => "into",
+        WriteKind::Update => "in",
+        WriteKind::Delete => "from",
+    };
+    format!("{} {} {place} {}", kind.keyword(), counted(rows as u64, "row"), name(table))
+}
+
+fn details(out: &mut String, change: &TableChange, limits: TextLimits) {
+    for row in change.rows.iter().take(limits.rows) {
+        _ = writeln!(out, "   - {}", row_text(change, row, limits));
+    }
+    if change.rows.len() > limits.rows {
+        _ = writeln!(out, "   - and {}", counted((change.rows.len() - limits.rows) as u64, "more row"));
+    }
+    if !change.skipped.is_empty() {
+        let keys: Vec<_> = change.skipped.iter().take(limits.rows).map(|key| key_text(change, key, limits)).collect();
+        let more = if change.skipped.len() > keys.len() { "; …" } else { "" };
+        let rows = counted(change.skipped.len() as u64, "matching row");
+        _ = writeln!(out, "   A trigger leaves {rows} alone: {}{more}", keys.join("; "));
+    }
+    if !change.automatic.is_empty() {
+        let each = |(column, sql): (&String, &String)| {
+            format!("{} = {}", name(column), quoted(sql, 0, limits.value, ['«', '»']))
+        };
+        _ = writeln!(out, "   Computed at commit: {}", joined(change.automatic.iter().map(each)));
+    }
+    if !change.triggers.is_empty() {
+        let triggers = joined(change.triggers.iter().map(|trigger| name(trigger)));
+        _ = writeln!(out, "   Triggers will fire, and their effects are not previewed: {triggers}");
+    }
+}
+
+fn key_text(change: &TableChange, key: &[Value], limits: TextLimits) -> String {
+    joined(key.iter().enumerate().map(|(index, part)| match change.key_columns.get(index) {
+        Some(column) => format!("{} = {}", name(column), value(part, 0, limits)),
+        None => value(part, 0, limits),
+    }))
+}
+
+fn row_text(change: &TableChange, row: &RowChange, limits: TextLimits) -> String {
+    let key = key_text(change, &row.key, limits);
+    let columns = change.columns.iter().map(|column| name(column));
+    let one = |(column, shown)| format!("{column} = {}", cell(shown, 0, limits));
+    match change.kind {
+        WriteKind::Insert if row.new.is_empty() => "a row of defaults".into(),
+        WriteKind::Insert => joined(columns.zip(&row.new).map(one)),
+        WriteKind::Update => {
+            let both = columns.zip(row.old.iter().zip(&row.new)).map(|(column, (old, new))| {
+                let from = first_difference(old, new, limits);
+                format!("{column} {} → {}", cell(old, from, limits), cell(new, from, limits))
+            });
+            format!("{key}: {}", joined(both))
+        }
+        WriteKind::Delete => {
+            let more = row.old.len().saturating_sub(limits.columns) as u64;
+            let more = (more > 0).then(|| format!("and {}", counted(more, "more column")));
+            joined([key].into_iter().chain(columns.zip(&row.old).take(limits.columns).map(one)).chain(more))
+        }
+    }
+}
+
+/// Where to start showing two long texts so that what differs is in sight.
+fn first_difference(old: &Shown, new: &Shown, limits: TextLimits) -> usize {
+    let (Shown::Value(Value::String(old)), Shown::Value(Value::String(new))) = (old, new) else { return 0 };
+    let same = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
+    let cut = old.chars().count().max(new.chars().count()) > limits.value;
+    if cut && old != new && same > limits.value / 2 { same - limits.value / 4 } else { 0 }
+}
+
+fn cell(shown: &Shown, from: usize, limits: TextLimits) -> String {
+    match shown {
+        Shown::Value(exact) => value(exact, from, limits),
+        Shown::Computed(sql) => format!("{} (computed at commit)", quoted(sql, 0, limits.sql, ['«', '»'])),
+    }
+}
+
+fn value(value: &Value, from: usize, limits: TextLimits) -> String {
+    match value {
+        Value::Null => "NULL".into(),
+        Value::Bool(_) | Value::Number(_) => value.to_string(),
+        Value::String(text) => quoted(text, from, limits.value, ['"', '"']),
+        Value::Array(_) | Value::Object(_) => quoted(&value.to_string(), 0, limits.value, ['«', '»']),
+    }
+}
+
+pub(super) fn whole_value(exact: &Value) -> String {
+    value(exact, 0, UNLIMITED)
+}
+
+pub(crate) fn name(name: &str) -> String {
+    let plain = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-$".contains(c));
+    if plain { name.into() } else { quoted(name, 0, 200, ['"', '"']) }
+}
+
+/// At most `most` characters from `from` on, escaped and between the marks.
+pub(crate) fn quoted(text: &str, from: usize, most: usize, [open, close]: [char; 2]) -> String {
+    let mut out = format!("{}{open}", if from > 0 { "…" } else { "" });
+    let mut rest = text.chars().skip(from).peekable();
+    let mut before = [open; 2];
+    for _ in 0..most {
+        let Some(c) = rest.next() else { break };
+        // Some clients render Markdown or HTML, and a run of spaces can push text onto a line of its own.
+        let markup = c == '<' && rest.peek().is_some_and(|next| next.is_ascii_alphabetic() || "!/?".contains(*next))
+            || c == '(' && before[1] == ']'
+            || c == ' ' && before == [' '; 2];
+        match c {
+            _ if c == open || c == close || c == '\\' => out.extend(['\\', c]),
+            _ if markup => out.extend(c.escape_unicode()),
+            _ if is_printable(c) => out.push(c),
+            _ => out.extend(c.escape_debug()),
+        }
+        before = [before[1], c];
+    }
+    out.push(close);
+    match rest.count() {
+        0 => out,
+        more => format!("{out}… ({})", counted(more as u64, "more character")),
+    }
+}
+
+/// Not a control, a separator, a direction mark or an invisible character. An accent is printable after a letter.
+fn is_printable(c: char) -> bool {
+    c.is_ascii_graphic() || String::from_iter(['a', c]).escape_debug().count() == 2
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub(super) fn joined(parts: impl Iterator<Item = String>) -> String {
+    parts.collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,118 @@
+//! The gateway itself: the one entry point of tool calls, over admission, discovery, queries and approvals.
+
+mod dispatch;
+mod dry_run;
+mod list_custom_tools;
+mod metrics;
+mod record;
+mod run_custom_tool;
+
+use std::sync::Arc;
+
+use sqlgate_store::Store;
+
+pub use self::dry_run::{Explanation, ToolTest};
+use crate::approval::{ApprovalProvider, ApprovalRuntime, Inbox};
+use crate::settings::Settings;
+use crate::tools::{BUILTINS, ToolListing};
+use crate::{Admission, Caller, Credential, Registry, Setup, StartError, ToolError, approval};
+
+/// Serves tool calls for every key and database.
+pub struct Gateway {
+    admission: Arc<Admission>,
+    approvals: Arc<ApprovalRuntime>,
+}
+
+impl Gateway {
+    /// A gateway that serves `settings` with no store. It connects to a database only when a call needs it.
+    pub fn new(settings: Settings) -> Result<Gateway, StartError> {
+        dispatch::check_handlers()?;
+        Ok(Gateway::over(Arc::new(Admission::new(settings))))
+    }
+
+    /// A gateway that serves what `setup` declares and what its store holds. Call [`Gateway::close`] before exit.
+    pub async fn start(setup: Setup) -> Result<Arc<Gateway>, StartError> {
+        dispatch::check_handlers()?;
+        let gateway = Gateway::over(Admission::start(setup).await?);
+        if let Some(control) = gateway.admission.control() {
+            control.spawn(approval::sweep(Arc::downgrade(&gateway.approvals)));
+        }
+        Ok(Arc::new(gateway))
+    }
+
+    fn over(admission: Arc<Admission>) -> Gateway {
+        Gateway { approvals: Arc::new(ApprovalRuntime::new(Arc::clone(&admission))), admission }
+    }
+
+    /// Its keys, tokens and limits, and the health of what they depend on.
+    pub fn admission(&self) -> &Admission {
+        &self.admission
+    }
+
+    /// Its write requests.
+    pub fn inbox(&self) -> Inbox<'_> {
+        Inbox::new(&self.approvals)
+    }
+
+    /// Finds the key of `credential`, if it is valid now.
+    pub fn authenticate(&self, credential: &Credential) -> Result<Caller, ToolError> {
+        self.admission.authenticate(credential)
+    }
+
+    /// What is being served now.
+    pub fn registry(&self) -> Arc<Registry> {
+        self.admission.registry()
+    }
+
+    /// Serves `settings` from the next call on. See [`Admission::apply`].
+    pub fn apply(&self, settings: Settings) {
+        self.admission.apply(settings);
+    }
+
+    /// Applies every change that the store has committed. It costs one small read if there is none.
+    pub async fn reload(&self) -> sqlgate_store::Result<()> {
+        self.admission.reload().await
+    }
+
+    /// The admin store, if there is one.
+    pub fn store(&self) -> Option<&Store> {
+        self.admission.store()
+    }
+
+    /// Has `provider` decide the writes of every key whose `approval` is `auto`. Only the first call counts.
+    pub fn set_approval_provider(&self, provider: Arc<dyn ApprovalProvider>) {
+        self.approvals.set_provider(provider);
+    }
+
+    /// Says where the console and the Admin API are served, for the links that approvers get. Only the first call
+    /// counts. Without one, results name a command instead.
+    pub fn set_base_url(&self, url: &str) {
+        self.approvals.set_base_url(url);
+    }
+
+    /// What [`Gateway::set_base_url`] was given.
+    pub fn base_url(&self) -> Option<&str> {
+        self.approvals.base_url()
+    }
+
+    /// The tools that `caller` may use. Finding its custom tools reaches the database, and so counts as a call.
+    pub async fn tools(&self, caller: &Caller) -> Result<Vec<ToolListing>, ToolError> {
+        let key = &caller.key;
+        let has_custom_tools = key.custom_tools().next().is_some();
+        let custom = match has_custom_tools {
+            true => self.admission.admitted(caller, async { Ok(caller.runnable_tools().await) }).await?,
+            false => Vec::new(),
+        };
+        let allowed = BUILTINS.iter().filter(|tool| key.may_call(tool.name));
+        let mut listings: Vec<_> = allowed.map(|tool| tool.listing(key.source.dialect())).collect();
+        listings.extend(custom.iter().map(|tool| tool.listing()));
+        Ok(listings)
+    }
+
+    /// Lets the commits under way finish, closes every database's connections, and waits briefly for cancelled
+    /// statements to stop. Then stores the audit events that are still in memory.
+    pub async fn close(&self) {
+        self.approvals.close().await;
+        self.admission.close().await;
+    }
+}

@@ -1,0 +1,130 @@
+//! The query path: compile against a fresh schema, then run.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use sqlgate_compiler::Plan;
+use sqlgate_compiler::schema::TableLookup;
+use sqlgate_engines::{Caps, Class, JsonRows};
+
+use crate::arguments::Arguments;
+use crate::audit::Facts;
+use crate::catalog::Loaded;
+use crate::compile::{is_over_budget, lookups, reserve_command};
+use crate::monitor::trace;
+use crate::{Caller, Key, Query, ToolError, discovery};
+
+/// A query is run again if a view that it read has been redefined, up to this many runs in all.
+const MAX_RUNS: usize = 3;
+
+/// `execute_query_sql`.
+pub(crate) async fn execute(caller: &Caller, arguments: Arguments<'_>, facts: &mut Facts) -> Result<String, ToolError> {
+    let dialect = arguments.dialect(caller.key.source.dialect())?;
+    run(caller, Query { sql: arguments.required("sql"), dialect, arguments: &[] }, facts).await
+}
+
+/// Compiles a query and runs it within the key's limits.
+///
+/// The views that a key with rules reads are checked after the run and not before, so that a definition which changed
+/// at any time before the engine read it is seen.
+pub(crate) async fn run(caller: &Caller, query: Query<'_>, facts: &mut Facts) -> Result<String, ToolError> {
+    let key = &caller.key;
+    let mut plan = caller.compile(query).await?;
+    for _ in 0..MAX_RUNS {
+        facts.tables.clone_from(&plan.tables);
+        let outcome = run_plan(key, &plan).await;
+        if plan.guarded_views.is_empty() || Box::pin(key.in_time(views_are_unchanged(key, &plan))).await? {
+            let rows = outcome?;
+            facts.rows = Some(rows.row_count);
+            return Ok(rows.json);
+        }
+        facts.tables.clear();
+        plan = Box::pin(key.in_time(caller.compile_afresh(query))).await?;
+    }
+    Err(ToolError::new("database.conflict", "A view was redefined each time that the query ran").retryable())
+}
+
+async fn run_plan(key: &Key, plan: &Plan) -> Result<JsonRows, ToolError> {
+    let caps = Caps { rows: key.policy.max_rows, bytes: key.policy.max_result_bytes };
+    let _reserved = reserve_command(&plan.command)?;
+    trace::stage("run");
+    let (_share, timeout) = key.share_of_pool().await?;
+    key.source.database().query(&plan.command, caps, timeout).await.map_err(|error| match &error.code {
+        Some(code) if plan.withholds_errors && matches!(error.class, Class::Other | Class::Constraint) => {
+            ToolError::new("database.error", format!("The database could not run the query (code {code})")).hint(
+                "Its message could quote a row that this key does not see. Check the query's casts and arithmetic, \
+                 or ask an administrator whether a row filter fails.",
+            )
+        }
+        _ => error.into(),
+    })
+}
+
+/// Whether each guarded view of `plan` is still as it was compiled against.
+async fn views_are_unchanged(key: &Key, plan: &Plan) -> Result<bool, ToolError> {
+    trace::stage("schema");
+    let lookups: Vec<_> = plan.guarded_views.iter().map(|view| TableLookup::from(&view.id)).collect();
+    let _share = key.share_of_pool().await?;
+    let current = key.source.database().describe_for_queries(&lookups).await?;
+    Ok(plan.guarded_views.iter().all(|view| current.contains(view)))
+}
+
+impl Caller {
+    /// Compiles a query under this caller's grant and row cap, and runs nothing.
+    pub async fn compile(&self, query: Query<'_>) -> Result<Plan, ToolError> {
+        let (now, schema) = (Instant::now(), &self.key.source.schema);
+        let mut failed = None;
+        if let Some(loaded) = schema.fresh(now) {
+            match self.compile_against(query, &loaded).await {
+                Ok(plan) => {
+                    schema.keep(&loaded, &plan.tables, now);
+                    return Ok(plan);
+                }
+                Err(error) if is_over_budget(&error) => return Err(error),
+                Err(error) => failed = Some((loaded, error)),
+            }
+        }
+        Box::pin(self.key.in_time(self.load_and_compile(query, failed, now))).await
+    }
+
+    /// `failed` is an attempt on the current snapshot, which may only have lacked a table.
+    async fn load_and_compile(
+        &self,
+        query: Query<'_>,
+        failed: Option<(Arc<Loaded>, ToolError)>,
+        now: Instant,
+    ) -> Result<Plan, ToolError> {
+        let schema = &self.key.source.schema;
+        trace::stage("schema");
+        let lookups = lookups(query).await?;
+        let needed = [&lookups[..], &self.key.rule_tables].concat();
+        let loaded = schema.covering(&needed, now).await?;
+        let unchanged = failed.as_ref().is_some_and(|(tried, _)| Arc::ptr_eq(tried, &loaded));
+        let mut result = match failed {
+            Some((_, error)) if unchanged => Err(error),
+            _ => self.compile_against(query, &loaded).await,
+        };
+        // What was created a moment ago should not be called missing.
+        if unchanged && !loaded.is_newer_than(now) && result.as_ref().is_err_and(|e| e.code.starts_with("binding.")) {
+            trace::stage("schema");
+            result = self.compile_against(query, &Arc::new(schema.load(&needed).await?)).await;
+        }
+        match result {
+            Ok(plan) => {
+                schema.keep(&loaded, &plan.tables, now);
+                Ok(plan)
+            }
+            Err(error) => Err(discovery::suggest_table(&self.key, error, query.sql, &lookups).await),
+        }
+    }
+
+    /// Compiles against the schema as it is this moment.
+    async fn compile_afresh(&self, query: Query<'_>) -> Result<Plan, ToolError> {
+        let lookups = lookups(query).await?;
+        let loaded = self.key.source.schema.load(&[&lookups[..], &self.key.rule_tables].concat()).await?;
+        match self.compile_against(query, &Arc::new(loaded)).await {
+            Ok(plan) => Ok(plan),
+            Err(error) => Err(discovery::suggest_table(&self.key, error, query.sql, &lookups).await),
+        }
+    }
+}
