@@ -1,7 +1,7 @@
 //! What people do with sqlgate, as the Admin API, the command line and the console all do it.
 //!
 //! An [`Administration`] wraps a gateway. It establishes who someone is, by a token or through a [`SignInService`],
-//! and gives an [`Admin`] for them. That leads to one service for each subject, such as [`KeyService::list`].
+//! and gives an [`Admin`] for them. That leads to one service for each subject, such as [`Admin::keys`].
 //!
 //! A method that reads starts with `require`. One that changes something starts with `begin` and ends with `commit`,
 //! which stores the change with its audit event and applies it.

@@ -3,9 +3,9 @@
 use serde_json::{Map, Value};
 use sqlgate_compiler::{Dialect, dialect};
 
-use crate::ToolError;
 use crate::audit::short;
 use crate::tools::Builtin;
+use crate::{ErrorCode, ToolError};
 
 /// For every argument but `sql`, which has the compiler's budgets.
 const MAX_BYTES: usize = 16 << 10;
@@ -22,18 +22,18 @@ impl<'a> Arguments<'a> {
         };
         for (name, value) in given {
             if !tool.parameters.iter().any(|parameter| parameter.name == name) {
-                return refuse("request.unknown_argument", format!("There is no argument {:?}", short(name)));
+                return refuse(ErrorCode::UnknownArgument, format!("There is no argument {:?}", short(name)));
             }
             if !(value.is_string() || value.is_null()) {
-                return refuse("request.invalid_argument", format!("{name} must be a string"));
+                return refuse(ErrorCode::InvalidArgument, format!("{name} must be a string"));
             }
             if name != "sql" && value.as_str().is_some_and(|text| text.len() > MAX_BYTES) {
-                return refuse("request.invalid_argument", format!("{name} is longer than {MAX_BYTES} bytes"));
+                return refuse(ErrorCode::InvalidArgument, format!("{name} is longer than {MAX_BYTES} bytes"));
             }
         }
         let arguments = Self(given);
         match tool.parameters.iter().find(|parameter| parameter.required && arguments.get(parameter.name).is_none()) {
-            Some(missing) => refuse("request.missing_argument", format!("{} is missing or empty", missing.name)),
+            Some(missing) => refuse(ErrorCode::MissingArgument, format!("{} is missing or empty", missing.name)),
             None => Ok(arguments),
         }
     }
@@ -54,7 +54,7 @@ impl<'a> Arguments<'a> {
         let Some(name) = self.get("dialect") else { return Ok(native) };
         Dialect::named(name).ok_or_else(|| {
             let names = dialect::ALL.map(|dialect| dialect.name).join(", ");
-            ToolError::new("request.invalid_argument", format!("There is no dialect {:?}", short(name)))
+            ToolError::new(ErrorCode::InvalidArgument, format!("There is no dialect {:?}", short(name)))
                 .hint(format!("Leave it out to write {} SQL, or use one of {names}.", native.title))
         })
     }

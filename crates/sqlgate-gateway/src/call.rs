@@ -3,13 +3,10 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::ToolError;
 use crate::audit::short;
 use crate::elicitation::{Elicitation, Question};
 use crate::monitor::TraceParent;
-
-/// The code for a tool that does not exist, which MCP reports as a protocol error.
-pub const UNKNOWN_TOOL: &str = "request.unknown_tool";
+use crate::{ErrorCode, ToolError};
 
 /// One call of a tool.
 pub struct Call<'a> {
@@ -71,5 +68,5 @@ impl<'a> Call<'a> {
 }
 
 pub(crate) fn unknown_tool(name: &str) -> ToolError {
-    ToolError::new(UNKNOWN_TOOL, format!("There is no tool {:?}", short(name)))
+    ToolError::new(ErrorCode::UnknownTool, format!("There is no tool {:?}", short(name)))
 }

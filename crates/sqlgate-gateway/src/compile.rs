@@ -7,8 +7,8 @@ use sqlgate_compiler::schema::TableLookup;
 use sqlgate_compiler::{Argument, Budgets, Command, Dialect, referenced_tables};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::ToolError;
 use crate::catalog::could_exist;
+use crate::{ErrorCode, ErrorFamily, ToolError};
 
 /// More than any engine can plan.
 const MAX_TABLES: usize = 2000;
@@ -61,7 +61,7 @@ pub(crate) fn compile_inline<T>(
 }
 
 pub(crate) fn is_over_budget(error: &ToolError) -> bool {
-    error.code.starts_with("resource.")
+    error.code.family() == ErrorFamily::Resource
 }
 
 /// Runs the compiler on `bytes` of SQL off the async workers, when its turn comes.
@@ -85,14 +85,14 @@ pub(crate) fn reserve_command(command: &Command) -> Result<Option<SemaphorePermi
         return Ok(None);
     }
     LARGE_COMMANDS.try_acquire_many(u32::try_from(bytes).unwrap_or(u32::MAX)).map(Some).map_err(|_| {
-        ToolError::new("limit.busy", "Too many very large statements are running")
+        ToolError::new(ErrorCode::Busy, "Too many very large statements are running")
             .hint("Try again shortly, or send a smaller one.")
             .retryable()
     })
 }
 
 fn compiler_fault() -> ToolError {
-    ToolError::new("capability.internal", "sqlgate failed on this statement, and ran nothing")
+    ToolError::new(ErrorCode::Internal, "sqlgate failed on this statement, and ran nothing")
         .hint("Try writing it another way.")
 }
 
@@ -118,7 +118,10 @@ pub(crate) async fn lookups(query: Query<'_>) -> Result<Vec<TableLookup>, ToolEr
         }
     };
     if lookups.len() > MAX_TABLES {
-        return Err(ToolError::new("resource.work", format!("The statement names more than {MAX_TABLES} tables")));
+        return Err(ToolError::new(
+            ErrorCode::TooMuchWork,
+            format!("The statement names more than {MAX_TABLES} tables"),
+        ));
     }
     lookups.retain(could_exist);
     Ok(lookups)

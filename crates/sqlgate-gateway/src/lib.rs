@@ -23,12 +23,9 @@ mod query;
 pub mod settings;
 pub mod tools;
 
-pub use admission::{
-    Admission, CallPermit, Caller, Credential, INSUFFICIENT_SCOPE, INVALID_TOKEN, Key, Limiter, NO_ACCESS,
-    PROVIDER_UNAVAILABLE, RedisUrl, Registry, Setup, Token,
-};
-pub use call::{Call, Channel, Reply, UNKNOWN_TOOL};
+pub use admission::{Admission, CallPermit, Caller, Credential, Key, Limiter, RedisUrl, Registry, Setup, Token};
+pub use call::{Call, Channel, Reply};
 pub use catalog::Source;
 pub use compile::Query;
-pub use error::{StartError, ToolError};
+pub use error::{ErrorCode, ErrorFamily, StartError, ToolError};
 pub use gateway::Gateway;

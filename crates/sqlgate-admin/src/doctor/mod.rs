@@ -13,7 +13,7 @@ use sqlgate_compiler::{Argument, Grant, GrantRules};
 use sqlgate_engines::Severity;
 use sqlgate_gateway::management::Listing;
 use sqlgate_gateway::settings::{KeyRecord, did_you_mean};
-use sqlgate_gateway::{Caller, Credential, Gateway, Key, Source};
+use sqlgate_gateway::{Caller, Credential, ErrorCode, Gateway, Key, Source};
 use utoipa::ToSchema;
 
 use self::identity::examine_identity;
@@ -234,7 +234,7 @@ async fn examine_tools(caller: &Caller, verdict: Verdict, subject: impl Fn(&str)
     for tool in caller.key.custom_tools() {
         // Only a person's token has claims.
         if let Err(error) = tool.compile(caller, &tool.samples()).await
-            && error.code != "policy.missing_claim"
+            && error.code != ErrorCode::MissingClaim
         {
             let message = format!("The tool {} cannot run, and is not listed: {}", tool.name, error.message);
             findings.push(Finding { advice: error.hint, ..Finding::new(verdict, &subject(&tool.name), message) });

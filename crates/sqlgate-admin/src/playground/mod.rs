@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sqlgate_compiler::Dialect;
 use sqlgate_gateway::management::Explanation;
 use sqlgate_gateway::tools::ToolKind;
-use sqlgate_gateway::{Credential, Gateway, Query, ToolError};
+use sqlgate_gateway::{Credential, ErrorCode, Gateway, Query, ToolError};
 use sqlgate_store::audit::{Event, Verdict};
 use utoipa::ToSchema;
 
@@ -71,7 +71,7 @@ impl PlaygroundService<'_> {
         let dialect = request.dialect.as_deref().map(|name| Dialect::named(name).ok_or_else(unknown)).transpose()?;
         let mut event = self.admin.event("simulate").with_sql(&request.sql);
         let outcome = match self.gateway.authenticate(&Credential::Named(request.key.clone())) {
-            Err(error) if error.code == "policy.invalid_key" => return Err(AdminError::missing("key", &request.key)),
+            Err(error) if error.code == ErrorCode::InvalidKey => return Err(AdminError::missing("key", &request.key)),
             Err(error) => Err(error),
             Ok(caller) => {
                 (event.key, event.database) =

@@ -12,7 +12,7 @@ use sqlgate_gateway::management::{
 };
 use sqlgate_gateway::settings::ToolSettings;
 use sqlgate_gateway::tools::ToolKind;
-use sqlgate_gateway::{Caller, Gateway, Registry};
+use sqlgate_gateway::{Caller, ErrorFamily, Gateway, Registry};
 use sqlgate_store::Conn;
 use utoipa::ToSchema;
 
@@ -200,8 +200,8 @@ impl ToolService<'_> {
         if self.declared_tool(name).is_none() {
             let (caller, tool) = opened(&self.gateway.registry(), name, &settings)?;
             let _permit = self.admin.inspection_permit(&settings.database).await?;
-            tool.compile(&caller, &tool.samples()).await.map_err(|error| match error.code.split_once('.') {
-                Some(("database" | "limit", _)) => AdminError::unreachable(&error),
+            tool.compile(&caller, &tool.samples()).await.map_err(|error| match error.code.family() {
+                ErrorFamily::Database | ErrorFamily::Limit => AdminError::unreachable(&error),
                 _ => sql_fault(&error).into(),
             })?;
         }

@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use sqlgate_gateway::management::{CustomTool, ToolTest, abridged_arguments};
+use sqlgate_gateway::audit::abridged_arguments;
+use sqlgate_gateway::management::{CustomTool, ToolTest};
 use sqlgate_gateway::{Caller, Credential};
 use sqlgate_store::audit::Event;
 use utoipa::ToSchema;

@@ -6,15 +6,14 @@ use std::sync::Arc;
 use sqlgate_compiler::schema::{Table, TableLookup};
 use sqlgate_compiler::{Budgets, Grant, Options, Plan, compile};
 
-use super::limits::Limiter;
-use super::oauth::Token;
+use super::{Limiter, Token};
 use crate::catalog::{Cached, Layer, Loaded};
 use crate::compile::{BUDGETS, compile_blocking, compile_inline};
 use crate::custom_tool::{CustomTool, Runnable};
 use crate::identity::Person;
 use crate::monitor::trace;
 use crate::settings::{InvalidSetting, KeySettings, Policy, SecretHash};
-use crate::{Query, Source, ToolError};
+use crate::{ErrorCode, Query, Source, ToolError};
 
 pub(super) type Tools = BTreeMap<String, Result<Arc<CustomTool>, InvalidSetting>>;
 
@@ -76,7 +75,7 @@ impl Key {
     pub(crate) fn require_tool(&self, tool: &str) -> Result<(), ToolError> {
         self.may_call(tool)
             .then_some(())
-            .ok_or_else(|| ToolError::new("policy.tool", format!("This key may not call {tool}")))
+            .ok_or_else(|| ToolError::new(ErrorCode::ToolNotAllowed, format!("This key may not call {tool}")))
     }
 
     /// Refuses while a column or row rule protects nothing. The compiler checks the same for each statement.
@@ -92,7 +91,7 @@ impl Key {
     pub(crate) async fn in_time<T>(&self, work: impl Future<Output = Result<T, ToolError>>) -> Result<T, ToolError> {
         tokio::time::timeout(self.policy.timeout(), work).await.unwrap_or_else(|_| {
             let message = format!("The database's schema could not be read in {} s", self.policy.timeout_seconds);
-            Err(ToolError::new("limit.timeout", message).retryable())
+            Err(ToolError::new(ErrorCode::Timeout, message).retryable())
         })
     }
 }

@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::Admission;
-use super::key::{Caller, Key};
 use super::shared_limits::Lease;
-use crate::ToolError;
+use super::{Admission, Caller, Key};
 use crate::audit::Budget;
 use crate::settings::Policy;
+use crate::{ErrorCode, ToolError};
 
 const MINUTE_NANOS: u64 = 60_000_000_000;
 
@@ -114,13 +113,13 @@ impl Limiter {
 }
 
 pub(crate) fn busy(max_concurrent: usize) -> ToolError {
-    ToolError::new("limit.busy", format!("This key already has {max_concurrent} calls running"))
+    ToolError::new(ErrorCode::Busy, format!("This key already has {max_concurrent} calls running"))
         .hint("Wait for one to finish, then try again.")
         .retryable()
 }
 
 pub(crate) fn over_rate(per_minute: u32, wait_seconds: u64) -> ToolError {
-    ToolError::new("limit.rate", format!("This key may make {per_minute} calls a minute"))
+    ToolError::new(ErrorCode::RateLimit, format!("This key may make {per_minute} calls a minute"))
         .hint(format!("Try again in {wait_seconds} s."))
         .retryable()
 }

@@ -29,7 +29,7 @@ pub use self::control::{Control, Setup};
 pub use self::key::{Caller, Credential, Key};
 pub use self::limits::{CallPermit, Limiter};
 use self::oauth::Identity;
-pub use self::oauth::{INSUFFICIENT_SCOPE, INVALID_TOKEN, NO_ACCESS, PROVIDER_UNAVAILABLE, Token};
+pub use self::oauth::Token;
 pub use self::registry::Registry;
 use self::shared_limits::SharedLimits;
 pub use self::shared_limits::address::RedisUrl;

@@ -6,24 +6,13 @@ use std::sync::Arc;
 use serde_json::json;
 use sqlgate_compiler::{Argument, Grant};
 
-use super::Admission;
-use super::control::Setup;
-use super::key::{Caller, Credential, Key};
 use super::people::People;
+use super::{Admission, Caller, Credential, Key, Setup};
 use crate::identity::{
     ClaimSettings, Claims, Issuer, KeyMapping, LEEWAY_SECONDS, OauthSettings, Person, Provider, Refusal, algorithms,
 };
 use crate::settings::{InvalidSetting, SecretHash};
-use crate::{StartError, ToolError};
-
-/// The code for a token that is not the provider's, not for this server, or not valid now.
-pub const INVALID_TOKEN: &str = "policy.invalid_token";
-/// The code for a token that lacks a required scope.
-pub const INSUFFICIENT_SCOPE: &str = "policy.insufficient_scope";
-/// The code for a valid token whose person has no key that works.
-pub const NO_ACCESS: &str = "policy.no_access";
-/// The code for a token that cannot be checked, because the provider's keys cannot be had.
-pub const PROVIDER_UNAVAILABLE: &str = "limit.identity_provider";
+use crate::{ErrorCode, StartError, ToolError};
 
 /// An access token that has been checked. Only [`Admission::verify_token`] makes one.
 #[derive(Clone)]
@@ -78,11 +67,12 @@ impl PartialEq for Token {
 impl Eq for Token {}
 
 fn invalid(why: &str) -> ToolError {
-    ToolError::new(INVALID_TOKEN, format!("The token {why}"))
+    ToolError::new(ErrorCode::InvalidToken, format!("The token {why}"))
 }
 
 fn no_access(why: &str) -> ToolError {
-    ToolError::new(NO_ACCESS, format!("You are signed in, but {why}")).hint("Ask an administrator for access.")
+    ToolError::new(ErrorCode::NoAccess, format!("You are signed in, but {why}"))
+        .hint("Ask an administrator for access.")
 }
 
 impl Admission {
@@ -97,7 +87,8 @@ impl Admission {
         let mut claims = oauth.provider.verify(token).await.map_err(|refusal| match refusal {
             Refusal::Invalid(why) => invalid(why),
             Refusal::Unavailable(_) => {
-                ToolError::new(PROVIDER_UNAVAILABLE, "The identity provider's keys cannot be fetched").retryable()
+                ToolError::new(ErrorCode::IdentityProviderUnavailable, "The identity provider's keys cannot be fetched")
+                    .retryable()
             }
         })?;
         if claims.get("cnf").is_some() {
@@ -120,7 +111,7 @@ impl Admission {
             return Err(invalid("has expired"));
         }
         if let Some(scope) = oauth.settings.required_scopes.iter().find(|scope| !claims.has_scope(scope)) {
-            return Err(ToolError::new(INSUFFICIENT_SCOPE, format!("The token lacks the scope {scope}")));
+            return Err(ToolError::new(ErrorCode::InsufficientScope, format!("The token lacks the scope {scope}")));
         }
         let mut grants = oauth.settings.grants.iter().zip(&oauth.bases);
         let (mapping, basis) = grants

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::key::Key;
-use super::limits::Limiter;
+use super::{Key, Limiter};
 use crate::identity::Person;
 
 /// Fewer limiters than this are not worth sweeping.

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::SemaphorePermit;
 
-use super::key::Key;
-use crate::ToolError;
+use super::Key;
+use crate::{ErrorCode, ToolError};
 
 impl Key {
     /// Waits until it may use one more connection. Gives what to hold meanwhile, and what is left of its timeout.
@@ -29,7 +29,7 @@ impl Key {
         let (started, _waiting) = (Instant::now(), Arc::clone(&self.source.waiting));
         // After a longer wait the statement would start only to be stopped, perhaps before it has connected.
         let permit = Box::pin(tokio::time::timeout(timeout / 2, either)).await.map_err(|_| {
-            ToolError::new("limit.busy", "This key's share of the connections to the database is in use").retryable()
+            ToolError::new(ErrorCode::Busy, "This key's share of the connections to the database is in use").retryable()
         })?;
         // Whole seconds, as a timeout's message gives them.
         let left = timeout.saturating_sub(Duration::from_secs(started.elapsed().as_secs()));

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::key::{Caller, Credential, Key, Tools};
-use super::limits::Limiter;
+use super::key::Tools;
+use super::{Caller, Credential, Key, Limiter};
 use crate::catalog::Layer;
 use crate::custom_tool::{CustomTool, Runnable};
 use crate::settings::{InvalidSetting, KeyRecord, KeySettings, SecretHash, Settings, did_you_mean};
-use crate::{Source, ToolError};
+use crate::{ErrorCode, Source, ToolError};
 
 /// Everything that a gateway serves.
 #[derive(Default)]
@@ -164,13 +164,13 @@ impl Registry {
             Credential::Token(_) => None,
         };
         let index =
-            index.ok_or_else(|| ToolError::new("policy.invalid_key", "The key is unknown or has been revoked"))?;
+            index.ok_or_else(|| ToolError::new(ErrorCode::InvalidKey, "The key is unknown or has been revoked"))?;
         let key = self.keys[index].as_ref().map_err(|_| {
-            ToolError::new("policy.closed_key", "The key is closed because of a fault in its settings")
+            ToolError::new(ErrorCode::ClosedKey, "The key is closed because of a fault in its settings")
                 .hint("An administrator can see the fault with sqlgate doctor.")
         })?;
         if past(key.settings.expires_at) {
-            return Err(ToolError::new("policy.expired_key", "The key has expired"));
+            return Err(ToolError::new(ErrorCode::ExpiredKey, "The key has expired"));
         }
         Ok(Arc::clone(key))
     }
@@ -178,7 +178,7 @@ impl Registry {
     fn named(&self, name: &str) -> Result<usize, ToolError> {
         let names = || self.settings.keys.iter().map(|key| key.name.as_str());
         self.by_id.get(name).copied().or_else(|| names().position(|known| known == name)).ok_or_else(|| {
-            ToolError::new("policy.invalid_key", format!("There is no key {name:?}.{}", did_you_mean(name, names())))
+            ToolError::new(ErrorCode::InvalidKey, format!("There is no key {name:?}.{}", did_you_mean(name, names())))
         })
     }
 }

@@ -20,7 +20,7 @@ use crate::change::Intent;
 use crate::elicitation::{Answer, Elicitation, Prompter, Question};
 use crate::evidence::Evidence;
 use crate::settings::Approval;
-use crate::{Channel, ToolError};
+use crate::{Channel, ErrorCode, ToolError};
 
 /// How long a client's user has to answer a form, unless the request expires sooner.
 pub(super) const FORM_LIFETIME: SignedDuration = SignedDuration::from_secs(300);
@@ -168,7 +168,7 @@ impl Submission<'_> {
         });
         let request = request.ok_or_else(|| {
             let message = "This answer is to no question asked of this key about this SQL";
-            ToolError::new("approval.invalid_challenge", message)
+            ToolError::new(ErrorCode::InvalidChallenge, message)
                 .hint("Nothing was written. Make the call again from the start.")
         })?;
         self.follow(request, answer, None).await
@@ -251,13 +251,14 @@ fn undecided_status(request: &Request) -> Status {
 }
 
 fn answered_before(request: &Request) -> ToolError {
-    ToolError::new("approval.challenge_used", "This question has been answered before, and that answer stands")
+    ToolError::new(ErrorCode::ChallengeUsed, "This question has been answered before, and that answer stands")
         .hint(format!("Repeat the call with requestId {} to learn what became of the write.", request.id))
 }
 
 pub(super) fn cannot_ask(why: &str) -> ToolError {
-    ToolError::new("approval.unavailable", format!("The client cannot ask its user for an approval: {why}")).hint(
-        "Nothing was written. Use a client that supports form elicitation, or have an administrator set approval = \
+    ToolError::new(ErrorCode::ApprovalUnavailable, format!("The client cannot ask its user for an approval: {why}"))
+        .hint(
+            "Nothing was written. Use a client that supports form elicitation, or have an administrator set approval = \
          \"inbox\" for this key.",
-    )
+        )
 }

@@ -16,7 +16,7 @@ use super::settle::{interrupted, settle};
 use super::{Status, revise};
 use crate::change::{ErrorPolicy, Intent, LargeWritePermit, Staged, Unwritten};
 use crate::monitor::trace;
-use crate::{Key, ToolError};
+use crate::{ErrorCode, Key, ToolError};
 
 /// A process that has not renewed its claim for this long is taken to have died.
 pub(super) const LEASE: SignedDuration = SignedDuration::from_secs(8);
@@ -71,7 +71,7 @@ impl ApprovalRuntime {
         hint: &str,
     ) -> sqlgate_store::Result<Attempt> {
         let mut error =
-            ToolError::new("approval.rejected", "The write was not approved, and nothing was written").hint(hint);
+            ToolError::new(ErrorCode::Rejected, "The write was not approved, and nothing was written").hint(hint);
         let reason = reason.map(str::trim).filter(|reason| !reason.is_empty());
         let reason: Option<String> = reason.map(|reason| reason.chars().take(REASON_CHARS).collect());
         if let Some(reason) = &reason {
@@ -116,7 +116,7 @@ impl ApprovalRuntime {
             };
             trace::stage("store");
             let request = approvals.conclude(claimed.request, ending).await;
-            trace::conclude(request.state.error.as_ref().map(|error| &*error.code), || {
+            trace::conclude(request.state.error.as_ref().map(|error| error.code.as_str()), || {
                 [("sqlgate.request_id", id.as_str().into()), ("sqlgate.verdict", request.state.status.name().into())]
             });
             Ok(Attempt { request, changed: true })
@@ -291,7 +291,7 @@ impl ApprovalRuntime {
 
 impl Ending {
     fn undone(error: ToolError) -> Self {
-        let status = if error.code == "approval.stale" { Status::Stale } else { Status::Failed };
+        let status = if error.code == ErrorCode::Stale { Status::Stale } else { Status::Failed };
         Self { outcome: Outcome::RolledBack, status, error: Some(error), detail: None, revision: None }
     }
 

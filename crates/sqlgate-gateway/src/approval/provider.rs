@@ -10,7 +10,7 @@ use super::runtime::ApprovalRuntime;
 use super::{Revises, Route};
 use crate::evidence::{Evidence, name, quoted};
 use crate::settings::Approval;
-use crate::{Key, ToolError};
+use crate::{ErrorCode, Key, ToolError};
 
 /// A write that awaits a decision.
 #[derive(Clone, Debug, Serialize)]
@@ -73,7 +73,7 @@ impl ApprovalRuntime {
     pub(super) fn route(&self, key: &Key, shows_form: bool) -> Result<Route, ToolError> {
         if key.policy.separate_approver && key.person.as_ref().is_some_and(|person| person.email.is_none()) {
             let message = "This write needs a second person, and your token has no e-mail address to tell you apart by";
-            return Err(ToolError::new("approval.unavailable", message)
+            return Err(ToolError::new(ErrorCode::ApprovalUnavailable, message)
                 .hint("An administrator must add one to the provider's access tokens, or set oauth.email_claim."));
         }
         match key.settings.approval {
@@ -81,10 +81,11 @@ impl ApprovalRuntime {
             Approval::Auto | Approval::Elicitation if shows_form => Ok(Route::Elicitation),
             Approval::Auto | Approval::Inbox => Ok(Route::Inbox),
             Approval::Webhook if self.admission.webhooks().approvals.is_some() => Ok(Route::Webhook),
-            Approval::Webhook => {
-                Err(ToolError::new("approval.unavailable", "This key's writes go to a webhook, and none is set")
-                    .hint("An administrator must add [webhooks.approvals] to the configuration."))
-            }
+            Approval::Webhook => Err(ToolError::new(
+                ErrorCode::ApprovalUnavailable,
+                "This key's writes go to a webhook, and none is set",
+            )
+            .hint("An administrator must add [webhooks.approvals] to the configuration.")),
             Approval::Elicitation => Err(cannot_ask("it did not declare form elicitation")),
         }
     }

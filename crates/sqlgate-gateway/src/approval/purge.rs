@@ -15,10 +15,10 @@ use utoipa::ToSchema;
 use super::inbox::Result;
 use super::request::{Request, State, audit, end};
 use super::{Inbox, InboxError, Status};
-use crate::ToolError;
 use crate::evidence::Evidence;
 use crate::identity::Person;
 use crate::outbox::AUDIT;
+use crate::{ErrorCode, ToolError};
 
 /// What a purge erased.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -91,7 +91,7 @@ impl Inbox<'_> {
         if is_ending {
             request.state.approver = Some(actor.into());
             request.state.decided_at = Some(Timestamp::now());
-            end(&mut request, Status::Rejected, Some(ToolError::new("approval.rejected", "")));
+            end(&mut request, Status::Rejected, Some(ToolError::new(ErrorCode::Rejected, "")));
             request.status = Status::Rejected.name().into();
         }
         erase(&mut request.state);

@@ -5,7 +5,7 @@ use sqlgate_store::{ApprovalFilter, Conn};
 
 use super::Status;
 use super::request::{after, store_failure};
-use crate::{Key, ToolError};
+use crate::{ErrorCode, Key, ToolError};
 
 /// The most requests of one key that may wait for a decision.
 const MAX_WAITING: usize = 1000;
@@ -26,7 +26,7 @@ pub(super) async fn check_room(conn: &mut Conn, key: &Key, bytes: usize) -> Resu
     let waiting = conn.count_approvals(waiting).await.map_err(store_failure)?;
     if usize::try_from(waiting).is_ok_and(|waiting| waiting >= MAX_WAITING) {
         let message = format!("This key already has {MAX_WAITING} writes waiting for a decision");
-        return Err(ToolError::new("limit.busy", message).retryable());
+        return Err(ToolError::new(ErrorCode::Busy, message).retryable());
     }
     if bytes < LONG_BYTES {
         return Ok(());
@@ -42,13 +42,13 @@ pub(super) async fn check_room(conn: &mut Conn, key: &Key, bytes: usize) -> Resu
     {
         let message = format!("This key's writes of the last hour that nobody approved take {hourly} bytes or more");
         let hint = "Wait until some are approved or are an hour old, or send a shorter write of fewer rows.";
-        return Err(ToolError::new("limit.evidence", message).hint(hint).retryable());
+        return Err(ToolError::new(ErrorCode::EvidenceLimit, message).hint(hint).retryable());
     }
     if bytes >= LARGE_BYTES
         && conn.large_intent_bytes(unapproved, LARGE_BYTES).await.map_err(store_failure)? >= UNAPPROVED_BYTES
     {
         let message = format!("This key's large writes that nobody approved take {} GiB", UNAPPROVED_BYTES >> 30);
-        return Err(ToolError::new("limit.evidence", message).hint("Change fewer rows at a time."));
+        return Err(ToolError::new(ErrorCode::EvidenceLimit, message).hint("Change fewer rows at a time."));
     }
     Ok(())
 }

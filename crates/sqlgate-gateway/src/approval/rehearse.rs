@@ -16,9 +16,9 @@ use super::inbox::Result;
 use super::request::{Alongside, Attempt, Request, State, after, store_failure};
 use super::runtime::ApprovalRuntime;
 use super::{Inbox, InboxError, InboxItem, Status};
-use crate::ToolError;
 use crate::change::LargeWritePermit;
 use crate::evidence::Rehearsal;
+use crate::{ErrorCode, ToolError};
 
 /// How often a commit looks whether the rehearsal that it waits for has ended.
 const POLL: Duration = Duration::from_millis(50);
@@ -77,7 +77,7 @@ impl ApprovalRuntime {
         let key = self.authorize(request).await?;
         let mut turn = None;
         if request.state.large {
-            let busy = |_| ToolError::new("limit.busy", "Other large writes are under way").retryable();
+            let busy = |_| ToolError::new(ErrorCode::Busy, "Other large writes are under way").retryable();
             turn = Some(timeout(key.policy.timeout(), LargeWritePermit::take()).await.map_err(busy)?);
         }
         let intent = self.intent(&request.id).await.map_err(store_failure)?;

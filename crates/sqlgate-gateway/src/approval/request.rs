@@ -17,7 +17,7 @@ use super::reply::GeneratedKeys;
 use super::runtime::ApprovalRuntime;
 use crate::change::stale;
 use crate::identity::Person;
-use crate::{Credential, Key, Source, ToolError};
+use crate::{Credential, ErrorCode, Key, Source, ToolError};
 
 /// How long a finished request can still be asked about.
 const KEPT: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -259,9 +259,12 @@ pub(super) fn address(source: &Source) -> String {
 
 pub(super) fn store_failure(error: sqlgate_store::Error) -> ToolError {
     tracing::error!(%error, "a write was stopped by the admin store");
-    ToolError::new("approval.store_unavailable", format!("A write must be recorded before it commits, and {error}"))
-        .hint("Tell an administrator.")
-        .retryable()
+    ToolError::new(
+        ErrorCode::ApprovalStoreUnavailable,
+        format!("A write must be recorded before it commits, and {error}"),
+    )
+    .hint("Tell an administrator.")
+    .retryable()
 }
 
 /// Records a request's status in the audit trail, in the transaction that stores it.

@@ -16,7 +16,7 @@ use super::runtime::ApprovalRuntime;
 use super::{ApprovalView, Inbox, InboxError, InboxItem, Revises, Route, Status};
 use crate::change::Previewed;
 use crate::settings::Approval;
-use crate::{Key, ToolError};
+use crate::{ErrorCode, Key, ToolError};
 
 /// The revision that an attempt to commit `stale` gave, as it failed with `error`.
 pub(super) fn from_attempt(
@@ -70,7 +70,7 @@ impl Inbox<'_> {
         let draft = approvals.draft_again(stale, actor).await?;
         let mut tx = approvals.admission.write_store().await.map_err(store_failure)?;
         if tx.is_purged(&stale.id).await.map_err(store_failure)? {
-            return Err(ToolError::new("approval.stale", "It has just been purged"));
+            return Err(ToolError::new(ErrorCode::Stale, "It has just been purged"));
         }
         // The agent may have sent the statements again by itself. A second request would have them written twice.
         let open = [Status::Pending, Status::Asking, Status::Approved, Status::Committing, Status::OutcomeUnknown];
@@ -135,7 +135,7 @@ impl ApprovalRuntime {
 fn require_same_tool(key: &Key, stale: &Request) -> Result<(), ToolError> {
     let state = &stale.state;
     if key.source.name() != stale.database {
-        return Err(ToolError::new("approval.stale", "The key now belongs to another database"));
+        return Err(ToolError::new(ErrorCode::Stale, "The key now belongs to another database"));
     }
     key.require_tool(&state.tool)?;
     let is_builtin = crate::tools::BUILTINS.iter().any(|tool| tool.name == state.tool);
@@ -146,7 +146,7 @@ fn require_same_tool(key: &Key, stale: &Request) -> Result<(), ToolError> {
     if is_unchanged {
         return Ok(());
     }
-    Err(ToolError::new("approval.stale", "The tool may have changed since, so the agent must call it again"))
+    Err(ToolError::new(ErrorCode::Stale, "The tool may have changed since, so the agent must call it again"))
 }
 
 /// The newest request with one of `statuses` that the key of `request` made for the same statements.

@@ -12,8 +12,8 @@ use tokio::time::{Instant, sleep, timeout};
 use super::Status;
 use super::request::{Request, address, after, end};
 use super::runtime::ApprovalRuntime;
-use crate::ToolError;
 use crate::monitor::trace;
+use crate::{ErrorCode, ToolError};
 
 /// How long the engine is given to finish a transaction whose COMMIT went unanswered.
 const ENGINE_PATIENCE: Duration = Duration::from_secs(3);
@@ -170,7 +170,7 @@ pub(super) fn settle(request: &mut Request, outcome: Outcome) {
         Outcome::Committed => end(request, Status::Committed, None),
         Outcome::RolledBack => end(request, Status::Failed, Some(interrupted())),
         Outcome::InProgress | Outcome::Unknown => {
-            let error = ToolError::new("approval.outcome_unknown", "It is not known whether the write was committed")
+            let error = ToolError::new(ErrorCode::OutcomeUnknown, "It is not known whether the write was committed")
                 .hint("Do not send it again. Read the rows to see, and tell your user: an administrator records the outcome.");
             end(request, Status::OutcomeUnknown, Some(error));
             let may_tell = outcome == Outcome::InProgress && request.state.transaction.is_some();
@@ -180,13 +180,13 @@ pub(super) fn settle(request: &mut Request, outcome: Outcome) {
 }
 
 fn expire(request: &mut Request) {
-    let error = ToolError::new("approval.expired", "Nobody approved the write in time, and nothing was written")
+    let error = ToolError::new(ErrorCode::Expired, "Nobody approved the write in time, and nothing was written")
         .hint("If it is still wanted, send the SQL again without requestId.");
     end(request, Status::Expired, Some(error));
 }
 
 pub(super) fn interrupted() -> ToolError {
-    ToolError::new("approval.interrupted", "The commit was interrupted, and nothing was written")
+    ToolError::new(ErrorCode::Interrupted, "The commit was interrupted, and nothing was written")
         .hint("Send the SQL again, without requestId, for a new preview.")
         .retryable()
 }

@@ -16,7 +16,7 @@ use crate::change::{Intent, Write};
 use crate::elicitation::{Elicitation, Question};
 use crate::evidence::Evidence;
 use crate::monitor::trace;
-use crate::{Call, CallPermit, Caller, Key, Reply, ToolError};
+use crate::{Call, CallPermit, Caller, ErrorCode, Key, Reply, ToolError};
 
 /// One call of a tool that writes.
 pub(crate) struct Submission<'s> {
@@ -49,7 +49,9 @@ pub(super) enum Step {
 /// Runs the call. Its `permit` among the key's concurrent calls is given up before anything waits for a person.
 pub(crate) async fn execute(of: Submission<'_>, permit: CallPermit<'_>, facts: &mut Facts) -> Result<Reply, ToolError> {
     if of.caller.key.settings.write_tables.is_empty() {
-        return Err(ToolError::new("policy.read_only", "This key may not write").hint("Use execute_query_sql to read."));
+        return Err(
+            ToolError::new(ErrorCode::ReadOnly, "This key may not write").hint("Use execute_query_sql to read.")
+        );
     }
     let step = if let Elicitation::Answered { state, answer, .. } = &of.call.elicitation {
         drop(permit);
@@ -137,7 +139,7 @@ impl Submission<'_> {
     /// A call with `requestId`.
     async fn earlier(&self, id: &str) -> Result<Step, ToolError> {
         let request = self.own(id).await?.ok_or_else(|| {
-            ToolError::new("request.unknown_request", "This key has no such request with this tool and this SQL")
+            ToolError::new(ErrorCode::UnknownRequest, "This key has no such request with this tool and this SQL")
                 .hint("Send a requestId from this tool's result, and no other SQL. Leave it out for a new write.")
         })?;
         let request = self.current(request).await?;

@@ -17,8 +17,8 @@ use super::receipt::{ExactReceipt, trigger_writes};
 use super::session::{Session, Stop};
 use super::source::Plan;
 use super::window::Window;
-use crate::ToolError;
 use crate::evidence::TriggerWrites;
+use crate::{ErrorCode, ToolError};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -138,7 +138,7 @@ impl<'a, 't> Applier<'a, 't> {
             // Two actions may update one row, and a third may then delete it.
             if counts.deleted > 0 || counts.updated > 0 && !receipt.has_rows_of(&child.id) {
                 let message = "A foreign key's action changed rows that the preview did not find";
-                return Err(ToolError::new("capability.unproved", message)
+                return Err(ToolError::new(ErrorCode::Unproved, message)
                     .hint("Change the referring rows first, earlier in the same batch.")
                     .into());
             }

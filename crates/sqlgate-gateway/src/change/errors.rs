@@ -6,7 +6,7 @@ use sqlgate_engines::{Class, Error, Rollback};
 use super::intent::Previewed;
 use super::session::Stop;
 use super::source::Plan;
-use crate::ToolError;
+use crate::{ErrorCode, ToolError};
 
 /// The engines' codes for a missing privilege, or a row that row security refuses.
 const PRIVILEGE_CODES: [&str; 6] = ["42501", "1142", "1143", "335544352", "229", "ORA-01031"];
@@ -33,7 +33,7 @@ pub(crate) fn stale(message: &str) -> ToolError {
 }
 
 fn stale_with(message: &str, outcome: &str) -> ToolError {
-    ToolError::new("approval.stale", format!("{message}. {outcome}"))
+    ToolError::new(ErrorCode::Stale, format!("{message}. {outcome}"))
         .hint("Send the SQL again, without requestId, for a new preview.")
 }
 

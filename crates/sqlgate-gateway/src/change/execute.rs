@@ -13,7 +13,7 @@ use super::read_back::{Found, Reader, Watched, WholeRows};
 use super::receipt::TableRows;
 use super::session::Stop;
 use super::source::Plan;
-use crate::ToolError;
+use crate::{ErrorCode, ToolError};
 
 /// A statement that has run.
 pub(super) struct Done {
@@ -133,7 +133,7 @@ impl Reader<'_> {
                 }
             }
         }
-        all.ok_or_else(|| ToolError::new("capability.internal", "The statement has no command").into())
+        all.ok_or_else(|| ToolError::new(ErrorCode::Internal, "The statement has no command").into())
     }
 
     /// The rows that are still there, which are marked as skipped.
@@ -257,7 +257,7 @@ fn check_each_changed(
     }
     let message = format!("It cannot be proved that the limit chose the approved rows of {}", target.table.id);
     let hint = "Leave out the rows that already have the new values, or change fewer rows at a time.";
-    Err(ToolError::new("capability.unproved", message).hint(hint).into())
+    Err(ToolError::new(ErrorCode::Unproved, message).hint(hint).into())
 }
 
 /// For each row, whether the assigned columns are as they were.
@@ -308,5 +308,5 @@ pub(super) fn miscounted(target: &Target) -> Stop {
 
 fn lost_key(target: &Target) -> ToolError {
     let message = format!("A row of {} cannot be found by its key, so the write cannot be proved", target.table.id);
-    ToolError::new("capability.no_key", message)
+    ToolError::new(ErrorCode::NoRowKey, message)
 }

@@ -20,7 +20,7 @@ use super::source::Source;
 use super::{preflight, read_back, show};
 use crate::compile::lookups;
 use crate::evidence::Evidence;
-use crate::{Key, Query, ToolError, discovery};
+use crate::{ErrorCode, Key, Query, ToolError, discovery};
 
 /// The form of the intents that this build makes, and the only one that it commits. Those of the first release have
 /// no number, and so have 0.
@@ -86,8 +86,9 @@ impl Intent {
             match attempt.run(&mut turn).await {
                 Ok(Some(previewed)) => return Ok(previewed),
                 Ok(None) => attempt.no_early_values = true,
-                Err(Stop::Refused(error)) if error.code == "limit.evidence" && turn.is_none() => {
-                    let busy = |_| ToolError::new("limit.busy", "Other large writes are being previewed").retryable();
+                Err(Stop::Refused(error)) if error.code == ErrorCode::EvidenceLimit && turn.is_none() => {
+                    let busy =
+                        |_| ToolError::new(ErrorCode::Busy, "Other large writes are being previewed").retryable();
                     turn =
                         Some(tokio::time::timeout(key.policy.timeout(), LargeWritePermit::take()).await.map_err(busy)?);
                 }

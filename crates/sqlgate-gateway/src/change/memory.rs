@@ -3,7 +3,7 @@
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::ToolError;
+use crate::{ErrorCode, ToolError};
 
 /// The most that one batch's rows may take.
 pub(super) const EVIDENCE_BYTES: usize = 24 << 20;
@@ -27,5 +27,5 @@ impl LargeWritePermit {
 
 pub(super) fn too_large() -> ToolError {
     let message = format!("The rows to show an approver take more than {} MiB", EVIDENCE_BYTES >> 20);
-    ToolError::new("limit.evidence", message).hint("Change fewer rows at a time.")
+    ToolError::new(ErrorCode::EvidenceLimit, message).hint("Change fewer rows at a time.")
 }

@@ -10,7 +10,7 @@ use super::ledger::Ledger;
 use super::memory::too_large;
 use super::session::{Session, Stop};
 use super::source::Plan;
-use crate::ToolError;
+use crate::{ErrorCode, ToolError};
 
 /// How many repeats of its rows a join may give, past the cap on rows.
 const JOIN_REPEATS: u64 = 100_000;
@@ -185,7 +185,7 @@ impl<'o, 'p> Observer<'o, 'p> {
     pub fn too_many(&self) -> Stop {
         let message =
             format!("This would change more than {} rows, counting those that foreign keys reach", self.cap());
-        ToolError::new("policy.max_affected_rows", message).hint("Narrow the WHERE, or send smaller batches.").into()
+        ToolError::new(ErrorCode::MaxAffectedRows, message).hint("Narrow the WHERE, or send smaller batches.").into()
     }
 }
 
@@ -245,13 +245,13 @@ pub(super) fn can_read_back(plan: Plan<'_>, index: usize, change: &Change) -> bo
 fn unknown_key(target: &Target) -> ToolError {
     let message =
         format!("The rows of {} must be read back, and only the database knows their new keys", target.table.id);
-    ToolError::new("capability.no_key", message).hint("Give each column of the key a value of its own type.")
+    ToolError::new(ErrorCode::NoRowKey, message).hint("Give each column of the key a value of its own type.")
 }
 
 /// SQLite lets a primary key be NULL.
 pub(super) fn check_keys(target: &Target, rows: &[Row]) -> Result<(), ToolError> {
     if rows.iter().any(|row| row.key.contains(&Value::Null)) {
-        return Err(ToolError::new("capability.no_key", format!("A row of {} has NULL in its key", target.table.id))
+        return Err(ToolError::new(ErrorCode::NoRowKey, format!("A row of {} has NULL in its key", target.table.id))
             .hint("Only rows that a key identifies can be approved."));
     }
     Ok(())
@@ -265,7 +265,7 @@ fn without_repeats(target: &Target, selection: &Selection, rows: Vec<Row>) -> Re
         let earlier = first.insert(&row.key, row);
         if earlier.is_some_and(|earlier| earlier != row || !selection.joined) {
             let message = format!("A row of {} is matched more than once, with different values", target.table.id);
-            return Err(ToolError::new("capability.ambiguous_update", message)
+            return Err(ToolError::new(ErrorCode::AmbiguousUpdate, message)
                 .hint("Make the join match each row once, as by aggregating in a subquery."));
         }
         keep.push(earlier.is_none());

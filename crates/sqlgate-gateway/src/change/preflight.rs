@@ -15,7 +15,7 @@ use super::effect::Effect;
 use super::errors::ErrorPolicy;
 use super::session::{Session, Stop};
 use super::source::Plan;
-use crate::ToolError;
+use crate::{ErrorCode, ToolError};
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -136,7 +136,7 @@ fn admitted(target: &Target) -> AdmittedRows {
 pub(super) fn row_security_refusal(target: &Target) -> ToolError {
     let (table, keyword) = (&target.table.id, target.kind.keyword());
     let message = format!("Row security on {table} has no policy that lets the database login {keyword} these rows");
-    ToolError::new("database.row_security", message).hint("An administrator can add a policy for that login.")
+    ToolError::new(ErrorCode::RowSecurity, message).hint("An administrator can add a policy for that login.")
 }
 
 /// Why a batch may match no row though the rows exist.

@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 use crate::audit::short;
 use crate::settings::{InvalidSetting, ToolSettings, did_you_mean};
 use crate::tools::{BUILTINS, ToolKind, ToolListing};
-use crate::{Query, ToolError};
+use crate::{ErrorCode, Query, ToolError};
 
 /// The argument by which a tool that writes is asked about an earlier call.
 pub(crate) const REQUEST_ID: &str = "requestId";
@@ -107,7 +107,7 @@ impl CustomTool {
         let known = |name: &String| parameters.contains_key(name) || self.kind == ToolKind::Dml && name == REQUEST_ID;
         if let Some(name) = given.keys().find(|name| !known(name)) {
             let names = parameters.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            return Err(ToolError::new("request.unknown_argument", format!("There is no argument {:?}", short(name)))
+            return Err(ToolError::new(ErrorCode::UnknownArgument, format!("There is no argument {:?}", short(name)))
                 .hint(format!("{} takes {}.", self.name, if names.is_empty() { "none" } else { &names })));
         }
         parameters.iter().map(|(name, parameter)| parameter.argument(name, given.get(name))).collect()

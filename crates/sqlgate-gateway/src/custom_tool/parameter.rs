@@ -4,8 +4,8 @@ use jiff::civil::{Date, DateTime};
 use serde_json::{Value as Json, json};
 use sqlgate_compiler::{Argument, Family, Parameter, Type, Value};
 
-use crate::ToolError;
 use crate::settings::{ParameterSettings, ParameterType};
+use crate::{ErrorCode, ToolError};
 
 /// The longest IN list that every engine takes.
 const MAX_ITEMS: usize = 1000;
@@ -78,9 +78,9 @@ impl ParameterSettings {
         let values = match given.or(self.default.as_ref()) {
             Some(given) => self
                 .values_of(given)
-                .map_err(|wanted| ToolError::new("request.invalid_argument", format!("{name} must be {wanted}")))?,
+                .map_err(|wanted| ToolError::new(ErrorCode::InvalidArgument, format!("{name} must be {wanted}")))?,
             None if self.optional => vec![self.typed(Value::Null)],
-            None => return Err(ToolError::new("request.missing_argument", format!("{name} is missing"))),
+            None => return Err(ToolError::new(ErrorCode::MissingArgument, format!("{name} is missing"))),
         };
         Ok(Argument { name: name.into(), values, list: self.kind == ParameterType::List })
     }

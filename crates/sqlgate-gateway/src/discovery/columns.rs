@@ -14,7 +14,7 @@ use super::{View, meaning, page, row_security};
 use crate::arguments::Arguments;
 use crate::audit::Facts;
 use crate::catalog::{could_exist, pick};
-use crate::{Caller, ToolError};
+use crate::{Caller, ErrorCode, ToolError};
 
 const COMMENT_CHARS: usize = 500;
 const DEFAULT_CHARS: usize = 100;
@@ -29,7 +29,7 @@ pub(crate) async fn columns(caller: &Caller, arguments: Arguments<'_>, facts: &m
     let loaded = schema.load(&[&readings[..], &key.rule_tables].concat()).await?;
     let view = View::new(&key.grant, &loaded.snapshot);
     let Some((table, holder)) = readings.iter().find_map(|reading| resolve(view, reading)) else {
-        let error = ToolError::new("binding.unknown_table", format!("There is no table {name}"));
+        let error = ToolError::new(ErrorCode::UnknownTable, format!("There is no table {name}"));
         return Err(with_suggestion(key, error, readings.pop().as_ref()).await);
     };
     facts.tables = vec![table.id.clone()];

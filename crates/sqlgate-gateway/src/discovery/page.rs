@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::ToolError;
 use crate::arguments::Arguments;
+use crate::{ErrorCode, ToolError};
 
 /// Room for `,"nextCursor":"4294967295"`.
 const CURSOR_BYTES: usize = 32;
@@ -11,7 +11,7 @@ const CURSOR_BYTES: usize = 32;
 /// How many items earlier pages held.
 pub(super) fn offset(arguments: Arguments<'_>) -> Result<usize, ToolError> {
     arguments.get("cursor").map_or(Ok(0), str::parse).map_err(|_| {
-        ToolError::new("request.invalid_argument", "cursor is not the nextCursor of an earlier result")
+        ToolError::new(ErrorCode::InvalidArgument, "cursor is not the nextCursor of an earlier result")
             .hint("Leave it out to get the first page.")
     })
 }
@@ -31,7 +31,7 @@ pub(super) fn fill(
         used += item.to_string().len() + 1;
         if used > budget && page.is_empty() {
             return Err(ToolError::new(
-                "limit.result_bytes",
+                ErrorCode::ResultTooLarge,
                 format!("Not one of the {list} fits into {budget} bytes"),
             )
             .hint("An administrator can raise max_result_bytes."));

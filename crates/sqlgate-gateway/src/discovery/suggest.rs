@@ -9,14 +9,14 @@ use sqlgate_compiler::schema::{Table, TableLookup};
 use super::View;
 use super::listed_rules::ListedRules;
 use crate::catalog::Listing;
-use crate::{Key, ToolError};
+use crate::{ErrorCode, Key, ToolError};
 
 /// A refusal does not wait longer than this for its hint.
 const PATIENCE: Duration = Duration::from_secs(3);
 
 /// `error`, with a suggestion if it is about one of the tables that `sql` names.
 pub(crate) async fn suggest_table(key: &Key, error: ToolError, sql: &str, lookups: &[TableLookup]) -> ToolError {
-    if error.code != "binding.unknown_table" {
+    if error.code != ErrorCode::UnknownTable {
         return error;
     }
     let written = error.span.map_or("", |span| span.text(sql)).replace(['"', '`', '[', ']'], "").to_lowercase();

@@ -10,7 +10,7 @@ use super::{meaning, page};
 use crate::arguments::Arguments;
 use crate::catalog::pick;
 use crate::settings::did_you_mean;
-use crate::{Key, ToolError};
+use crate::{ErrorCode, Key, ToolError};
 
 /// A page of tables is about 6,000 tokens, however large a query's result may be.
 const PAGE_BYTES: usize = 20 << 10;
@@ -88,6 +88,6 @@ fn find_schema<'s>(wanted: &str, seen: &[&'s str], default: &'s str) -> Result<&
     let known = || seen.iter().copied().filter(|name| *name != default).chain([default]);
     pick(wanted, known(), |name| name).ok_or_else(|| {
         let hint = format!("{} get_schemas lists the schemas that you may read.", did_you_mean(wanted, known()));
-        ToolError::new("binding.unknown_schema", format!("There is no schema {wanted}")).hint(hint.trim_start())
+        ToolError::new(ErrorCode::UnknownSchema, format!("There is no schema {wanted}")).hint(hint.trim_start())
     })
 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde_json::Value;
 
 use super::prompt::{heading, joined, name, whole_value};
-use super::receipt::{Receipt, RowReceipt, TableReceipt};
+use super::{Receipt, RowReceipt, TableReceipt};
 
 impl Receipt {
     /// Every row, with nothing left out.

@@ -9,7 +9,7 @@ use crate::call::unknown_tool;
 use crate::change::Write;
 use crate::monitor::{Tool, trace};
 use crate::tools::{BUILTINS, Builtin};
-use crate::{Call, Caller, Query, Reply, StartError, ToolError, approval, discovery, query};
+use crate::{Call, Caller, ErrorCode, Query, Reply, StartError, ToolError, approval, discovery, query};
 
 #[derive(Clone, Copy)]
 enum Handler {
@@ -86,7 +86,7 @@ impl Gateway {
                 let dialect = arguments.dialect(key.source.dialect())?;
                 let request_id = arguments.get("requestId");
                 let sql = arguments.get("sql").or(request_id.and(Some(""))).ok_or_else(|| {
-                    ToolError::new("request.missing_argument", "sql is missing or empty")
+                    ToolError::new(ErrorCode::MissingArgument, "sql is missing or empty")
                         .hint("Send sql for a new write, or requestId to ask about an earlier one.")
                 })?;
                 let write = Write { tool: tool.name, query: Query { sql, dialect, arguments: &[] } };

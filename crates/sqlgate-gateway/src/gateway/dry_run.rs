@@ -10,7 +10,7 @@ use crate::change::{Intent, Write, explain};
 use crate::custom_tool::CustomTool;
 use crate::evidence::Evidence;
 use crate::tools::ToolKind;
-use crate::{Caller, Query, ToolError, query};
+use crate::{Caller, ErrorCode, Query, ToolError, query};
 
 /// What came of trying a tool. A write is only previewed.
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
@@ -77,7 +77,7 @@ impl ToolTest {
 async fn compile(caller: &Caller, query: Query<'_>) -> Result<Explanation, ToolError> {
     let (kind, tool, sql, tables) = match caller.compile(query).await {
         Ok(plan) => (ToolKind::Query, "execute_query_sql", plan.command.sql().into(), plan.tables),
-        Err(error) if error.code == "syntax.not_a_query" => {
+        Err(error) if error.code == ErrorCode::NotAQuery => {
             let (commands, tables) = explain(&caller.key, query).await?;
             (ToolKind::Dml, "execute_dml_sql", commands.join(";\n"), tables)
         }

@@ -10,7 +10,7 @@ use super::Gateway;
 use crate::audit::{Facts, Trail, abridged_arguments, short};
 use crate::identity::Person;
 use crate::monitor::{Tool, trace};
-use crate::{Call, Caller, Channel, Reply, ToolError};
+use crate::{Call, Caller, Channel, ErrorCode, ErrorFamily, Reply, ToolError};
 
 pub(crate) struct Record<'a> {
     gateway: &'a Gateway,
@@ -20,12 +20,12 @@ pub(crate) struct Record<'a> {
     admitted: bool,
     pub facts: Facts,
     /// The error's code, if the call failed.
-    code: Option<Cow<'static, str>>,
+    code: Option<ErrorCode>,
 }
 
 impl<'a> Record<'a> {
     pub fn open(gateway: &'a Gateway, caller: &'a Caller, call: &'a Call<'a>) -> Self {
-        let (facts, code) = (Facts::default(), Some("request.cancelled".into()));
+        let (facts, code) = (Facts::default(), Some(ErrorCode::Cancelled));
         Self { gateway, caller, call, started: Instant::now(), admitted: false, facts, code }
     }
 
@@ -47,10 +47,10 @@ impl<'a> Record<'a> {
     }
 
     fn verdict(&self) -> Verdict {
-        self.facts.verdict.unwrap_or(match self.code.as_deref() {
+        self.facts.verdict.unwrap_or(match &self.code {
             None => Verdict::Allowed,
-            Some("limit.timeout" | "request.cancelled") => Verdict::Failed,
-            Some(code) if code.starts_with("database.") => Verdict::Failed,
+            Some(ErrorCode::Timeout | ErrorCode::Cancelled) => Verdict::Failed,
+            Some(code) if code.family() == ErrorFamily::Database => Verdict::Failed,
             Some(_) => Verdict::Refused,
         })
     }
@@ -58,8 +58,14 @@ impl<'a> Record<'a> {
     /// Counts the call in the metrics, and completes its trace.
     fn measure(&self, verdict: Verdict) {
         let (key, facts, tool) = (&self.caller.key, &self.facts, Tool::named(self.call.tool));
-        key.source.calls.count(tool, verdict, self.code.clone(), facts.rows.unwrap_or(0), self.started.elapsed());
-        trace::conclude(self.code.as_deref(), || {
+        key.source.calls.count(
+            tool,
+            verdict,
+            self.code.clone().map(Cow::from),
+            facts.rows.unwrap_or(0),
+            self.started.elapsed(),
+        );
+        trace::conclude(self.code.as_ref().map(ErrorCode::as_str), || {
             [
                 ("db.system.name", key.source.dialect().name.into()),
                 ("sqlgate.database", key.source.name().into()),
@@ -80,7 +86,7 @@ impl<'a> Record<'a> {
             Channel::Console => "console",
         };
         let mut event = Event {
-            code: self.code.as_deref().map(Into::into),
+            code: self.code.as_ref().map(ErrorCode::to_string),
             actor: key.person.as_ref().map(Person::actor),
             detail: key.person.as_ref().map(|person| json!({ "subject": person.subject })),
             channel: Some(channel.into()),
@@ -133,7 +139,7 @@ impl Drop for Record<'_> {
             channel = ?self.call.channel,
             tables = self.facts.tables.len(),
             rows = self.facts.rows,
-            code = self.code.as_deref(),
+            code = self.code.as_ref().map(ErrorCode::as_str),
             elapsed = ?self.started.elapsed(),
             "call"
         );

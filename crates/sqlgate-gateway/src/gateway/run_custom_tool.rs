@@ -10,7 +10,7 @@ use crate::call::unknown_tool;
 use crate::change::{Write, explain};
 use crate::custom_tool::{CustomTool, REQUEST_ID};
 use crate::tools::ToolKind;
-use crate::{Call, CallPermit, Caller, Reply, ToolError, approval, query};
+use crate::{Call, CallPermit, Caller, ErrorCode, ErrorFamily, Reply, ToolError, approval, query};
 
 impl CustomTool {
     /// Compiles it for `caller` and runs nothing. Gives the SQL that the database would be sent.
@@ -59,7 +59,7 @@ impl CustomTool {
         let request_id = match call.arguments.get(REQUEST_ID) {
             None | Some(Value::Null) => None,
             Some(Value::String(id)) => Some(id.as_str()).filter(|id| !id.is_empty()),
-            Some(_) => return Err(ToolError::new("request.invalid_argument", "requestId must be a string")),
+            Some(_) => return Err(ToolError::new(ErrorCode::InvalidArgument, "requestId must be a string")),
         };
         // An earlier request is only looked up, and may be of a revision with other parameters.
         let arguments = if request_id.is_some() { Vec::new() } else { self.arguments(&call.arguments)? };
@@ -75,7 +75,6 @@ impl CustomTool {
 
 /// Whether the fault lies with the call, and not with the database, a limit, an approval or the key as a whole.
 fn is_about_the_statement(error: &ToolError) -> bool {
-    let family = error.code.split('.').next().unwrap_or_default();
-    !matches!(family, "database" | "limit" | "approval")
-        && !matches!(&*error.code, "policy.broken_rule" | "policy.missing_claim")
+    !matches!(error.code.family(), ErrorFamily::Database | ErrorFamily::Limit | ErrorFamily::Approval)
+        && !matches!(error.code, ErrorCode::BrokenRule | ErrorCode::MissingClaim)
 }

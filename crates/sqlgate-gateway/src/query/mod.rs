@@ -12,7 +12,7 @@ use crate::audit::Facts;
 use crate::catalog::Loaded;
 use crate::compile::{is_over_budget, lookups, reserve_command};
 use crate::monitor::trace;
-use crate::{Caller, Key, Query, ToolError, discovery};
+use crate::{Caller, ErrorCode, ErrorFamily, Key, Query, ToolError, discovery};
 
 /// A query is run again if a view that it read has been redefined, up to this many runs in all.
 const MAX_RUNS: usize = 3;
@@ -41,7 +41,7 @@ pub(crate) async fn run(caller: &Caller, query: Query<'_>, facts: &mut Facts) ->
         facts.tables.clear();
         plan = Box::pin(key.in_time(caller.compile_afresh(query))).await?;
     }
-    Err(ToolError::new("database.conflict", "A view was redefined each time that the query ran").retryable())
+    Err(ToolError::new(ErrorCode::DatabaseConflict, "A view was redefined each time that the query ran").retryable())
 }
 
 async fn run_plan(key: &Key, plan: &Plan) -> Result<JsonRows, ToolError> {
@@ -51,10 +51,11 @@ async fn run_plan(key: &Key, plan: &Plan) -> Result<JsonRows, ToolError> {
     let (_share, timeout) = key.share_of_pool().await?;
     key.source.database().query(&plan.command, caps, timeout).await.map_err(|error| match &error.code {
         Some(code) if plan.withholds_errors && matches!(error.class, Class::Other | Class::Constraint) => {
-            ToolError::new("database.error", format!("The database could not run the query (code {code})")).hint(
-                "Its message could quote a row that this key does not see. Check the query's casts and arithmetic, \
+            ToolError::new(ErrorCode::DatabaseError, format!("The database could not run the query (code {code})"))
+                .hint(
+                    "Its message could quote a row that this key does not see. Check the query's casts and arithmetic, \
                  or ask an administrator whether a row filter fails.",
-            )
+                )
         }
         _ => error.into(),
     })
@@ -105,7 +106,10 @@ impl Caller {
             _ => self.compile_against(query, &loaded).await,
         };
         // What was created a moment ago should not be called missing.
-        if unchanged && !loaded.is_newer_than(now) && result.as_ref().is_err_and(|e| e.code.starts_with("binding.")) {
+        if unchanged
+            && !loaded.is_newer_than(now)
+            && result.as_ref().is_err_and(|e| e.code.family() == ErrorFamily::Binding)
+        {
             trace::stage("schema");
             result = self.compile_against(query, &Arc::new(schema.load(&needed).await?)).await;
         }

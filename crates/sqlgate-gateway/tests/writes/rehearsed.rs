@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use sqlgate_admin::{Actor, AdminError, Paging, Permission};
+use sqlgate_gateway::ErrorCode;
 use sqlgate_gateway::approval::Status;
 use sqlgate_gateway::audit::Filter;
 use sqlgate_testkit::{Engine, eventually, on_engines};
@@ -65,7 +66,7 @@ async fn a_rehearsal_needs_both_permissions_and_the_key_as_it_was() {
     key.write_tables = vec!["rate".into()];
     shop.restart(settings(&shop.db.url(), key)).await;
     let rehearsal = shop.admin().approvals().rehearse(&id).await.unwrap();
-    assert_eq!((rehearsal.receipt, rehearsal.error.unwrap().code), (None, "approval.stale".into()));
+    assert_eq!((rehearsal.receipt, rehearsal.error.unwrap().code), (None, ErrorCode::Stale));
 }
 
 async fn a_commit_waits_for_a_rehearsal_on_another_node(engine: Engine) {

@@ -138,7 +138,7 @@ impl Shop {
     /// The status after an approval, and the error's code.
     pub async fn approve(&self, id: &str) -> (Status, String) {
         let view = self.admin().approvals().approve(id).await.unwrap();
-        (view.status, view.error.map(|error| error.code.into()).unwrap_or_default())
+        (view.status, view.error.map(|error| error.code.to_string()).unwrap_or_default())
     }
 
     /// Sends a write, approves it unless it ended at its preview, and gives what its agent is then told.

@@ -63,7 +63,10 @@ async fn a_case_blind_write_is_refused_on_an_exact_column(engine: Engine) {
         for sql in conditions.map(|condition| format!("DELETE FROM orders WHERE {condition}")) {
             let answer = shop.call("agent", &[("sql", &sql), ("dialect", dialect)], Elicitation::Unavailable).await;
             let error = answer.unwrap_err();
-            assert!(error.code == "capability.translation" && error.message.contains("collation"), "{sql}: {error}");
+            assert!(
+                error.code.as_str() == "capability.translation" && error.message.contains("collation"),
+                "{sql}: {error}"
+            );
         }
     }
     commit(&shop, "mysql", "UPDATE orders SET status = 'Sent' WHERE id = 1 AND status <> ''").await;

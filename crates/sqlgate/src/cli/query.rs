@@ -7,7 +7,7 @@ use clap::Args;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use sqlgate_compiler::Dialect;
-use sqlgate_gateway::{Call, Channel, Credential, Reply, ToolError};
+use sqlgate_gateway::{Call, Channel, Credential, ErrorCode, Reply, ToolError};
 use unicode_width::UnicodeWidthStr;
 
 use super::output::{print, read_sql};
@@ -63,7 +63,7 @@ impl Query {
         let (stop, app) = (stop_signal()?, App::start(config).await?);
         let outcome = tokio::select! {
             outcome = self.call(&app, &sql) => outcome,
-            () = stop => Err(ToolError::new("request.cancelled", "The query was cancelled")),
+            () = stop => Err(ToolError::new(ErrorCode::Cancelled, "The query was cancelled")),
         };
         app.stop().await;
         match &outcome {
@@ -81,7 +81,9 @@ impl Query {
         match app.gateway().call(&caller, &Call::new("execute_query_sql", &arguments, Channel::Cli)).await? {
             Reply::Done(text) => Ok(text),
             Reply::Failed { error, .. } => Err(error),
-            Reply::Ask { .. } => Err(ToolError::new("approval.unavailable", "A shell cannot be asked for approval")),
+            Reply::Ask { .. } => {
+                Err(ToolError::new(ErrorCode::ApprovalUnavailable, "A shell cannot be asked for approval"))
+            }
         }
     }
 }

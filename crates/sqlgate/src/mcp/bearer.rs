@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::json;
-use sqlgate_gateway::{INSUFFICIENT_SCOPE, INVALID_TOKEN, NO_ACCESS, PROVIDER_UNAVAILABLE, ToolError};
+use sqlgate_gateway::{ErrorCode, ToolError};
 
 use crate::Config;
 
@@ -22,7 +22,7 @@ pub(super) fn presented(headers: &HeaderMap) -> Result<&[u8], ToolError> {
     };
     // Our own header comes first: it is for setups in which a proxy uses `Authorization` for itself.
     headers.get(&KEY_HEADER).map(|secret| secret.as_bytes()).or_else(bearer).ok_or_else(|| {
-        ToolError::new("policy.missing_key", "The request has no key")
+        ToolError::new(ErrorCode::MissingKey, "The request has no key")
             .hint("Send it as Authorization: Bearer KEY or as X-MCP-Server-Key: KEY.")
     })
 }
@@ -45,11 +45,11 @@ impl Challenge {
     /// A 401 sends a client to sign in, so it is not the answer where signing in again would change nothing.
     pub fn refuse(&self, error: &ToolError) -> Response {
         let body = Json(json!({ "error": error }));
-        let (status, reason) = match &*error.code {
-            NO_ACCESS => return (StatusCode::FORBIDDEN, body).into_response(),
-            PROVIDER_UNAVAILABLE => return (StatusCode::SERVICE_UNAVAILABLE, body).into_response(),
-            INSUFFICIENT_SCOPE => (StatusCode::FORBIDDEN, r#", error="insufficient_scope""#),
-            INVALID_TOKEN => (StatusCode::UNAUTHORIZED, r#", error="invalid_token""#),
+        let (status, reason) = match error.code {
+            ErrorCode::NoAccess => return (StatusCode::FORBIDDEN, body).into_response(),
+            ErrorCode::IdentityProviderUnavailable => return (StatusCode::SERVICE_UNAVAILABLE, body).into_response(),
+            ErrorCode::InsufficientScope => (StatusCode::FORBIDDEN, r#", error="insufficient_scope""#),
+            ErrorCode::InvalidToken => (StatusCode::UNAUTHORIZED, r#", error="invalid_token""#),
             _ => (StatusCode::UNAUTHORIZED, ""),
         };
         (status, [(WWW_AUTHENTICATE, format!("{}{reason}", self.0))], body).into_response()

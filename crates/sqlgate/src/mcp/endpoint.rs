@@ -16,7 +16,7 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use sqlgate_gateway::identity::Person;
 use sqlgate_gateway::settings::SecretHash;
-use sqlgate_gateway::{Caller, Credential, Gateway, ToolError};
+use sqlgate_gateway::{Caller, Credential, ErrorCode, Gateway, ToolError};
 use tokio_util::sync::CancellationToken;
 
 use super::MAX_MESSAGE_BYTES;
@@ -149,11 +149,11 @@ impl Endpoint {
     /// What is no key's secret may be an access token. If it is not that either, the refusal is recorded.
     async fn try_as_token(&self, request: &Parts, as_key: ToolError) -> Result<(Credential, Caller), ToolError> {
         let refused = |person: Option<&Person>, error: &ToolError| {
-            self.gateway.admission().record_turned_away(person, "mcp", &error.code, peer_address(request));
+            self.gateway.admission().record_turned_away(person, "mcp", error.code.as_str(), peer_address(request));
         };
         let token = presented(&request.headers)?;
         let credential = match self.gateway.admission().oauth() {
-            Some(_) if as_key.code == "policy.invalid_key" && token.contains(&b'.') => {
+            Some(_) if as_key.code == ErrorCode::InvalidKey && token.contains(&b'.') => {
                 self.gateway.admission().verify_token(token).await
             }
             _ => Err(as_key),

@@ -14,7 +14,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use sqlgate_gateway::elicitation::Elicitation;
 use sqlgate_gateway::monitor::TraceParent;
 use sqlgate_gateway::tools::{ToolKind, ToolListing};
-use sqlgate_gateway::{Call, Caller, Channel, Credential, Gateway, Reply, ToolError, UNKNOWN_TOOL};
+use sqlgate_gateway::{Call, Caller, Channel, Credential, ErrorCode, Gateway, Reply, ToolError};
 use tokio_util::sync::CancellationToken;
 
 use super::approval::{self, SessionPrompter};
@@ -49,7 +49,7 @@ impl Handler {
         match (&self.credential, authenticated(context)) {
             (Some(credential), _) => self.gateway.authenticate(credential),
             (None, Some(request)) => Ok(request.caller.clone()),
-            (None, None) => Err(ToolError::new("policy.invalid_key", "The request has no key")),
+            (None, None) => Err(ToolError::new(ErrorCode::InvalidKey, "The request has no key")),
         }
     }
 
@@ -146,7 +146,9 @@ pub(super) fn response(outcome: Result<Reply, ToolError>) -> Result<CallToolResp
         Ok(Reply::Done(text)) => CallToolResult::success(vec![ContentBlock::text(text)]).into(),
         Ok(Reply::Failed { text, .. }) => CallToolResult::error(vec![ContentBlock::text(text)]).into(),
         Ok(Reply::Ask { question, state }) => approval::question(question, state).into(),
-        Err(error) if error.code == UNKNOWN_TOOL => return Err(ErrorData::invalid_params(error.message, None)),
+        Err(error) if error.code == ErrorCode::UnknownTool => {
+            return Err(ErrorData::invalid_params(error.message, None));
+        }
         Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_json())]).into(),
     })
 }

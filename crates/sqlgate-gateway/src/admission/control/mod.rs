@@ -15,9 +15,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::health::Health;
-use super::Admission;
 use super::oauth::Identity;
-use super::shared_limits::address::RedisUrl;
+use super::{Admission, RedisUrl};
 use crate::audit::{AuditSettings, Trail};
 use crate::identity::OauthSettings;
 use crate::monitor::TraceSettings;

@@ -7,13 +7,11 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use sqlgate_store::{Error, Result};
 
-use super::Control;
-use super::stored::{StoredDatabase, StoredKey, StoredLayer, StoredPolicy, StoredTool};
-use crate::ToolError;
-use crate::admission::Admission;
-use crate::admission::key::Caller;
-use crate::admission::registry::Registry;
+use crate::admission::{
+    Admission, Caller, Control, Registry, StoredDatabase, StoredKey, StoredLayer, StoredPolicy, StoredTool,
+};
 use crate::settings::{DatabaseSettings, Policy, PolicyOverrides, Settings};
+use crate::{ErrorCode, ToolError};
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -72,7 +70,7 @@ impl Admission {
             (key, settings.policy, settings.databases.get(&caller.key.settings.database).cloned())
         };
         if scope(&before) != scope(&self.registry()) {
-            return Err(ToolError::new("limit.busy", "The key's settings have just changed").retryable());
+            return Err(ToolError::new(ErrorCode::Busy, "The key's settings have just changed").retryable());
         }
         Ok(())
     }
@@ -130,7 +128,7 @@ impl Control {
 impl From<Error> for ToolError {
     /// The agent learns the cause, which holds no secret, so that it can tell its user.
     fn from(error: Error) -> Self {
-        Self::new("limit.store", format!("Nothing was run, because {error}"))
+        Self::new(ErrorCode::StoreUnavailable, format!("Nothing was run, because {error}"))
             .hint("An administrator must put this right. sqlgate then recovers by itself.")
             .retryable()
     }

@@ -15,11 +15,10 @@ use sha2::{Digest, Sha256};
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
-use self::address::RedisUrl;
-use super::Admission;
 use super::limits::{busy, over_rate};
-use crate::ToolError;
+use super::{Admission, RedisUrl};
 use crate::settings::{InvalidSetting, Policy};
+use crate::{ErrorCode, ToolError};
 
 const LEASE_MILLIS: u64 = 10_000;
 const MINUTE_MICROS: u32 = 60_000_000;
@@ -120,7 +119,7 @@ impl Admission {
 
 fn lost(cause: String) -> ToolError {
     ToolError::new(
-        "limit.redis",
+        ErrorCode::RedisUnavailable,
         format!("Nothing was run, because Redis, which counts calls, is unavailable: {cause}"),
     )
     .hint("An administrator must put this right. sqlgate then recovers by itself.")

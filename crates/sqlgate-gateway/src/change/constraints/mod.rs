@@ -13,7 +13,7 @@ use super::effect::{Cell, Change, Effect, Row};
 use super::ledger::Ledger;
 use super::session::{Session, Stop};
 use super::source::Plan;
-use crate::ToolError;
+use crate::{ErrorCode, ToolError};
 
 /// Which rows and columns are looked at.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -161,7 +161,8 @@ impl<'c> Constraints<'c> {
             let Stored::Misfit(why) = target.stores(column, family, value) else { return None };
             let Column { name, type_name, .. } = target.column(column);
             let message = format!("A value for {}.{name} {why} for its type, {type_name}", target.table.id);
-            (self.view == View::Key).then(|| ToolError::new("database.error", message).hint("Correct the value."))
+            (self.view == View::Key)
+                .then(|| ToolError::new(ErrorCode::DatabaseError, message).hint("Correct the value."))
         })
     }
 
@@ -313,5 +314,5 @@ fn slices(values: &[Vec<Value>]) -> Vec<&[Value]> {
 }
 
 fn broken(message: String, hint: impl Into<String>) -> ToolError {
-    ToolError::new("database.constraint", message).hint(hint)
+    ToolError::new(ErrorCode::Constraint, message).hint(hint)
 }

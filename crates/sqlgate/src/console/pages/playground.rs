@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use sqlgate_admin::{KeyStatus, SimulationRequest, Trial};
 use sqlgate_compiler::dialect;
-use sqlgate_gateway::{Reply, ToolError};
+use sqlgate_gateway::{ErrorFamily, Reply, ToolError};
 
 use super::prelude::*;
 
@@ -92,8 +92,8 @@ pub fn refusal(text: &str, error: &ToolError) -> Html {
     let source = error.span.map(|span| sql::refused(text, span.start as usize..span.end as usize)).unwrap_or_default();
     html!(
         r#"<section class="card"><header><h2>{}</h2>{}<span class="fine">{}</span></header>{}{}</section>"#,
-        if error.code.starts_with("database.") { "Failed" } else { "Refused" },
-        show::badge("bad", &error.code),
+        if error.code.family() == ErrorFamily::Database { "Failed" } else { "Refused" },
+        show::badge("bad", error.code.as_str()),
         place,
         source,
         show::notice(

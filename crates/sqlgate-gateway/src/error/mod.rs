@@ -1,5 +1,7 @@
 //! Why a call gave no result, written for an agent that will try again, and why a gateway could not start.
 
+mod code;
+
 use std::borrow::Cow;
 use std::fmt;
 
@@ -7,13 +9,14 @@ use serde::{Deserialize, Serialize};
 use sqlgate_compiler::{Diagnostic, Position, Span};
 use sqlgate_engines::Class;
 
+pub use self::code::{ErrorCode, ErrorFamily};
 use crate::settings::InvalidSetting;
 
 /// Why a call gave no result.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolError {
-    /// `family.reason`, such as `binding.unknown_column`.
-    pub code: Cow<'static, str>,
+    /// What sort of error it is.
+    pub code: ErrorCode,
     /// What went wrong.
     pub message: String,
     /// What to try next.
@@ -32,8 +35,9 @@ pub struct ToolError {
 impl ToolError {
     /// An error that trying again will not cure.
     #[cold]
-    pub fn new(code: &'static str, message: impl Into<String>) -> Self {
-        Diagnostic::new(code, message).into()
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        // A diagnostic shortens a long message.
+        Self { code, ..Diagnostic::new("", message).into() }
     }
 
     /// Says what to try next.
@@ -57,7 +61,7 @@ impl ToolError {
 impl From<Diagnostic> for ToolError {
     fn from(diagnostic: Diagnostic) -> Self {
         Self {
-            code: diagnostic.code.into(),
+            code: Cow::Borrowed(diagnostic.code).into(),
             message: diagnostic.message.clone(),
             hint: diagnostic.hint.clone(),
             position: diagnostic.position,
@@ -71,18 +75,18 @@ impl From<sqlgate_engines::Error> for ToolError {
     fn from(error: sqlgate_engines::Error) -> Self {
         let (code, retryable, hint) = match error.class {
             Class::Timeout => {
-                ("limit.timeout", false, Some("Make the statement cheaper: filter earlier, or join less."))
+                (ErrorCode::Timeout, false, Some("Make the statement cheaper: filter earlier, or join less."))
             }
-            Class::TooComplex => ("limit.engine", false, Some("Split the statement, or bound its recursion.")),
-            Class::Busy => ("limit.busy", true, None),
-            Class::RowTooLarge => ("limit.result_bytes", false, None),
-            Class::Settings => ("database.settings", false, None),
-            Class::Unavailable => ("database.unavailable", true, None),
-            Class::Cancelled => ("database.cancelled", true, None),
-            Class::LockTimeout => ("database.lock_timeout", true, None),
-            Class::Conflict => ("database.conflict", true, None),
-            Class::Constraint => ("database.constraint", false, None),
-            Class::Other => ("database.error", false, None),
+            Class::TooComplex => (ErrorCode::EngineLimit, false, Some("Split the statement, or bound its recursion.")),
+            Class::Busy => (ErrorCode::Busy, true, None),
+            Class::RowTooLarge => (ErrorCode::ResultTooLarge, false, None),
+            Class::Settings => (ErrorCode::DatabaseSettings, false, None),
+            Class::Unavailable => (ErrorCode::DatabaseUnavailable, true, None),
+            Class::Cancelled => (ErrorCode::DatabaseCancelled, true, None),
+            Class::LockTimeout => (ErrorCode::LockTimeout, true, None),
+            Class::Conflict => (ErrorCode::DatabaseConflict, true, None),
+            Class::Constraint => (ErrorCode::Constraint, false, None),
+            Class::Other => (ErrorCode::DatabaseError, false, None),
         };
         Self { hint: error.hint.or(hint.map(String::from)), retryable, ..Self::new(code, error.message) }
     }
