@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use bumpalo::Bump;
 use sha2::Digest;
 
-use crate::authorize::{Grant, ObservedOrder, Restricted, restrict};
+use crate::authorize::{Grant, ObservedOrder, Restricted, refuse_masked_comparisons, restrict};
 use crate::bind::{Binder, Usage, result_labels};
 use crate::budget::{Budgets, Meter};
 use crate::diagnostic::{Diagnostic, Result};
@@ -121,6 +121,7 @@ fn compile_query<'a>(sql: &'a str, options: &'a Options<'a>, meter: &'a Meter<'a
     (options.on_stage)("bind");
     let mut binder = Binder::new(meter, options, sql, script.tables);
     let query = binder.bind_query(only_query(script)?, Usage::Result)?;
+    refuse_masked_comparisons(&binder, query)?;
     meter.end_phase()?;
     let labels = result_labels(query.columns, query.open);
     let row_cap = options.row_cap.filter(|_| !is_lookup(query));

@@ -145,6 +145,9 @@ pub struct Table {
     /// A computed column may read its other rows, through a subquery or a routine.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub reads_itself: bool,
+    /// What the functions behind single columns read. On PostgreSQL, these do not count in `exposes`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub column_sources: Vec<ColumnSource>,
     /// Those of `exposes` that are reached only as a partition, a parent or a child.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub relatives: Vec<TableName>,
@@ -166,6 +169,15 @@ pub struct Table {
     /// What the engine's own row security leaves to the login that read the catalog.
     #[serde(skip_serializing_if = "RowSecurity::is_off")]
     pub row_security: RowSecurity,
+}
+
+/// A table that is read to generate a column, or to convert it to JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ColumnSource {
+    /// The column's name.
+    pub column: String,
+    /// `None` if it may be any table.
+    pub table: Option<TableName>,
 }
 
 /// The rows that the engine's row security admits, for each kind of statement.

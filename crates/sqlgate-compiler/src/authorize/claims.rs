@@ -87,7 +87,7 @@ fn is_number(text: &str) -> bool {
     unsigned.splitn(2, '.').all(|digits| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-fn unusable_claim(name: &str) -> Diagnostic {
+pub(super) fn unusable_claim(name: &str) -> Diagnostic {
     let message = format!("A table here is filtered by the claim {name}, and the caller has no usable one");
     Diagnostic::new("policy.missing_claim", message).hint("Sign in through OAuth, or ask an administrator.")
 }

@@ -5,9 +5,10 @@
 
 use crate::budget::Meter;
 use crate::diagnostic::Result;
+use crate::dialect::meaning::Meaning;
 use crate::dialect::{Op, Volatility};
 use crate::tree::bound::{Callee, Expr};
-use crate::tree::expr::Kind;
+use crate::tree::expr::{Call, Kind};
 use crate::tree::map::Map;
 use crate::tree::rewrite::{Rewrite, walk_expr};
 
@@ -45,6 +46,7 @@ impl<'a> Rewrite<'a> for Search<'a> {
             Kind::InQuery(_, subject, query) => {
                 query.columns.iter().all(|field| field.ty.family.is_text() == subject.ty.family.is_text())
             }
+            Kind::Call(Call { function: Callee::Template(Meaning::Uncollated, _), .. }) => true,
             Kind::Call(call) => {
                 let takes_text = call.values().all(|value| value.ty.family.is_text());
                 is_constant(expr)

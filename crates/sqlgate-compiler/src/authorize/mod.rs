@@ -6,19 +6,24 @@
 //!
 //! | Modules | Do |
 //! |---|---|
-//! | `grant`, `rules`, `copies`, `bypass`, `claims` | Say what the key sees of each table and column |
+//! | `grant`, `rules`, `copies`, `computed`, `bypass`, `claims` | Say what the key sees of each table and column |
 //! | `restrict` | Replaces each restricted table by a subquery. Read this first |
 //! | `exposure`, `leakproof`, `filter_errors` | Keep errors from telling of a filtered row |
-//! | `row_order` | Keeps the order of rows from telling of a hidden column |
+//! | `masked_comparison`, `exact_claims` | Keep different values from counting as equal |
+//! | `row_order`, `paged_read` | Keep the order of rows from telling of a hidden column |
 //! | `restricted` | The type that the renderer demands |
 
 mod bypass;
 mod claims;
+mod computed;
 mod copies;
+mod exact_claims;
 mod exposure;
 mod filter_errors;
 mod grant;
 mod leakproof;
+mod masked_comparison;
+mod paged_read;
 mod restrict;
 mod restricted;
 mod row_order;
@@ -27,10 +32,12 @@ mod uses;
 
 pub use bypass::Bypass;
 pub use claims::CLAIM_PREFIX;
+pub(crate) use exact_claims::with_exact_claims;
 pub(crate) use exposure::{flatten_from, relation_of};
 pub(crate) use grant::lower_case;
 pub use grant::{Grant, GrantRules, Mask, same_ignoring_case, split_name};
 pub(crate) use leakproof::conjuncts;
+pub(crate) use masked_comparison::refuse_masked_comparisons;
 pub(crate) use restrict::restrict;
 pub(crate) use restricted::Restricted;
 pub(crate) use row_order::ObservedOrder;

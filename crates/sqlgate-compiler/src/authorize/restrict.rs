@@ -27,17 +27,18 @@
 //!
 //! A table whose only rule denies a column usually needs no subquery, since the binder never resolved that column.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::exposure::{Exposure, flatten_from, relation_of};
 use super::filter_errors::can_quote_a_row;
 use super::leakproof::{Leakproof, conjuncts};
+use super::paged_read::{compute_after_paging, is_full_text_search};
 use super::row_order::{ObservedOrder, RowOrder, compares_exactly};
 use super::uses::Uses;
 use super::{Mask, Restricted, Visibility};
 use crate::bind::Binder;
 use crate::budget::Meter;
-use crate::diagnostic::{Result, Span};
+use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::dialect::guard::Planner;
 use crate::schema::Snapshot;
 use crate::tree::bound::{
@@ -45,7 +46,7 @@ use crate::tree::bound::{
 };
 use crate::tree::build::Build;
 use crate::tree::expr::{GroupBy, JoinKind, Kind, Limit, Literal, Order};
-use crate::tree::rewrite::{Rewrite, walk_from, walk_query, walk_select};
+use crate::tree::rewrite::{Rewrite, walk_expr, walk_from, walk_query, walk_select};
 use crate::types::Family;
 
 /// Longer text is sorted only by the dialect's `exact_sort_key`, and not also by its own value, since engines limit the
@@ -78,6 +79,12 @@ fn apply_rules<'a>(binder: &mut Binder<'a>, query: &'a Query<'a>, observed: Obse
         query = sorted;
         sorted_reads = None;
     }
+    if sorted_reads == Some(ObservedOrder::All)
+        && let Some(paged) = compute_after_paging(binder, order, query)?
+    {
+        query = paged;
+        sorted_reads = None;
+    }
     let mut pass = Restrict {
         binder,
         snapshot,
@@ -88,6 +95,7 @@ fn apply_rules<'a>(binder: &mut Binder<'a>, query: &'a Query<'a>, observed: Obse
         sorted_reads,
         pushable_conditions: HashMap::default(),
         sort_keys: Vec::new(),
+        fenced: HashSet::default(),
     };
     let query = pass.query(query)?;
     meter.end_phase().map(|()| query)
@@ -106,11 +114,24 @@ struct Restrict<'a, 'b> {
     pushable_conditions: HashMap<u32, Vec<Expr<'a>>>,
     /// The ORDER BY keys of the enclosing queries, each with the SELECT that it sorts.
     sort_keys: Vec<(&'a Select<'a>, Expr<'a>)>,
+    /// The relations that have been put behind a fence.
+    fenced: HashSet<u32>,
 }
 
 impl<'a> Rewrite<'a> for Restrict<'a, '_> {
     fn meter(&self) -> &'a Meter<'a> {
         self.build.meter
+    }
+
+    fn expr(&mut self, expr: Expr<'a>) -> Result<Expr<'a>> {
+        let is_fenced = |column: Expr<'a>| matches!(column.kind, Kind::Name(Reference::Column(relation, _)) if self.fenced.contains(&relation.id));
+        if matches!(expr.kind, Kind::Call(call) if is_full_text_search(call) && call.values().any(is_fenced)) {
+            let message = "This key's rules do not allow MATCH on this table in a query of this form";
+            let hint = "Use LIKE. Or use MATCH in a SELECT with only plain comparisons beside it and no grouping, and \
+                        put the keys that it finds in a second query.";
+            return Err(Diagnostic::new("policy.full_text_search", message).at(expr.span).hint(hint));
+        }
+        walk_expr(self, expr)
     }
 
     fn query(&mut self, query: &'a Query<'a>) -> Result<&'a Query<'a>> {
@@ -196,6 +217,7 @@ impl<'a> Restrict<'a, '_> {
             for condition in self.pushable_conditions.remove(&relation.id).unwrap_or_default() {
                 filter = Some(build.and(filter, condition)?);
             }
+            self.fenced.insert(relation.id);
             let count = self.leakproof.guard.fence.map(|count| build.node(Kind::Literal(Literal::Number(count))));
             let offset = count.is_none().then(|| build.integer(0));
             limit = Some(build.alloc(Limit { count, offset, percent: false, with_ties: false }));

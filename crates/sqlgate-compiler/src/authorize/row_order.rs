@@ -15,6 +15,8 @@
 //! SELECT name FROM staff ORDER BY name, id LIMIT 5
 //! ```
 //!
+//! **A select list that can fail is computed afterwards,** from the rows of such a SELECT. See `paged_read.rs`.
+//!
 //! **A plain count needs nothing.** No order changes `SELECT count(*), max(id) FROM staff`.
 //!
 //! **Any other statement reads the table sorted.** `restrict.rs` replaces it by a fenced subquery, sorted by a visible
@@ -35,7 +37,7 @@ use crate::tree::bound::{
     Body, Bound, Callee, Expr, Field, From, Item, Join, JoinCondition, Query, Reference, Relation, Select, SetOperation,
 };
 use crate::tree::build::Build;
-use crate::tree::expr::{Arg, Distinct, JoinKind, Kind, Literal, Order, SetOperator};
+use crate::tree::expr::{Arg, Distinct, JoinKind, Kind, Literal, Order, SetOperator, SubqueryUse};
 use crate::types::Family;
 
 /// The reads of a statement whose order the key can observe.
@@ -191,6 +193,22 @@ impl<'a> RowOrder<'a> {
         self.none_can_fail(conditions.into_iter())
     }
 
+    /// Whether `subject IN (query)`, or without a subject `EXISTS (query)`, cannot fail and is the same in any order.
+    fn is_plain_set(self, subject: Option<Expr<'a>>, query: &'a Query<'a>) -> Result<bool> {
+        let Body::Select(select) = query.body else { return Ok(false) };
+        let mut values: Vec<_> = select.items.iter().map(|item| item.expr).collect();
+        if let Some(subject) = subject {
+            values =
+                values.into_iter().map(|value| self.build.binary(Op::Eq, subject, value)).collect::<Result<_>>()?;
+        }
+        self.build.meter.descend(|| {
+            Ok(query.limit.is_none()
+                && query.order_by.is_empty()
+                && self.is_plain(query, select, &flatten_from(select.from, self.build.meter)?)?
+                && self.none_can_fail(values.into_iter())?)
+        })
+    }
+
     /// Whether none of them can fail in a way that tells which row was read first.
     fn none_can_fail(self, exprs: impl Iterator<Item = Expr<'a>>) -> Result<bool> {
         let is_text = |expr: Expr<'_>| matches!(expr.kind, Kind::Literal(Literal::String(_)) | Kind::Parameter(_));
@@ -206,6 +224,17 @@ impl<'a> RowOrder<'a> {
                         && is_text(pattern) =>
                 {
                     pending.push(subject);
+                }
+                Kind::Prefix(op, operand) if op.op == Op::Not => pending.push(operand),
+                Kind::InQuery(_, subject, query) if self.is_plain_set(Some(subject), query)? => {}
+                Kind::Subquery(SubqueryUse::Exists, query) if self.is_plain_set(None, query)? => {}
+                // `MATCH (a) AGAINST ('b') > 0`.
+                Kind::Binary(op, left, right)
+                    if matches!(op.op, Op::Gt | Op::GtEq)
+                        && matches!(left.kind, Kind::Call(_))
+                        && matches!(right.kind, Kind::Literal(Literal::Number(_))) =>
+                {
+                    pending.push(left);
                 }
                 // MySQL's full-text search needs the table itself, and reads only columns and a constant.
                 Kind::Call(call)
@@ -298,7 +327,7 @@ fn is_exact_aggregate(expr: Expr<'_>) -> bool {
 }
 
 /// What `order` sorts by, with a result column's number looked up.
-fn sort_key<'a>(select: &Select<'a>, order: &Order<'a, Bound>) -> Expr<'a> {
+pub(super) fn sort_key<'a>(select: &Select<'a>, order: &Order<'a, Bound>) -> Expr<'a> {
     match order.key.kind {
         Kind::Name(Reference::Position(index)) => select.items.get(index).map_or(order.key, |item| item.expr),
         _ => order.key,

@@ -141,7 +141,9 @@ impl Grant {
 
     /// Whether a column or row rule applies to `table`, by name or through a foreign key.
     pub fn restricts(&self, table: &Table, snapshot: &Snapshot) -> bool {
-        self.rules_of(&table.id, snapshot).next().is_some() || self.holds_copies(table, &table.id, snapshot)
+        self.rules_of(&table.id, snapshot).next().is_some()
+            || self.holds_copies(table, &table.id, snapshot)
+            || self.columns_from_restricted(table, snapshot).next().is_some()
     }
 
     /// Whether a rule names this table, in any letter case.
@@ -162,6 +164,9 @@ impl Grant {
         }
         match self.by_rules_of_table(&table.id, Some(table), &column.name, snapshot) {
             Visibility::Visible if is_computed(column) && self.holds_copies(table, &table.id, snapshot) => {
+                Visibility::Denied
+            }
+            Visibility::Visible if self.columns_from_restricted(table, snapshot).any(|name| name == column.name) => {
                 Visibility::Denied
             }
             Visibility::Visible => self.inherited(table, (&table.id, &column.name), snapshot),

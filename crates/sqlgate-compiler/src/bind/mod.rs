@@ -18,6 +18,7 @@ mod rule;
 mod scope;
 mod select;
 mod size;
+mod size_range;
 mod table;
 mod table_function;
 mod unknown;

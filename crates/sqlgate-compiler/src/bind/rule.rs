@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Binder;
 use super::expr::needs_snapshot;
 use super::scope::{Columns, NamedValue, ScopeItem};
-use crate::authorize::{Grant, Mask};
+use crate::authorize::{Grant, Mask, with_exact_claims};
 use crate::budget::Meter;
 use crate::compile::{Options, arena_for};
 use crate::diagnostic::{Result, Span};
@@ -69,6 +69,7 @@ impl<'a> Binder<'a> {
                 _ => Grant::closed(),
             })?;
             self.options.grant.check_claim_values(self.meter, filter)?;
+            let filter = with_exact_claims(self.build_for_target(filter.span), self.options, filter)?;
             all = Some(self.build_for_target(filter.span).and(all, filter)?);
         }
         Ok(all)

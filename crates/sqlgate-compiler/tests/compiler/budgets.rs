@@ -144,6 +144,10 @@ fn a_constant_cannot_ask_for_a_very_long_value() {
         (&POSTGRES, "format('%*s', #, name)"),
         (&POSTGRES, "name::char(#)"),
         (&POSTGRES, "id::bit(#)"),
+        (&POSTGRES, "repeat('x', abs(-#))"),
+        (&POSTGRES, "repeat('x', (SELECT #))"),
+        (&POSTGRES, "repeat('x', coalesce(NULL, CASE WHEN true THEN # ELSE length('abc') END))"),
+        (&POSTGRES, "repeat('x', least(ascii('a'), #))"),
         (&MYSQL, "repeat(name, #)"),
         (&MYSQL, "space(# * pow(1, 2))"),
         (&MYSQL, "rpad(name, #, 'x')"),
@@ -173,4 +177,28 @@ fn an_argument_cannot_ask_for_a_very_long_value() {
     let grant = Grant::read_all();
     let options = Options { arguments: &arguments, ..Options::new(&POSTGRES, &grant) };
     assert_eq!(compile("SELECT repeat('x', {{size}})", &options).unwrap_err().code, "resource.value_size");
+}
+
+#[test]
+fn a_size_that_reads_no_row_must_be_provably_small() {
+    let code = |dialect, call: &str| {
+        let snapshot = fixture::snapshot(dialect);
+        let grant = Grant::read_all();
+        let options = Options { snapshot: Some(&snapshot), ..Options::new(dialect, &grant) };
+        compile(&format!("SELECT {call} FROM item"), &options).map_or_else(|error| error.code, |_| "ok")
+    };
+    for (dialect, call) in [
+        (&POSTGRES, "repeat('x', ascii('a') * 9999)"),
+        (&POSTGRES, "repeat('x', (SELECT n FROM (SELECT 400000 AS n) t))"),
+        (&POSTGRES, "repeat('x', (1e30 + 400000 - 1e30)::int)"),
+        (&POSTGRES, "repeat('x', 400000 * (3 - 3 / 2 * 2))"),
+        (&POSTGRES, "format('%' || '400000s', 'x')"),
+        (&MYSQL, "space(CAST(-1 AS UNSIGNED))"),
+        (&MYSQL, "space('400000 and more')"),
+    ] {
+        assert_eq!(code(dialect, call), "resource.value_size", "{call}");
+    }
+    for size in ["id", "count(*)::int", "(SELECT max(qty) FROM sale)", "NULL", "-1", "10 / 3", "(random() * 9)::int"] {
+        assert_eq!(code(&POSTGRES, &format!("repeat('x', {size})")), "ok", "{size}");
+    }
 }

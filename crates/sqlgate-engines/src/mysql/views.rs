@@ -20,9 +20,11 @@ const KEYWORDS: &str = "against all and any as between binary by case cast char 
     straight_join then time timestamp to union using values varbinary varchar when where xor bigint mediumint smallint \
     tinyint bit enum set for group";
 
-/// Built-ins that read no table, though agents may not call them.
+const FUNCTIONS_WITH_FROM: [&str; 5] = ["extract", "substr", "substring", "trim", "trim_oracle"];
+
+/// Built-ins that read no table, though agents may not call them. MySQL prints the last two for `WITH ROLLUP`.
 const HARMLESS_FUNCTIONS: &str = "connection_id current_role current_user database schema session_user system_user \
-    user uuid_short version";
+    user uuid_short version rollup_group_item rollup_sum_switcher";
 
 /// The tables that `definition` reads, and the first function in it that may read any.
 pub(super) fn sources(definition: &str) -> (BTreeSet<TableName>, Option<String>) {
@@ -30,17 +32,40 @@ pub(super) fn sources(definition: &str) -> (BTreeSet<TableName>, Option<String>)
     let tokens = tokens(definition);
     let call = (0..tokens.len()).find_map(|at| opaque_call(&tokens[..at], &tokens[at..]));
     let mut found = BTreeSet::new();
+    let in_function = in_function_with_from(&tokens);
     for (index, window) in tokens.windows(3).enumerate() {
         let [Name(schema) | Word(schema), Symbol('.'), Name(name) | Word(name)] = window else { continue };
         // The server prints commas between tables as joins. A third part makes it a column.
         let before = tokens[..index].iter().rfind(|token| **token != Symbol('('));
         if matches!(before, Some(Word(word)) if word == "from" || word.ends_with("join"))
             && tokens.get(index + 3) != Some(&Symbol('.'))
+            && !in_function[index]
         {
             found.insert(TableName::new(schema, name));
         }
     }
     (found, call.map(|name| format!("the function {name}")))
+}
+
+/// For each token, whether it is in the arguments of a function whose syntax has FROM, and not in a subquery there.
+fn in_function_with_from(tokens: &[Token]) -> Vec<bool> {
+    let is_word = |token: &Token, words: &[&str]| matches!(token, Token::Word(word) if words.iter().any(|known| word.eq_ignore_ascii_case(known)));
+    let mut enclosing = Vec::new();
+    let mut is_inside = false;
+    let mut all = Vec::with_capacity(tokens.len());
+    for (index, token) in tokens.iter().enumerate() {
+        match token {
+            Token::Symbol('(') => {
+                enclosing.push(is_inside);
+                is_inside |= tokens[..index].last().is_some_and(|name| is_word(name, &FUNCTIONS_WITH_FROM));
+            }
+            Token::Symbol(')') => is_inside = enclosing.pop().unwrap_or(false),
+            _ if is_word(token, &["select"]) => is_inside = false,
+            _ => {}
+        }
+        all.push(is_inside);
+    }
+    all
 }
 
 /// The name at the start of `rest`, if that is a call of anything but a built-in which is known to read no table.

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use sqlgate_compiler::dialect::POSTGRES;
-use sqlgate_compiler::schema::{Table, TableName};
+use sqlgate_compiler::schema::{ColumnSource, Table, TableName};
 
 /// Built-ins that read no table, though they are neither immutable nor offered to agents.
 const HARMLESS_FUNCTIONS: &str = "current_database current_schema current_schemas current_setting current_user \
@@ -23,6 +23,8 @@ pub(super) struct Sources {
 #[derive(Deserialize)]
 struct SourceTable {
     id: TableName,
+    /// The column that leads to it; empty if the whole table does.
+    origin: String,
     is_relative: bool,
     is_foreign: bool,
     is_catalog: bool,
@@ -32,6 +34,8 @@ struct SourceTable {
 #[derive(Deserialize)]
 struct Function {
     id: TableName,
+    /// Each is as [`SourceTable::origin`].
+    origins: Vec<String>,
     is_built_in: bool,
     is_immutable: bool,
     is_compiled: bool,
@@ -57,10 +61,21 @@ impl Function {
 /// `table` with what it exposes.
 pub(super) fn with_sources(mut table: Table, sources: Option<Sources>) -> Table {
     let Some(Sources { tables, functions }) = sources else { return table };
-    if let Some(function) = functions.iter().find(|function| !function.reads_no_table()) {
-        table.mark_opaque(format!("the function {}", function.id));
+    for function in functions.into_iter().filter(|function| !function.reads_no_table()) {
+        for column in function.origins {
+            if column.is_empty() {
+                table.mark_opaque(format!("the function {}", function.id));
+            } else {
+                table.column_sources.push(ColumnSource { column, table: None });
+            }
+        }
     }
     for source in tables {
+        if !source.origin.is_empty() {
+            let is_known = !source.is_catalog && !source.is_foreign;
+            table.column_sources.push(ColumnSource { column: source.origin, table: is_known.then_some(source.id) });
+            continue;
+        }
         // `pg_stats` holds samples of every column, and a foreign table can lead back to this database.
         if source.is_catalog {
             table.mark_opaque(format!("the system table {}", source.id));

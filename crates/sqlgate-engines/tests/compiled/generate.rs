@@ -142,8 +142,10 @@ impl Generator {
             Engine::Oracle => "listagg(a.id, ',')",
             _ => "group_concat(a.id)",
         };
-        match self.random.random_range(0..12) {
+        match self.random.random_range(0..14) {
             0 => format!("SELECT a.id FROM {table} a{filter}"),
+            12 => self.first_rows(&format!("a.id * 2, upper(a.email) FROM {table} a{filter}")),
+            13 => self.first_rows(&format!("a.id FROM {table} a WHERE a.id IN (SELECT b.id FROM {other} b)")),
             1 => self.first_rows(&format!("a.id FROM {table} a{filter}")),
             2 => self.first_rows(&format!("a.id, a.risk FROM {other} a{filter} ORDER BY a.risk DESC")),
             3 => format!("SELECT sum(s.id) FROM ({}) s", self.first_rows(&format!("a.id FROM {table} a{filter}"))),

@@ -5,10 +5,13 @@
 #[path = "../../../sqlgate-compiler/tests/compiler/case_file.rs"]
 mod case_file;
 mod cases;
+mod claims;
 mod gate;
 mod generate;
 mod indirect;
 mod leaks;
+mod masked_joins;
+mod paging;
 mod rules;
 mod translation;
 mod views;

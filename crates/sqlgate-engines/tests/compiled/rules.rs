@@ -76,6 +76,9 @@ async fn hidden_things_change_nothing(engine: Engine) {
             match (ours, copy.try_query(&sql).await) {
                 (Ok(Ok(ours)), Ok(theirs)) => assert_eq!(ours, sorted(normal(theirs)), "{rules:?}\n{sql}"),
                 (Err(_) | Ok(Err(_)), Err(_)) => continue,
+                (Err(refusal), _) if rules.email.is_some() && sql.contains("v.email = a.email") => {
+                    assert!(refusal.contains("masked"), "{refusal}");
+                }
                 (ours, theirs) => panic!("{rules:?}\n{sql}\n  ours:   {ours:?}\n  theirs: {theirs:?}"),
             }
             answered += 1;

@@ -11,6 +11,7 @@ use crate::indirect::grant;
 on_engines!([sqlite, postgres, mysql, mariadb, firebird]: a_view_is_granted_only_if_all_that_it_uses_is_known);
 on_engines!([postgres]: a_schema_of_views_is_granted_with_what_they_show);
 on_engines!([mysql, mariadb]: a_view_of_what_the_login_cannot_see_may_show_anything);
+on_engines!([postgres]: a_column_whose_function_may_read_a_restricted_table_is_denied);
 
 const COMMON: &str = "CREATE TABLE staff (id INTEGER NOT NULL PRIMARY KEY, salary INTEGER);
     CREATE TABLE item (id INTEGER NOT NULL PRIMARY KEY, name VARCHAR(20), price DECIMAL(9,2), added DATE);
@@ -58,7 +59,11 @@ const MYSQL: &str = "CREATE FUNCTION pay() RETURNS INT DETERMINISTIC RETURN (SEL
     CREATE TABLE part (n INT) ENGINE = MyISAM; CREATE TABLE merged (n INT) ENGINE = MERGE UNION = (part);
     CREATE VIEW clear_varied AS SELECT date_add(added, INTERVAL (id + 1) DAY) a, name REGEXP 'a' b, current_user() c,
         trim(LEADING 'a' FROM name) d, id DIV (id + 1) e, datediff(added, now()) f, CAST(added AS DATETIME(3)) g,
-        json_unquote(json_extract('{}', '$.a')) h, (SELECT group_concat(DISTINCT name) FROM item) i, if(id, 1, 2) j FROM item";
+        json_unquote(json_extract('{}', '$.a')) h, (SELECT group_concat(DISTINCT name) FROM item) i, if(id, 1, 2) j,
+        extract(year FROM x.added) k, trim(LEADING '0' FROM x.name) l, substring(x.name FROM x.id FOR 2) m,
+        extract(day FROM (x.added + INTERVAL 1 DAY)) n FROM item x;
+    CREATE VIEW clear_rollup AS SELECT x.name, sum(x.price) total FROM item x GROUP BY x.name WITH ROLLUP;
+    CREATE VIEW in_trim AS SELECT trim(LEADING '0' FROM (SELECT max(s.salary) FROM staff s)) n";
 
 const SQLITE: &str = "CREATE INDEX by_salary ON staff (salary); ANALYZE;
     CREATE VIEW counted AS SELECT stat FROM sqlite_stat1;
@@ -99,7 +104,7 @@ async fn a_view_is_granted_only_if_all_that_it_uses_is_known(engine: Engine) {
         Engine::Postgres => (POSTGRES, "VARCHAR", &["clear_kept"]),
         Engine::Sqlite => (SQLITE, "VARCHAR", &["note"]),
         Engine::Firebird => (FIREBIRD, "VARCHAR", &[]),
-        _ => (MYSQL, "CHAR", &["part"]),
+        _ => (MYSQL, "CHAR", &["part", "clear_rollup"]),
     };
     let database = TestDatabase::with(engine, &(COMMON.replace("VARCHAR_TYPE", text_type) + script)).await;
     let mut expected = [&["clear_nested", "clear_plain", "clear_varied", "item", "staff"], also_granted].concat();
@@ -142,4 +147,32 @@ async fn a_view_of_what_the_login_cannot_see_may_show_anything(engine: Engine) {
     let described = limited.describe(&[TableLookup { schema: None, name: "pay".into() }]).await;
     database.execute(&format!("DROP USER {login}")).await;
     assert!(described.unwrap()[0].exposes_unknown);
+}
+
+async fn a_column_whose_function_may_read_a_restricted_table_is_denied(engine: Engine) {
+    let script = "CREATE TABLE staff (id int PRIMARY KEY, salary int); INSERT INTO staff VALUES (1, 77303);
+        CREATE FUNCTION pay(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT salary FROM public.staff WHERE id = $1';
+        CREATE FUNCTION traced_pay(int) RETURNS int IMMUTABLE RETURN (SELECT salary FROM staff WHERE id = $1);
+        CREATE FUNCTION twice(int) RETURNS int IMMUTABLE RETURN 2 * $1;
+        CREATE OPERATOR ### (RIGHTARG = int, FUNCTION = pay);
+        CREATE TABLE copy (id int, a int GENERATED ALWAYS AS (pay(id)) STORED,
+            b int GENERATED ALWAYS AS (traced_pay(id)) STORED, c int GENERATED ALWAYS AS (### id) STORED,
+            d int GENERATED ALWAYS AS (twice(id)) STORED);
+        INSERT INTO copy VALUES (1); CREATE VIEW of_copy AS SELECT b FROM copy;
+        CREATE TYPE mood AS ENUM ('ok'); CREATE TYPE size AS ENUM ('big'); CREATE TYPE moods AS (every mood[]);
+        CREATE FUNCTION told(mood) RETURNS json LANGUAGE sql AS 'SELECT to_json(salary) FROM public.staff';
+        CREATE CAST (mood AS json) WITH FUNCTION told;
+        CREATE TABLE diary (s size, m mood, nested moods); INSERT INTO diary VALUES ('big', 'ok', ROW('{ok}'));
+        CREATE VIEW of_cast AS SELECT to_json('ok'::mood); CREATE VIEW of_diary AS SELECT to_json(m) FROM diary";
+    let database = TestDatabase::with(engine, script).await;
+    let gate = Gate::open(&database).await;
+    let key = grant(json!({ "deny_columns": ["staff.salary"] }));
+    assert_eq!(granted(&database, &key).await, ["copy", "diary", "staff"]);
+    for (sql, expected) in [
+        ("SELECT to_json(copy)::text FROM copy", r#"{"id":1,"d":2}"#),
+        ("SELECT to_json(diary)::text FROM diary", r#"{"s":"big"}"#),
+    ] {
+        assert_eq!(gate.query(sql, &key).await.unwrap().unwrap(), [[expected]]);
+    }
+    assert_eq!(gate.query("SELECT a FROM copy", &Grant::read_all()).await.unwrap().unwrap(), [["77303"]]);
 }

@@ -10,7 +10,7 @@ mod suggest;
 mod tables;
 mod verify_layer;
 
-use sqlgate_compiler::schema::{Table, TableKind};
+use sqlgate_compiler::schema::{Column, Table, TableKind};
 use sqlgate_compiler::{Grant, Snapshot, Visibility};
 
 pub(crate) use self::columns::columns;
@@ -57,6 +57,10 @@ impl<'v> View<'v> {
             return Visibility::Visible;
         }
         let described = self.described.get(&table.id).map(|entry| &*entry.table);
+        // No rule names such a table, and its listing says which of its columns read other tables.
+        if described.is_none() && !table.column_sources.is_empty() {
+            return self.grant.visibility(table, &Column { name: name.into(), ..Column::default() }, self.snapshot);
+        }
         let column = described.and_then(|table| Some((table, table.column(name)?)));
         column.map_or(Visibility::Denied, |(table, column)| self.grant.visibility(table, column, self.described))
     }
