@@ -31,6 +31,9 @@ pub struct Writes {
     pub assigns_in_order: bool,
     /// Where a write has a FROM of its own, its target may only name a table of that FROM.
     pub target_in_from: bool,
+    /// An UPDATE that is run as a join stores NULL for a default that is an expression, as MySQL's does. A subquery may
+    /// be made a join too, unless the statement has an ORDER BY.
+    pub joins_lose_defaults: bool,
     /// A row that a join matches twice is changed twice, or is an error.
     pub needs_one_match: bool,
     /// Whether an insert that lists no columns gives this one a value.
@@ -65,8 +68,6 @@ pub struct Writes {
     pub exact_key: fn(&Column) -> Option<ExactKey>,
     /// How a foreign key compares the parent's column `p` with the child's `c`, where that is not `p = c`.
     pub refers_as: fn(&Column, &Column) -> Option<&'static str>,
-    /// Whether a negative zero is to be made zero before it is stored in this column.
-    pub drops_negative_zero: fn(&Column) -> bool,
     /// The steps by which a SELECT brings a value of this family as near as it can to what the column would store.
     pub conversion: fn(&Column, Family) -> Vec<Conversion<'_>>,
     /// What the column stores, given the result of those steps and the family that went into them.

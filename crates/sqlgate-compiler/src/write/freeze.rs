@@ -5,7 +5,6 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::own_trees::built_for_write;
-use super::stored::without_negative_zero;
 use super::survey::Survey;
 use crate::budget::Meter;
 use crate::compile::Options;
@@ -91,7 +90,7 @@ impl<'a> Freezer<'a> {
     pub fn assigned(&mut self, value: Expr<'a>, column: &'a Column) -> Result<Expr<'a>> {
         let build = self.build(value.span);
         if !matches!(value.kind, Kind::Literal(_)) || !self.is_clock_word(value, column.ty) {
-            return without_negative_zero(build, value, column);
+            return Ok(value);
         }
         let to = type_name(build, TypeHead::Catalog(&column.type_name), column.ty);
         self.clock_reading(build.node(Kind::Cast { operand: value, to, or_null: false }))

@@ -16,13 +16,13 @@ use super::stored::Assigned;
 use super::survey::Survey;
 use crate::authorize::flatten_from;
 use crate::bind::not_a_table;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::dialect::{Feature, Op};
 use crate::render::WriteCommand;
 use crate::schema::Column;
 use crate::tree::bound::{Body, Derived, Expr, From, Item, Join, JoinCondition, Query, Relation, Select, TableScan};
 use crate::tree::dml::{Modify, Sources};
-use crate::tree::expr::{Distinct, JoinKind, Kind, Limit, ListKind, Literal, SubqueryUse};
+use crate::tree::expr::{Distinct, JoinKind, Kind, Limit, ListKind, Literal, Order, SubqueryUse};
 use crate::tree::map::Map;
 use crate::tree::rewrite::walk_with;
 
@@ -67,12 +67,32 @@ impl<'a> Compiler<'a> {
             Some(modify) => modify,
             None => self.joined_by_key(context, chosen, plain)?,
         };
+        if self.loses_defaults(&modify) && (self.is_translated() || !matches!(chosen.leaf, From::Table(_))) {
+            if !matches!(modify.sources, Sources::None) {
+                let message =
+                    "DEFAULT cannot be assigned here beside a value that reads other rows or assigned columns";
+                return Err(Diagnostic::new("capability.construct", message)
+                    .at(context.span)
+                    .hint("Assign DEFAULT in a statement of its own, in the same batch."));
+            }
+            if modify.order_by.is_empty() {
+                let key = self.targets.shapes[context.target].key.iter();
+                let keys = key.map(|column| column_of(build, table.relation, column));
+                let orders = keys.map(|key| Order { key, descending: false, nulls_first: None });
+                modify.order_by = build.slice(&orders.collect::<Vec<_>>());
+            }
+        }
         if let Some(keys) = self.confined_to {
             let key = self.targets.shapes[context.target].key.clone();
             let among = has_keys(&mut self.binder, table.relation, &key, keys)?;
             modify.filter = Some(build.and(modify.filter, among)?);
         }
         self.renderer().render_modify(built_for_write(build.alloc(modify)))
+    }
+
+    fn loses_defaults(&self, modify: &Modify<'a>) -> bool {
+        self.options.target.writes.joins_lose_defaults
+            && modify.assignments.iter().any(|(_, value)| matches!(value.kind, Kind::Default))
     }
 
     fn written_scan(&self, Context { write, span, .. }: Context<'a, '_>) -> Result<&'a TableScan<'a>> {
@@ -214,7 +234,7 @@ impl<'a> Compiler<'a> {
         let on = same_key(&mut self.binder, written, &key, &given[..key_width])?;
         let order = Survey::of(self.meter, chosen.query.order_by.iter().map(|order| order.key))?;
         Ok(
-            if is_ordered
+            if (is_ordered || self.loses_defaults(&plain))
                 && facts.target_in_from
                 && given.len() == key_width
                 && !order.has_query

@@ -42,19 +42,3 @@ pub(super) fn converted<'a>(
         Conversion::Plus(number) => build.binary(Op::Add, value, build.node(Kind::Literal(Literal::Number(number)))),
     })
 }
-
-/// `value + 0`, where the value may be a negative zero that the column should not keep.
-pub(super) fn without_negative_zero<'a>(build: Build<'a>, value: Expr<'a>, column: &Column) -> Result<Expr<'a>> {
-    let may_be_one = match value.kind {
-        Kind::Prefix(op, operand) => {
-            op.op == Op::Negate
-                && matches!(operand.kind, Kind::Literal(Literal::Number(digits)) if digits.parse() == Ok(0.0))
-        }
-        Kind::Binary(op, ..) => matches!(op.op, Op::Multiply | Op::Divide),
-        _ => false,
-    };
-    if may_be_one && (build.dialect.writes.drops_negative_zero)(column) {
-        return build.binary(Op::Add, value, build.integer(0));
-    }
-    Ok(value)
-}

@@ -12,6 +12,7 @@ on_engines!([sqlite, postgres, mysql, mariadb, firebird]: data_may_be_mended_fir
 on_engines!([sqlite, postgres, mysql, firebird]: two_actions_may_reach_one_row);
 on_engines!([mysql, mariadb]: a_key_that_a_trigger_replaces_finds_no_other_row, times_are_keys, order_holds_under_a_filter);
 on_engines!([postgres, firebird]: a_word_for_the_present_is_frozen_among_times);
+on_engines!([mysql, mariadb]: a_default_is_stored_under_a_filter);
 on_engines!([firebird]: a_trigger_may_number_a_row_that_is_given_null);
 on_engines!([postgres]: a_deferred_trigger_changes_no_shown_value, a_partition_is_its_roots_rows);
 on_engines!([postgres]: a_random_value_of_a_trigger_takes_one_revision, keys_of_other_types_are_found);
@@ -100,6 +101,20 @@ async fn order_holds_under_a_filter(engine: Engine) {
     assert_eq!(shop.rows("SELECT pos FROM t ORDER BY id").await, "2; 3; 4; 9");
 }
 
+async fn a_default_is_stored_under_a_filter(engine: Engine) {
+    let script = "CREATE TABLE t (id INT PRIMARY KEY, v INT DEFAULT (2 + 3), n INT, tenant INT);
+        CREATE TABLE u (id INT PRIMARY KEY);
+        INSERT INTO t VALUES (1, 0, 0, 1), (2, 0, 0, 1), (3, 0, 0, 2);
+        INSERT INTO u VALUES (1)";
+    let mut shop = Shop::over(TestDatabase::with(engine, script).await, filtered("tenant = 1")).await;
+    shop.commit("UPDATE t SET v = DEFAULT WHERE 1 / id = 1").await;
+    let joined = "UPDATE t JOIN u ON u.id = t.id SET t.v = DEFAULT, t.n = u.id";
+    assert_eq!(shop.refusal(joined).await, "capability.construct");
+    shop.restart(settings(&shop.db.url(), filtered("tenant IN (SELECT id FROM u)"))).await;
+    shop.commit("UPDATE t SET v = DEFAULT WHERE id = 2").await;
+    assert_eq!(shop.rows("SELECT v FROM t ORDER BY id").await, "5; 5; 0");
+}
+
 async fn a_word_for_the_present_is_frozen_among_times(engine: Engine) {
     let shop = shop(engine, "CREATE TABLE t (id INT PRIMARY KEY, ts TIMESTAMP);\nINSERT INTO t VALUES (1, NULL)").await;
     shop.commit("UPDATE t SET ts = CASE WHEN id = 1 THEN 'now' ELSE ts END WHERE id = 1").await;
@@ -176,13 +191,6 @@ async fn sqlite_judges_checks_and_keys_by_affinity() {
         CREATE TABLE tree (id INTEGER PRIMARY KEY, k TEXT COLLATE NOCASE UNIQUE, up TEXT REFERENCES tree (k))";
     let shop = shop(Engine::Sqlite, script).await;
     shop.commit("INSERT INTO n VALUES (1, 1, 0.0)").await;
-    shop.commit("UPDATE n SET r = r * -1, q = q * 1.0 WHERE id = 1").await;
-    assert_eq!(shop.rows("SELECT typeof(q), r FROM n").await.trim_end_matches(".0"), "integer 0");
-    // With RETURNING the engine would take this row.
-    let own_parent = "INSERT INTO tree VALUES (1, 'A', 'a')";
-    let is_taken = shop.attempt(own_parent).await["status"] == "committed";
-    shop.db.execute("DELETE FROM tree").await;
-    assert_eq!(is_taken, shop.db.try_query(own_parent).await.is_ok());
     let done = shop.attempt("INSERT INTO tree (k) VALUES ('b')").await;
     assert!(done["statements"][0]["generatedKeys"][0]["id"].is_i64(), "{done}");
 }

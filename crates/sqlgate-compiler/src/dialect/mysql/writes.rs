@@ -18,6 +18,7 @@ pub static WRITES: Writes = Writes {
     may_read_target: false,
     assigns_in_order: true,
     target_in_from: true,
+    joins_lose_defaults: true,
     needs_one_match: false,
     takes_value: |_| true,
     // An ENUM takes its first member, and a TIMESTAMP may take the present.
@@ -38,7 +39,6 @@ pub static WRITES: Writes = Writes {
     conversion,
     stores,
     refers_as,
-    drops_negative_zero: |_| false,
     warns_of_bad_values: true,
     clock_words: &[],
     now_as_text: None,

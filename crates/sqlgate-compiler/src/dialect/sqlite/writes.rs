@@ -18,6 +18,7 @@ pub static WRITES: Writes = Writes {
     may_read_target: true,
     assigns_in_order: false,
     target_in_from: false,
+    joins_lose_defaults: false,
     needs_one_match: false,
     takes_value: |column| !column.generated,
     implicit_default: |_| false,
@@ -26,7 +27,7 @@ pub static WRITES: Writes = Writes {
     default_in_values: false,
     numbered_by: &[Literal::Null],
     reports_generated_ids: true,
-    // With it SQLite counts violations as for several rows, which compares keys by other affinities.
+    // With it SQLite also checks the keys that refer to the table, and fails on one that names no unique column.
     returning_alters_checks: true,
     last_id_functions: &[("last_insert_rowid", 0)],
     cascades_fire_triggers: true,
@@ -37,8 +38,6 @@ pub static WRITES: Writes = Writes {
     // Any column but the rowid can hold text, and may be NOCASE where its unique index is not.
     exact_key: |column| (!column.row_id).then_some(ExactKey { exact: "v COLLATE BINARY", find: None }),
     refers_as,
-    // From 3.55 on SQLite keeps it, as a float even in an INTEGER column. The application's own library would not.
-    drops_negative_zero: |column| matches!(affinity(&column.type_name), Affinity::Numeric | Affinity::Real),
     // A cast does more than a column's affinity does.
     conversion: |_, _| Vec::new(),
     stores,
